@@ -1,0 +1,14 @@
+//! Turns the bytes of a checkpoint into one model that is the same for every format.
+//!
+//! This crate is internal to dumpview: its interface may change in any release.
+
+pub mod codec;
+mod model;
+mod registry;
+mod source;
+pub mod text;
+pub mod values;
+
+pub use model::*;
+pub use registry::{FORMATS, Format, Likeness, format_named, recognise};
+pub use source::{Disturbance, OpenError, ReadError, Source};

@@ -1,0 +1,234 @@
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::codec::Filter;
+use crate::{Block, ByteRange, Chunks, ElementType, Part, Partition, Severity, Storage, text};
+
+/// The position of an array in [`crate::Layout::arrays`].
+pub type ArrayId = usize;
+
+/// A shape or an index, slowest axis first.
+pub type Dims = SmallVec<[u64; 4]>;
+
+/// The number of elements in a shape, saturating.
+pub fn volume(shape: &[u64]) -> u64 {
+    shape.iter().fold(1, |volume, &extent| volume.saturating_mul(extent))
+}
+
+/// The row-major position of an index within a shape, saturating.
+pub fn ravel(index: &[u64], shape: &[u64]) -> u64 {
+    let axes = index.iter().zip(shape);
+    axes.fold(0, |position, (&at, &extent)| position.saturating_mul(extent).saturating_add(at))
+}
+
+/// The index at a row-major position within a shape.
+pub fn unravel(mut position: u64, shape: &[u64]) -> Dims {
+    let mut index = Dims::from_elem(0, shape.len());
+    for (axis, &extent) in shape.iter().enumerate().rev() {
+        index[axis] = if axis == 0 { position } else { position % extent.max(1) };
+        position /= extent.max(1);
+    }
+    index
+}
+
+/// A box in NumPy's notation: `[0:10, 20:30]`.
+pub fn slice_text(start: &[u64], extent: &[u64]) -> String {
+    let axes = start.iter().zip(extent);
+    format!("[{}]", axes.map(|(at, len)| format!("{at}:{}", at.saturating_add(*len))).join(", "))
+}
+
+/// How bad it is to find NaN or infinity in an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NonFinite {
+    /// The severity of NaN.
+    pub nan: Severity,
+    /// The severity of either infinity.
+    pub infinity: Severity,
+}
+
+impl NonFinite {
+    /// For state that a known code restarts from.
+    pub const FATAL: Self = NonFinite { nan: Severity::Error, infinity: Severity::Error };
+    /// For arrays of unknown use.
+    pub const SUSPECT: Self = NonFinite { nan: Severity::Warning, infinity: Severity::Warning };
+    /// For arrays in which healthy files have them.
+    pub const NORMAL: Self = NonFinite { nan: Severity::Note, infinity: Severity::Note };
+}
+
+/// An array of elements, and where they are stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Array {
+    /// Its unique name, beginning with `/`.
+    pub path: String,
+    /// The type of its elements.
+    pub element: ElementType,
+    /// Its extent along each axis; empty for a scalar.
+    pub shape: Dims,
+    /// Set for an array that has no shape at all (HDF5's null dataspace); `shape` is then `[0]`.
+    pub shapeless: bool,
+    /// Where the elements are.
+    pub storage: Storage,
+    /// The bytes of one unwritten element; empty means zeros. A NaN equal to it is only a note.
+    pub fill: Vec<u8>,
+    /// How bad NaN and infinity are here.
+    pub non_finite: NonFinite,
+}
+
+impl Array {
+    /// An array with a fill value of zero, in which NaN and infinity are warnings.
+    pub fn new(path: String, element: ElementType, shape: Dims, storage: Storage) -> Self {
+        let (fill, non_finite) = (Vec::new(), NonFinite::SUSPECT);
+        Array { path, element, shape, shapeless: false, storage, fill, non_finite }
+    }
+
+    /// The number of elements, which for an unwritten array can exceed 64 bits.
+    pub fn elements(&self) -> u128 {
+        self.shape.iter().fold(1, |count, &extent| count.saturating_mul(extent.into()))
+    }
+
+    /// The extent along the first axis; a scalar is one row.
+    pub fn rows(&self) -> u64 {
+        self.shape.first().copied().unwrap_or(1)
+    }
+
+    /// The number of elements in one row.
+    pub fn row_len(&self) -> u64 {
+        volume(self.shape.get(1..).unwrap_or_default())
+    }
+
+    /// Who wrote which rows, if that is known.
+    pub fn partition(&self) -> Option<&Partition> {
+        match &self.storage {
+            Storage::Contiguous { partition, .. } => partition.as_deref(),
+            Storage::Scattered { partition, .. } => Some(partition),
+            _ => None,
+        }
+    }
+
+    /// Its chunks, if it is chunked.
+    pub fn chunks(&self) -> Option<&Chunks> {
+        match &self.storage {
+            Storage::Chunked(chunks) => Some(chunks),
+            _ => None,
+        }
+    }
+
+    /// The filters of its blocks, in the order that the writer applied them.
+    pub fn filters(&self) -> &[Filter] {
+        self.chunks().map_or(&[], |chunks| &chunks.filters)
+    }
+
+    /// How many blocks are stored.
+    pub fn block_count(&self) -> usize {
+        match &self.storage {
+            Storage::Contiguous { partition: None, .. } => 1,
+            Storage::Chunked(chunks) => chunks.stored.len(),
+            _ => self.partition().map_or(0, |partition| partition.parts.len()),
+        }
+    }
+
+    /// Its blocks, in the order of their place in the array.
+    pub fn blocks(&self) -> impl ExactSizeIterator<Item = Block> + '_ {
+        (0..self.block_count()).map(|position| self.block(position))
+    }
+
+    /// The block at a position below [`Self::block_count`].
+    pub fn block(&self, position: usize) -> Block {
+        let bytes = self.block_bytes(position);
+        if let Some(chunks) = self.chunks() {
+            let chunk = chunks.stored[position];
+            let (start, extent) = chunks.box_of(&self.shape, chunk.number);
+            let applied = |filter| chunk.skipped_filters.unbounded_shr(filter as u32) & 1 == 0;
+            return Block {
+                id: chunk.number,
+                writer: None,
+                bytes,
+                start,
+                extent,
+                stored_shape: chunks.shape.clone(),
+                skipped_filters: chunk.skipped_filters,
+                filtered: (0..chunks.filters.len()).any(applied),
+                lost: false,
+            };
+        }
+        let part = self.part(position);
+        let (mut start, mut extent) = (Dims::from_elem(0, self.shape.len()), self.shape.clone());
+        if !extent.is_empty() {
+            (start[0], extent[0]) = (part.first_row, part.rows);
+        }
+        Block {
+            id: part.id,
+            writer: part.writer,
+            bytes,
+            start,
+            stored_shape: extent.clone(),
+            extent,
+            skipped_filters: 0,
+            filtered: false,
+            lost: part.lost,
+        }
+    }
+
+    /// The stored bytes of a block, without the cost of working out its box.
+    pub fn block_bytes(&self, position: usize) -> ByteRange {
+        let size_of = |rows: u64| volume(&[rows, self.row_len(), self.element.size()]);
+        match &self.storage {
+            Storage::Chunked(chunks) => chunks.stored[position].bytes,
+            Storage::Scattered { offsets, .. } => {
+                ByteRange::at(offsets[position], size_of(self.part(position).rows))
+            }
+            Storage::Contiguous { offset, .. } => {
+                let part = self.part(position);
+                ByteRange::at(offset.saturating_add(size_of(part.first_row)), size_of(part.rows))
+            }
+            Storage::Unwritten | Storage::Elsewhere(_) | Storage::Lost => ByteRange::default(),
+        }
+    }
+
+    fn part(&self, position: usize) -> Part {
+        let whole = || Part { id: 0, writer: None, first_row: 0, rows: self.rows(), lost: false };
+        self.partition().map_or_else(whole, |partition| partition.parts[position])
+    }
+
+    /// The bytes that all its blocks take in the file.
+    pub fn stored_bytes(&self) -> u64 {
+        let sizes = (0..self.block_count()).map(|position| self.block_bytes(position).len());
+        sizes.fold(0, u64::saturating_add)
+    }
+
+    /// Its bytes, if its elements lie in the file as one plain run.
+    pub fn single_extent(&self) -> Option<ByteRange> {
+        match &self.storage {
+            Storage::Contiguous { offset, .. } => Some(ByteRange::at(*offset, self.stored_bytes())),
+            Storage::Scattered { offsets, .. } if offsets.len() == 1 => Some(self.block_bytes(0)),
+            _ => None,
+        }
+    }
+
+    /// What its blocks are called: `patch`, `rank`, `chunk`, `block`.
+    pub fn block_noun(&self) -> &str {
+        match self.partition() {
+            Some(partition) => &partition.part_noun,
+            None if self.chunks().is_some() => "chunk",
+            None => "block",
+        }
+    }
+
+    /// A block as people name it: `patch 5 (rank 2)`, `rank 2`, `chunk [0:10, 20:30]`.
+    pub fn block_name(&self, block: &Block) -> String {
+        match (self.partition(), block.writer) {
+            (Some(partition), Some(rank)) if partition.part_noun != "rank" => {
+                format!("{} {} (rank {rank})", partition.part_noun, block.id)
+            }
+            (Some(partition), _) => format!("{} {}", partition.part_noun, block.id),
+            (None, _) => format!("{} {}", self.block_noun(), block.slice_text()),
+        }
+    }
+
+    /// Its type and shape in a few words: `f64, 512 x 3`.
+    pub fn signature(&self) -> String {
+        let shape = if self.shapeless { "no shape".into() } else { text::shape(&self.shape) };
+        format!("{}, {shape}", self.element.name())
+    }
+}

@@ -1,0 +1,57 @@
+//! The nodes of arrays and blocks, which look the same in every format.
+
+use std::sync::Arc;
+
+use crate::{Array, ArrayId, DataRef, Kind, Node, NodeList, Table, Value, text};
+
+impl Node {
+    /// An array, with its blocks as a table and, if there are several, as children.
+    pub fn of_array(name: impl Into<String>, arrays: &Arc<[Array]>, id: ArrayId) -> Node {
+        let array = &arrays[id];
+        let mut node = Node::group(name).note(array.signature());
+        (node.kind, node.range) = (Kind::Data, array.single_extent());
+        node.data = Some(DataRef { array: id, block: None });
+        if array.partition().is_none() && array.chunks().is_none() {
+            return node;
+        }
+        node.table(block_table(arrays.clone(), id)).with(NodeList::of_blocks(arrays, id))
+    }
+
+    /// One block of an array.
+    pub fn of_block(name: impl Into<String>, array: &Array, id: ArrayId, position: usize) -> Node {
+        let block = array.block(position);
+        let note = format!("{}, {}", array.element.name(), text::shape(&block.extent));
+        let mut node = Node::new(name, Kind::Data, block.bytes).note(note);
+        node.data = Some(DataRef { array: id, block: Some(position) });
+        node
+    }
+}
+
+impl NodeList {
+    /// The blocks of an array, in the order of [`Array::block`].
+    pub fn of_blocks(arrays: &Arc<[Array]>, id: ArrayId) -> NodeList {
+        let (made, searched) = (arrays.clone(), arrays.clone());
+        let make = move |position| {
+            let array = &made[id];
+            Node::of_block(array.block_name(&array.block(position)), array, id, position)
+        };
+        NodeList::generated(arrays[id].block_count(), make).found_by(move |offset| {
+            let array = &searched[id];
+            (0..array.block_count()).find(|&position| array.block_bytes(position).contains(offset))
+        })
+    }
+}
+
+fn block_table(arrays: Arc<[Array]>, id: ArrayId) -> Table {
+    let noun = arrays[id].block_noun().to_owned();
+    let with_writer = arrays[id].partition().is_some() && noun != "rank";
+    let mut columns = vec![noun.as_str(), "index", "offset", "bytes"];
+    columns.extend(with_writer.then_some("rank"));
+    Table::new(&columns, arrays[id].block_count(), move |position| {
+        let block = arrays[id].block(position);
+        let (offset, size) = (block.bytes.start.into(), block.bytes.len().into());
+        let mut row = vec![block.id.into(), block.slice_text().into(), offset, size];
+        row.extend(with_writer.then(|| Value::from(block.writer)));
+        (row, Some(block.bytes))
+    })
+}

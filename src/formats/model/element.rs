@@ -1,0 +1,77 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Number;
+
+/// The type of an array's elements.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ElementType {
+    /// An integer or a floating-point number: the types that have statistics.
+    Number(Number),
+    /// Anything else. [`crate::Layout::decode`] turns one into a value.
+    Composite(Arc<Composite>),
+}
+
+/// An element that is not a plain number: a string, an enum, a compound, opaque bytes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Composite {
+    /// A short name, such as `string(64)` or `{r: f64, i: f64}`.
+    pub name: String,
+    /// Bytes per element; at least 1.
+    pub size: u64,
+    /// The floating-point numbers inside, which a deep check searches for NaN.
+    pub floats: Vec<Member>,
+    /// The type as a Python literal for a `.npy` header, if NumPy can hold these bytes as they are.
+    pub numpy: Option<String>,
+}
+
+/// A run of numbers within a composite element.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    /// Where the first begins within the element.
+    pub offset: u64,
+    /// How many follow each other.
+    pub count: u64,
+    /// Their type.
+    pub number: Number,
+}
+
+impl ElementType {
+    /// Bytes with no known meaning.
+    pub fn opaque(size: u64) -> Self {
+        let (name, numpy) = (format!("opaque({size})"), Some(format!("'|V{size}'")));
+        Self::Composite(Arc::new(Composite { name, size: size.max(1), floats: Vec::new(), numpy }))
+    }
+
+    /// Bytes per element; at least 1.
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::Number(number) => number.size.into(),
+            Self::Composite(composite) => composite.size,
+        }
+        .max(1)
+    }
+
+    /// A short name, as `ls` shows it.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Number(number) => number.name(),
+            Self::Composite(composite) => composite.name.clone(),
+        }
+    }
+
+    /// The number type, if the elements are plain numbers.
+    pub fn number(&self) -> Option<Number> {
+        match self {
+            Self::Number(number) => Some(*number),
+            Self::Composite(_) => None,
+        }
+    }
+}
+
+impl From<Number> for ElementType {
+    fn from(number: Number) -> Self {
+        Self::Number(number)
+    }
+}

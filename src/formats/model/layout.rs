@@ -1,0 +1,149 @@
+use std::sync::{Arc, OnceLock};
+
+use itertools::Itertools;
+
+use crate::values::{AnyRules, Reader};
+use crate::{
+    Array, ArrayId, Block, ByteMap, ByteRange, ElementType, Findings, Kind, Node, Source, Summary,
+    Value, text,
+};
+
+/// What only the format can say about a file, worked out on demand.
+pub trait Meaning: Send + Sync {
+    /// The top of the structure tree.
+    fn root(&self) -> Node;
+
+    /// Child positions from the root towards the node that holds the byte at `offset`.
+    /// [`Layout::locate`] goes on from there by ranges, so a tree whose ranges nest needs none.
+    fn path_towards(&self, _offset: u64) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// Reports every stretch of metadata and padding, in any order. Blocks are left out.
+    fn visit_structures(&self, visit: &mut dyn FnMut(ByteRange, Kind));
+
+    /// Reports the metadata that describes the content, under unique keys. What merely says
+    /// where bytes lie or which rank wrote them is left out, so two files can be compared by it.
+    fn visit_metadata(&self, visit: &mut dyn FnMut(&str, Value));
+
+    /// The attributes of an array, such as its unit.
+    fn attributes(&self, array: ArrayId) -> Vec<(String, Value)>;
+
+    /// Decodes one element of an array whose type is composite.
+    fn decode(&self, _array: ArrayId, bytes: &[u8]) -> Value {
+        Value::Bytes(bytes.into())
+    }
+
+    /// What the owning code knows a row by, beyond its number: its CellID, its position.
+    fn row_identity(&self, _reader: &Reader, _array: ArrayId, _row: u64) -> Vec<(String, Value)> {
+        Vec::new()
+    }
+
+    /// The first phase of a deep check: reads the small index arrays, reports what is wrong with
+    /// them, and returns the rules that the second phase folds over all blocks.
+    fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules>;
+}
+
+/// All that was understood of a file.
+pub struct Layout {
+    /// The file.
+    pub source: Arc<Source>,
+    /// What `info` shows.
+    pub summary: Summary,
+    /// Its arrays, in the order that `ls` shows them.
+    pub arrays: Arc<[Array]>,
+    /// The result of the quick check.
+    pub findings: Findings,
+    /// The size that the file should have, if its metadata says; else its size.
+    pub expected_size: u64,
+    /// The format's own knowledge.
+    pub meaning: Box<dyn Meaning>,
+    root: OnceLock<Node>,
+    byte_map: OnceLock<ByteMap>,
+}
+
+/// Where a byte lies in the structure tree.
+pub struct Place {
+    /// Child positions from the root.
+    pub path: Vec<usize>,
+    /// The nodes along that path, without the root.
+    pub nodes: Vec<Node>,
+}
+
+impl Layout {
+    /// Puts together what a format has parsed.
+    pub fn new(
+        source: &Arc<Source>,
+        summary: Summary,
+        arrays: Arc<[Array]>,
+        findings: Findings,
+        expected_size: u64,
+        meaning: impl Meaning + 'static,
+    ) -> Self {
+        let (source, meaning) = (source.clone(), Box::new(meaning));
+        let (root, byte_map) = (OnceLock::new(), OnceLock::new());
+        Layout { source, summary, arrays, findings, expected_size, meaning, root, byte_map }
+    }
+
+    /// The top of the structure tree.
+    pub fn root(&self) -> &Node {
+        self.root.get_or_init(|| self.meaning.root())
+    }
+
+    /// The owner of every byte. It is built on first use, in time that grows with the blocks.
+    pub fn byte_map(&self) -> &ByteMap {
+        self.byte_map
+            .get_or_init(|| ByteMap::of_file(&self.arrays, &*self.meaning, self.source.size()))
+    }
+
+    /// A reader of this file's arrays.
+    pub fn reader(&self) -> Reader<'_> {
+        Reader::new(&self.source, &self.arrays)
+    }
+
+    /// The deepest node that holds the byte at `offset`; the path is empty if none does.
+    pub fn locate(&self, offset: u64) -> Place {
+        // A link back to an ancestor would otherwise be followed without end.
+        const DEEPEST: usize = 256;
+        let mut path = self.meaning.path_towards(offset);
+        let mut nodes = self.root().descend(&path);
+        path.truncate(nodes.len());
+        for _ in 0..DEEPEST {
+            let children = nodes.last().unwrap_or(self.root()).children();
+            let Some(position) = children.holding(offset) else { break };
+            path.push(position);
+            nodes.extend(children.get(position));
+        }
+        Place { path, nodes }
+    }
+
+    /// The paths of the arrays that have bytes in the range, in file order.
+    pub fn arrays_in(&self, range: ByteRange) -> Vec<String> {
+        let ids = self.byte_map().overlapping(range).filter_map(|span| Some(span.block()?.0));
+        ids.unique().map(|id| self.arrays[id].path.clone()).collect()
+    }
+
+    /// Decodes one element of an array.
+    pub fn decode(&self, array: ArrayId, bytes: &[u8]) -> Value {
+        match &self.arrays[array].element {
+            ElementType::Number(number) => number.value(bytes),
+            ElementType::Composite(_) => self.meaning.decode(array, bytes),
+        }
+    }
+
+    /// Names an element of a block for people: `[140, 1], particle 12 of patch 3 (rank 1)`.
+    pub fn describe_element(&self, id: ArrayId, block: &Block, element: u64) -> String {
+        let array = &self.arrays[id];
+        let index = block.index_of(element);
+        let mut words = format!("[{}]", index.iter().join(", "));
+        let Some(&row) = index.first() else { return "its only element".into() };
+        if let Some(partition) = array.partition() {
+            let within = text::count(row - block.start[0]);
+            words += &format!(", {} {within} of {}", partition.row_noun, array.block_name(block));
+        }
+        for (name, value) in self.meaning.row_identity(&self.reader(), id, row) {
+            words += &format!(", {name} {value}");
+        }
+        words
+    }
+}

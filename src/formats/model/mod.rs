@@ -1,0 +1,26 @@
+//! The model that every format produces and everything else consumes.
+
+mod array;
+mod byte_map;
+mod data_nodes;
+mod element;
+mod finding;
+mod layout;
+mod node;
+mod number;
+mod range;
+mod storage;
+mod summary;
+mod value;
+
+pub use array::{Array, ArrayId, Dims, NonFinite, ravel, slice_text, unravel, volume};
+pub use byte_map::{ByteMap, Owner, Span};
+pub use element::{Composite, ElementType, Member};
+pub use finding::{Code, Finding, Findings, Severity};
+pub use layout::{Layout, Meaning, Place};
+pub use node::{DataRef, Kind, Node, NodeList, Table};
+pub use number::{ByteOrder, FloatBits, Number, NumberKind};
+pub use range::ByteRange;
+pub use storage::{Block, Chunk, Chunks, Part, Partition, Storage};
+pub use summary::{Fact, Identity, Role, Summary};
+pub use value::Value;

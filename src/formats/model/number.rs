@@ -1,0 +1,227 @@
+use serde::{Deserialize, Serialize};
+
+use crate::Value;
+
+/// The order of a number's bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ByteOrder {
+    /// Least significant byte first.
+    Little,
+    /// Most significant byte first.
+    Big,
+    /// Little-endian 16-bit words, most significant word first.
+    Vax,
+}
+
+/// Where the parts of a floating-point number lie, in bits from the least significant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FloatBits {
+    /// Position of the sign.
+    pub sign_at: u8,
+    /// Position of the exponent.
+    pub exponent_at: u8,
+    /// Width of the exponent.
+    pub exponent_bits: u8,
+    /// Position of the mantissa.
+    pub mantissa_at: u8,
+    /// Width of the mantissa.
+    pub mantissa_bits: u8,
+    /// What the stored exponent is too large by.
+    pub bias: u32,
+    /// Whether the leading 1 of the mantissa is left out, as IEEE 754 does and x87 does not.
+    pub implied_one: bool,
+}
+
+impl FloatBits {
+    /// IEEE 754 binary16.
+    pub const HALF: Self = Self::ieee(5, 10);
+    /// The upper half of a binary32.
+    pub const BFLOAT16: Self = Self::ieee(8, 7);
+    /// IEEE 754 binary32.
+    pub const SINGLE: Self = Self::ieee(8, 23);
+    /// IEEE 754 binary64.
+    pub const DOUBLE: Self = Self::ieee(11, 52);
+    /// IEEE 754 binary128.
+    pub const QUAD: Self = Self::ieee(15, 112);
+    /// The 80-bit `long double` of x86.
+    pub const X87: Self = FloatBits { implied_one: false, ..Self::ieee(15, 64) };
+
+    const fn ieee(exponent_bits: u8, mantissa_bits: u8) -> Self {
+        FloatBits {
+            sign_at: exponent_bits + mantissa_bits,
+            exponent_at: mantissa_bits,
+            exponent_bits,
+            mantissa_at: 0,
+            mantissa_bits,
+            bias: (1 << (exponent_bits - 1)) - 1,
+            implied_one: true,
+        }
+    }
+
+    /// The nearest double. A finite number beyond its range stays finite, as the largest one.
+    fn decode(self, bits: u128) -> f64 {
+        let exponent = field(bits, self.exponent_at.into(), self.exponent_bits.into());
+        let mantissa = field(bits, self.mantissa_at.into(), self.mantissa_bits.into());
+        let fraction_bits =
+            u32::from(self.mantissa_bits).saturating_sub((!self.implied_one).into());
+        let magnitude = if exponent == field(u128::MAX, 0, self.exponent_bits.into()) {
+            if field(mantissa, 0, fraction_bits) == 0 { f64::INFINITY } else { f64::NAN }
+        } else {
+            let leading = u128::from(self.implied_one && exponent != 0);
+            let significand = mantissa | leading.unbounded_shl(fraction_bits);
+            let exponent = exponent.clamp(1, 1 << 40) as i64;
+            let power = exponent - i64::from(self.bias) - i64::from(fraction_bits);
+            // In two steps, because one factor alone can leave the range of a double.
+            let power = power.clamp(-2000, 2000) as i32;
+            let (half, rest) = (2f64.powi(power / 2), 2f64.powi(power - power / 2));
+            (significand as f64 * half * rest).min(f64::MAX)
+        };
+        if field(bits, self.sign_at.into(), 1) == 1 { -magnitude } else { magnitude }
+    }
+}
+
+fn field(bits: u128, at: u32, width: u32) -> u128 {
+    bits.unbounded_shr(at) & !u128::MAX.unbounded_shl(width)
+}
+
+/// How the bits of a number are to be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum NumberKind {
+    /// An integer, in two's complement if signed.
+    Integer {
+        /// Whether it can be negative.
+        signed: bool,
+        /// Position of its least significant bit.
+        at: u8,
+        /// How many bits it has.
+        bits: u8,
+    },
+    /// A floating-point number.
+    Float(FloatBits),
+}
+
+/// A stored integer or floating-point type of 1 to 16 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Number {
+    /// Bytes per number, padding included.
+    pub size: u8,
+    /// The order of those bytes.
+    pub order: ByteOrder,
+    /// What their bits mean.
+    pub kind: NumberKind,
+}
+
+impl Number {
+    /// The largest size that can be decoded.
+    pub const MAX_SIZE: u8 = 16;
+    /// A little-endian IEEE single.
+    pub const F32: Self = Self::float(4, FloatBits::SINGLE);
+    /// A little-endian IEEE double.
+    pub const F64: Self = Self::float(8, FloatBits::DOUBLE);
+
+    /// A little-endian signed integer that fills its bytes.
+    pub const fn signed(size: u8) -> Self {
+        let kind = NumberKind::Integer { signed: true, at: 0, bits: 8 * size };
+        Number { size, order: ByteOrder::Little, kind }
+    }
+
+    /// A little-endian unsigned integer that fills its bytes.
+    pub const fn unsigned(size: u8) -> Self {
+        let kind = NumberKind::Integer { signed: false, at: 0, bits: 8 * size };
+        Number { size, order: ByteOrder::Little, kind }
+    }
+
+    /// A little-endian floating-point number.
+    pub const fn float(size: u8, bits: FloatBits) -> Self {
+        Number { size, order: ByteOrder::Little, kind: NumberKind::Float(bits) }
+    }
+
+    /// The same number in another byte order.
+    pub const fn in_order(self, order: ByteOrder) -> Self {
+        Number { order, ..self }
+    }
+
+    /// Whether it is a floating-point type.
+    pub fn is_float(self) -> bool {
+        matches!(self.kind, NumberKind::Float(_))
+    }
+
+    /// A short name: `f64`, `u8`, `f80`, `i32be`.
+    pub fn name(self) -> String {
+        let name = match self.kind {
+            NumberKind::Integer { signed: true, bits, .. } => format!("i{bits}"),
+            NumberKind::Integer { signed: false, bits, .. } => format!("u{bits}"),
+            NumberKind::Float(FloatBits::BFLOAT16) => "bf16".into(),
+            NumberKind::Float(FloatBits { exponent_bits, mantissa_bits, .. }) => {
+                format!("f{}", 1 + u32::from(exponent_bits) + u32::from(mantissa_bits))
+            }
+        };
+        match self.order {
+            ByteOrder::Big if self.size > 1 => name + "be",
+            ByteOrder::Vax => name + "vax",
+            _ => name,
+        }
+    }
+
+    /// Decodes the number that `bytes` starts with; missing bytes count as zero.
+    pub fn value(self, bytes: &[u8]) -> Value {
+        match self.kind {
+            NumberKind::Float(layout) => Value::Float(layout.decode(self.bits(bytes))),
+            NumberKind::Integer { signed, at, bits } => {
+                let raw = field(self.bits(bytes), at.into(), bits.into());
+                let spare = 128u32.saturating_sub(bits.into());
+                if signed {
+                    Value::Int((raw.unbounded_shl(spare) as i128).unbounded_shr(spare))
+                } else {
+                    raw.try_into().map_or(Value::Float(raw as f64), Value::Int)
+                }
+            }
+        }
+    }
+
+    fn bits(self, bytes: &[u8]) -> u128 {
+        let mut little = [0; 16];
+        let stored = &mut little[..self.size.min(Self::MAX_SIZE).into()];
+        stored.iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
+        if self.order != ByteOrder::Little {
+            stored.reverse();
+        }
+        if self.order == ByteOrder::Vax {
+            stored.chunks_exact_mut(2).for_each(<[u8]>::reverse);
+        }
+        u128::from_le_bytes(little)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn floats_decode_as_the_processor_reads_them() {
+        for double in [0.0, -1.5, 0.1, f64::MAX, f64::MIN_POSITIVE, 5e-324, f64::NEG_INFINITY] {
+            assert_eq!(Number::F64.value(&double.to_le_bytes()), Value::Float(double));
+            let big = Number::F32.in_order(ByteOrder::Big);
+            assert_eq!(big.value(&(double as f32).to_be_bytes()), Value::from(double as f32));
+        }
+    }
+
+    #[test]
+    fn rare_floats_decode() {
+        let half = Number::float(2, FloatBits::HALF);
+        assert_eq!(half.value(&0x7bffu16.to_le_bytes()), Value::Float(65504.0));
+        assert!(half.value(&0x7e00u16.to_le_bytes()).as_f64().unwrap().is_nan());
+        let x87 = |bits: u128| Number::float(16, FloatBits::X87).value(&bits.to_le_bytes());
+        assert_eq!(x87(0xdead_bfff_c000_0000_0000_0000), Value::Float(-1.5));
+        assert_eq!(x87(0x7fff_8000_0000_0000_0000), Value::Float(f64::INFINITY));
+        assert_eq!(x87(0x7ffe_ffff_ffff_ffff_ffff), Value::Float(f64::MAX));
+    }
+
+    #[test]
+    fn integers_keep_their_sign_and_skip_their_padding() {
+        assert_eq!(Number::signed(3).value(&[0xfe, 0xff, 0xff]), Value::Int(-2));
+        assert_eq!(Number::unsigned(8).value(&[0xff; 8]), Value::from(u64::MAX));
+        let kind = NumberKind::Integer { signed: true, at: 4, bits: 4 };
+        assert_eq!(Number { kind, ..Number::signed(2) }.value(&[0xe5, 0x55]), Value::Int(-2));
+    }
+}

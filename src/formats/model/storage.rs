@@ -1,0 +1,206 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::codec::Filter;
+use crate::{ByteRange, Dims, ravel, slice_text, unravel, volume};
+
+/// Where the elements of an array are. Blocks are computed from this on demand, so that a million
+/// of them cost little. Ranges may lie past the end of a cut file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Storage {
+    /// One extent in row-major order: one block, or one per part if there is a partition.
+    Contiguous {
+        /// Where the first element is.
+        offset: u64,
+        /// Who wrote which rows; its parts add up to the array's rows.
+        partition: Option<Arc<Partition>>,
+    },
+    /// Each part of the rows has its own extent.
+    Scattered {
+        /// Where each part begins, in the order of the partition.
+        offsets: Vec<u64>,
+        /// The parts; they add up to the array's rows.
+        partition: Arc<Partition>,
+    },
+    /// A regular grid of boxes, each stored and filtered by itself.
+    Chunked(Box<Chunks>),
+    /// Never written: every element is the fill value.
+    Unwritten,
+    /// In other files, or in a form that cannot be read. The text says which, to follow
+    /// "its values": `lie in other files`.
+    Elsewhere(String),
+    /// The metadata that located the elements is lost; a finding says so.
+    Lost,
+}
+
+/// A division of rows among writers, shared by all the arrays that follow it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Partition {
+    /// What a part is called: `patch`, `rank`.
+    pub part_noun: String,
+    /// What a row is called: `particle`, `cell`.
+    pub row_noun: String,
+    /// The parts, in row order.
+    pub parts: Vec<Part>,
+}
+
+/// Consecutive rows that were written together.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Part {
+    /// The number that the owning code knows it by.
+    pub id: u64,
+    /// The rank that wrote it, if known.
+    pub writer: Option<u32>,
+    /// Its first row in the array.
+    pub first_row: u64,
+    /// How many rows it has.
+    pub rows: u64,
+    /// Whether its bytes are known not to be data. A finding says why, and nothing reads them.
+    pub lost: bool,
+}
+
+impl Partition {
+    /// Lays parts end to end, given each one's id, writer and number of rows.
+    pub fn new(
+        part_noun: &str,
+        row_noun: &str,
+        parts: impl IntoIterator<Item = (u64, Option<u32>, u64)>,
+    ) -> Self {
+        let mut next_row = 0u64;
+        let parts = parts.into_iter().map(|(id, writer, rows)| {
+            let first_row = next_row;
+            next_row = next_row.saturating_add(rows);
+            Part { id, writer, first_row, rows: next_row - first_row, lost: false }
+        });
+        Partition { part_noun: part_noun.into(), row_noun: row_noun.into(), parts: parts.collect() }
+    }
+
+    /// The rows of all parts together.
+    pub fn rows(&self) -> u64 {
+        self.parts.last().map_or(0, |part| part.first_row + part.rows)
+    }
+
+    /// The positions of the parts that may hold any of these rows.
+    pub fn parts_holding(&self, rows: Range<u64>) -> Range<usize> {
+        let first = self.parts.partition_point(|part| part.first_row + part.rows <= rows.start);
+        first..self.parts.partition_point(|part| part.first_row < rows.end).max(first)
+    }
+}
+
+/// The chunks of an array. A chunk's number counts row-major through the grid that covers the
+/// array's current shape; a chunk that is neither stored nor lost is unwritten.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Chunks {
+    /// The shape of every chunk, with no zero in it. Those at the array's edge are stored whole.
+    pub shape: Dims,
+    /// The filters, in the order that the writer applied them.
+    pub filters: Vec<Filter>,
+    /// The stored chunks, by increasing number, each within the grid.
+    pub stored: Vec<Chunk>,
+    /// Numbers of chunks about which nothing is known, because their index is damaged.
+    pub lost: Vec<Range<u64>>,
+}
+
+/// One stored chunk.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Chunk {
+    /// Its place in the grid.
+    pub number: u64,
+    /// Its stored bytes.
+    pub bytes: ByteRange,
+    /// Bit `j` is set if filter `j` was not applied to it.
+    pub skipped_filters: u32,
+}
+
+impl Chunks {
+    /// How many chunks cover each axis of an array of this shape.
+    pub fn grid(&self, array_shape: &[u64]) -> Dims {
+        array_shape.iter().zip(&self.shape).map(|(all, one)| all.div_ceil(*one)).collect()
+    }
+
+    /// The first index and the extent, within the array, of the chunk with this number.
+    pub fn box_of(&self, array_shape: &[u64], number: u64) -> (Dims, Dims) {
+        let mut start = unravel(number, &self.grid(array_shape));
+        start.iter_mut().zip(&self.shape).for_each(|(at, one)| *at = at.saturating_mul(*one));
+        let axes = start.iter().zip(&self.shape).zip(array_shape);
+        let extent = axes.map(|((at, one), all)| all.saturating_sub(*at).min(*one)).collect();
+        (start, extent)
+    }
+
+    /// Whether the chunk with this number is lost, rather than stored or unwritten.
+    pub fn is_lost(&self, number: u64) -> bool {
+        self.lost.iter().any(|numbers| numbers.contains(&number))
+    }
+}
+
+/// One stored piece of an array: a patch's share, a rank's rows, a chunk.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Block {
+    /// The patch id, the rank or the chunk number; 0 for an array in one piece.
+    pub id: u64,
+    /// The rank that wrote it, if known.
+    pub writer: Option<u32>,
+    /// Its stored bytes.
+    pub bytes: ByteRange,
+    /// Its first index in the array.
+    pub start: Dims,
+    /// How far it reaches within the array.
+    pub extent: Dims,
+    /// The shape that is stored: larger than `extent` for a chunk at the array's edge.
+    pub stored_shape: Dims,
+    /// Bit `j` is set if filter `j` of the array was not applied to it.
+    pub skipped_filters: u32,
+    /// Whether any filter stands between its bytes and its elements.
+    pub filtered: bool,
+    /// Whether its bytes are known not to be data.
+    pub lost: bool,
+}
+
+impl Block {
+    /// How many elements of the array it holds. They are numbered row-major within `extent`.
+    pub fn elements(&self) -> u64 {
+        volume(&self.extent)
+    }
+
+    /// The index in the array of one of its elements.
+    pub fn index_of(&self, element: u64) -> Dims {
+        let mut index = unravel(element, &self.extent);
+        index.iter_mut().zip(&self.start).for_each(|(at, start)| *at += start);
+        index
+    }
+
+    /// The element's position among the stored ones, which include any beyond the array's edge.
+    pub fn stored_position(&self, element: u64) -> u64 {
+        if self.extent == self.stored_shape {
+            return element;
+        }
+        ravel(&unravel(element, &self.extent), &self.stored_shape)
+    }
+
+    /// The bytes of one element; if the block is filtered, all the bytes that it depends on.
+    pub fn bytes_of(&self, element: u64, element_size: u64) -> ByteRange {
+        if self.filtered {
+            return self.bytes;
+        }
+        let skipped = self.stored_position(element).saturating_mul(element_size);
+        ByteRange::at(self.bytes.start.saturating_add(skipped), element_size)
+    }
+
+    /// The element that the byte at `offset` is part of, unless a filter hides that.
+    pub fn element_at(&self, offset: u64, element_size: u64) -> Option<u64> {
+        if self.filtered || !self.bytes.contains(offset) {
+            return None;
+        }
+        let position = (offset - self.bytes.start) / element_size;
+        let index = unravel(position, &self.stored_shape);
+        let inside = index.iter().zip(&self.extent).all(|(at, extent)| at < extent);
+        inside.then(|| ravel(&index, &self.extent))
+    }
+
+    /// Its box in NumPy's notation: `[0:10, 20:30]`.
+    pub fn slice_text(&self) -> String {
+        slice_text(&self.start, &self.extent)
+    }
+}

@@ -1,0 +1,66 @@
+//! The formats that dumpview knows, and telling them apart.
+
+use std::sync::Arc;
+
+use crate::values::AnyRules;
+use crate::{Code, Identity, Layout, Source};
+
+/// Every supported format.
+pub static FORMATS: &[&dyn Format] = &[
+    // One line per format.
+];
+
+/// How much the content of a file looks like a format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Likeness {
+    /// Nothing in the content points to the format.
+    None,
+    /// The content has traces of the format, as a damaged file would.
+    Traces,
+    /// The content is of this format.
+    Certain,
+}
+
+/// A checkpoint format: the only code that knows what the bytes mean.
+pub trait Format: Sync {
+    /// The name used by `--format`, in JSON output and as the prefix of finding codes.
+    fn id(&self) -> &'static str;
+
+    /// The name shown to people.
+    fn title(&self) -> &'static str;
+
+    /// File name extensions, in lower case and without the dot.
+    fn extensions(&self) -> &'static [&'static str];
+
+    /// Every finding that this format can report.
+    fn codes(&self) -> &'static [&'static Code];
+
+    /// Judges the content by a few small reads.
+    fn likeness(&self, source: &Source) -> Likeness;
+
+    /// Places the file in its series, reading no more than that takes.
+    fn identify(&self, source: &Arc<Source>) -> Identity;
+
+    /// Reads the metadata and runs the quick check. Damage is reported in the findings.
+    fn parse(&self, source: &Arc<Source>) -> Layout;
+
+    /// Rebuilds, in another process, the rules that [`AnyRules::encode`] wrote.
+    fn revive_rules(&self, encoded: &[u8]) -> postcard::Result<Box<dyn AnyRules>>;
+}
+
+/// The format with this [`Format::id`].
+pub fn format_named(id: &str) -> Option<&'static dyn Format> {
+    FORMATS.iter().copied().find(|format| format.id() == id)
+}
+
+/// The format of a file, by its content; its extension decides only when the content cannot.
+pub fn recognise(source: &Source) -> Option<&'static dyn Format> {
+    let extension = source.path().extension().unwrap_or_default().to_ascii_lowercase();
+    let named = |format: &dyn Format| format.extensions().iter().any(|known| extension == *known);
+    FORMATS
+        .iter()
+        .map(|&format| ((format.likeness(source), named(format)), format))
+        .filter(|(evidence, _)| *evidence > (Likeness::None, false))
+        .max_by_key(|(evidence, _)| *evidence)
+        .map(|(_, format)| format)
+}

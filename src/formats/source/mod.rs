@@ -1,0 +1,253 @@
+//! The only way to read a file: checked ranges, read-only, no locks.
+
+mod mapping;
+mod pages;
+
+use std::borrow::Cow;
+use std::fs::{File, Metadata};
+use std::io;
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::{ByteRange, text};
+use mapping::Mapping;
+use pages::PageCache;
+
+/// Why a file could not be opened.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    /// The operating system refused.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The path names something that cannot be read at an offset.
+    #[error("it is {0}, not a regular file")]
+    NotAFile(&'static str),
+}
+
+/// Why a range could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReadError {
+    /// The range does not lie within the file.
+    #[error("{range} lie past the end of the file, at byte {}", text::count(*size))]
+    PastEnd {
+        /// What was asked for.
+        range: ByteRange,
+        /// The size of the file.
+        size: u64,
+    },
+    /// The read failed. [`Source::disturbance`] remembers it, so no verdict rests on it.
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// Why what was read from a file cannot be trusted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Disturbance {
+    /// The file was written to, cut or replaced after it was opened.
+    Changed,
+    /// A read failed, for the reason given.
+    Failed(String),
+}
+
+enum Backing {
+    File { file: File, opened_as: Stamp, mapping: Option<Mapping>, pages: PageCache },
+    Memory(Vec<u8>),
+}
+
+/// What changes when a file is written to or replaced.
+#[derive(PartialEq, Eq)]
+struct Stamp {
+    inode: u64,
+    size: u64,
+    modified: (i64, i64),
+}
+
+impl From<&Metadata> for Stamp {
+    fn from(metadata: &Metadata) -> Self {
+        let modified = (metadata.mtime(), metadata.mtime_nsec());
+        Stamp { inode: metadata.ino(), size: metadata.len(), modified }
+    }
+}
+
+/// An open file, with the size that it had when it was opened.
+pub struct Source {
+    path: PathBuf,
+    size: u64,
+    backing: Backing,
+    first_failure: OnceLock<String>,
+    bytes_requested: AtomicU64,
+}
+
+impl Source {
+    /// Opens a regular file, and maps it unless it is on a network file system.
+    pub fn open(path: &Path) -> Result<Self, OpenError> {
+        // Without O_NONBLOCK, opening a FIFO waits for a writer.
+        let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+        let metadata = file.metadata()?;
+        match metadata.file_type() {
+            kind if kind.is_file() => {}
+            kind if kind.is_dir() => return Err(OpenError::NotAFile("a folder")),
+            kind if kind.is_fifo() => return Err(OpenError::NotAFile("a pipe")),
+            _ => return Err(OpenError::NotAFile("a device")),
+        }
+        let mapping = Mapping::new(&file, metadata.len());
+        let opened_as = Stamp::from(&metadata);
+        let backing = Backing::File { file, opened_as, mapping, pages: PageCache::default() };
+        Ok(Self::new(path.to_owned(), metadata.len(), backing))
+    }
+
+    /// A file held in memory, for tests and fuzzing.
+    pub fn in_memory(path: impl Into<PathBuf>, bytes: Vec<u8>) -> Self {
+        Self::new(path.into(), bytes.len() as u64, Backing::Memory(bytes))
+    }
+
+    fn new(path: PathBuf, size: u64, backing: Backing) -> Self {
+        Source { path, size, backing, first_failure: OnceLock::new(), bytes_requested: 0.into() }
+    }
+
+    /// The path as the user gave it.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The whole file as a range.
+    pub fn range(&self) -> ByteRange {
+        ByteRange::new(0, self.size)
+    }
+
+    /// Whether the range lies within the file.
+    pub fn holds(&self, range: ByteRange) -> bool {
+        range.end <= self.size
+    }
+
+    /// How many bytes have been asked for so far.
+    pub fn bytes_requested(&self) -> u64 {
+        self.bytes_requested.load(Ordering::Relaxed)
+    }
+
+    /// Metadata bytes, borrowed from the mapping where there is one.
+    pub fn bytes(&self, range: ByteRange) -> Result<Cow<'_, [u8]>, ReadError> {
+        self.admit(range)?;
+        match &self.backing {
+            Backing::Memory(bytes) => Ok(bytes[range.indices()].into()),
+            Backing::File { mapping: Some(mapping), .. } => Ok(mapping.bytes(range).into()),
+            Backing::File { file, pages, .. } => {
+                let bytes = pages.read(file, self.size, range);
+                bytes.map(Cow::Owned).map_err(|error| self.failed(range, &error))
+            }
+        }
+    }
+
+    /// The `N` metadata bytes at an offset.
+    pub fn array<const N: usize>(&self, offset: u64) -> Result<[u8; N], ReadError> {
+        let mut array = [0; N];
+        array.copy_from_slice(&self.bytes(ByteRange::at(offset, N as u64))?);
+        Ok(array)
+    }
+
+    /// Fills the buffer by a positioned read: for bulk data and scattered probes, which would
+    /// otherwise stay resident.
+    pub fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
+        let range = ByteRange::at(offset, buffer.len() as u64);
+        self.admit(range)?;
+        match &self.backing {
+            Backing::Memory(bytes) => {
+                buffer.copy_from_slice(&bytes[range.indices()]);
+                Ok(())
+            }
+            Backing::File { file, .. } => {
+                file.read_exact_at(buffer, offset).map_err(|error| self.failed(range, &error))
+            }
+        }
+    }
+
+    /// A copy of the range, by a positioned read. Nothing is allocated for a range past the end.
+    pub fn read_vec(&self, range: ByteRange) -> Result<Vec<u8>, ReadError> {
+        if !self.holds(range) {
+            return Err(ReadError::PastEnd { range, size: self.size });
+        }
+        let mut bytes = zeroed(range).map_err(|error| self.failed(range, &error))?;
+        self.read_into(range.start, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// The first hole that the file system reports at or after `offset`.
+    pub fn next_hole(&self, offset: u64) -> Option<ByteRange> {
+        use rustix::fs::{SeekFrom, seek};
+        let Backing::File { file, .. } = &self.backing else { return None };
+        let start = seek(file, SeekFrom::Hole(offset)).ok().filter(|&start| start < self.size)?;
+        let end = seek(file, SeekFrom::Data(start)).unwrap_or(self.size);
+        Some(ByteRange::new(start, end.min(self.size)))
+    }
+
+    /// What has happened to the file since it was opened, if anything.
+    pub fn disturbance(&self) -> Option<Disturbance> {
+        let Backing::File { file, opened_as, mapping, .. } = &self.backing else { return None };
+        let differs =
+            |now: io::Result<Metadata>| now.map_or(true, |m| Stamp::from(&m) != *opened_as);
+        if differs(file.metadata()) || differs(self.path.metadata()) {
+            return Some(Disturbance::Changed);
+        }
+        if mapping.as_ref().is_some_and(Mapping::has_faulted) {
+            return Some(Disturbance::Failed("the storage failed under the mapped file".into()));
+        }
+        self.first_failure.get().cloned().map(Disturbance::Failed)
+    }
+
+    fn admit(&self, range: ByteRange) -> Result<(), ReadError> {
+        if !self.holds(range) {
+            return Err(ReadError::PastEnd { range, size: self.size });
+        }
+        self.bytes_requested.fetch_add(range.len(), Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn failed(&self, range: ByteRange, error: &io::Error) -> ReadError {
+        let message = format!("cannot read {range}: {error}");
+        self.first_failure.get_or_init(|| message.clone());
+        ReadError::Failed(message)
+    }
+}
+
+/// A buffer for the range; running out of memory is an error here, not an abort.
+fn zeroed(range: ByteRange) -> io::Result<Vec<u8>> {
+    bytemuck::allocation::try_zeroed_vec(range.len() as usize)
+        .map_err(|()| io::ErrorKind::OutOfMemory.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file_of(bytes: &[u8]) -> (tempfile::NamedTempFile, Source) {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), bytes).unwrap();
+        let source = Source::open(file.path()).unwrap();
+        (file, source)
+    }
+
+    #[test]
+    fn ranges_past_the_end_are_refused_without_allocating() {
+        let (_file, source) = file_of(b"abcdef");
+        assert_eq!(source.array::<2>(4), Ok(*b"ef"));
+        assert!(matches!(source.array::<2>(u64::MAX), Err(ReadError::PastEnd { .. })));
+        let huge = ByteRange::at(1, 1 << 62);
+        assert_eq!(source.read_vec(huge), Err(ReadError::PastEnd { range: huge, size: 6 }));
+        assert_eq!(source.disturbance(), None);
+    }
+
+    #[test]
+    fn a_file_cut_under_the_mapping_is_a_disturbance_not_a_crash() {
+        let (file, source) = file_of(&vec![7; 1 << 20]);
+        file.as_file().set_len(10).unwrap();
+        assert_ne!(source.array::<4>(900_000), Ok([7; 4]));
+        assert_eq!(source.disturbance(), Some(Disturbance::Changed));
+    }
+}

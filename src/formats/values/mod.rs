@@ -1,0 +1,15 @@
+//! Reading array elements, and the rules that a deep check folds over them.
+
+mod offenders;
+mod reader;
+mod repeats;
+mod rules;
+mod stats;
+mod view;
+
+pub use offenders::{Breaches, Offenders};
+pub use reader::{Reader, Slab};
+pub use repeats::{Repeats, find_repeats};
+pub use rules::{AnyPart, AnyRules, NoRules, Piece, Rules, revive};
+pub use stats::Stats;
+pub use view::{Scalar, Scratch, Unaligned, Values, vectorised};

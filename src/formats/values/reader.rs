@@ -1,0 +1,336 @@
+//! Reading any box of any array, whatever its blocks and filters.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use super::{Scalar, Scratch, Values};
+use crate::codec::Decoder;
+use crate::{Array, ArrayId, Block, Chunks, Dims, ElementType, Source, Storage};
+use crate::{ravel, unravel, volume, with_values};
+
+const CACHE_BYTES: usize = 32 << 20;
+const CACHE_BLOCKS: usize = 256;
+const BATCH_BYTES: u64 = 1 << 20;
+
+/// The elements of a box in row-major order, as stored but with filters undone.
+pub struct Slab {
+    /// The type of the elements.
+    pub element: ElementType,
+    /// Their bytes. Unwritten elements hold the fill value, and missing ones zeros.
+    pub bytes: Vec<u8>,
+    /// The positions of the elements that could not be read, in order.
+    pub missing: Vec<Range<usize>>,
+}
+
+impl Slab {
+    /// The slab, unless part of it is missing.
+    pub fn complete(self) -> Option<Self> {
+        self.missing.is_empty().then_some(self)
+    }
+
+    /// Whether the element at a position could not be read.
+    pub fn is_missing(&self, position: usize) -> bool {
+        let next = self.missing.partition_point(|range| range.end <= position);
+        self.missing.get(next).is_some_and(|range| range.contains(&position))
+    }
+
+    /// The bytes of each element.
+    pub fn elements(&self) -> std::slice::ChunksExact<'_, u8> {
+        self.bytes.chunks_exact(self.element.size() as usize)
+    }
+
+    /// The elements as numbers; none if their type is composite.
+    pub fn values<'a>(&'a self, scratch: &'a mut Scratch) -> Values<'a> {
+        let number = self.element.number();
+        number.map_or(Values::U8(&[]), |number| Values::of(number, &self.bytes, scratch))
+    }
+
+    /// The numbers as doubles.
+    pub fn floats(&self) -> Vec<f64> {
+        with_values!(self.values(&mut Scratch::default()), slice => {
+            slice.iter().map(|value| value.get().to_f64()).collect()
+        })
+    }
+
+    /// The numbers as unsigned integers; a negative one wraps around to a huge one.
+    pub fn integers(&self) -> Vec<u64> {
+        with_values!(self.values(&mut Scratch::default()), slice => {
+            slice.iter().map(|value| value.get().to_i128() as u64).collect()
+        })
+    }
+
+    fn lose(&mut self, positions: Range<usize>) {
+        let size = self.element.size() as usize;
+        self.bytes[positions.start * size..positions.end * size].fill(0);
+        self.missing.push(positions);
+    }
+}
+
+type Decoded = Option<Rc<Vec<u8>>>;
+
+/// Reads arrays on one thread, keeping the chunks that it decoded last.
+pub struct Reader<'a> {
+    /// The file.
+    pub source: &'a Source,
+    /// Its arrays.
+    pub arrays: &'a [Array],
+    decoder: RefCell<Decoder>,
+    decoded: RefCell<VecDeque<((ArrayId, u64), Decoded)>>,
+}
+
+impl<'a> Reader<'a> {
+    /// A reader with an empty cache.
+    pub fn new(source: &'a Source, arrays: &'a [Array]) -> Self {
+        Reader { source, arrays, decoder: RefCell::default(), decoded: RefCell::default() }
+    }
+
+    /// Whole rows, cut to those that the array has. The caller bounds their size.
+    pub fn rows(&self, id: ArrayId, rows: Range<u64>) -> Slab {
+        let array = &self.arrays[id];
+        let (mut start, mut extent) = (Dims::from_elem(0, array.shape.len()), array.shape.clone());
+        if !extent.is_empty() {
+            start[0] = rows.start.min(array.rows());
+            extent[0] = rows.end.min(array.rows()).saturating_sub(start[0]);
+        }
+        self.read_box(id, &start, &extent)
+    }
+
+    /// A box of the array in row-major order, as slabs of about a megabyte, each with the
+    /// position of its first element in the box. The caller bounds how many it takes.
+    pub fn batches<'r>(
+        &'r self,
+        id: ArrayId,
+        start: &[u64],
+        extent: &[u64],
+    ) -> impl Iterator<Item = (u64, Slab)> + use<'r, 'a> {
+        let (start, extent) = (Dims::from_slice(start), Dims::from_slice(extent));
+        let budget = (BATCH_BYTES / self.arrays[id].element.size()).max(1);
+        let mut done = 0;
+        std::iter::from_fn(move || {
+            if done >= volume(&extent) {
+                return None;
+            }
+            let mut corner = unravel(done, &extent);
+            let (mut reach, mut room) = (Dims::from_elem(1, extent.len()), budget);
+            for axis in (0..extent.len()).rev() {
+                reach[axis] = room.min(extent[axis] - corner[axis]);
+                room = if reach[axis] == extent[axis] { room / extent[axis] } else { 1 };
+            }
+            corner.iter_mut().zip(&start).for_each(|(at, start)| *at += start);
+            let first = done;
+            done += volume(&reach);
+            Some((first, self.read_box(id, &corner, &reach)))
+        })
+    }
+
+    /// The whole array, as [`Self::batches`] gives it.
+    pub fn all_batches(&self, id: ArrayId) -> impl Iterator<Item = (u64, Slab)> {
+        let shape = &self.arrays[id].shape;
+        self.batches(id, &Dims::from_elem(0, shape.len()), shape)
+    }
+
+    /// A box that lies within the array. The caller bounds its size.
+    pub fn read_box(&self, id: ArrayId, start: &[u64], extent: &[u64]) -> Slab {
+        let array = &self.arrays[id];
+        let (count, size) = (volume(extent) as usize, array.element.size() as usize);
+        let bytes =
+            if array.fill.len() == size { array.fill.repeat(count) } else { vec![0; count * size] };
+        let mut slab = Slab { element: array.element.clone(), bytes, missing: Vec::new() };
+        if count == 0 {
+            return slab;
+        }
+        let wanted = Wanted { start, extent };
+        match &array.storage {
+            Storage::Unwritten => {}
+            Storage::Lost | Storage::Elsewhere(_) => slab.lose(0..count),
+            Storage::Chunked(chunks) => self.copy_chunks(id, chunks, wanted, &mut slab),
+            Storage::Contiguous { .. } | Storage::Scattered { .. } => {
+                let positions = match (array.partition(), start.first()) {
+                    (Some(partition), Some(&row)) => partition.parts_holding(row..row + extent[0]),
+                    _ => 0..array.block_count(),
+                };
+                positions.for_each(|position| {
+                    self.copy_block(id, &array.block(position), wanted, &mut slab)
+                });
+            }
+        }
+        slab.missing.sort_by_key(|range| range.start);
+        let joined = |a: Range<usize>, b: Range<usize>| {
+            if a.end == b.start { Ok(a.start..b.end) } else { Err((a, b)) }
+        };
+        slab.missing = slab.missing.into_iter().coalesce(joined).collect();
+        slab
+    }
+
+    fn copy_chunks(&self, id: ArrayId, chunks: &Chunks, wanted: Wanted, slab: &mut Slab) {
+        let array = &self.arrays[id];
+        let grid = chunks.grid(&array.shape);
+        let axes = || wanted.start.iter().zip(wanted.extent).zip(&chunks.shape);
+        let first: Dims = axes().map(|((start, _), one)| start / one).collect();
+        let counts: Dims =
+            axes().map(|((start, len), one)| (start + len).div_ceil(*one) - start / one).collect();
+        for touched in 0..volume(&counts) {
+            let mut cell = unravel(touched, &counts);
+            cell.iter_mut().zip(&first).for_each(|(at, first)| *at += first);
+            let number = ravel(&cell, &grid);
+            match chunks.stored.binary_search_by_key(&number, |chunk| chunk.number) {
+                Ok(position) => self.copy_block(id, &array.block(position), wanted, slab),
+                Err(_) if chunks.is_lost(number) => {
+                    let (start, extent) = chunks.box_of(&array.shape, number);
+                    wanted.for_each_run(&start, &extent, &chunks.shape, |_, run| slab.lose(run));
+                }
+                Err(_) => {}
+            }
+        }
+    }
+
+    fn copy_block(&self, id: ArrayId, block: &Block, wanted: Wanted, slab: &mut Slab) {
+        let size = slab.element.size() as usize;
+        // A small chunk is fetched whole: its rows would each cost a read.
+        let whole = block.filtered
+            || self.arrays[id].chunks().is_some()
+                && block.bytes.len() <= BATCH_BYTES
+                && self.source.holds(block.bytes);
+        let decoded = whole.then(|| self.decode(id, block));
+        wanted.for_each_run(&block.start, &block.extent, &block.stored_shape, |from, run| {
+            let target = &mut slab.bytes[run.start * size..run.end * size];
+            let skipped = from.saturating_mul(size as u64);
+            let copied = match &decoded {
+                _ if block.lost => 0,
+                Some(None) => 0,
+                Some(Some(bytes)) => {
+                    target.copy_from_slice(&bytes[skipped as usize..][..target.len()]);
+                    run.len()
+                }
+                None => {
+                    let offset = block.bytes.start.saturating_add(skipped);
+                    let left = block.bytes.end.min(self.source.size()).saturating_sub(offset);
+                    let present = run.len().min(left as usize / size);
+                    self.source
+                        .read_into(offset, &mut target[..present * size])
+                        .map_or(0, |()| present)
+                }
+            };
+            if copied < run.len() {
+                slab.lose(run.start + copied..run.end);
+            }
+        });
+    }
+
+    fn decode(&self, id: ArrayId, block: &Block) -> Decoded {
+        let mut cache = self.decoded.borrow_mut();
+        if let Some((_, decoded)) = cache.iter().rev().find(|(key, _)| *key == (id, block.id)) {
+            return decoded.clone();
+        }
+        let array = &self.arrays[id];
+        let size = volume(&block.stored_shape).saturating_mul(array.element.size());
+        let decoded = self.source.read_vec(block.bytes).ok().and_then(|stored| {
+            let mut decoder = self.decoder.borrow_mut();
+            let bytes =
+                decoder.decode(array.filters(), block.skipped_filters, &stored, size).ok()?;
+            Some(Rc::new(bytes.to_vec()))
+        });
+        let size_of = |decoded: &Decoded| decoded.as_ref().map_or(0, |bytes| bytes.len());
+        let mut held = size_of(&decoded) + cache.iter().map(|(_, old)| size_of(old)).sum::<usize>();
+        // Two chunks always stay, however large, for rules that read two arrays side by side.
+        while cache.len() >= CACHE_BLOCKS || (held > CACHE_BYTES && cache.len() > 1) {
+            held -= cache.pop_front().map_or(0, |(_, old)| size_of(&old));
+        }
+        cache.push_back(((id, block.id), decoded.clone()));
+        decoded
+    }
+}
+
+/// The box that is being read.
+#[derive(Clone, Copy)]
+struct Wanted<'a> {
+    start: &'a [u64],
+    extent: &'a [u64],
+}
+
+impl Wanted<'_> {
+    /// Visits the runs of elements shared with a block that are consecutive in both, giving the
+    /// stored position of each run's first element and the run's positions in the wanted box.
+    fn for_each_run(
+        self,
+        start: &[u64],
+        extent: &[u64],
+        stored_shape: &[u64],
+        mut visit: impl FnMut(u64, Range<usize>),
+    ) {
+        let rank = start.len();
+        let corner: Dims = (0..rank).map(|axis| start[axis].max(self.start[axis])).collect();
+        let end =
+            |axis: usize| (start[axis] + extent[axis]).min(self.start[axis] + self.extent[axis]);
+        let shared: Dims = (0..rank).map(|axis| end(axis).saturating_sub(corner[axis])).collect();
+        if shared.contains(&0) {
+            return;
+        }
+        let spans_both =
+            |axis: usize| shared[axis] == stored_shape[axis] && shared[axis] == self.extent[axis];
+        let run_axis = (0..rank).rfind(|&axis| !spans_both(axis)).unwrap_or(0);
+        let (outer, run_len) = (&shared[..run_axis], volume(&shared[run_axis..]) as usize);
+        for run in 0..volume(outer) {
+            let steps = unravel(run, outer);
+            let index_from = |origin: &[u64]| -> Dims {
+                (0..rank)
+                    .map(|axis| corner[axis] + steps.get(axis).unwrap_or(&0) - origin[axis])
+                    .collect()
+            };
+            let to = ravel(&index_from(self.start), self.extent) as usize;
+            visit(ravel(&index_from(start), stored_shape), to..to + run_len);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{ByteRange, Chunk, Number};
+
+    /// 3 x 5 bytes in 2 x 2 chunks, element (r, c) being 10 r + c; chunk 1 unwritten, chunk 5 lost.
+    fn chunked() -> (Source, [Array; 1]) {
+        let (mut file, mut stored) = (Vec::new(), Vec::new());
+        for number in [0u8, 2, 3, 4] {
+            let bytes = ByteRange::at(file.len() as u64, 4);
+            stored.push(Chunk { number: number.into(), bytes, skipped_filters: 0 });
+            let corner = 20 * (number / 3) + 2 * (number % 3);
+            file.extend([corner, corner + 1, corner + 10, corner + 11]);
+        }
+        let lost = std::iter::once(5..6).collect();
+        let chunks = Chunks { shape: [2, 2][..].into(), filters: Vec::new(), stored, lost };
+        let storage = Storage::Chunked(chunks.into());
+        let array = Array::new("/a".into(), Number::unsigned(1).into(), [3, 5][..].into(), storage);
+        (Source::in_memory("a", file), [Array { fill: vec![99], ..array }])
+    }
+
+    #[test]
+    fn a_box_gathers_stored_unwritten_and_lost_chunks() {
+        let (source, arrays) = chunked();
+        let slab = Reader::new(&source, &arrays).read_box(0, &[1, 1], &[2, 4]);
+        assert_eq!(slab.bytes, [11, 99, 99, 14, 21, 22, 23, 0]);
+        assert_eq!((0..8).filter(|&position| slab.is_missing(position)).collect_vec(), [7]);
+    }
+
+    #[test]
+    fn batches_cover_rows_longer_than_a_batch_and_stop_at_the_cut() {
+        let columns = BATCH_BYTES + 3;
+        let file: Vec<u8> = (0..2 * columns - 5).map(|i| (i % 251) as u8).collect();
+        let storage = Storage::Contiguous { offset: 0, partition: None };
+        let shape = [2, columns][..].into();
+        let arrays = [Array::new("/a".into(), Number::unsigned(1).into(), shape, storage)];
+        let source = Source::in_memory("a", file.clone());
+        let reader = Reader::new(&source, &arrays);
+        let (mut read, mut missing) = (Vec::new(), 0);
+        for (first, slab) in reader.all_batches(0) {
+            assert_eq!(first, read.len() as u64);
+            missing += slab.missing.iter().map(Range::len).sum::<usize>();
+            read.extend(slab.bytes);
+        }
+        assert_eq!((&read[..file.len()], missing), (&file[..], 5));
+    }
+}

@@ -1,0 +1,124 @@
+//! Finding repeated ids in bounded memory.
+
+use super::Reader;
+use crate::ArrayId;
+
+/// The memory that one pass may use: a bit per possible id, or 16 bytes per id if they are sparse.
+const PASS_BYTES: u64 = 32 << 20;
+
+/// Ids that occur more than once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Repeats {
+    /// How many elements repeat an earlier one.
+    pub count: u64,
+    /// The row-major position of the first that does.
+    pub position: u64,
+    /// Its id.
+    pub id: u64,
+}
+
+/// Looks for repeats among the readable elements of an integer array, reading it once for every
+/// 32 MiB of bookkeeping. All ids lie within `bounds`, as a scan has found them.
+pub fn find_repeats(reader: &Reader, array: ArrayId, bounds: (i128, i128)) -> Option<Repeats> {
+    find_within(reader, array, bounds, PASS_BYTES)
+}
+
+fn find_within(
+    reader: &Reader,
+    array: ArrayId,
+    (min, max): (i128, i128),
+    pass_bytes: u64,
+) -> Option<Repeats> {
+    let each_id = |visit: &mut dyn FnMut(u64, u64)| {
+        for (first, slab) in reader.all_batches(array) {
+            for (position, id) in slab.integers().into_iter().enumerate() {
+                if slab.missing.is_empty() || !slab.is_missing(position) {
+                    visit(first + position as u64, id);
+                }
+            }
+        }
+    };
+    let mut found: Option<Repeats> = None;
+    let mut note = |position: u64, id: u64| {
+        let repeats = found.get_or_insert(Repeats { count: 0, position, id });
+        repeats.count += 1;
+        if position < repeats.position {
+            (repeats.position, repeats.id) = (position, id);
+        }
+    };
+
+    let (span, ids) = (max.abs_diff(min) + 1, reader.arrays[array].elements());
+    if span <= ids.saturating_mul(128) {
+        let pass_bits = span.min(8 * u128::from(pass_bytes)) as u64;
+        for pass in 0..span.div_ceil(pass_bits.into()) as u64 {
+            let lowest = (min as u64).wrapping_add(pass * pass_bits);
+            let mut seen = vec![0u64; pass_bits.div_ceil(64) as usize];
+            each_id(&mut |position, id| {
+                let bit = id.wrapping_sub(lowest);
+                if bit < pass_bits {
+                    let (word, mask) = (&mut seen[bit as usize / 64], 1 << (bit % 64));
+                    if *word & mask != 0 {
+                        note(position, id);
+                    }
+                    *word |= mask;
+                }
+            });
+        }
+    } else {
+        let passes = (16 * ids).div_ceil(pass_bytes.into()).max(1);
+        for pass in 0..passes {
+            let mut share = Vec::new();
+            let mut drop_repeats = |share: &mut Vec<(u64, u64)>| {
+                share.sort_unstable();
+                share.dedup_by(|later, earlier| {
+                    let repeated = later.0 == earlier.0;
+                    if repeated {
+                        note(later.1, later.0);
+                    }
+                    repeated
+                });
+            };
+            each_id(&mut |position, id| {
+                let scattered = id.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                if (u128::from(scattered) * passes) >> 64 == pass {
+                    // A hole makes many equal ids, which would all land in one pass.
+                    if share.len() == share.capacity() && share.len() as u64 >= pass_bytes / 16 {
+                        drop_repeats(&mut share);
+                        share.reserve_exact(share.len() / 4);
+                    }
+                    share.push((id, position));
+                }
+            });
+            drop_repeats(&mut share);
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Array, Number, Source, Storage};
+
+    fn repeats_of(ids: &[u64], pass_bytes: u64) -> Option<Repeats> {
+        let source = Source::in_memory("ids", ids.iter().flat_map(|id| id.to_le_bytes()).collect());
+        let storage = Storage::Contiguous { offset: 0, partition: None };
+        let shape = [ids.len() as u64][..].into();
+        let arrays = [Array::new("/id".into(), Number::unsigned(8).into(), shape, storage)];
+        let bounds = (i128::from(*ids.iter().min()?), i128::from(*ids.iter().max()?));
+        find_within(&Reader::new(&source, &arrays), 0, bounds, pass_bytes)
+    }
+
+    #[test]
+    fn dense_and_sparse_ids_give_the_same_answer_in_one_pass_or_many() {
+        for (stride, pass_bytes) in
+            [(1, PASS_BYTES), (1, 16), (1 << 50, PASS_BYTES), (1 << 50, 256)]
+        {
+            let mut ids: Vec<u64> = (0..500).map(|i| 3 + i * stride).collect();
+            assert_eq!(repeats_of(&ids, pass_bytes), None);
+            (ids[300], ids[400], ids[499]) = (ids[299], ids[0], ids[0]);
+            let expected = Repeats { count: 3, position: 300, id: ids[299] };
+            assert_eq!(repeats_of(&ids, pass_bytes), Some(expected));
+        }
+    }
+}
