@@ -1,1 +1,20 @@
-//! x
+//! Work on the layout of any format: scanning, checking, explaining.
+//!
+//! This crate is internal to dumpview: its interface may change in any release.
+
+mod check;
+mod checkpoint;
+pub mod codes;
+mod explain;
+mod report;
+pub mod scan;
+mod select;
+pub mod shell;
+mod stats;
+
+pub use check::{CheckOptions, Depth, check, quick_check};
+pub use checkpoint::{Checkpoint, OpenError};
+pub use explain::{Element, Explanation, explain};
+pub use report::{Report, Verdict};
+pub use select::{SelectError, select_array, select_arrays};
+pub use stats::{ArrayStats, stats};

@@ -87,6 +87,26 @@ impl Array {
         self.shape.iter().fold(1, |count, &extent| count.saturating_mul(extent.into()))
     }
 
+    /// How many elements were never written, and so read as the fill value.
+    pub fn unwritten_elements(&self) -> u128 {
+        match &self.storage {
+            Storage::Unwritten => self.elements(),
+            Storage::Chunked(chunks) => {
+                let stored =
+                    chunks.stored.iter().map(|chunk| chunk.number..chunk.number.saturating_add(1));
+                let known =
+                    stored.chain(chunks.lost.iter().cloned()).sorted_by_key(|run| run.start);
+                let runs = known.coalesce(|a, b| {
+                    if b.start <= a.end { Ok(a.start..a.end.max(b.end)) } else { Err((a, b)) }
+                });
+                runs.fold(self.elements(), |left, run| {
+                    left.saturating_sub(chunks.elements_in(&self.shape, run))
+                })
+            }
+            _ => 0,
+        }
+    }
+
     /// The extent along the first axis; a scalar is one row.
     pub fn rows(&self) -> u64 {
         self.shape.first().copied().unwrap_or(1)

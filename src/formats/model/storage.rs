@@ -129,6 +129,22 @@ impl Chunks {
         (start, extent)
     }
 
+    /// How many elements of the array lie in the chunks with these numbers.
+    pub fn elements_in(&self, array_shape: &[u64], numbers: Range<u64>) -> u128 {
+        let product =
+            |dims: &[u64]| dims.iter().fold(1u128, |all, &n| all.saturating_mul(n.into()));
+        let before = |number: u64| {
+            let (start, extent) = self.box_of(array_shape, number);
+            let slabs = (0..start.len()).map(|axis| {
+                let across =
+                    product(&extent[..axis]).saturating_mul(product(&array_shape[axis + 1..]));
+                across.saturating_mul(start[axis].min(array_shape[axis]).into())
+            });
+            slabs.fold(0, u128::saturating_add)
+        };
+        before(numbers.end).saturating_sub(before(numbers.start))
+    }
+
     /// Whether the chunk with this number is lost, rather than stored or unwritten.
     pub fn is_lost(&self, number: u64) -> bool {
         self.lost.iter().any(|numbers| numbers.contains(&number))

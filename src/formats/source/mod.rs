@@ -173,9 +173,14 @@ impl Source {
         if !self.holds(range) {
             return Err(ReadError::PastEnd { range, size: self.size });
         }
-        let mut bytes = zeroed(range).map_err(|error| self.failed(range, &error))?;
+        let mut bytes = self.buffer_for(range)?;
         self.read_into(range.start, &mut bytes)?;
         Ok(bytes)
+    }
+
+    /// Room to read the range into. Running out of memory counts as a failed read.
+    pub fn buffer_for(&self, range: ByteRange) -> Result<Vec<u8>, ReadError> {
+        zeroed(range).map_err(|error| self.failed(range, &error))
     }
 
     /// The first hole that the file system reports at or after `offset`.

@@ -33,7 +33,7 @@ pub struct Piece<'a> {
 
 impl Piece<'_> {
     /// The longest row that is never split between pieces.
-    pub const WHOLE_ROW_LIMIT: u64 = 1 << 20;
+    pub const WHOLE_ROW_LIMIT: u64 = 64 << 10;
 
     /// The row of the array in which the first element lies.
     pub fn first_row(&self) -> u64 {

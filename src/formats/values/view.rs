@@ -14,7 +14,7 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
 /// A number at any address: no format here aligns its data.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
-pub struct Unaligned<T: Copy>(T);
+pub struct Unaligned<T>(T);
 
 impl<T: Copy> Unaligned<T> {
     /// The number.

@@ -1,0 +1,81 @@
+//! Opening a file as a checkpoint of some format.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use dumpview_formats::{
+    ByteRange, FORMATS, Format, Layout, Likeness, ReadError, Source, recognise,
+};
+use itertools::Itertools;
+
+/// Why a path could not be opened as a checkpoint.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    /// It is not a file that can be read.
+    #[error("cannot open it: {0}")]
+    Open(#[from] dumpview_formats::OpenError),
+    /// Its first bytes cannot be read.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// It is a known kind of file that stands in for, or wraps, a checkpoint.
+    #[error("it is {0}")]
+    Foreign(&'static str),
+    /// Neither its content nor its name points to a format.
+    #[error(
+        "it is not a checkpoint of a known format ({}); --format reads it as one regardless",
+        FORMATS.iter().map(|format| format.title()).join(", ")
+    )]
+    Unrecognised,
+}
+
+/// What files that are mistaken for checkpoints begin with.
+const FOREIGN: &[(&[u8], &str)] = &[
+    (b"\x1f\x8b\x08", "compressed with gzip; unpack it with `gunzip -k` first"),
+    (b"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it with `unzstd` first"),
+    (b"\xfd7zXZ\0", "compressed with xz; unpack it with `unxz -k` first"),
+    (b"version https://git-lfs", "a Git LFS pointer, not the data; fetch that with `git lfs pull`"),
+    (b"CDF\x01", "a classic netCDF file, which is not HDF5"),
+    (b"CDF\x02", "a classic netCDF file, which is not HDF5"),
+    (b"CDF\x05", "a classic netCDF file, which is not HDF5"),
+    (b"\x0e\x03\x13\x01", "an HDF4 file, which is not HDF5"),
+];
+
+/// A file whose metadata has been read.
+pub struct Checkpoint {
+    /// Its format.
+    pub format: &'static dyn Format,
+    /// What was understood of it.
+    pub layout: Layout,
+}
+
+impl Checkpoint {
+    /// Opens and parses a file, as `format` if one is given. Damage is no error here.
+    pub fn open(path: &Path, format: Option<&'static dyn Format>) -> Result<Self, OpenError> {
+        Self::of_source(Source::open(path)?, format)
+    }
+
+    /// Parses an open file, as `format` if one is given.
+    pub fn of_source(
+        source: Source,
+        format: Option<&'static dyn Format>,
+    ) -> Result<Self, OpenError> {
+        let format = format.map_or_else(|| format_of(&source), Ok)?;
+        Ok(Checkpoint { format, layout: format.parse(&Arc::new(source)) })
+    }
+
+    /// The path as the user gave it.
+    pub fn path(&self) -> &Path {
+        self.layout.source.path()
+    }
+}
+
+pub(crate) fn format_of(source: &Source) -> Result<&'static dyn Format, OpenError> {
+    let start = source.read_vec(ByteRange::at(0, 32).clipped_to(source.size()))?;
+    let foreign = FOREIGN.iter().find(|(magic, _)| start.starts_with(magic));
+    match (recognise(source), foreign) {
+        (Some(format), None) => Ok(format),
+        (Some(format), Some(_)) if format.likeness(source) > Likeness::None => Ok(format),
+        (_, Some((_, what))) => Err(OpenError::Foreign(what)),
+        (None, None) => Err(OpenError::Unrecognised),
+    }
+}

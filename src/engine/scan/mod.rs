@@ -1,0 +1,107 @@
+//! The single pass over a file's data that lies behind `check --deep` and `stats`.
+//!
+//! The file is cut into tiles by its size alone. A [`Worker`] folds one tile into a [`Tally`], on
+//! any thread or rank, and tallies are added to the [`Totals`] in file order. So the result does
+//! not depend on who scanned what.
+
+mod failures;
+mod non_finite;
+mod tally;
+mod threads;
+mod tiling;
+mod worker;
+
+use std::sync::Arc;
+
+use dumpview_formats::values::AnyRules;
+use dumpview_formats::{Array, ArrayId, Findings, Layout, Source, Storage};
+use serde::{Deserialize, Serialize};
+
+use crate::Checkpoint;
+pub use tally::{Tally, Totals};
+pub use threads::{Control, Threads};
+use tiling::Tiling;
+pub use tiling::{Step, Tile};
+pub use worker::Worker;
+
+/// How finely statistics are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Detail {
+    /// For each array.
+    Arrays,
+    /// For each block too.
+    Blocks,
+}
+
+/// What a scan is to find out.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Goal {
+    /// The arrays to read.
+    pub arrays: Vec<ArrayId>,
+    /// Whether to judge the values.
+    pub check: bool,
+    /// Whether to keep statistics.
+    pub stats: Option<Detail>,
+}
+
+/// Why a scan gave no result.
+#[derive(Debug, thiserror::Error)]
+pub enum ScanError {
+    /// It was cancelled through its [`Control`].
+    #[error("interrupted")]
+    Cancelled,
+}
+
+/// Something that carries out scans: threads here, ranks in the MPI core.
+pub trait Runner {
+    /// Scans every tile and adds up the tallies in file order.
+    fn run(&self, scan: &Scan, checkpoint: &Checkpoint) -> Result<Totals, ScanError>;
+}
+
+/// A scan that is ready to run.
+pub struct Scan {
+    arrays: Arc<[Array]>,
+    goal: Goal,
+    rules: Box<dyn AnyRules>,
+    tiling: Tiling,
+}
+
+impl Scan {
+    /// Plans the scan of a file of this size.
+    pub fn new(arrays: Arc<[Array]>, file_size: u64, goal: Goal, rules: Box<dyn AnyRules>) -> Self {
+        let tiling = Tiling::new(&arrays, &goal, file_size);
+        Scan { arrays, goal, rules, tiling }
+    }
+
+    /// What it is to find out.
+    pub fn goal(&self) -> &Goal {
+        &self.goal
+    }
+
+    /// The units of work, in file order.
+    pub fn tiles(&self) -> &[Tile] {
+        self.tiling.tiles()
+    }
+
+    /// The reads that make up a tile, in file order.
+    pub fn steps(&self, tile: &Tile) -> impl Iterator<Item = Step> {
+        self.tiling.steps(&self.arrays, tile)
+    }
+
+    /// The buffers and caches of one thread or rank.
+    pub fn worker<'a>(&'a self, source: &'a Source) -> Worker<'a> {
+        Worker::new(self, source)
+    }
+
+    /// Reports what the totals show, and which arrays could not be looked at.
+    pub fn conclude(&self, totals: Totals, layout: &Layout, findings: &mut Findings) {
+        for &id in &self.goal.arrays {
+            if let Storage::Elsewhere(reason) = &self.arrays[id].storage {
+                findings.leave_unchecked(format!("{}: its values {reason}", self.arrays[id].path));
+            }
+        }
+        totals.seen.failures.report(layout, findings);
+        non_finite::report(&totals.seen.non_finite, layout, findings);
+        self.rules.conclude_any(totals.rules, layout, findings);
+    }
+}

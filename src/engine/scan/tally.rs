@@ -1,0 +1,73 @@
+//! What a tile yields, and the running total of those.
+
+use std::collections::HashMap;
+
+use dumpview_formats::ArrayId;
+use dumpview_formats::values::{AnyPart, Breaches, Stats};
+use serde::{Deserialize, Serialize};
+
+use super::failures::Failures;
+use super::non_finite::Oddity;
+use super::{Detail, Scan};
+
+/// The engine's own observations, which add up in the same way at every level.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Seen {
+    pub non_finite: Breaches<Oddity>,
+    pub failures: Failures,
+}
+
+/// What was found in one tile.
+pub struct Tally {
+    pub(super) seen: Seen,
+    pub(super) rules: AnyPart,
+    stats: Vec<(ArrayId, usize, Stats)>,
+}
+
+impl Tally {
+    /// The tally of nothing.
+    pub fn new(scan: &Scan) -> Self {
+        Tally { seen: Seen::default(), rules: scan.rules.new_part(), stats: Vec::new() }
+    }
+
+    pub(super) fn add_stats(&mut self, array: ArrayId, block: usize, stats: &Stats) {
+        match self.stats.last_mut() {
+            Some(last) if (last.0, last.1) == (array, block) => last.2.merge(stats),
+            _ => self.stats.push((array, block, *stats)),
+        }
+    }
+}
+
+/// What was found in all tiles so far.
+pub struct Totals {
+    pub(super) seen: Seen,
+    pub(super) rules: AnyPart,
+    stats: HashMap<ArrayId, (Stats, Vec<Stats>)>,
+}
+
+impl Totals {
+    /// The totals before the first tile.
+    pub fn new(scan: &Scan) -> Self {
+        Totals { seen: Seen::default(), rules: scan.rules.new_part(), stats: HashMap::new() }
+    }
+
+    /// Adds the tally of the next tile in the file.
+    pub fn add(&mut self, scan: &Scan, tally: Tally) {
+        self.seen.non_finite.merge(tally.seen.non_finite);
+        self.seen.failures.merge(tally.seen.failures);
+        scan.rules.merge_any(&mut self.rules, tally.rules);
+        for (array, block, stats) in tally.stats {
+            let (whole, blocks) = self.stats.entry(array).or_default();
+            whole.merge(&stats);
+            if scan.goal.stats == Some(Detail::Blocks) {
+                blocks.resize(scan.arrays[array].block_count(), Stats::default());
+                blocks[block].merge(&stats);
+            }
+        }
+    }
+
+    /// Hands over the statistics of an array's stored elements, and those of its blocks.
+    pub(crate) fn take_stats(&mut self, array: ArrayId) -> (Stats, Vec<Stats>) {
+        self.stats.remove(&array).unwrap_or_default()
+    }
+}

@@ -1,0 +1,105 @@
+//! Cutting a file into units of work, and those into reads.
+
+use dumpview_formats::values::Piece;
+use dumpview_formats::{Array, ArrayId, Block, ByteMap, ByteRange, Span, volume};
+
+use super::Goal;
+
+/// A read is about this long: it stays in the cache, and suits a parallel file system.
+const LARGEST_WINDOW: u64 = 1 << 20;
+/// Small files get small windows, so that their compressed chunks still spread over threads.
+const SMALLEST_WINDOW: u64 = 16 << 10;
+const WINDOWS_OF_A_SMALL_FILE: u64 = 256;
+/// Tiles grow with the file instead, which keeps the memory of a scan bounded.
+const MAX_TILES: u64 = 1 << 16;
+
+/// A unit of work: all that begins within a stretch of the file.
+#[derive(Clone, Copy, Debug)]
+pub struct Tile {
+    /// The stretch.
+    pub range: ByteRange,
+    /// How many of its bytes are to be scanned.
+    pub bytes: u64,
+    /// The rank that wrote its first block, if known.
+    pub writer: Option<u32>,
+}
+
+/// One read, and the shares of blocks that it brings.
+pub struct Step {
+    /// The bytes to read.
+    pub read: ByteRange,
+    pub(super) shares: Vec<Share>,
+}
+
+/// The whole units of a block that begin within one window.
+pub(super) struct Share {
+    pub array: ArrayId,
+    pub position: usize,
+    pub block: Block,
+    pub bytes: ByteRange,
+}
+
+pub(super) struct Tiling {
+    blocks: ByteMap,
+    file_size: u64,
+    window: u64,
+    tiles: Vec<Tile>,
+}
+
+impl Tiling {
+    pub(super) fn new(arrays: &[Array], goal: &Goal, file_size: u64) -> Self {
+        let blocks = ByteMap::of_blocks(arrays, goal.arrays.iter().copied());
+        let window = (file_size / WINDOWS_OF_A_SMALL_FILE).next_power_of_two();
+        let window = window.clamp(SMALLEST_WINDOW, LARGEST_WINDOW);
+        let tile_size = window * file_size.div_ceil(window * MAX_TILES).max(1);
+        let tile_at = |number: u64| {
+            let range = ByteRange::at(number * tile_size, tile_size).clipped_to(file_size);
+            let (array, position) = blocks.overlapping(range).next()?.block()?;
+            let shared =
+                blocks.overlapping(range).filter_map(|span| span.range.intersection(range));
+            let bytes = shared.map(ByteRange::len).sum::<u64>().min(range.len());
+            Some(Tile { range, bytes, writer: arrays[array].block(position).writer })
+        };
+        let tiles = (0..file_size.div_ceil(tile_size)).filter_map(tile_at).collect();
+        Tiling { blocks, file_size, window, tiles }
+    }
+
+    pub(super) fn tiles(&self) -> &[Tile] {
+        &self.tiles
+    }
+
+    pub(super) fn steps(&self, arrays: &[Array], tile: &Tile) -> impl Iterator<Item = Step> {
+        tile.range.indices().step_by(self.window as usize).filter_map(move |start| {
+            let window = ByteRange::at(start as u64, self.window).clipped_to(self.file_size);
+            let spans = self.blocks.overlapping(window);
+            let shares: Vec<Share> =
+                spans.filter_map(|span| self.share(arrays, span, window)).collect();
+            let read = shares.iter().map(|share| share.bytes).reduce(ByteRange::hull)?;
+            Some(Step { read, shares })
+        })
+    }
+
+    fn share(&self, arrays: &[Array], span: &Span, window: ByteRange) -> Option<Share> {
+        let (array, position) = span.block()?;
+        let block = arrays[array].block(position);
+        let element = arrays[array].element.size();
+        let (unit, smallest) = match block.filtered {
+            true => (span.range.len(), span.range.len()),
+            false => (unit_of(&block, element), element),
+        };
+        let origin = span.range.start;
+        let next_unit =
+            |offset: u64| offset.saturating_sub(origin).div_ceil(unit).saturating_mul(unit);
+        // A cut file can end within a row, whose whole elements still count.
+        let present = span.range.clipped_to(self.file_size).len() / smallest * smallest;
+        let (first, last) = (next_unit(window.start), next_unit(window.end).min(present));
+        let bytes = ByteRange::new(origin.saturating_add(first), origin + last);
+        (!block.lost && !bytes.is_empty()).then_some(Share { array, position, block, bytes })
+    }
+}
+
+/// The bytes that are never split between pieces: a row, or an element if rows are long.
+pub(super) fn unit_of(block: &Block, element_size: u64) -> u64 {
+    let row = volume(block.stored_shape.get(1..).unwrap_or_default()).saturating_mul(element_size);
+    if (1..=Piece::WHOLE_ROW_LIMIT).contains(&row) { row } else { element_size }
+}

@@ -1,0 +1,65 @@
+//! Statistics of whole arrays and of their blocks.
+
+use dumpview_formats::values::{NoRules, Scratch, Stats, Values};
+use dumpview_formats::{Array, ArrayId, Findings};
+
+use crate::Checkpoint;
+use crate::scan::{Detail, Goal, Runner, Scan, ScanError};
+
+/// The statistics of one array.
+#[derive(Clone, Debug)]
+pub struct ArrayStats {
+    /// The array.
+    pub array: ArrayId,
+    /// Over all that could be read, with unwritten elements as the fill value.
+    pub stats: Stats,
+    /// How many elements could not be read.
+    pub missing: u128,
+    /// The statistics of each block, if they were asked for.
+    pub blocks: Vec<Stats>,
+}
+
+/// Scans those of the arrays that hold numbers. The findings say why a block could not be read,
+/// where the quick check does not.
+pub fn stats(
+    checkpoint: &Checkpoint,
+    arrays: &[ArrayId],
+    detail: Detail,
+    runner: &dyn Runner,
+) -> Result<(Vec<ArrayStats>, Findings), ScanError> {
+    let layout = &checkpoint.layout;
+    let numeric = |id: &ArrayId| layout.arrays[*id].element.number().is_some();
+    let goal = Goal {
+        arrays: arrays.iter().copied().filter(numeric).collect(),
+        stats: Some(detail),
+        ..Goal::default()
+    };
+    let scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, Box::new(NoRules));
+    let mut totals = runner.run(&scan, checkpoint)?;
+    let of_array = |&id: &ArrayId| {
+        let array = &layout.arrays[id];
+        let (mut stats, mut blocks) = totals.take_stats(id);
+        stats.merge(&unwritten_stats(array));
+        if detail == Detail::Blocks {
+            blocks.resize(array.block_count(), Stats::default());
+        }
+        ArrayStats {
+            array: id,
+            stats,
+            missing: array.elements().saturating_sub(stats.count),
+            blocks,
+        }
+    };
+    let all = scan.goal().arrays.iter().map(of_array).collect();
+    let mut findings = Findings::default();
+    scan.conclude(totals, layout, &mut findings);
+    Ok((all, findings))
+}
+
+fn unwritten_stats(array: &Array) -> Stats {
+    let Some(number) = array.element.number() else { return Stats::default() };
+    let mut fill = array.fill.clone();
+    fill.resize(number.size.into(), 0);
+    Stats::of(Values::of(number, &fill, &mut Scratch::default()))
+        .repeated(array.unwritten_elements())
+}
