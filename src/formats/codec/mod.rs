@@ -1,9 +1,60 @@
 //! The filters that stand between a block's stored bytes and its elements.
 
+mod bits;
+mod bitshuffle;
+mod blosc;
+mod bzip2;
+mod deflate;
+mod fletcher32;
+mod lz4;
+mod lzf;
+mod nbit;
+mod pipeline;
+mod scaleoffset;
+mod shuffle;
+mod stage;
+mod szip;
+#[cfg(test)]
+mod tests;
+mod zstd;
+
 use serde::{Deserialize, Serialize};
+
+pub use pipeline::Decoder;
+
+use crate::text;
 
 /// The largest decoded block.
 pub const MAX_DECODED_SIZE: u64 = 4 << 30;
+
+const DEFLATE: u16 = 1;
+const SHUFFLE: u16 = 2;
+const FLETCHER32: u16 = 3;
+const SZIP: u16 = 4;
+const NBIT: u16 = 5;
+const SCALEOFFSET: u16 = 6;
+const BZIP2: u16 = 307;
+const LZF: u16 = 32000;
+const BLOSC: u16 = 32001;
+const LZ4: u16 = 32004;
+const BITSHUFFLE: u16 = 32008;
+const ZSTD: u16 = 32015;
+
+/// The filters that can be undone.
+const SUPPORTED: [(u16, &str); 12] = [
+    (DEFLATE, "deflate"),
+    (SHUFFLE, "shuffle"),
+    (FLETCHER32, "fletcher32"),
+    (SZIP, "szip"),
+    (NBIT, "nbit"),
+    (SCALEOFFSET, "scaleoffset"),
+    (BZIP2, "bzip2"),
+    (LZF, "lzf"),
+    (BLOSC, "blosc"),
+    (LZ4, "lz4"),
+    (BITSHUFFLE, "bitshuffle"),
+    (ZSTD, "zstd"),
+];
 
 /// One step of a filter pipeline, numbered as in the registry of HDF5 filters.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,14 +68,29 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// A short name for people.
+    /// A short name for people: `deflate`, or `filter 32026 (blosc2)` if it cannot be undone.
     pub fn label(&self) -> String {
-        format!("filter {}", self.id)
+        // Plug-ins follow their name with a description or an address.
+        let given = self.name.split([';', ':', ',']).next().unwrap_or_default().trim();
+        match self.supported_name() {
+            Some(name) => name.into(),
+            None if given.is_empty() => format!("filter {}", self.id),
+            None => format!("filter {} ({:.40})", self.id, text::printable(given)),
+        }
+    }
+
+    /// Whether dumpview knows how to undo it.
+    pub fn is_supported(&self) -> bool {
+        self.supported_name().is_some()
     }
 
     /// Whether it stores a checksum that a block of zeros satisfies.
     pub fn is_blind_to_zeros(&self) -> bool {
-        false
+        self.id == FLETCHER32
+    }
+
+    fn supported_name(&self) -> Option<&'static str> {
+        SUPPORTED.iter().find(|(id, _)| *id == self.id).map(|(_, name)| *name)
     }
 }
 
@@ -35,7 +101,7 @@ pub enum DecodeError {
     #[error("{0} is not supported")]
     Unsupported(String),
     /// The block is past the limit or the memory at hand. It is unchecked, not damaged.
-    #[error("a block of {} is too large to decode", crate::text::size(*.0))]
+    #[error("a block of {} is too large to decode", text::size(*.0))]
     TooLarge(u64),
     /// A stored checksum does not match.
     #[error("its {0} checksum does not match")]
@@ -62,28 +128,5 @@ impl DecodeError {
     /// Whether the fault is in the file, rather than a limit of dumpview.
     pub fn is_damage(&self) -> bool {
         !matches!(self, Self::Unsupported(_) | Self::TooLarge(_))
-    }
-}
-
-/// Undoes filter pipelines, keeping its buffers and library contexts from block to block.
-#[derive(Default)]
-pub struct Decoder {}
-
-impl Decoder {
-    /// Decodes `stored` to exactly `size` bytes. Bit `j` of `skipped` is set if the writer left
-    /// out `filters[j]`.
-    pub fn decode<'a>(
-        &'a mut self,
-        filters: &[Filter],
-        skipped: u32,
-        stored: &'a [u8],
-        size: u64,
-    ) -> Result<&'a [u8], DecodeError> {
-        let mut applied = (0..).zip(filters).filter(|(j, _)| skipped.unbounded_shr(*j) & 1 == 0);
-        match applied.next() {
-            Some((_, filter)) => Err(DecodeError::Unsupported(filter.label())),
-            None if stored.len() as u64 == size => Ok(stored),
-            None => Err(DecodeError::WrongSize { expected: size, found: stored.len() as u64 }),
-        }
     }
 }
