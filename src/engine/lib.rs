@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to dumpview: its interface may change in any release.
 
+pub mod assign;
 mod check;
 mod checkpoint;
 pub mod codes;
