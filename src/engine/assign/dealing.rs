@@ -29,12 +29,16 @@ pub fn by_chunk(chunks: &[usize], team: &mut Team, rule: Rule) -> Result<(), Ass
 
 /// Deals out the distinct writers; each chunk follows its own.
 pub fn by_source(chunks: &[usize], team: &mut Team, rule: Rule) -> Result<(), AssignError> {
-    let source_of = |chunk: &usize| team.table.chunks[*chunk].source;
-    let sources = chunks.iter().map(source_of).sorted_unstable().dedup().collect_vec();
-    chunks.iter().try_for_each(|&chunk| {
-        let position = sources.partition_point(|source| *source < team.table.chunks[chunk].source);
-        team.give_whole(rule(position as u64, sources.len() as u64, team.size()), chunk)
-    })
+    let table = team.table;
+    let source_of = |chunk: &usize| table.chunks[*chunk].source;
+    let sorted = chunks.iter().copied().sorted_by_key(source_of).collect_vec();
+    let sources = || sorted.chunk_by(|a, b| source_of(a) == source_of(b));
+    let count = sources().count() as u64;
+    for (position, own) in (0..).zip(sources()) {
+        let reader = rule(position, count, team.size());
+        own.iter().try_for_each(|&chunk| team.give_whole(reader, chunk))?;
+    }
+    Ok(())
 }
 
 /// Deals out the array's indices along an axis in blocks, and cuts the chunks to match.
