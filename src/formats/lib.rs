@@ -8,6 +8,7 @@ mod registry;
 mod source;
 pub mod text;
 pub mod values;
+mod vlsv;
 
 pub use model::*;
 pub use registry::{FORMATS, Format, Likeness, format_named, recognise};

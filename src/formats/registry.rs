@@ -8,6 +8,7 @@ use crate::{Code, Identity, Layout, Source};
 /// Every supported format.
 pub static FORMATS: &[&dyn Format] = &[
     // One line per format.
+    &crate::vlsv::Vlsv,
 ];
 
 /// How much the content of a file looks like a format.

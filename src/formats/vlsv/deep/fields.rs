@@ -1,0 +1,79 @@
+//! The field solver's `MESH`: every cell once, in the order that the decomposition gives.
+
+use serde::{Deserialize, Serialize};
+
+use super::Rule;
+use super::flagged::Flagged;
+use super::id_set::IdSet;
+use crate::values::{Breaches, Piece, Scalar};
+use crate::vlsv::codes::FSGRID;
+use crate::vlsv::numbers::Numbers;
+use crate::vlsv::report::Report;
+use crate::vlsv::vlasiator::fsgrid::{Decomposition, FsGrid};
+use crate::vlsv::vlasiator::grid::position_of;
+use crate::{Layout, with_values};
+
+/// What each row of `MESH` must be.
+#[derive(Serialize, Deserialize)]
+pub struct FieldOrder {
+    pub mesh: Numbers,
+    decomposition: Decomposition,
+    /// The first row of each task.
+    first_rows: Vec<u64>,
+}
+
+/// The order to check during the scan. If none is known, `MESH` is checked here by itself.
+pub fn prepare(grid: &FsGrid, layout: &Layout, report: &mut Report) -> Option<FieldOrder> {
+    let mesh = grid.mesh?;
+    if let Some(decomposition) = grid.decomposition {
+        let first_rows = grid.tasks.iter().map(|task| task.cells.start).collect();
+        return Some(FieldOrder { mesh, decomposition, first_rows });
+    }
+    let cells = mesh.count();
+    if cells > i32::MAX as u64 {
+        report.leave_unchecked(format!("{}: its decomposition is unknown", report.path(mesh)));
+        return None;
+    }
+    let (mut present, mut wrong) = (IdSet::new(cells, cells), Flagged::new(layout, mesh));
+    mesh.each_integer(&layout.source, |position, cell| {
+        if cell >= cells || !present.insert(cell) {
+            wrong.add(position, cell as f64);
+        }
+    })?;
+    let is_permutation = !wrong.report(&FSGRID, "repeated or outside the grid", report);
+    if is_permutation && grid.domains.is_some() && !grid.states_decomposition {
+        report.flag(&FSGRID, mesh, "and the domain sizes fit no division of the grid into boxes");
+    }
+    None
+}
+
+impl FieldOrder {
+    pub fn inspect(&self, piece: &Piece, breaches: &mut Breaches<Rule>) {
+        // Recent versions store 32 bits, which wrap around in a very large grid.
+        let mask =
+            u64::MAX.unbounded_shr(64u32.saturating_sub(8 * u32::from(self.mesh.number.size)));
+        let first = piece.block.start[0] * self.mesh.width + piece.first;
+        let mut done = 0;
+        while done < piece.values.len() {
+            let (start, left) = self.line_at(first + done as u64);
+            let line = done..piece.values.len().min(done + left as usize);
+            with_values!(piece.values, slice => {
+                let found = slice[line.clone()].iter().map(|value| value.get().to_i128() as u64);
+                let differences = (start..).zip(found).map(|(cell, found)| (cell ^ found) & mask);
+                if differences.clone().fold(0, |any, difference| any | difference) != 0 {
+                    let wrong = line.clone().zip(differences).filter(|&(_, bits)| bits != 0);
+                    wrong.for_each(|(position, _)| breaches.flag(Rule::FieldOrder, piece, position));
+                }
+            });
+            done = line.end;
+        }
+    }
+
+    /// The cell that a row must hold, and how many rows from it on count up along x.
+    fn line_at(&self, row: u64) -> (u64, u64) {
+        let task = self.first_rows.partition_point(|&first| first <= row) - 1;
+        let index = self.decomposition.index_of(task as u64, row - self.first_rows[task]);
+        let (first, extent) = self.decomposition.box_of(task as u64);
+        (position_of(index, self.decomposition.cells), first[0] + extent[0] - index[0])
+    }
+}

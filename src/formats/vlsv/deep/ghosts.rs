@@ -1,0 +1,62 @@
+//! Ghosts: each names a cell of another rank, by rank and position and again by id.
+
+use itertools::izip;
+
+use super::flagged::Flagged;
+use crate::Layout;
+use crate::vlsv::codes::GHOSTS;
+use crate::vlsv::numbers::{Numbers, batches};
+use crate::vlsv::report::Report;
+use crate::vlsv::vlasiator::spatial::Spatial;
+
+/// Checks the ghosts against the CellIDs, which it holds in memory, if those are sound.
+pub fn check(
+    spatial: &Spatial,
+    ids: Option<Numbers>,
+    layout: &Layout,
+    report: &mut Report,
+) -> Option<()> {
+    let ([owners, places], ranks) = (spatial.ghosts?, &spatial.domains.as_ref()?.ranks);
+    let (source, mesh, ids) = (&*layout.source, spatial.mesh?, ids?);
+    let mut cells = Vec::with_capacity(ids.rows as usize);
+    ids.each_integer(source, |_, id| cells.push(id))?;
+    let [mut no_rank, mut disowned, mut astray, mut unlike] =
+        [owners, owners, places, mesh].map(|table| Flagged::new(layout, table));
+    for domain in ranks {
+        for rows in batches(domain.ghosts.clone()) {
+            let shift = domain.cells.end;
+            let listed = mesh.integers(source, rows.start + shift..rows.end + shift)?;
+            let read = |table: Numbers| table.integers(source, rows.clone());
+            for (row, listed, owner, place) in
+                izip!(rows.clone(), listed, read(owners)?, read(places)?)
+            {
+                let Some(own) = ranks.get(owner as usize).map(|owner| &owner.cells) else {
+                    no_rank.add(row, owner as f64);
+                    continue;
+                };
+                let cell = cells[own.start as usize..own.end as usize].get(place as usize);
+                if cell != Some(&listed.wrapping_add(1)) {
+                    astray.add(row, place as f64);
+                    disowned.add(row, owner as f64);
+                    unlike.add(row + shift, listed as f64);
+                }
+            }
+        }
+    }
+    no_rank.report(&GHOSTS, "not a rank", report);
+    let fault = "not the place of the ghost's cell in its owning rank";
+    let astray = astray.finding(&GHOSTS, fault)?;
+    // Any of the three tables may be the wrong one. Zeros show which, if that is the cause.
+    let holes = report.holes().len();
+    report.push_if_hole(&astray);
+    let others = [(unlike, "not the cell that the ghost tables give"), (disowned, "not the owner")];
+    let others = others.map(|(flagged, fault)| flagged.finding(&GHOSTS, fault));
+    others[0].iter().for_each(|in_mesh| report.push_if_hole(in_mesh));
+    if report.holes().len() == holes {
+        let others = others.into_iter().flatten();
+        report.push_plain(
+            others.fold(astray, |all, one| all.at_spots(one.spots).hitting(one.arrays)),
+        );
+    }
+    Some(())
+}

@@ -1,0 +1,241 @@
+//! From cells that lack plasma to the zeroed bytes that explain it.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use super::plasma::{Comparison, Sample, Standing, Term};
+use super::survey::TOLERANCE;
+use crate::vlsv::codes::DENSITY;
+use crate::vlsv::report::{Hole, Report, SHORTEST_HOLE};
+use crate::vlsv::vlasiator::rows::cell_facts;
+use crate::{ByteRange, Finding, Severity, Source, text};
+
+/// How many cells are read again to look for zeros, and how many stretches are told apart.
+const MOST_EXAMINED: usize = 4096;
+
+/// A cell whose distributions do not add up.
+#[derive(Clone)]
+struct Suspect {
+    cell: u64,
+    standing: Standing,
+    stated: f64,
+    deficit: f64,
+    /// The bytes of its blocks, for each term.
+    bytes: Vec<ByteRange>,
+}
+
+/// Zeros, and the first cell that shows them to be wrong.
+struct Stretch {
+    range: ByteRange,
+    severity: Severity,
+    term: usize,
+    witness: Suspect,
+}
+
+/// The losses among cells that are weighed in their stored order.
+pub struct Losses<'a> {
+    comparison: &'a Comparison,
+    terms: &'a [Term<'a>],
+    source: &'a Source,
+    tolerance: Option<f64>,
+    is_everywhere: Vec<bool>,
+    /// Holes in other arrays: a density that lies in one is no measure.
+    known_holes: Vec<ByteRange>,
+    blocks: Vec<Box<dyn Iterator<Item = (u64, Range<u64>)> + 'a>>,
+    /// For each term, the runs of cells that are zero throughout.
+    emptied: Vec<Vec<Stretch>>,
+    /// Cells that lack only a part, or have too much.
+    partial: Vec<Suspect>,
+    /// How many cells lack plasma, and the sums of the densities that are lacking and stated.
+    lacking_cells: u64,
+    lacking: f64,
+    stated: f64,
+}
+
+impl<'a> Losses<'a> {
+    pub fn new(
+        comparison: &'a Comparison,
+        terms: &'a [Term<'a>],
+        tolerance: Option<f64>,
+        is_everywhere: Vec<bool>,
+        report: &Report<'a>,
+    ) -> Self {
+        let source = report.source;
+        let density = comparison.density.range();
+        Losses {
+            comparison,
+            terms,
+            source,
+            tolerance,
+            is_everywhere,
+            known_holes: report.holes().into_iter().filter(|hole| hole.overlaps(density)).collect(),
+            blocks: terms.iter().map(|term| Box::new(term.index.cells(source)) as _).collect(),
+            emptied: terms.iter().map(|_| Vec::new()).collect(),
+            partial: Vec::new(),
+            lacking_cells: 0,
+            lacking: 0.0,
+            stated: 0.0,
+        }
+    }
+
+    pub fn weigh(&mut self, sample: &Sample) {
+        let &Sample { cell, standing, stated, .. } = sample;
+        let deficit = sample.deficit();
+        let is_zero = |term: &usize| self.terms[*term].sums.of(cell) == 0.0;
+        let beyond =
+            |tolerance: f64| self.tolerance.is_some_and(|least| deficit > least.max(tolerance));
+        let mut zeroed = (0..self.terms.len()).filter(is_zero).collect_vec();
+        let is_suspect = match standing {
+            _ if !(stated > 0.0 && stated.is_finite()) => return,
+            Standing::Unused => return,
+            Standing::Ordinary => {
+                sample.is_empty || beyond(0.0) || self.tolerance.is_some() && deficit < -TOLERANCE
+            }
+            Standing::Boundary => sample.is_empty || beyond(TOLERANCE),
+            // Where plasma fills the box, these cells still hold what they began with.
+            Standing::Stale => {
+                zeroed.retain(|&term| self.is_everywhere[term]);
+                !zeroed.is_empty()
+            }
+        };
+        self.stated += stated;
+        let position = sample.row.saturating_mul(self.comparison.density.width);
+        let density = self.comparison.density.bytes_at(position);
+        if !is_suspect || self.known_holes.iter().any(|hole| hole.overlaps(density)) {
+            return;
+        }
+        let suspect = Suspect { cell, standing, stated, deficit, bytes: self.bytes_of(cell) };
+        zeroed.retain(|&term| {
+            !suspect.bytes[term].is_empty() && (deficit > TOLERANCE || standing == Standing::Stale)
+        });
+        zeroed.iter().for_each(|&term| self.add_emptied(term, &suspect));
+        let has_blocks = suspect.bytes.iter().any(|bytes| !bytes.is_empty());
+        if deficit > 0.0 && has_blocks {
+            self.lacking_cells += 1;
+            self.lacking += deficit * stated;
+        }
+        if zeroed.is_empty() && standing != Standing::Stale && self.partial.len() < MOST_EXAMINED {
+            self.partial.push(suspect);
+        }
+    }
+
+    fn bytes_of(&mut self, cell: u64) -> Vec<ByteRange> {
+        let bytes = self.blocks.iter_mut().zip(self.terms).map(|(blocks, term)| {
+            let rows = blocks.find(|(next, _)| *next == cell).map_or(0..0, |(_, rows)| rows);
+            term.values.bytes_of(rows.start * term.values.width..rows.end * term.values.width)
+        });
+        bytes.collect()
+    }
+
+    fn severity(&self, suspect: &Suspect) -> Severity {
+        let is_certain = suspect.standing == Standing::Ordinary && suspect.deficit > TOLERANCE;
+        let matters = self.comparison.is_restart && self.comparison.is_current;
+        if is_certain && matters { Severity::Error } else { Severity::Warning }
+    }
+
+    fn add_emptied(&mut self, term: usize, suspect: &Suspect) {
+        let (range, severity) = (suspect.bytes[term], self.severity(suspect));
+        let is_full = self.emptied[term].len() == MOST_EXAMINED;
+        match self.emptied[term].last_mut() {
+            Some(last) if last.range.end == range.start || is_full => {
+                (last.range, last.severity) = (last.range.hull(range), last.severity.max(severity));
+            }
+            _ => {
+                self.emptied[term].push(Stretch { range, severity, term, witness: suspect.clone() })
+            }
+        }
+    }
+
+    pub fn report(mut self, report: &mut Report) {
+        let mut stretches: Vec<Stretch> = Vec::new();
+        for mut stretch in std::mem::take(&mut self.emptied).into_iter().flatten() {
+            match stretches.last_mut().filter(|last| last.range.covers(stretch.range)) {
+                Some(last) => last.severity = last.severity.max(stretch.severity),
+                None => {
+                    stretch.range = report.zeros.widen(stretch.range);
+                    stretches.push(stretch);
+                }
+            }
+        }
+        let mut unexplained = Vec::new();
+        for suspect in std::mem::take(&mut self.partial) {
+            let severity = self.severity(&suspect);
+            let touches = |stretch: &&mut Stretch| {
+                suspect.bytes.iter().any(|own| own.overlaps(stretch.range))
+            };
+            if let Some(stretch) = stretches.iter_mut().find(touches) {
+                stretch.severity = stretch.severity.max(severity);
+            } else if let Some((term, range)) = zeros_in(&suspect, report) {
+                stretches.push(Stretch { range, severity, term, witness: suspect });
+            } else if suspect.standing == Standing::Ordinary && suspect.deficit.abs() > TOLERANCE {
+                unexplained.push(suspect);
+            }
+        }
+        let lost = self.lost();
+        for Stretch { range, severity, term, witness } in stretches {
+            let evidence = self.describe(&witness, term, report);
+            report.push_hole(Hole { range, severity, evidence, lost: Some(lost.clone()) });
+        }
+        self.report_unexplained(&unexplained, report);
+    }
+
+    fn report_unexplained(&self, suspects: &[Suspect], report: &mut Report) {
+        let Some(first) = suspects.first() else { return };
+        let count = text::counted(suspects.len(), "cell");
+        let message = format!(
+            "in {count} the distribution differs from the density: {}",
+            self.describe(first, 0, report)
+        );
+        let terms = 0..self.terms.len();
+        let spots = terms.flat_map(|term| suspects.iter().map(move |suspect| suspect.bytes[term]));
+        let arrays = self.terms.iter().map(|term| term.values).chain([self.comparison.density]);
+        let finding = Finding::new(&DENSITY, first.bytes[0], message).at_spots(spots);
+        report.push_plain(finding.hitting(arrays.map(|table| report.path(table))));
+    }
+
+    /// A cell, who wrote it, and how much of its density it has.
+    fn describe(&self, suspect: &Suspect, term: usize, report: &Report) -> String {
+        let Term { population, index, .. } = self.terms[term];
+        let id =
+            population.cells.and_then(|cells| cells.value(self.source, suspect.cell)?.as_u64());
+        let facts = cell_facts(self.comparison.grid.as_ref(), id.unwrap_or_default());
+        let mut cell = facts.iter().map(|(name, value)| format!("{name} {value}")).join(", ");
+        if let Some(by_rank) = report.arrays[index.counts.id].partition() {
+            cell +=
+                &format!(", rank {}", by_rank.parts_holding(suspect.cell..suspect.cell + 1).start);
+        }
+        let (path, stated) =
+            (report.path(self.comparison.density), text::short_float(suspect.stated));
+        let found = match suspect.standing {
+            Standing::Stale => format!("no {} distribution", population.name),
+            _ if suspect.deficit == 1.0 => "an empty distribution".into(),
+            _ => format!(
+                "a distribution of {}",
+                text::short_float((1.0 - suspect.deficit) * suspect.stated)
+            ),
+        };
+        format!("the cell with {cell} has {found}, but a density of {stated} in {path}")
+    }
+
+    fn lost(&self) -> String {
+        let all = text::counted(self.terms[0].index.counts.count(), "stored cell");
+        let share = match 100.0 * self.lacking / self.stated {
+            percent if percent >= 0.1 => format!("{percent:.1}%"),
+            _ => "under 0.1%".into(),
+        };
+        format!(
+            "plasma in {} of {all}, {share} of their summed density",
+            text::count(self.lacking_cells)
+        )
+    }
+}
+
+/// The longest stretch of zeros in a cell that lacks plasma, if it is long enough to be the cause.
+fn zeros_in(suspect: &Suspect, report: &Report) -> Option<(usize, ByteRange)> {
+    let shortest = if suspect.deficit > TOLERANCE { SHORTEST_HOLE } else { 4096 };
+    let bytes = suspect.bytes.iter().filter(|_| suspect.deficit > 0.0);
+    let longest = bytes.map(|&bytes| report.zeros.longest_in(bytes)).enumerate();
+    let (term, range) = longest.max_by_key(|(_, range)| range.len())?;
+    (range.len() >= shortest).then(|| (term, report.zeros.widen(range)))
+}
