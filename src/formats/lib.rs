@@ -5,6 +5,7 @@
 pub mod codec;
 mod model;
 mod registry;
+pub mod shamrock;
 mod source;
 pub mod text;
 pub mod values;

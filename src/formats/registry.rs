@@ -8,6 +8,7 @@ use crate::{Code, Identity, Layout, Source};
 /// Every supported format.
 pub static FORMATS: &[&dyn Format] = &[
     // One line per format.
+    &crate::shamrock::Shamrock,
     &crate::vlsv::Vlsv,
 ];
 

@@ -1,2 +1,31 @@
-//! x
-fn main() {}
+//! The benchmark: `cargo bench [-- GROUP...]`. It makes its own large files and runs dumpview and
+//! its peer in turn, with the page cache warm and two threads.
+
+#[path = "../writers/mod.rs"]
+mod writers;
+
+mod support;
+
+mod shamrock;
+
+use support::Bench;
+
+type Group = (&'static str, fn(&Bench));
+
+const GROUPS: &[Group] = &[
+    // One line per group.
+    ("shamrock", shamrock::run),
+];
+
+fn main() {
+    let chosen: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for name in &chosen {
+        assert!(GROUPS.iter().any(|(known, _)| known == name), "there is no group `{name}`");
+    }
+    for (name, run) in GROUPS {
+        if chosen.is_empty() || chosen.iter().any(|wanted| wanted == name) {
+            println!("\n{name}");
+            run(&Bench::new());
+        }
+    }
+}

@@ -1,2 +1,8 @@
-//! x
-fn main() {}
+//! The real binary, end to end. One test binary keeps the edit-test loop quick.
+
+#[path = "../writers/mod.rs"]
+mod writers;
+
+mod support;
+
+mod findings_page;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Filter;
-use crate::{ByteRange, Dims, ravel, slice_text, unravel, volume};
+use crate::{ByteRange, Dims, Source, ravel, slice_text, unravel, volume};
 
 /// Where the elements of an array are. Blocks are computed from this on demand, so that a million
 /// of them cost little. Ranges may lie past the end of a cut file.
@@ -178,6 +178,11 @@ impl Block {
     /// How many elements of the array it holds. They are numbered row-major within `extent`.
     pub fn elements(&self) -> u64 {
         volume(&self.extent)
+    }
+
+    /// Whether the file still has all its bytes.
+    pub fn is_present_in(&self, source: &Source) -> bool {
+        self.bytes.is_empty() || !self.lost && source.holds(self.bytes)
     }
 
     /// The index in the array of one of its elements.

@@ -183,6 +183,29 @@ impl Source {
         zeroed(range).map_err(|error| self.failed(range, &error))
     }
 
+    /// The part of the range that the file has, as a stream of positioned reads.
+    pub fn stream(&self, range: ByteRange) -> impl io::Read + '_ {
+        Stream { source: self, left: range.clipped_to(self.size) }
+    }
+
+    /// The run of zeros that the byte at `offset` is part of, followed for 16 MiB each way.
+    pub fn zeros_around(&self, offset: u64) -> ByteRange {
+        const STEP: u64 = 64 << 10;
+        const REACH: u64 = 16 << 20;
+        let read =
+            |range: ByteRange| self.read_vec(range.clipped_to(self.size)).unwrap_or_default();
+        let is_zero = |byte: &u8| *byte == 0;
+        let steps = || (0..REACH).step_by(STEP as usize);
+        let after = steps().flat_map(|step| read(ByteRange::at(offset.saturating_add(step), STEP)));
+        let before = steps().flat_map(|step| {
+            let end = offset.saturating_sub(step);
+            read(ByteRange::new(end.saturating_sub(STEP), end)).into_iter().rev()
+        });
+        let [before, after] =
+            [before.take_while(is_zero).count(), after.take_while(is_zero).count()];
+        ByteRange::new(offset - before as u64, offset + after as u64)
+    }
+
     /// The first hole that the file system reports at or after `offset`.
     pub fn next_hole(&self, offset: u64) -> Option<ByteRange> {
         use rustix::fs::{SeekFrom, seek};
@@ -218,6 +241,20 @@ impl Source {
         let message = format!("cannot read {range}: {error}");
         self.first_failure.get_or_init(|| message.clone());
         ReadError::Failed(message)
+    }
+}
+
+struct Stream<'a> {
+    source: &'a Source,
+    left: ByteRange,
+}
+
+impl io::Read for Stream<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.left.len().min(buffer.len() as u64) as usize;
+        self.source.read_into(self.left.start, &mut buffer[..len]).map_err(io::Error::other)?;
+        self.left.start += len as u64;
+        Ok(len)
     }
 }
 

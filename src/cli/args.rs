@@ -1,0 +1,83 @@
+//! The commands and the flags that they share.
+
+use std::num::NonZeroUsize;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use dumpview_engine::codes::code_named;
+use dumpview_formats::{Code, FORMATS, Format, format_named};
+
+use crate::commands::{check, explain, generate, info, inspect, ls, stats};
+use crate::{Context, Outcome};
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  ok, or suspect (warnings only)
+  1  damaged; with --strict, suspect too
+  2  bad usage, cannot open, not a checkpoint, nothing matched
+  3  inconclusive: the file changed, or part of it could not be checked";
+
+/// Inspect and validate simulation checkpoints: Shamrock dumps, VLSV, and HDF5 with openPMD
+#[derive(Parser)]
+#[command(name = "dumpview", version, arg_required_else_help = true, subcommand_negates_reqs = true)]
+#[command(after_help = EXIT_CODES, override_usage = "dumpview [OPTIONS] <PATH>\n       dumpview [OPTIONS] <COMMAND>")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    inspect: inspect::Args,
+    /// The flags that every command takes.
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    Info(info::Args),
+    Ls(ls::Args),
+    Stats(stats::Args),
+    Explain(explain::Args),
+    Generate(generate::Args),
+}
+
+impl Cli {
+    /// Runs the command that was given.
+    pub fn run(&self, context: &Context) -> Outcome {
+        match &self.command {
+            None => inspect::run(&self.inspect, context),
+            Some(Command::Check(args)) => check::run(args, context),
+            Some(Command::Info(args)) => info::run(args, context),
+            Some(Command::Ls(args)) => ls::run(args, context),
+            Some(Command::Stats(args)) => stats::run(args, context),
+            Some(Command::Explain(args)) => explain::run(args, context),
+            Some(Command::Generate(args)) => generate::run(args, context),
+        }
+    }
+}
+
+/// The flags that every command takes.
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Common options", about = None, long_about = None)]
+pub struct Common {
+    /// Print one JSON object per line
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Use N threads [default: one per core, at most 16]
+    #[arg(short = 'j', long, global = true, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Count warnings with this code as notes; repeat it or separate codes by commas
+    #[arg(long, global = true, value_name = "CODE", value_delimiter = ',', value_parser = parse_code)]
+    pub ignore: Vec<&'static Code>,
+    /// Read files as this format, whatever their content
+    #[arg(long, global = true, value_parser = format_parser())]
+    pub format: Option<&'static dyn Format>,
+}
+
+fn parse_code(id: &str) -> Result<&'static Code, &'static str> {
+    code_named(id).ok_or("no finding has this code; a finding shows its own in brackets, as in warning[data.nan]")
+}
+
+fn format_parser() -> impl TypedValueParser<Value = &'static dyn Format> {
+    PossibleValuesParser::new(FORMATS.iter().map(|format| format.id())).try_map(|id| format_named(&id).ok_or("unknown format"))
+}

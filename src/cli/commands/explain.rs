@@ -1,0 +1,131 @@
+//! `dumpview explain`.
+
+use std::path::PathBuf;
+
+use dumpview_engine::{Explanation, explain};
+use dumpview_formats::{ByteRange, Dims, Finding, Kind, Layout, Node, Owner, Value, text};
+use serde::Serialize;
+
+use super::ls::BlockJson;
+use crate::output::report::{self, FindingJson, RangeJson};
+use crate::output::{Align, Line, Table, style};
+use crate::{Context, Failure, Outcome, Status};
+
+const LONGEST_VALUE: usize = 200;
+
+/// Say what a byte is: its structure, field and array element
+#[derive(clap::Args)]
+pub struct Args {
+    /// A checkpoint
+    file: PathBuf,
+    /// The byte's position: 4096, 4,096, 0x1000 or 4KiB
+    #[arg(value_parser = text::parse_offset)]
+    offset: u64,
+}
+
+#[derive(Serialize)]
+struct ExplanationJson<'a> {
+    offset: u64,
+    byte: Option<u8>,
+    gap: Option<RangeJson>,
+    structures: Vec<StructureJson<'a>>,
+    array: Option<&'a str>,
+    block: Option<BlockJson>,
+    index: Option<&'a Dims>,
+    element: Option<RangeJson>,
+    value: Option<&'a Value>,
+    findings: Vec<FindingJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct StructureJson<'a> {
+    name: &'a str,
+    offset: Option<u64>,
+    length: Option<u64>,
+    value: Option<&'a Value>,
+}
+
+/// Runs the command.
+pub fn run(args: &Args, context: &Context) -> Outcome {
+    let checkpoint = context.open(&args.file)?;
+    let (layout, offset) = (&checkpoint.layout, args.offset);
+    if offset >= layout.source.size().max(layout.expected_size) {
+        let size = text::counted(layout.source.size(), "byte");
+        return Err(Failure::at(&args.file, format!("there is no byte {}: the file has {size}", text::count(offset))));
+    }
+    let explanation = explain(layout, offset);
+    let report = context.quick_check(&checkpoint);
+    let concerns = |finding: &&Finding| finding.places().iter().any(|place| place.contains(offset));
+    let findings = report.findings.iter().filter(concerns);
+    let byte = layout.source.array(offset).ok().map(|[byte]| byte);
+    if context.common.json {
+        context.out.json(&json(layout, offset, byte, &explanation, findings.map(Into::into).collect()));
+    } else {
+        let content = byte.map_or("missing: the file ends before it".into(), |byte| format!("0x{byte:02x}"));
+        context.out.line(Line::of(style::STRONG, format!("byte {} (0x{offset:x})", text::count(offset))).plain(format!(" is {content}")));
+        context.out.lines(table(layout, &explanation).lines("  "));
+        context.out.lines(findings.map(report::finding_headline));
+    }
+    Ok(Status::Good)
+}
+
+fn gap(explanation: &Explanation) -> Option<ByteRange> {
+    explanation.span.filter(|span| span.owner == Owner::Structure(Kind::Gap)).map(|span| span.range)
+}
+
+fn json<'a>(layout: &'a Layout, offset: u64, byte: Option<u8>, explanation: &'a Explanation, findings: Vec<FindingJson<'a>>) -> ExplanationJson<'a> {
+    let Explanation { place, block, element, .. } = explanation;
+    let structure = |node: &'a Node| StructureJson {
+        name: &node.name,
+        offset: node.range.map(|range| range.start),
+        length: node.range.map(ByteRange::len),
+        value: node.value.as_ref(),
+    };
+    ExplanationJson {
+        offset,
+        byte,
+        gap: gap(explanation).map(Into::into),
+        structures: place.nodes.iter().map(structure).collect(),
+        array: block.as_ref().map(|(id, _)| layout.arrays[*id].path.as_str()),
+        block: block.as_ref().map(|(_, block)| BlockJson::new(block.clone(), &layout.source)),
+        index: element.as_ref().map(|element| &element.index),
+        element: element.as_ref().map(|element| element.bytes.into()),
+        value: element.as_ref().map_or_else(|| place.nodes.last()?.value.as_ref(), |element| element.value.as_ref()),
+        findings,
+    }
+}
+
+fn table(layout: &Layout, explanation: &Explanation) -> Table {
+    let mut table = Table::new(&[("", Align::Left); 3]);
+    let mut row = |name: String, range: Option<ByteRange>, words: String| {
+        let range = Line::of(style::FAINT, range.map(|range| range.to_string()).unwrap_or_default());
+        table.row([name.into(), range, words.into()]);
+    };
+    for (depth, node) in explanation.place.nodes.iter().enumerate() {
+        let words = node.value.as_ref().map(value_text).or_else(|| node.note.clone());
+        row(format!("{}{}", "  ".repeat(depth), node.name), node.range, words.unwrap_or_default());
+    }
+    if let Some(range) = gap(explanation) {
+        row("gap".into(), Some(range), "no structure claims these bytes".into());
+    }
+    if let Some((id, block)) = &explanation.block {
+        let array = &layout.arrays[*id];
+        match &explanation.element {
+            Some(element) => {
+                row("element".into(), Some(element.bytes), format!("{}{}", array.path, element.description));
+                row("value".into(), None, element.value.as_ref().map_or("lost".into(), value_text));
+            }
+            None if block.filtered => row("data".into(), None, format!("{}{}, filtered", array.path, block.slice_text())),
+            None => row("padding".into(), None, format!("stored beyond the edge of {}", array.path)),
+        }
+    }
+    table
+}
+
+fn value_text(value: &Value) -> String {
+    let whole = value.to_string();
+    match whole.char_indices().nth(LONGEST_VALUE) {
+        Some((cut, _)) => format!("= {}...", &whole[..cut]),
+        None => format!("= {whole}"),
+    }
+}

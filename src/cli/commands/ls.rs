@@ -1,0 +1,132 @@
+//! `dumpview ls`.
+
+use std::path::PathBuf;
+
+use dumpview_formats::codec::Filter;
+use dumpview_formats::{Array, ArrayId, Block, Dims, Layout, Source, Storage, Value, text};
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::salvage;
+use crate::output::Align::{Left, Right};
+use crate::output::report::RangeJson;
+use crate::output::{Line, Table, style};
+use crate::{Context, Outcome, Status};
+
+/// List the arrays of a checkpoint, or their blocks
+#[derive(clap::Args)]
+pub struct Args {
+    /// A checkpoint
+    file: PathBuf,
+    /// Arrays, by their whole paths or their last components [default: all]
+    #[arg(value_name = "ARRAY")]
+    arrays: Vec<String>,
+    /// List each array's blocks, with their byte ranges
+    #[arg(long)]
+    blocks: bool,
+}
+
+#[derive(Serialize)]
+struct ArrayJson<'a> {
+    path: &'a str,
+    dtype: String,
+    shape: Option<&'a [u64]>,
+    blocks: usize,
+    stored_bytes: u64,
+    offset: Option<u64>,
+    chunk_shape: Option<&'a [u64]>,
+    filters: Vec<String>,
+    complete: bool,
+    attributes: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    block_list: Option<Vec<BlockJson>>,
+}
+
+/// A block in JSON.
+#[derive(Serialize)]
+pub struct BlockJson {
+    id: u64,
+    writer: Option<u32>,
+    start: Dims,
+    extent: Dims,
+    #[serde(flatten)]
+    bytes: RangeJson,
+    complete: bool,
+}
+
+impl BlockJson {
+    /// Describes a block of this file.
+    pub fn new(block: Block, source: &Source) -> Self {
+        let complete = block.is_present_in(source);
+        let Block { id, writer, start, extent, bytes, .. } = block;
+        BlockJson { id, writer, start, extent, bytes: bytes.into(), complete }
+    }
+}
+
+/// Runs the command.
+pub fn run(args: &Args, context: &Context) -> Outcome {
+    let checkpoint = context.open(&args.file)?;
+    let layout = &checkpoint.layout;
+    let Some(ids) = salvage::select(&checkpoint, &args.arrays, context)? else { return Ok(Status::Bad) };
+    if context.common.json {
+        ids.iter().for_each(|&id| context.out.json(&array_json(layout, id, args.blocks)));
+    } else if args.blocks {
+        for array in ids.iter().map(|&id| &layout.arrays[id]) {
+            context.out.line(Line::of(style::STRONG, &array.path).plain(format!("  {}", array.signature())));
+            context.out.lines(block_table(array, &layout.source).lines("  "));
+        }
+    } else if !ids.is_empty() {
+        context.out.lines(array_table(layout, &ids).lines(""));
+    }
+    let incomplete = ids.iter().any(|&id| !layout.arrays[id].is_complete_in(&layout.source))
+        || args.arrays.is_empty() && salvage::may_have_lost_arrays(&checkpoint);
+    Ok(salvage::tell_of_damage(&checkpoint, context).max(if incomplete { Status::Bad } else { Status::Good }))
+}
+
+fn array_json(layout: &Layout, id: ArrayId, with_blocks: bool) -> ArrayJson<'_> {
+    let array = &layout.arrays[id];
+    ArrayJson {
+        path: &array.path,
+        dtype: array.element.name(),
+        shape: (!array.shapeless).then_some(&array.shape),
+        blocks: array.block_count(),
+        stored_bytes: array.stored_bytes(),
+        offset: array.single_extent().map(|extent| extent.start),
+        chunk_shape: array.chunks().map(|chunks| &chunks.shape[..]),
+        filters: array.filters().iter().map(Filter::label).collect(),
+        complete: array.is_complete_in(&layout.source),
+        attributes: Value::Record(layout.meaning.attributes(id)),
+        block_list: with_blocks.then(|| array.blocks().map(|block| BlockJson::new(block, &layout.source)).collect()),
+    }
+}
+
+fn array_table(layout: &Layout, ids: &[ArrayId]) -> Table {
+    let mut table = Table::new(&[("array", Left), ("type", Left), ("shape", Right), ("blocks", Right), ("stored", Right), ("", Left)]);
+    for array in ids.iter().map(|&id| &layout.arrays[id]) {
+        let remark = match &array.storage {
+            Storage::Elsewhere(reason) => format!("its values {reason}"),
+            Storage::Unwritten if array.elements() > 0 => "never written".into(),
+            _ if !array.is_complete_in(&layout.source) => "INCOMPLETE".into(),
+            _ => array.filters().iter().map(Filter::label).join(", "),
+        };
+        let shape = if array.shapeless { "none".into() } else { text::shape(&array.shape) };
+        let (blocks, stored) = (text::count(array.block_count()), text::size(array.stored_bytes()));
+        table.row([array.path.clone(), array.element.name(), shape, blocks, stored, remark]);
+    }
+    table
+}
+
+fn block_table(array: &Array, source: &Source) -> Table {
+    let mut table = Table::new(&[(array.block_noun(), Right), ("writer", Right), ("index", Left), ("offset", Right), ("bytes", Right), ("", Left)]);
+    for block in array.blocks() {
+        let state = match block.is_present_in(source) {
+            true => "",
+            false if block.lost || block.bytes.start >= source.size() => "LOST",
+            false => "CUT",
+        };
+        let writer = block.writer.map_or("-".into(), |rank| rank.to_string());
+        let [offset, size] = [block.bytes.start, block.bytes.len()].map(|number| number.to_string());
+        table.row([block.id.to_string(), writer, block.slice_text(), offset, size, state.into()]);
+    }
+    table
+}

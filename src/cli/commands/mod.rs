@@ -1,0 +1,10 @@
+//! One module per command: its flags as `Args`, and `run`.
+
+pub mod check;
+pub mod explain;
+pub mod generate;
+pub mod info;
+pub mod inspect;
+pub mod ls;
+mod salvage;
+pub mod stats;

@@ -1,0 +1,39 @@
+//! What `ls`, `stats` and `extract` share when they give what they can of a damaged file.
+
+use dumpview_engine::{Checkpoint, SelectError, Verdict, select_arrays};
+use dumpview_formats::{ArrayId, Severity};
+
+use crate::output::{Line, report, style};
+use crate::{Context, Failure, Status};
+
+/// The arrays named, or all of them. An array that a damaged file lacks may well be among its
+/// losses: that is a `None`, and incomplete, rather than bad usage.
+pub fn select(checkpoint: &Checkpoint, names: &[String], context: &Context) -> Result<Option<Vec<ArrayId>>, Failure> {
+    match select_arrays(&checkpoint.layout.arrays, names) {
+        Ok(ids) => Ok(Some(ids)),
+        Err(error @ SelectError::Unknown { .. }) if may_have_lost_arrays(checkpoint) => {
+            tell_of_damage(checkpoint, context);
+            context.complain(&Failure::at(checkpoint.path(), error));
+            Ok(None)
+        }
+        Err(error) => Err(Failure::at(checkpoint.path(), error)),
+    }
+}
+
+/// Whether the file may have had more arrays than can be listed.
+pub fn may_have_lost_arrays(checkpoint: &Checkpoint) -> bool {
+    let layout = &checkpoint.layout;
+    let mut errors = layout.findings.list().iter().filter(|finding| finding.severity == Severity::Error);
+    errors.any(|error| error.lost.is_some() || layout.arrays.is_empty()) || !layout.findings.unchecked().is_empty()
+}
+
+/// Says on standard error what is wrong with the file, if anything. The status is that of an
+/// answer read from it: inconclusive if it changed meanwhile.
+pub fn tell_of_damage(checkpoint: &Checkpoint, context: &Context) -> Status {
+    let report = context.quick_check(checkpoint);
+    if report.verdict() >= Verdict::Inconclusive {
+        let headline = Line::of(style::STRONG, report.path.to_string_lossy()).plain(": ").then(report::verdict(report.verdict()));
+        context.out.aside([headline].into_iter().chain(report::details(&report, Severity::Error)));
+    }
+    if report.changed { Status::Inconclusive } else { Status::Good }
+}

@@ -1,0 +1,13 @@
+//! The command line of dumpview: flags, text and JSON output, exit codes.
+//!
+//! This library is internal to dumpview: its interface may change in any release.
+
+mod args;
+pub mod commands;
+mod context;
+pub mod output;
+mod status;
+
+pub use args::{Cli, Common};
+pub use context::Context;
+pub use status::{Failure, Outcome, Status};

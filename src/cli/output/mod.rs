@@ -1,0 +1,90 @@
+//! Writing to the user. Text reaches the terminal only as a [`Line`], which makes it printable.
+
+mod json;
+mod line;
+mod progress;
+pub mod report;
+mod table;
+
+use std::io::{self, BufWriter, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anstream::{AutoStream, ColorChoice};
+use indicatif::ProgressBar;
+use serde::Serialize;
+
+pub use line::{Line, style};
+pub use progress::Progress;
+pub use table::{Align, Table};
+
+struct Stdout {
+    writer: BufWriter<io::Stdout>,
+    error: Option<io::Error>,
+}
+
+/// Standard output and standard error. A write that fails does not stop the command, so that a
+/// closed pipe cannot turn a bad verdict into success.
+pub struct Output {
+    stdout: Mutex<Stdout>,
+    coloured: bool,
+    bar: ProgressBar,
+}
+
+impl Output {
+    /// Output that keeps clear of this progress bar.
+    pub fn new(bar: ProgressBar) -> Self {
+        let stdout = Mutex::new(Stdout { writer: BufWriter::new(io::stdout()), error: None });
+        Output { stdout, coloured: AutoStream::choice(&io::stdout()) != ColorChoice::Never, bar }
+    }
+
+    fn stdout(&self) -> MutexGuard<'_, Stdout> {
+        self.stdout.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Lets `write` put bytes on standard output as they are.
+    pub fn raw(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+        let Stdout { writer, error } = &mut *self.stdout();
+        if error.is_some() {
+            return;
+        }
+        *error = match self.bar.is_hidden() {
+            true => write(writer).err(),
+            false => self.bar.suspend(|| write(writer).and_then(|()| writer.flush())).err(),
+        };
+    }
+
+    /// Prints a line.
+    pub fn line(&self, line: impl Into<Line>) {
+        self.raw(|out| writeln!(out, "{}", line.into().render(self.coloured)));
+    }
+
+    /// Prints lines.
+    pub fn lines(&self, lines: impl IntoIterator<Item = Line>) {
+        lines.into_iter().for_each(|line| self.line(line));
+    }
+
+    /// Prints an object as one line of JSON.
+    pub fn json(&self, object: &impl Serialize) {
+        self.raw(|out| json::write_line(out, object));
+    }
+
+    /// Prints lines on standard error.
+    pub fn aside(&self, lines: impl IntoIterator<Item = Line>) {
+        self.raw(|out| out.flush());
+        let coloured = AutoStream::choice(&io::stderr()) != ColorChoice::Never;
+        let text: String = lines.into_iter().map(|line| line.render(coloured) + "\n").collect();
+        // There is nowhere left to report a failure of standard error.
+        let _ = self.bar.suspend(|| io::stderr().write_all(text.as_bytes()));
+    }
+
+    /// Prints a message from dumpview itself on standard error.
+    pub fn tell(&self, message: &str) {
+        self.aside([Line::from("dumpview: ").plain(message)]);
+    }
+
+    /// Flushes standard output, and reports any failure but a closed pipe.
+    pub fn flush(&self) -> io::Result<()> {
+        self.raw(|out| out.flush());
+        self.stdout().error.take().filter(|error| error.kind() != io::ErrorKind::BrokenPipe).map_or(Ok(()), Err)
+    }
+}

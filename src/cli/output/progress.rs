@@ -1,0 +1,94 @@
+//! The progress bar of long work, and stopping that work on a signal.
+
+use std::io::IsTerminal;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Once};
+use std::time::{Duration, Instant};
+
+use dumpview_engine::scan::Control;
+use dumpview_formats::text;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+const TICK: Duration = Duration::from_millis(50);
+/// Work that is done sooner never shows a bar.
+const QUIET_START: Duration = Duration::from_millis(200);
+const TEMPLATE: &str = "{msg} {wide_bar} {binary_bytes}/{binary_total_bytes} {binary_bytes_per_sec} {eta} left";
+
+/// Watches a [`Control`]: shows its progress, and cancels it when a signal arrives.
+pub struct Progress {
+    control: Arc<Control>,
+    bar: ProgressBar,
+    handlers: Once,
+    /// While this is set, a signal ends the process at once, as if we had no handler.
+    die_on_signal: Arc<AtomicBool>,
+    signal: Arc<AtomicUsize>,
+}
+
+impl Progress {
+    /// Nothing is shown or installed until [`Self::during`].
+    pub fn new(control: Arc<Control>) -> Self {
+        let style = ProgressStyle::with_template(TEMPLATE).expect("the template is valid");
+        let bar = ProgressBar::hidden().with_style(style);
+        Progress { control, bar, handlers: Once::new(), die_on_signal: Arc::new(true.into()), signal: Arc::default() }
+    }
+
+    /// The bar, for output that has to keep clear of it.
+    pub fn bar(&self) -> ProgressBar {
+        self.bar.clone()
+    }
+
+    /// Runs the work, showing the bar on a terminal's standard error.
+    pub fn during<T>(&self, label: &str, work: impl FnOnce() -> T) -> T {
+        self.handlers.call_once(|| {
+            for signal in [SIGINT, SIGTERM, SIGHUP] {
+                // These fail only for signals that cannot be caught.
+                let _ = signal_hook::flag::register_conditional_default(signal, self.die_on_signal.clone());
+                let _ = signal_hook::flag::register_usize(signal, self.signal.clone(), signal as usize);
+            }
+        });
+        self.bar.set_message(text::printable(label).into_owned());
+        self.die_on_signal.store(false, SeqCst);
+        let (finished, has_finished) = mpsc::channel::<()>();
+        let result = std::thread::scope(|scope| {
+            scope.spawn(move || {
+                let started = Instant::now();
+                while has_finished.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                    self.tick(started.elapsed());
+                }
+            });
+            let _ends_the_ticks = finished;
+            work()
+        });
+        self.bar.finish_and_clear();
+        self.bar.set_draw_target(ProgressDrawTarget::hidden());
+        self.bar.reset();
+        self.die_on_signal.store(true, SeqCst);
+        result
+    }
+
+    fn tick(&self, elapsed: Duration) {
+        if self.signal.load(SeqCst) != 0 {
+            self.control.cancel();
+            // A second signal does not wait for a read that hangs.
+            self.die_on_signal.store(true, SeqCst);
+        }
+        let (done, total) = self.control.progress();
+        if elapsed >= QUIET_START && total > 0 && std::io::stderr().is_terminal() {
+            if self.bar.is_hidden() {
+                self.bar.set_draw_target(ProgressDrawTarget::stderr());
+            }
+            self.bar.set_length(total);
+            self.bar.set_position(done);
+        }
+    }
+
+    /// Ends the process by the signal that it caught, so that a calling shell stops too.
+    pub fn die_if_signalled(&self) {
+        if let signal @ 1.. = self.signal.load(SeqCst) {
+            let _ = signal_hook::low_level::emulate_default_handler(signal as i32);
+        }
+    }
+}

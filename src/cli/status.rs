@@ -1,0 +1,69 @@
+//! How a command ends.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use dumpview_engine::Verdict;
+use dumpview_engine::scan::ScanError;
+
+/// The exit status. Of several, the greatest is the command's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    /// Exit 0.
+    Good,
+    /// Exit 3: no error, but something could not be checked.
+    Inconclusive,
+    /// Exit 2: bad usage, or no answer at all.
+    Failed,
+    /// Exit 1: damaged, different, or incomplete.
+    Bad,
+}
+
+impl Status {
+    /// The status of a verdict; under `strict`, a warning fails too.
+    pub fn of(verdict: Verdict, strict: bool) -> Self {
+        match verdict {
+            Verdict::Suspect if strict => Status::Bad,
+            Verdict::Ok | Verdict::Suspect => Status::Good,
+            Verdict::Inconclusive => Status::Inconclusive,
+            Verdict::Damaged => Status::Bad,
+        }
+    }
+
+    /// The exit code.
+    pub fn code(self) -> u8 {
+        match self {
+            Status::Good => 0,
+            Status::Bad => 1,
+            Status::Failed => 2,
+            Status::Inconclusive => 3,
+        }
+    }
+}
+
+/// Why a command gave no answer.
+#[derive(Debug)]
+pub enum Failure {
+    /// The cause, for the user; exit 2.
+    Refused(String),
+    /// A signal asked it to stop.
+    Interrupted,
+}
+
+impl Failure {
+    /// A failure that concerns one file.
+    pub fn at(path: &Path, cause: impl Display) -> Self {
+        Failure::Refused(format!("{}: {cause}", path.display()))
+    }
+}
+
+impl From<ScanError> for Failure {
+    fn from(error: ScanError) -> Self {
+        match error {
+            ScanError::Cancelled => Failure::Interrupted,
+        }
+    }
+}
+
+/// What every command returns.
+pub type Outcome = Result<Status, Failure>;

@@ -1,0 +1,213 @@
+//! Findings about payloads: what is wrong with which, and what that costs.
+
+use itertools::Itertools;
+
+use super::codes;
+use super::dump::Dump;
+use super::json::{Json, finding_at};
+use super::payload::{Payload, State};
+use crate::{ByteRange, Code, Finding, Findings, text};
+
+pub fn report(dump: &Dump, table: &Json, findings: &mut Findings) {
+    findings.extend(truncation(dump));
+    findings.extend(unreadable(dump, &codes::UNWRITTEN_PATCH, State::Unwritten, "zeros"));
+    findings.extend(unreadable(dump, &codes::PAYLOAD_PREFIX, State::Garbled, "other bytes"));
+    findings.extend(dump.payloads.iter().filter_map(|payload| bad_prefix(dump, payload)));
+    findings.extend(bad_entries(dump, table, State::WrongOffset, "offsets"));
+    findings.extend(bad_entries(dump, table, State::WrongBytecount, "bytecounts"));
+    findings.extend(overlaps(dump, table));
+    findings.extend(stray_after_counts(dump));
+    // Bytes that no entry claims are explained by an entry that is missing or wrong.
+    if !findings.has(&codes::PATCH_LIST) && !findings.has(&codes::OFFSET_TABLE) {
+        findings.extend(unclaimed(dump, table));
+    }
+}
+
+/// `patches 4-7 of rank 1`.
+pub fn name_all<'a>(payloads: impl IntoIterator<Item = &'a Payload> + Clone) -> String {
+    let patches = text::numbered("patch", payloads.clone().into_iter().map(|payload| payload.id));
+    let ranks =
+        payloads.into_iter().filter_map(|payload| payload.owner).map(u64::from).collect_vec();
+    if ranks.is_empty() {
+        patches
+    } else {
+        format!("{patches} of {}", text::numbered("rank", ranks))
+    }
+}
+
+/// `patches 4-7 of rank 1 (260 of 512 particles)`.
+fn cost(dump: &Dump, payloads: &[&Payload]) -> String {
+    let objects = text::count(payloads.iter().map(|payload| payload.objects).sum::<u64>());
+    format!(
+        "{} ({objects} of {})",
+        name_all(payloads.iter().copied()),
+        dump.counted(dump.objects())
+    )
+}
+
+fn paths(dump: &Dump, first_field: usize) -> impl Iterator<Item = &String> {
+    dump.arrays.iter().skip(first_field).map(|array| &array.path)
+}
+
+fn truncation(dump: &Dump) -> Option<Finding> {
+    let missing = ByteRange::new(dump.source.size(), dump.expected_size());
+    let (mut whole, mut losses, mut first_field) = (Vec::new(), Vec::new(), usize::MAX);
+    for payload in dump.payloads.iter().filter(|payload| !dump.source.holds(payload.bytes)) {
+        let starts = dump.fields.array_starts(payload.bytes.start, payload.objects);
+        let field = starts.take_while(|&start| start <= missing.start).count().saturating_sub(1);
+        first_field = first_field.min(field);
+        if field == 0 {
+            whole.push(payload);
+        } else if losses.is_empty() {
+            let (name, objects) = (&dump.fields.0[field].name, dump.counted(payload.objects));
+            losses.push(format!("{} ({objects}) from field `{name}` on", name_all([payload])));
+        }
+    }
+    if !whole.is_empty() {
+        losses.insert(0, cost(dump, &whole));
+    }
+    let message = format!(
+        "the file ends {} early, at byte {} of {}",
+        text::size(missing.len()),
+        text::count(missing.start),
+        text::count(missing.end)
+    );
+    let finding =
+        Finding::new(&codes::TRUNCATED, missing, message).hitting(paths(dump, first_field));
+    (!missing.is_empty()).then(|| finding.losing(losses.join(", and ")))
+}
+
+fn unreadable(dump: &Dump, code: &'static Code, state: State, found: &str) -> Option<Finding> {
+    let payloads = dump.payloads.iter().filter(|payload| payload.state == state).collect_vec();
+    let first = payloads.first()?;
+    let message = format!(
+        "there are {found} where {} should begin, at byte {}{}",
+        name_all(payloads.iter().copied()),
+        text::count(first.bytes.start),
+        if payloads.len() > 1 { " and on" } else { "" },
+    );
+    let finding = Finding::new(code, first.bytes, message)
+        .at_spots(payloads.iter().map(|payload| payload.bytes));
+    Some(finding.losing(cost(dump, &payloads)).hitting(paths(dump, 0)))
+}
+
+fn bad_prefix(dump: &Dump, payload: &Payload) -> Option<Finding> {
+    match &payload.state {
+        State::WrongFirstWord(word) => {
+            let (patch, expected) = (name_all([payload]), dump.fields.count_area());
+            let message =
+                format!("{patch} begins with {word} instead of {expected}; its counts are right");
+            let finding = Finding::new(
+                &codes::PAYLOAD_PREFIX,
+                ByteRange::at(payload.bytes.start, 8),
+                message,
+            );
+            Some(
+                finding
+                    .losing(format!("for Shamrock, {}", cost(dump, &[payload])))
+                    .hitting(paths(dump, 0)),
+            )
+        }
+        State::WrongCounts(wrong) => {
+            let &(field, count) = wrong.first()?;
+            let fields = match wrong.len() {
+                1 => format!("field `{}`", dump.fields.0[field].name),
+                several => {
+                    format!("field `{}` and {} more", dump.fields.0[field].name, several - 1)
+                }
+            };
+            let (patch, counted) = (name_all([payload]), dump.counted(count.into()));
+            let message = format!(
+                "{patch} counts {counted} in {fields}, but its size says {}",
+                text::count(payload.objects)
+            );
+            let lost = format!(
+                "for Shamrock, {} from field `{}` on",
+                cost(dump, &[payload]),
+                dump.fields.0[field].name
+            );
+            let finding = Finding::new(&codes::OBJECT_COUNTS, payload.count_bytes(field), message);
+            let spots = wrong.iter().map(|&(field, _)| payload.count_bytes(field));
+            Some(finding.at_spots(spots).losing(lost).hitting(paths(dump, field)))
+        }
+        _ => None,
+    }
+}
+
+fn bad_entries(dump: &Dump, table: &Json, state: State, column: &str) -> Option<Finding> {
+    let payloads = dump.payloads.iter().filter(|payload| payload.state == state).collect_vec();
+    let first = payloads.first()?;
+    let entry = dump.table.entries[first.entry];
+    let (stored, actual) = match state {
+        State::WrongOffset => (entry.offset, first.bytes.start - dump.table.data_start),
+        _ => (entry.bytecount, first.bytes.len()),
+    };
+    let message = format!(
+        "`{column}` is wrong for {}: patch {} has {}, but its payload shows {}",
+        name_all(payloads.iter().copied()),
+        first.id,
+        text::count(stored),
+        text::count(actual)
+    );
+    let spots = table.ranges_in(column, payloads.iter().map(|payload| payload.entry));
+    let finding = finding_at(&codes::OFFSET_TABLE, spots, table, message).hitting(paths(dump, 0));
+    Some(finding.losing(format!("for Shamrock, {}", cost(dump, &payloads))))
+}
+
+fn overlaps(dump: &Dump, table: &Json) -> Option<Finding> {
+    let pairs = dump
+        .payloads
+        .iter()
+        .tuple_windows()
+        .filter(|(a, b): &(&Payload, &Payload)| a.bytes.overlaps(b.bytes));
+    let payloads = pairs.flat_map(|(a, b)| [a, b]).collect_vec();
+    let shared = payloads.first()?.bytes.intersection(payloads[1].bytes)?;
+    let message = format!(
+        "the payloads of {} overlap, first in {shared}",
+        name_all(payloads.iter().copied())
+    );
+    let spots = table.ranges_in("offsets", payloads.iter().map(|payload| payload.entry));
+    Some(finding_at(&codes::OFFSET_TABLE, spots, table, message).hitting(paths(dump, 0)))
+}
+
+fn stray_after_counts(dump: &Dump) -> Option<Finding> {
+    let payloads =
+        dump.payloads.iter().filter(|payload| !payload.stray_after_counts.is_empty()).collect_vec();
+    let spots = payloads.iter().flat_map(|payload| {
+        let counts = payload.stray_after_counts.iter().map(|&field| payload.count_bytes(field));
+        counts.map(|count| ByteRange::at(count.start + 4, 4))
+    });
+    let message =
+        format!("the bytes after a count are not zero in {}", name_all(payloads.iter().copied()));
+    Some(Finding::new(&codes::STRAY_BYTES, spots.clone().next()?, message).at_spots(spots))
+}
+
+fn unclaimed(dump: &Dump, table: &Json) -> Vec<Finding> {
+    let size = dump.source.size();
+    let ends = std::iter::once(dump.table.data_start)
+        .chain(dump.payloads.iter().map(|payload| payload.bytes.end));
+    let gaps = ends
+        .zip(&dump.payloads)
+        .map(|(end, next)| ByteRange::new(end, next.bytes.start).clipped_to(size));
+    let gaps = gaps.filter(|gap| !gap.is_empty()).collect_vec();
+    let mut findings = Vec::new();
+    if let Some(&first) = gaps.first() {
+        let message = format!(
+            "{} between payloads belong to no patch",
+            text::size(gaps.iter().map(|gap| gap.len()).sum())
+        );
+        findings.push(Finding::new(&codes::STRAY_BYTES, first, message).at_spots(gaps));
+    } else if !dump.payloads.is_sorted_by_key(|payload| payload.entry) {
+        let message = "the offsets are not the running sum of the bytecounts";
+        findings.push(Finding::new(&codes::STRAY_BYTES, table.range_of(&["offsets"]), message));
+    }
+    let tail = ByteRange::new(dump.expected_size(), size);
+    if !tail.is_empty() {
+        let message = format!(
+            "the file goes on for {} after its last payload",
+            text::counted(tail.len(), "byte")
+        );
+        findings.push(Finding::new(&codes::STRAY_BYTES, tail, message));
+    }
+    findings
+}

@@ -1,0 +1,67 @@
+//! Shamrock's native dump: three length-prefixed headers, then one payload per patch.
+
+mod arrays;
+mod clock;
+pub mod codes;
+mod dump;
+mod fields;
+mod frame;
+mod json;
+mod losses;
+mod meaning;
+mod nodes;
+mod offset_table;
+mod patch_list;
+mod patch_tree;
+mod payload;
+mod rules;
+mod sim_box;
+mod sinks;
+mod solver;
+mod summary;
+
+use std::sync::Arc;
+
+use crate::values::{AnyRules, revive};
+use crate::{Code, Findings, Format, Identity, Layout, Likeness, Role, Source};
+use dump::Dump;
+
+/// The Shamrock format.
+pub struct Shamrock;
+
+impl Format for Shamrock {
+    fn id(&self) -> &'static str {
+        "shamrock"
+    }
+
+    fn title(&self) -> &'static str {
+        "Shamrock"
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        &["sham"]
+    }
+
+    fn codes(&self) -> &'static [&'static Code] {
+        codes::ALL
+    }
+
+    fn likeness(&self, source: &Source) -> Likeness {
+        frame::likeness(source)
+    }
+
+    fn identify(&self, source: &Arc<Source>) -> Identity {
+        Identity { time: clock::time_only(source), step: None, role: Role::Restart }
+    }
+
+    fn parse(&self, source: &Arc<Source>) -> Layout {
+        let mut findings = Findings::default();
+        let dump = Arc::new(Dump::read(source, &mut findings));
+        let (summary, arrays) = (summary::of(&dump), dump.arrays.clone());
+        Layout::new(source, summary, arrays, findings, dump.expected_size(), dump)
+    }
+
+    fn revive_rules(&self, encoded: &[u8]) -> postcard::Result<Box<dyn AnyRules>> {
+        revive::<rules::ValueRules>(encoded)
+    }
+}

@@ -1,0 +1,114 @@
+//! The rules that need a dump's values.
+
+mod amr_blocks;
+mod physical;
+mod positions;
+mod zero_fields;
+
+use serde::{Deserialize, Serialize};
+
+use super::codes;
+use super::dump::Dump;
+use super::solver::Model;
+use crate::values::{Breaches, Piece, Rules, Stats, find_repeats};
+use crate::{ArrayId, Finding, Findings, Layout, Value, text};
+use amr_blocks::{AmrBlocks, Volumes};
+use physical::Physical;
+use positions::Positions;
+use zero_fields::ZeroFields;
+
+#[derive(Serialize, Deserialize)]
+pub struct ValueRules {
+    positions: Option<Positions>,
+    amr_blocks: Option<AmrBlocks>,
+    physical: Physical,
+    ids: Option<ArrayId>,
+    watch_zero_fields: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Seen {
+    misplaced: Breaches<positions::Fault>,
+    unphysical: Breaches<physical::Fault>,
+    volumes: Volumes,
+    zero_fields: ZeroFields,
+    ids: Stats,
+}
+
+impl ValueRules {
+    pub fn of(dump: &Dump) -> Self {
+        let positions = Positions::of(dump);
+        let is_amr = positions.is_some() && dump.solver.model == Some(Model::Godunov);
+        ValueRules {
+            amr_blocks: is_amr.then(|| AmrBlocks::of(dump)).flatten(),
+            positions,
+            physical: Physical::of(dump),
+            ids: dump.id_field(),
+            watch_zero_fields: dump.solver.model.is_some(),
+        }
+    }
+
+    fn repeated_ids(&self, seen: &Stats, layout: &Layout) -> Option<Finding> {
+        let (id, (Value::Int(min), Value::Int(max))) = self.ids.zip(seen.extremes())? else {
+            return None;
+        };
+        let repeats = find_repeats(&layout.reader(), id, (min, max))?;
+        let array = &layout.arrays[id];
+        let block = array.block(
+            array.partition()?.parts_holding(repeats.position..repeats.position + 1).next()?,
+        );
+        let element = repeats.position - block.start[0];
+        let message = format!(
+            "{} an earlier `part_id`; the first is {} at {}",
+            if repeats.count == 1 {
+                "1 particle repeats".into()
+            } else {
+                format!("{} particles repeat", text::count(repeats.count))
+            },
+            repeats.id,
+            layout.describe_element(id, &block, element)
+        );
+        let bytes = block.bytes_of(element, array.element.size());
+        Some(Finding::new(&codes::REPEATED_ID, bytes, message).hitting([&array.path]))
+    }
+}
+
+impl Rules for ValueRules {
+    type Part = Seen;
+
+    fn inspect(&self, piece: &Piece, seen: &mut Seen) {
+        if let Some(positions) = &self.positions {
+            positions.inspect(piece, &mut seen.misplaced);
+            if let Some(amr_blocks) = &self.amr_blocks {
+                amr_blocks.inspect(piece, positions, &mut seen.misplaced, &mut seen.volumes);
+            }
+        }
+        self.physical.inspect(piece, &mut seen.unphysical);
+        if self.watch_zero_fields {
+            seen.zero_fields.inspect(piece);
+        }
+        if self.ids == Some(piece.array_id) {
+            seen.ids.merge(piece.stats);
+        }
+    }
+
+    fn merge(&self, total: &mut Seen, next: Seen) {
+        total.misplaced.merge(next.misplaced);
+        total.unphysical.merge(next.unphysical);
+        total.volumes.merge(next.volumes);
+        total.zero_fields.merge(next.zero_fields);
+        total.ids.merge(&next.ids);
+    }
+
+    fn conclude(&self, total: Seen, layout: &Layout, findings: &mut Findings) {
+        if let Some(positions) = &self.positions {
+            positions.conclude(&total.misplaced, layout, findings);
+            if let Some(amr_blocks) = &self.amr_blocks {
+                findings.extend(amr_blocks.conclude(&total.volumes, positions, layout, findings));
+            }
+        }
+        physical::conclude(&total.unphysical, layout, findings);
+        findings.extend(self.repeated_ids(&total.ids, layout));
+        total.zero_fields.conclude(layout, findings);
+    }
+}

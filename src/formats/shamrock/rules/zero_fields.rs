@@ -1,0 +1,84 @@
+//! A field that is zero throughout some patches and nowhere else.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::shamrock::codes;
+use crate::values::Piece;
+use crate::{ArrayId, Finding, Findings, Layout, Severity, text};
+
+/// Fewer zeros than this say nothing.
+const FEWEST_VALUES: u64 = 8;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct ZeroFields {
+    /// By field and payload, the number of values in pieces that are all zeros.
+    zero_values: BTreeMap<(ArrayId, usize), u64>,
+    /// By field, the number of zeros wherever they are.
+    zeros: BTreeMap<ArrayId, u64>,
+}
+
+impl ZeroFields {
+    pub fn inspect(&mut self, piece: &Piece) {
+        if piece.stats.zeros == 0
+            || !piece.array.element.number().is_some_and(|number| number.is_float())
+        {
+            return;
+        }
+        *self.zeros.entry(piece.array_id).or_default() += piece.stats.zeros as u64;
+        if piece.stats.zeros == piece.stats.count {
+            *self.zero_values.entry((piece.array_id, piece.block_position)).or_default() +=
+                piece.stats.zeros as u64;
+        }
+    }
+
+    pub fn merge(&mut self, next: ZeroFields) {
+        next.zero_values
+            .into_iter()
+            .for_each(|(key, count)| *self.zero_values.entry(key).or_default() += count);
+        next.zeros
+            .into_iter()
+            .for_each(|(key, count)| *self.zeros.entry(key).or_default() += count);
+    }
+
+    pub fn conclude(&self, layout: &Layout, findings: &mut Findings) {
+        let mut fields_by_patches: BTreeMap<BTreeSet<usize>, Vec<ArrayId>> = BTreeMap::new();
+        for (id, entries) in &self.zero_values.iter().chunk_by(|((id, _), _)| *id) {
+            let array = &layout.arrays[id];
+            let whole = entries.filter(|&(&(_, at), &count)| count == array.block(at).elements());
+            let (patches, counts): (BTreeSet<usize>, Vec<u64>) =
+                whole.map(|(&(_, at), &count)| (at, count)).unzip();
+            let zeros: u64 = counts.into_iter().sum();
+            let reported = findings.list().iter().any(|finding| {
+                finding.severity > Severity::Note
+                    && finding.arrays == [array.path.clone()]
+                    && patches.iter().all(|&at| finding.range.covers(array.block_bytes(at)))
+            });
+            if zeros >= FEWEST_VALUES
+                && zeros == self.zeros[&id]
+                && u128::from(zeros) < array.elements()
+                && !reported
+            {
+                fields_by_patches.entry(patches).or_default().push(id);
+            }
+        }
+        for (patches, ids) in fields_by_patches {
+            let arrays = || ids.iter().map(|&id| &layout.arrays[id]);
+            let first = &layout.arrays[ids[0]];
+            let message = format!(
+                "{} {} zero throughout {}, and nowhere else",
+                text::some_of(arrays().map(|array| &array.path), 6),
+                if ids.len() == 1 { "is" } else { "are" },
+                text::some_of(patches.iter().map(|&at| first.block_name(&first.block(at))), 4),
+            );
+            let spots = patches
+                .iter()
+                .flat_map(|&at| arrays().map(move |array| array.block_bytes(at)))
+                .collect_vec();
+            let finding = Finding::new(&codes::ZERO_FIELD, spots[0], message).at_spots(spots);
+            findings.push(finding.hitting(arrays().map(|array| &array.path)));
+        }
+    }
+}
