@@ -19,7 +19,12 @@ Exit codes:
 
 /// Inspect and validate simulation checkpoints: Shamrock dumps, VLSV, and HDF5 with openPMD
 #[derive(Parser)]
-#[command(name = "dumpview", version, arg_required_else_help = true, subcommand_negates_reqs = true)]
+#[command(
+    name = "dumpview",
+    version,
+    arg_required_else_help = true,
+    subcommand_negates_reqs = true
+)]
 #[command(after_help = EXIT_CODES, override_usage = "dumpview [OPTIONS] <PATH>\n       dumpview [OPTIONS] <COMMAND>")]
 pub struct Cli {
     #[command(subcommand)]
@@ -75,9 +80,12 @@ pub struct Common {
 }
 
 fn parse_code(id: &str) -> Result<&'static Code, &'static str> {
-    code_named(id).ok_or("no finding has this code; a finding shows its own in brackets, as in warning[data.nan]")
+    code_named(id).ok_or(
+        "no finding has this code; a finding shows its own in brackets, as in warning[data.nan]",
+    )
 }
 
 fn format_parser() -> impl TypedValueParser<Value = &'static dyn Format> {
-    PossibleValuesParser::new(FORMATS.iter().map(|format| format.id())).try_map(|id| format_named(&id).ok_or("unknown format"))
+    PossibleValuesParser::new(FORMATS.iter().map(|format| format.id()))
+        .try_map(|id| format_named(&id).ok_or("unknown format"))
 }

@@ -54,7 +54,8 @@ impl Context {
         let status = outcome.unwrap_or_else(|failure| self.complain(&failure));
         let status = match self.out.flush() {
             Ok(()) => status,
-            Err(error) => status.max(self.complain(&Failure::Refused(format!("cannot write the output: {error}")))),
+            Err(error) => status
+                .max(self.complain(&Failure::Refused(format!("cannot write the output: {error}")))),
         };
         self.progress.die_if_signalled();
         status.code().into()

@@ -95,11 +95,18 @@ pub fn some_of<T: std::fmt::Display>(items: impl IntoIterator<Item = T>, shown: 
 /// `4KiB`. Units are binary.
 pub fn parse_offset(typed: &str) -> Result<u64, String> {
     let plain = typed.replace([',', '_', ' '], "").to_ascii_lowercase();
-    let (digits, unit) = plain.split_at(plain.find(|c: char| !c.is_ascii_digit()).unwrap_or(plain.len()));
-    let power = ["", "k", "m", "g", "t"].iter().position(|prefix| unit == *prefix || unit == format!("{prefix}ib"));
+    let (digits, unit) =
+        plain.split_at(plain.find(|c: char| !c.is_ascii_digit()).unwrap_or(plain.len()));
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|prefix| unit == *prefix || unit == format!("{prefix}ib"));
     let number = match plain.strip_prefix("0x") {
         Some(hex) => u64::from_str_radix(hex, 16).ok(),
-        None => digits.parse::<u64>().ok().zip(power).and_then(|(n, power)| n.checked_mul(1 << (10 * power))),
+        None => digits
+            .parse::<u64>()
+            .ok()
+            .zip(power)
+            .and_then(|(n, power)| n.checked_mul(1 << (10 * power))),
     };
     number.ok_or_else(|| "expected a number of bytes, such as 4096, 0x1000 or 4KiB".into())
 }
@@ -142,8 +149,15 @@ mod tests {
 
     #[test]
     fn offsets_are_read_as_printed_or_typed() {
-        assert_eq!(["4096", "4,096", "0x1000", "4 KiB", "4k"].map(parse_offset), [const { Ok(4096) }; 5]);
-        assert!(["", "-1", "4.5", "4kb", "99999999999T"].iter().all(|typed| parse_offset(typed).is_err()));
+        assert_eq!(
+            ["4096", "4,096", "0x1000", "4 KiB", "4k"].map(parse_offset),
+            [const { Ok(4096) }; 5]
+        );
+        assert!(
+            ["", "-1", "4.5", "4kb", "99999999999T"]
+                .iter()
+                .all(|typed| parse_offset(typed).is_err())
+        );
     }
 
     #[test]

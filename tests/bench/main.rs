@@ -18,7 +18,8 @@ const GROUPS: &[Group] = &[
 ];
 
 fn main() {
-    let chosen: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let chosen: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     for name in &chosen {
         assert!(GROUPS.iter().any(|(known, _)| known == name), "there is no group `{name}`");
     }

@@ -19,7 +19,13 @@ pub fn run(bench: &Bench) {
 
     let small = made("small.sham", SphDump::of_size(200_000));
     let huge = made("huge.sham", SphDump { sparse: true, ..SphDump::of_size(1_000_000_000_000) });
-    bench.compare("ls, 1 TB", dumpview!("ls", huge), "200 kB", dumpview!("ls", small), Target::Within(2.0));
+    bench.compare(
+        "ls, 1 TB",
+        dumpview!("ls", huge),
+        "200 kB",
+        dumpview!("ls", small),
+        Target::Within(2.0),
+    );
 
     let [few, many] = [4, 5].map(|depth| {
         let dump = SphDump { depth, particles_per_patch: 20, ranks: 512, ..SphDump::of_size(0) };

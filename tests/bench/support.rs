@@ -50,12 +50,26 @@ impl Bench {
     }
 
     /// Runs two commands in turn and prints their median times against the target.
-    pub fn compare(&self, title: &str, mut ours: Command, peer_name: &str, mut peer: Command, target: Target) {
+    pub fn compare(
+        &self,
+        title: &str,
+        mut ours: Command,
+        peer_name: &str,
+        mut peer: Command,
+        target: Target,
+    ) {
         self.compare_with(title, || seconds(&mut ours), peer_name, || seconds(&mut peer), target);
     }
 
     /// The same for anything that returns its own time in seconds.
-    pub fn compare_with(&self, title: &str, mut ours: impl FnMut() -> f64, peer_name: &str, mut peer: impl FnMut() -> f64, target: Target) {
+    pub fn compare_with(
+        &self,
+        title: &str,
+        mut ours: impl FnMut() -> f64,
+        peer_name: &str,
+        mut peer: impl FnMut() -> f64,
+        target: Target,
+    ) {
         // Writing back the files just made would disturb the timings.
         seconds(&mut command!("sync"));
         let warm_up = ours() + peer();
@@ -63,10 +77,20 @@ impl Bench {
         let (ours, peer): (Vec<f64>, Vec<f64>) = (0..rounds).map(|_| (ours(), peer())).unzip();
         let [ours, peer] = [ours, peer].map(median);
         let (outcome, met) = match target {
-            Target::Within(limit) => (format!("{:.2}x its time (target: at most {limit}x)", ours / peer), ours / peer <= limit),
-            Target::Faster(least) => (format!("{:.1}x as fast (target: at least {least}x)", peer / ours), peer / ours >= least),
+            Target::Within(limit) => (
+                format!("{:.2}x its time (target: at most {limit}x)", ours / peer),
+                ours / peer <= limit,
+            ),
+            Target::Faster(least) => (
+                format!("{:.1}x as fast (target: at least {least}x)", peer / ours),
+                peer / ours >= least,
+            ),
         };
-        report(title, &format!("{:.1} ms, {peer_name} {:.1} ms: {outcome}", 1e3 * ours, 1e3 * peer), met);
+        report(
+            title,
+            &format!("{:.1} ms, {peer_name} {:.1} ms: {outcome}", 1e3 * ours, 1e3 * peer),
+            met,
+        );
     }
 
     /// Prints the peak resident memory of a command against a limit, and returns it in MiB.
@@ -74,10 +98,16 @@ impl Bench {
         // A child of this process would count our own peak as its own; GNU time's child does not.
         let log = self.path("peak");
         let mut timed = command!("time", "-f", "%M", "-o", log, command.get_program());
-        timed.args(command.get_args()).envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        timed
+            .args(command.get_args())
+            .envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         seconds(&mut timed);
         let peak = std::fs::read_to_string(log).unwrap().trim().parse::<f64>().unwrap() / 1024.0;
-        report(title, &format!("{peak:.1} MiB resident (target: at most {limit_mib:.0})"), peak <= limit_mib);
+        report(
+            title,
+            &format!("{peak:.1} MiB resident (target: at most {limit_mib:.0})"),
+            peak <= limit_mib,
+        );
         peak
     }
 }
@@ -89,7 +119,8 @@ pub fn report(title: &str, figures: &str, met: bool) {
 
 /// Whether a peer is on the PATH; if not, says that its comparison is skipped.
 pub fn is_installed(program: impl AsRef<OsStr>) -> bool {
-    let found = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program.as_ref()).is_file());
+    let found = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .any(|folder| folder.join(program.as_ref()).is_file());
     if !found {
         println!("  skipped a comparison: {} is not installed", program.as_ref().display());
     }
@@ -99,7 +130,10 @@ pub fn is_installed(program: impl AsRef<OsStr>) -> bool {
 /// The wall time of a command, which must succeed. Its output is discarded.
 pub fn seconds(command: &mut Command) -> f64 {
     let started = Instant::now();
-    let status = command.stdout(Stdio::null()).status().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let status = command
+        .stdout(Stdio::null())
+        .status()
+        .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     assert!(status.success(), "{command:?} ended with {status}");
     started.elapsed().as_secs_f64()
 }

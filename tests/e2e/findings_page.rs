@@ -18,11 +18,20 @@ This page is generated from the codes in the source: `UPDATE_DOCS=1 cargo test f
 fn page() -> String {
     let mut page = INTRODUCTION.to_owned();
     let by_prefix = every_code().map(|code| (code.id.split_once('.').unwrap().0, code));
-    for (prefix, codes) in by_prefix.into_group_map().into_iter().sorted_by_key(|(prefix, _)| *prefix) {
-        page += &format!("\n## `{prefix}`\n\n| Code | Severity | Cause | Remedy |\n|---|---|---|---|\n");
+    for (prefix, codes) in
+        by_prefix.into_group_map().into_iter().sorted_by_key(|(prefix, _)| *prefix)
+    {
+        page += &format!(
+            "\n## `{prefix}`\n\n| Code | Severity | Cause | Remedy |\n|---|---|---|---|\n"
+        );
         for code in codes {
             let remedy = code.remedy.replace("{file}", "FILE").replace("{dir}", "DIR");
-            page += &format!("| `{}` | {} | {} | {remedy} |\n", code.id, code.severity.name(), code.cause);
+            page += &format!(
+                "| `{}` | {} | {} | {remedy} |\n",
+                code.id,
+                code.severity.name(),
+                code.cause
+            );
         }
     }
     page
@@ -35,5 +44,8 @@ fn findings_page_is_complete() {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&path, page()).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap() == page(), "run `UPDATE_DOCS=1 cargo test findings_page`");
+    assert!(
+        std::fs::read_to_string(path).unwrap() == page(),
+        "run `UPDATE_DOCS=1 cargo test findings_page`"
+    );
 }

@@ -27,7 +27,10 @@ macro_rules! dumpview {
 pub fn command() -> Command {
     let mut command = Command::new(BINARY);
     for (name, _) in std::env::vars_os() {
-        if ["SLURM_", "DUMPVIEW_", "CLICOLOR"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+        if ["SLURM_", "DUMPVIEW_", "CLICOLOR"]
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
             command.env_remove(name);
         }
     }
@@ -44,8 +47,10 @@ pub struct Run {
 
 impl Run {
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let output =
+            command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         assert!(!stderr.contains("panicked"), "{command:?} panicked: {stderr}");
         Run { code: output.status.code(), stdout, stderr }
     }
@@ -70,13 +75,17 @@ impl Run {
 
     /// Each line of standard output as JSON.
     pub fn objects(&self) -> Vec<Json> {
-        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|e| panic!("{e}: {line}"))).collect()
+        self.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap_or_else(|e| panic!("{e}: {line}")))
+            .collect()
     }
 
     /// The one line of standard output as JSON.
     #[track_caller]
     pub fn object(&self) -> Json {
-        let [object] = self.objects().try_into().unwrap_or_else(|_| panic!("not one object: {self:?}"));
+        let [object] =
+            self.objects().try_into().unwrap_or_else(|_| panic!("not one object: {self:?}"));
         object
     }
 }
@@ -131,8 +140,11 @@ impl Checked {
     /// A finding with this code whose range covers these bytes.
     #[track_caller]
     pub fn finding_over(&self, code: &str, bytes: Range<usize>) -> &Json {
-        let covers = |finding: &Json| range_of(finding).start <= bytes.start && bytes.end <= range_of(finding).end;
-        let found = self.findings().iter().find(|finding| finding["code"] == code && covers(finding));
+        let covers = |finding: &Json| {
+            range_of(finding).start <= bytes.start && bytes.end <= range_of(finding).end
+        };
+        let found =
+            self.findings().iter().find(|finding| finding["code"] == code && covers(finding));
         found.unwrap_or_else(|| panic!("no {code} over {bytes:?} in {:#}", self.0))
     }
 }
@@ -168,7 +180,11 @@ impl Scratch {
 
     /// The file itself, or an unpacked copy here if it is a `.gz`.
     pub fn unpacked(&self, path: &Path) -> PathBuf {
-        if is_gzipped(path) { self.write(path.file_stem().unwrap(), read(path)) } else { path.into() }
+        if is_gzipped(path) {
+            self.write(path.file_stem().unwrap(), read(path))
+        } else {
+            path.into()
+        }
     }
 }
 
@@ -208,7 +224,11 @@ pub fn corpus(path: &str) -> Option<PathBuf> {
     if root.is_dir() {
         return Some(root.join(path));
     }
-    assert!(std::env::var("CI").as_deref() != Ok("true"), "the corpus is missing at {}", root.display());
+    assert!(
+        std::env::var("CI").as_deref() != Ok("true"),
+        "the corpus is missing at {}",
+        root.display()
+    );
     // Not `eprintln!`, whose output the test harness hides.
     let test = std::thread::current().name().unwrap_or_default().to_owned();
     writeln!(std::io::stderr(), "skipped corpus test {test}: no ../shared/corpus").unwrap();

@@ -168,7 +168,8 @@ impl Run {
         let mut file = self.begin(path);
         let config = "project = Flowthrough\n[helium_properties]\nmass = 4\nmass_units = PROTON\n";
         file.array("CONFIG", &[("name", "config_file")], 1, config.bytes());
-        let densities: Vec<f64> = (0..self.cell_count()).map(|cell| self.mass_density(cell)).collect();
+        let densities: Vec<f64> =
+            (0..self.cell_count()).map(|cell| self.mass_density(cell)).collect();
         for (family, width) in [("moments", 5), ("pressure", 3)] {
             for name in ["", "_dt2", "_r", "_v"].map(|suffix| format!("{family}{suffix}")) {
                 self.variable(&mut file, GRID, &name, width, |cell| densities[cell as usize]);
@@ -209,7 +210,9 @@ impl Run {
     fn parameters(&self, file: &mut Writer) {
         file.parameter("time", f64::from(self.step) / 4.0);
         file.parameter("dt", 0.25f64);
-        for (name, value) in [("timestep", self.step), ("fieldSolverSubcycles", 1), ("fileIndex", 0)] {
+        for (name, value) in
+            [("timestep", self.step), ("fieldSolverSubcycles", 1), ("fileIndex", 0)]
+        {
             file.parameter(name, value);
         }
         for (axis, cells) in ["x", "y", "z"].into_iter().zip(self.cells) {
@@ -246,7 +249,14 @@ impl Run {
     }
 
     /// Writes a variable whose component `j` is `j + 1` times the value of its row.
-    fn variable(&self, file: &mut Writer, mesh: (&str, &str), name: &str, width: u64, value: impl Fn(u64) -> f64) {
+    fn variable(
+        &self,
+        file: &mut Writer,
+        mesh: (&str, &str),
+        name: &str,
+        width: u64,
+        value: impl Fn(u64) -> f64,
+    ) {
         let rows = (0..self.cell_count()).map(value);
         let values = rows.flat_map(|value| (1..=width).map(move |factor| value * factor as f64));
         file.array("VARIABLE", &[mesh, ("name", name), ("unit", "")], width, values);
@@ -263,7 +273,8 @@ impl Run {
 
     /// A cell's phase-space density. One block in eight is zero, as at the rim of a sparse one.
     fn distribution(&self, population: usize, row: u64) -> impl Iterator<Item = f32> + use<> {
-        let scale = 1e-12 * (1 + (row + u64::from(self.step)) % 7) as f32 / (1 + 9 * population) as f32;
+        let scale =
+            1e-12 * (1 + (row + u64::from(self.step)) % 7) as f32 / (1 + 9 * population) as f32;
         let block = move |block: u64| {
             let height = if block % 8 == 7 { 0.0 } else { scale / (1 + block % 13) as f32 };
             (0..64u8).map(move |cell| height * (1.1 + f32::from(cell) / 61.0))
@@ -273,7 +284,8 @@ impl Run {
 
     fn mass_density(&self, row: u64) -> f64 {
         let sum = |population| self.distribution(population, row).map(f64::from).sum::<f64>();
-        let masses = POPULATIONS.iter().enumerate().map(|(population, (_, mass))| mass * sum(population));
+        let masses =
+            POPULATIONS.iter().enumerate().map(|(population, (_, mass))| mass * sum(population));
         masses.sum::<f64>() * PROTON_MASS * VELOCITY_CELL_WIDTH.powi(3)
     }
 
@@ -281,13 +293,23 @@ impl Run {
         let (name, rows) = (POPULATIONS[population].0, 0..self.cell_count());
         let own = [GRID, ("name", name)];
         file.array("CELLSWITHBLOCKS", &own, 1, 1..=rows.end);
-        file.array("BLOCKSPERCELL", &own, 1, rows.clone().map(|row| self.blocks_of(population, row) as u32));
+        file.array(
+            "BLOCKSPERCELL",
+            &own,
+            1,
+            rows.clone().map(|row| self.blocks_of(population, row) as u32),
+        );
         write_box(file, name, [VELOCITY_BLOCKS; 3], 4, VELOCITY_CELL_WIDTH);
         // A prime stride visits the grid out of order, and no block twice.
         let id = |row: u64, block: u64| ((row + 7919 * block) % VELOCITY_BLOCKS.pow(3)) as u32;
         let ids = |row| (0..self.blocks_of(population, row)).map(move |block| id(row, block));
         file.array("BLOCKIDS", &own, 1, rows.clone().flat_map(ids));
-        file.array("BLOCKVARIABLE", &own, 64, rows.flat_map(|row| self.distribution(population, row)));
+        file.array(
+            "BLOCKVARIABLE",
+            &own,
+            64,
+            rows.flat_map(|row| self.distribution(population, row)),
+        );
     }
 }
 
@@ -295,7 +317,8 @@ impl Run {
 fn write_box(file: &mut Writer, mesh: &str, blocks: [u64; 3], block_width: u64, cell_width: f64) {
     let mesh = [("mesh", mesh)];
     file.array("MESH_BBOX", &mesh, 1, [blocks, [block_width; 3]].concat());
-    for (axis, cells) in ["X", "Y", "Z"].into_iter().zip(blocks.map(|blocks| blocks * block_width)) {
+    for (axis, cells) in ["X", "Y", "Z"].into_iter().zip(blocks.map(|blocks| blocks * block_width))
+    {
         let edges = (0..=cells).map(|edge| (edge as f64 - cells as f64 / 2.0) * cell_width);
         file.array(&format!("MESH_NODE_CRDS_{axis}"), &mesh, 1, edges);
     }

@@ -28,7 +28,8 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     let mut status = Status::Good;
     for path in &args.paths {
         let checked = context.open(path).and_then(|checkpoint| {
-            Ok(context.with_progress("checking", || check(&checkpoint, &options, context.runner()))?)
+            Ok(context
+                .with_progress("checking", || check(&checkpoint, &options, context.runner()))?)
         });
         status = status.max(match checked {
             Err(Failure::Interrupted) => return Err(Failure::Interrupted),

@@ -51,7 +51,10 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     let (layout, offset) = (&checkpoint.layout, args.offset);
     if offset >= layout.source.size().max(layout.expected_size) {
         let size = text::counted(layout.source.size(), "byte");
-        return Err(Failure::at(&args.file, format!("there is no byte {}: the file has {size}", text::count(offset))));
+        return Err(Failure::at(
+            &args.file,
+            format!("there is no byte {}: the file has {size}", text::count(offset)),
+        ));
     }
     let explanation = explain(layout, offset);
     let report = context.quick_check(&checkpoint);
@@ -59,10 +62,20 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     let findings = report.findings.iter().filter(concerns);
     let byte = layout.source.array(offset).ok().map(|[byte]| byte);
     if context.common.json {
-        context.out.json(&json(layout, offset, byte, &explanation, findings.map(Into::into).collect()));
+        context.out.json(&json(
+            layout,
+            offset,
+            byte,
+            &explanation,
+            findings.map(Into::into).collect(),
+        ));
     } else {
-        let content = byte.map_or("missing: the file ends before it".into(), |byte| format!("0x{byte:02x}"));
-        context.out.line(Line::of(style::STRONG, format!("byte {} (0x{offset:x})", text::count(offset))).plain(format!(" is {content}")));
+        let content =
+            byte.map_or("missing: the file ends before it".into(), |byte| format!("0x{byte:02x}"));
+        context.out.line(
+            Line::of(style::STRONG, format!("byte {} (0x{offset:x})", text::count(offset)))
+                .plain(format!(" is {content}")),
+        );
         context.out.lines(table(layout, &explanation).lines("  "));
         context.out.lines(findings.map(report::finding_headline));
     }
@@ -73,7 +86,13 @@ fn gap(explanation: &Explanation) -> Option<ByteRange> {
     explanation.span.filter(|span| span.owner == Owner::Structure(Kind::Gap)).map(|span| span.range)
 }
 
-fn json<'a>(layout: &'a Layout, offset: u64, byte: Option<u8>, explanation: &'a Explanation, findings: Vec<FindingJson<'a>>) -> ExplanationJson<'a> {
+fn json<'a>(
+    layout: &'a Layout,
+    offset: u64,
+    byte: Option<u8>,
+    explanation: &'a Explanation,
+    findings: Vec<FindingJson<'a>>,
+) -> ExplanationJson<'a> {
     let Explanation { place, block, element, .. } = explanation;
     let structure = |node: &'a Node| StructureJson {
         name: &node.name,
@@ -90,7 +109,9 @@ fn json<'a>(layout: &'a Layout, offset: u64, byte: Option<u8>, explanation: &'a 
         block: block.as_ref().map(|(_, block)| BlockJson::new(block.clone(), &layout.source)),
         index: element.as_ref().map(|element| &element.index),
         element: element.as_ref().map(|element| element.bytes.into()),
-        value: element.as_ref().map_or_else(|| place.nodes.last()?.value.as_ref(), |element| element.value.as_ref()),
+        value: element
+            .as_ref()
+            .map_or_else(|| place.nodes.last()?.value.as_ref(), |element| element.value.as_ref()),
         findings,
     }
 }
@@ -98,7 +119,8 @@ fn json<'a>(layout: &'a Layout, offset: u64, byte: Option<u8>, explanation: &'a 
 fn table(layout: &Layout, explanation: &Explanation) -> Table {
     let mut table = Table::new(&[("", Align::Left); 3]);
     let mut row = |name: String, range: Option<ByteRange>, words: String| {
-        let range = Line::of(style::FAINT, range.map(|range| range.to_string()).unwrap_or_default());
+        let range =
+            Line::of(style::FAINT, range.map(|range| range.to_string()).unwrap_or_default());
         table.row([name.into(), range, words.into()]);
     };
     for (depth, node) in explanation.place.nodes.iter().enumerate() {
@@ -112,11 +134,19 @@ fn table(layout: &Layout, explanation: &Explanation) -> Table {
         let array = &layout.arrays[*id];
         match &explanation.element {
             Some(element) => {
-                row("element".into(), Some(element.bytes), format!("{}{}", array.path, element.description));
+                row(
+                    "element".into(),
+                    Some(element.bytes),
+                    format!("{}{}", array.path, element.description),
+                );
                 row("value".into(), None, element.value.as_ref().map_or("lost".into(), value_text));
             }
-            None if block.filtered => row("data".into(), None, format!("{}{}, filtered", array.path, block.slice_text())),
-            None => row("padding".into(), None, format!("stored beyond the edge of {}", array.path)),
+            None if block.filtered => {
+                row("data".into(), None, format!("{}{}, filtered", array.path, block.slice_text()))
+            }
+            None => {
+                row("padding".into(), None, format!("stored beyond the edge of {}", array.path))
+            }
         }
     }
     table

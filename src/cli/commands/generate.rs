@@ -48,7 +48,9 @@ fn manual(command: clap::Command, out: &mut dyn std::io::Write) -> std::io::Resu
     page.render_options_section(out)?;
     for subcommand in command.get_subcommands() {
         let mut section = Vec::new();
-        let page = clap_mangen::Man::new(subcommand.clone().bin_name(format!("dumpview {}", subcommand.get_name())));
+        let page = clap_mangen::Man::new(
+            subcommand.clone().bin_name(format!("dumpview {}", subcommand.get_name())),
+        );
         page.render_synopsis_section(&mut section)?;
         page.render_description_section(&mut section)?;
         page.render_options_section(&mut section)?;

@@ -43,11 +43,14 @@ fn show(checkpoint: &Checkpoint, context: &Context) -> Status {
     let (layout, report) = (&checkpoint.layout, context.quick_check(checkpoint));
     let stored_bytes = layout.arrays.iter().map(Array::stored_bytes).fold(0, u64::saturating_add);
     if context.common.json {
-        let details = layout.summary.facts.iter().map(|fact| (fact.key.to_owned(), fact.value.clone()));
+        let details =
+            layout.summary.facts.iter().map(|fact| (fact.key.to_owned(), fact.value.clone()));
         context.out.json(&InfoJson {
             report: (&report).into(),
             kind: &layout.summary.kind,
-            restartable: Some(report.identity.role).filter(|&role| role != Role::Unknown).map(|role| role == Role::Restart),
+            restartable: Some(report.identity.role)
+                .filter(|&role| role != Role::Unknown)
+                .map(|role| role == Role::Restart),
             expected_size: layout.expected_size,
             arrays: layout.arrays.len(),
             stored_bytes,
@@ -67,18 +70,29 @@ fn facts(checkpoint: &Checkpoint, report: &Report, stored_bytes: u64) -> Table {
     if layout.expected_size > report.size {
         size += &format!(", but should be {}", text::size(layout.expected_size));
     }
-    let mut rows = vec![("format".to_owned(), format!("{}: {}", checkpoint.format.title(), layout.summary.kind)), ("size".into(), size)];
+    let mut rows = vec![
+        ("format".to_owned(), format!("{}: {}", checkpoint.format.title(), layout.summary.kind)),
+        ("size".into(), size),
+    ];
     rows.extend(report.identity.time.map(|time| ("time".into(), text::float(time))));
     rows.extend(report.identity.step.map(|step| ("step".into(), text::count(step))));
     for fact in &layout.summary.facts {
         let labels = [fact.label()].into_iter().chain(std::iter::repeat(String::new()));
         rows.extend(labels.zip(fact.text.lines().map(String::from)));
     }
-    rows.push(("arrays".into(), format!("{}, storing {}", text::count(layout.arrays.len()), text::size(stored_bytes))));
+    rows.push((
+        "arrays".into(),
+        format!("{}, storing {}", text::count(layout.arrays.len()), text::size(stored_bytes)),
+    ));
 
     let mut table = Table::new(&[("", Align::Left); 2]);
-    rows.into_iter().for_each(|(label, words)| table.row([Line::of(style::FAINT, label), words.into()]));
-    let remark = if report.verdict() <= Verdict::Suspect { report::depth_remark(report.depth) } else { "" };
-    table.row([Line::of(style::FAINT, "verdict"), report::verdict(report.verdict()).styled(style::FAINT, remark)]);
+    rows.into_iter()
+        .for_each(|(label, words)| table.row([Line::of(style::FAINT, label), words.into()]));
+    let remark =
+        if report.verdict() <= Verdict::Suspect { report::depth_remark(report.depth) } else { "" };
+    table.row([
+        Line::of(style::FAINT, "verdict"),
+        report::verdict(report.verdict()).styled(style::FAINT, remark),
+    ]);
     table
 }

@@ -67,12 +67,16 @@ impl BlockJson {
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let checkpoint = context.open(&args.file)?;
     let layout = &checkpoint.layout;
-    let Some(ids) = salvage::select(&checkpoint, &args.arrays, context)? else { return Ok(Status::Bad) };
+    let Some(ids) = salvage::select(&checkpoint, &args.arrays, context)? else {
+        return Ok(Status::Bad);
+    };
     if context.common.json {
         ids.iter().for_each(|&id| context.out.json(&array_json(layout, id, args.blocks)));
     } else if args.blocks {
         for array in ids.iter().map(|&id| &layout.arrays[id]) {
-            context.out.line(Line::of(style::STRONG, &array.path).plain(format!("  {}", array.signature())));
+            context.out.line(
+                Line::of(style::STRONG, &array.path).plain(format!("  {}", array.signature())),
+            );
             context.out.lines(block_table(array, &layout.source).lines("  "));
         }
     } else if !ids.is_empty() {
@@ -80,7 +84,11 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     }
     let incomplete = ids.iter().any(|&id| !layout.arrays[id].is_complete_in(&layout.source))
         || args.arrays.is_empty() && salvage::may_have_lost_arrays(&checkpoint);
-    Ok(salvage::tell_of_damage(&checkpoint, context).max(if incomplete { Status::Bad } else { Status::Good }))
+    Ok(salvage::tell_of_damage(&checkpoint, context).max(if incomplete {
+        Status::Bad
+    } else {
+        Status::Good
+    }))
 }
 
 fn array_json(layout: &Layout, id: ArrayId, with_blocks: bool) -> ArrayJson<'_> {
@@ -96,12 +104,20 @@ fn array_json(layout: &Layout, id: ArrayId, with_blocks: bool) -> ArrayJson<'_> 
         filters: array.filters().iter().map(Filter::label).collect(),
         complete: array.is_complete_in(&layout.source),
         attributes: Value::Record(layout.meaning.attributes(id)),
-        block_list: with_blocks.then(|| array.blocks().map(|block| BlockJson::new(block, &layout.source)).collect()),
+        block_list: with_blocks
+            .then(|| array.blocks().map(|block| BlockJson::new(block, &layout.source)).collect()),
     }
 }
 
 fn array_table(layout: &Layout, ids: &[ArrayId]) -> Table {
-    let mut table = Table::new(&[("array", Left), ("type", Left), ("shape", Right), ("blocks", Right), ("stored", Right), ("", Left)]);
+    let mut table = Table::new(&[
+        ("array", Left),
+        ("type", Left),
+        ("shape", Right),
+        ("blocks", Right),
+        ("stored", Right),
+        ("", Left),
+    ]);
     for array in ids.iter().map(|&id| &layout.arrays[id]) {
         let remark = match &array.storage {
             Storage::Elsewhere(reason) => format!("its values {reason}"),
@@ -117,7 +133,14 @@ fn array_table(layout: &Layout, ids: &[ArrayId]) -> Table {
 }
 
 fn block_table(array: &Array, source: &Source) -> Table {
-    let mut table = Table::new(&[(array.block_noun(), Right), ("writer", Right), ("index", Left), ("offset", Right), ("bytes", Right), ("", Left)]);
+    let mut table = Table::new(&[
+        (array.block_noun(), Right),
+        ("writer", Right),
+        ("index", Left),
+        ("offset", Right),
+        ("bytes", Right),
+        ("", Left),
+    ]);
     for block in array.blocks() {
         let state = match block.is_present_in(source) {
             true => "",
@@ -125,7 +148,8 @@ fn block_table(array: &Array, source: &Source) -> Table {
             false => "CUT",
         };
         let writer = block.writer.map_or("-".into(), |rank| rank.to_string());
-        let [offset, size] = [block.bytes.start, block.bytes.len()].map(|number| number.to_string());
+        let [offset, size] =
+            [block.bytes.start, block.bytes.len()].map(|number| number.to_string());
         table.row([block.id.to_string(), writer, block.slice_text(), offset, size, state.into()]);
     }
     table

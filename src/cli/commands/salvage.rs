@@ -8,7 +8,11 @@ use crate::{Context, Failure, Status};
 
 /// The arrays named, or all of them. An array that a damaged file lacks may well be among its
 /// losses: that is a `None`, and incomplete, rather than bad usage.
-pub fn select(checkpoint: &Checkpoint, names: &[String], context: &Context) -> Result<Option<Vec<ArrayId>>, Failure> {
+pub fn select(
+    checkpoint: &Checkpoint,
+    names: &[String],
+    context: &Context,
+) -> Result<Option<Vec<ArrayId>>, Failure> {
     match select_arrays(&checkpoint.layout.arrays, names) {
         Ok(ids) => Ok(Some(ids)),
         Err(error @ SelectError::Unknown { .. }) if may_have_lost_arrays(checkpoint) => {
@@ -23,8 +27,10 @@ pub fn select(checkpoint: &Checkpoint, names: &[String], context: &Context) -> R
 /// Whether the file may have had more arrays than can be listed.
 pub fn may_have_lost_arrays(checkpoint: &Checkpoint) -> bool {
     let layout = &checkpoint.layout;
-    let mut errors = layout.findings.list().iter().filter(|finding| finding.severity == Severity::Error);
-    errors.any(|error| error.lost.is_some() || layout.arrays.is_empty()) || !layout.findings.unchecked().is_empty()
+    let mut errors =
+        layout.findings.list().iter().filter(|finding| finding.severity == Severity::Error);
+    errors.any(|error| error.lost.is_some() || layout.arrays.is_empty())
+        || !layout.findings.unchecked().is_empty()
 }
 
 /// Says on standard error what is wrong with the file, if anything. The status is that of an
@@ -32,7 +38,9 @@ pub fn may_have_lost_arrays(checkpoint: &Checkpoint) -> bool {
 pub fn tell_of_damage(checkpoint: &Checkpoint, context: &Context) -> Status {
     let report = context.quick_check(checkpoint);
     if report.verdict() >= Verdict::Inconclusive {
-        let headline = Line::of(style::STRONG, report.path.to_string_lossy()).plain(": ").then(report::verdict(report.verdict()));
+        let headline = Line::of(style::STRONG, report.path.to_string_lossy())
+            .plain(": ")
+            .then(report::verdict(report.verdict()));
         context.out.aside([headline].into_iter().chain(report::details(&report, Severity::Error)));
     }
     if report.changed { Status::Inconclusive } else { Status::Good }

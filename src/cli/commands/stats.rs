@@ -69,14 +69,17 @@ struct BlockStatsJson {
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let checkpoint = context.open(&args.file)?;
     let layout = &checkpoint.layout;
-    let Some(ids) = salvage::select(&checkpoint, &args.arrays, context)? else { return Ok(Status::Bad) };
+    let Some(ids) = salvage::select(&checkpoint, &args.arrays, context)? else {
+        return Ok(Status::Bad);
+    };
     let mut named = ids.iter().map(|&id| &layout.arrays[id]).filter(|_| !args.arrays.is_empty());
     if let Some(array) = named.find(|array| array.element.number().is_none()) {
         let cause = format!("{} holds {}, not plain numbers", array.path, array.element.name());
         return Err(Failure::at(&args.file, cause));
     }
     let detail = if args.blocks { Detail::Blocks } else { Detail::Arrays };
-    let (all, findings) = context.with_progress("reading", || stats(&checkpoint, &ids, detail, context.runner()))?;
+    let (all, findings) =
+        context.with_progress("reading", || stats(&checkpoint, &ids, detail, context.runner()))?;
     if context.common.json {
         all.iter().for_each(|stats| context.out.json(&array_json(layout, stats, args.blocks)));
     } else if !all.is_empty() {
@@ -84,7 +87,8 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     }
     let status = salvage::tell_of_damage(&checkpoint, context);
     let missing = missing_lines(layout, &all, &findings);
-    let incomplete = !missing.is_empty() || args.arrays.is_empty() && salvage::may_have_lost_arrays(&checkpoint);
+    let incomplete =
+        !missing.is_empty() || args.arrays.is_empty() && salvage::may_have_lost_arrays(&checkpoint);
     context.out.aside(missing);
     Ok(if incomplete { Status::Bad } else { status })
 }
@@ -92,12 +96,21 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
 fn array_json<'a>(layout: &'a Layout, found: &ArrayStats, with_blocks: bool) -> ArrayJson<'a> {
     let array = &layout.arrays[found.array];
     let blocks = array.blocks().zip(&found.blocks);
-    let blocks = blocks.map(|(block, stats)| BlockStatsJson { block: BlockJson::new(block, &layout.source), stats: stats.into() });
-    ArrayJson { path: &array.path, stats: (&found.stats).into(), missing: found.missing, block_list: with_blocks.then(|| blocks.collect()) }
+    let blocks = blocks.map(|(block, stats)| BlockStatsJson {
+        block: BlockJson::new(block, &layout.source),
+        stats: stats.into(),
+    });
+    ArrayJson {
+        path: &array.path,
+        stats: (&found.stats).into(),
+        missing: found.missing,
+        block_list: with_blocks.then(|| blocks.collect()),
+    }
 }
 
 fn table(layout: &Layout, all: &[ArrayStats]) -> Table {
-    let numbers = ["count", "min", "max", "mean", "NaN", "inf", "zeros"].map(|title| (title, Right));
+    let numbers =
+        ["count", "min", "max", "mean", "NaN", "inf", "zeros"].map(|title| (title, Right));
     let mut table = Table::new(&[&[("array", Left)], &numbers[..]].concat());
     let mut row = |name: String, stats: &Stats| {
         let StatsJson { count, min, max, mean, nan, inf, zeros, .. } = stats.into();
@@ -106,12 +119,20 @@ fn table(layout: &Layout, all: &[ArrayStats]) -> Table {
             Value::Float(number) => text::short_float(number),
             exact => exact.to_string(),
         });
-        table.row([name, text::count(count)].into_iter().chain(numbers).chain([nan, inf, zeros].map(text::count)));
+        table.row(
+            [name, text::count(count)]
+                .into_iter()
+                .chain(numbers)
+                .chain([nan, inf, zeros].map(text::count)),
+        );
     };
     for found in all {
         let array = &layout.arrays[found.array];
         row(array.path.clone(), &found.stats);
-        array.blocks().zip(&found.blocks).for_each(|(block, stats)| row(format!("  {}", array.block_name(&block)), stats));
+        array
+            .blocks()
+            .zip(&found.blocks)
+            .for_each(|(block, stats)| row(format!("  {}", array.block_name(&block)), stats));
     }
     table
 }
@@ -119,13 +140,23 @@ fn table(layout: &Layout, all: &[ArrayStats]) -> Table {
 fn missing_lines(layout: &Layout, all: &[ArrayStats], findings: &Findings) -> Vec<Line> {
     let incomplete = all.iter().filter(|found| found.missing > 0).map(|found| {
         let array = &layout.arrays[found.array];
-        format!("{} ({} of {})", array.path, text::count(found.missing), text::count(array.elements()))
+        format!(
+            "{} ({} of {})",
+            array.path,
+            text::count(found.missing),
+            text::count(array.elements())
+        )
     });
     let listing = text::some_of(incomplete, 12);
     if listing.is_empty() {
         return Vec::new();
     }
-    let headline = Line::from(format!("dumpview: these values could not be read and are left out: {listing}"));
+    let headline =
+        Line::from(format!("dumpview: these values could not be read and are left out: {listing}"));
     let reasons = findings.unchecked().iter().map(|reason| Line::from(format!("  {reason}")));
-    [headline].into_iter().chain(findings.list().iter().map(report::finding_headline)).chain(reasons).collect()
+    [headline]
+        .into_iter()
+        .chain(findings.list().iter().map(report::finding_headline))
+        .chain(reasons)
+        .collect()
 }

@@ -8,7 +8,11 @@ use serde_json::ser::{Formatter, Serializer};
 struct TerminalSafe;
 
 impl Formatter for TerminalSafe {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
         for run in fragment.split_inclusive(text::is_unprintable) {
             match run.char_indices().next_back().filter(|&(_, last)| text::is_unprintable(last)) {
                 Some((at, last)) => write!(out, "{}\\u{:04x}", &run[..at], u32::from(last))?,

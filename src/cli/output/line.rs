@@ -67,7 +67,9 @@ impl Line {
     }
 
     pub(super) fn render(&self, coloured: bool) -> String {
-        let spans = self.0.iter().map(|(style, text)| if coloured { format!("{style}{text}{style:#}") } else { text.clone() });
+        let spans = self.0.iter().map(|(style, text)| {
+            if coloured { format!("{style}{text}{style:#}") } else { text.clone() }
+        });
         spans.collect::<String>().trim_end().into()
     }
 }

@@ -85,6 +85,10 @@ impl Output {
     /// Flushes standard output, and reports any failure but a closed pipe.
     pub fn flush(&self) -> io::Result<()> {
         self.raw(|out| out.flush());
-        self.stdout().error.take().filter(|error| error.kind() != io::ErrorKind::BrokenPipe).map_or(Ok(()), Err)
+        self.stdout()
+            .error
+            .take()
+            .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+            .map_or(Ok(()), Err)
     }
 }

@@ -15,7 +15,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 const TICK: Duration = Duration::from_millis(50);
 /// Work that is done sooner never shows a bar.
 const QUIET_START: Duration = Duration::from_millis(200);
-const TEMPLATE: &str = "{msg} {wide_bar} {binary_bytes}/{binary_total_bytes} {binary_bytes_per_sec} {eta} left";
+const TEMPLATE: &str =
+    "{msg} {wide_bar} {binary_bytes}/{binary_total_bytes} {binary_bytes_per_sec} {eta} left";
 
 /// Watches a [`Control`]: shows its progress, and cancels it when a signal arrives.
 pub struct Progress {
@@ -32,7 +33,13 @@ impl Progress {
     pub fn new(control: Arc<Control>) -> Self {
         let style = ProgressStyle::with_template(TEMPLATE).expect("the template is valid");
         let bar = ProgressBar::hidden().with_style(style);
-        Progress { control, bar, handlers: Once::new(), die_on_signal: Arc::new(true.into()), signal: Arc::default() }
+        Progress {
+            control,
+            bar,
+            handlers: Once::new(),
+            die_on_signal: Arc::new(true.into()),
+            signal: Arc::default(),
+        }
     }
 
     /// The bar, for output that has to keep clear of it.
@@ -45,8 +52,12 @@ impl Progress {
         self.handlers.call_once(|| {
             for signal in [SIGINT, SIGTERM, SIGHUP] {
                 // These fail only for signals that cannot be caught.
-                let _ = signal_hook::flag::register_conditional_default(signal, self.die_on_signal.clone());
-                let _ = signal_hook::flag::register_usize(signal, self.signal.clone(), signal as usize);
+                let _ = signal_hook::flag::register_conditional_default(
+                    signal,
+                    self.die_on_signal.clone(),
+                );
+                let _ =
+                    signal_hook::flag::register_usize(signal, self.signal.clone(), signal as usize);
             }
         });
         self.bar.set_message(text::printable(label).into_owned());

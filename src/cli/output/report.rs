@@ -17,7 +17,9 @@ pub fn verdict(verdict: Verdict) -> Line {
 
 /// `path: verdict`, then everything that was found.
 pub fn lines(report: &Report) -> Vec<Line> {
-    let mut headline = Line::of(style::STRONG, report.path.to_string_lossy()).plain(": ").then(verdict(report.verdict()));
+    let mut headline = Line::of(style::STRONG, report.path.to_string_lossy())
+        .plain(": ")
+        .then(verdict(report.verdict()));
     if report.verdict() <= Verdict::Suspect {
         headline = headline.styled(style::FAINT, depth_remark(report.depth));
     }
@@ -52,7 +54,8 @@ pub fn finding_headline(finding: &Finding) -> Line {
 
 /// A finding in full; a note takes one line unless it has advice.
 pub fn finding_lines(finding: &Finding) -> Vec<Line> {
-    let labelled = |label: &str, text: &str| Line::of(style::FAINT, format!("    {label}: ")).plain(text);
+    let labelled =
+        |label: &str, text: &str| Line::of(style::FAINT, format!("    {label}: ")).plain(text);
     let mut lines = vec![finding_headline(finding)];
     if finding.repeats > 0 {
         lines.push(labelled("also", &format!("{} more like this", text::count(finding.repeats))));
@@ -62,7 +65,10 @@ pub fn finding_lines(finding: &Finding) -> Vec<Line> {
             1 => String::new(),
             places => format!(", in {}", text::counted(places, "place")),
         };
-        lines.push(labelled("where", &format!("{} ({}){spread}", finding.range, text::size(finding.range.len()))));
+        lines.push(labelled(
+            "where",
+            &format!("{} ({}){spread}", finding.range, text::size(finding.range.len())),
+        ));
     }
     lines.extend(finding.lost.iter().map(|lost| labelled("lost", lost)));
     if finding.severity > Severity::Note || !finding.hint.starts_with("nothing") {

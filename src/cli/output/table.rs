@@ -23,7 +23,10 @@ impl Table {
     pub fn new(columns: &[(&str, Align)]) -> Self {
         let heading = columns.iter().map(|(title, _)| Line::of(style::STRONG, title)).collect();
         let titled = columns.iter().any(|(title, _)| !title.is_empty());
-        Table { aligns: columns.iter().map(|&(_, align)| align).collect(), rows: Vec::from_iter(titled.then_some(heading)) }
+        Table {
+            aligns: columns.iter().map(|&(_, align)| align).collect(),
+            rows: Vec::from_iter(titled.then_some(heading)),
+        }
     }
 
     /// Adds a row, which may leave out its last cells.
@@ -37,15 +40,23 @@ impl Table {
             let widths = self.rows.iter().filter_map(|row| Some(row.get(column)?.width()));
             widths.max().unwrap_or(0).min(Self::WIDEST_COLUMN)
         };
-        let columns: Vec<_> = self.aligns.iter().enumerate().map(|(column, &align)| (width_of(column), align)).collect();
+        let columns: Vec<_> = self
+            .aligns
+            .iter()
+            .enumerate()
+            .map(|(column, &align)| (width_of(column), align))
+            .collect();
         self.rows.into_iter().map(move |row| {
-            row.into_iter().zip(&columns).fold(Line::from(indent), |line, (cell, &(width, align))| {
-                let padding = " ".repeat(width.saturating_sub(cell.width()));
-                match align {
-                    Align::Left => line.then(cell).plain(padding + "  "),
-                    Align::Right => line.plain(padding).then(cell).plain("  "),
-                }
-            })
+            row.into_iter().zip(&columns).fold(
+                Line::from(indent),
+                |line, (cell, &(width, align))| {
+                    let padding = " ".repeat(width.saturating_sub(cell.width()));
+                    match align {
+                        Align::Left => line.then(cell).plain(padding + "  "),
+                        Align::Right => line.plain(padding).then(cell).plain("  "),
+                    }
+                },
+            )
         })
     }
 }

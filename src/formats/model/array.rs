@@ -3,7 +3,9 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::codec::Filter;
-use crate::{Block, ByteRange, Chunks, ElementType, Part, Partition, Severity, Source, Storage, text};
+use crate::{
+    Block, ByteRange, Chunks, ElementType, Part, Partition, Severity, Source, Storage, text,
+};
 
 /// The position of an array in [`crate::Layout::arrays`].
 pub type ArrayId = usize;
@@ -214,7 +216,9 @@ impl Array {
     /// Whether the file still has every block that was written. They may yet fail to decode.
     pub fn is_complete_in(&self, source: &Source) -> bool {
         let index_lost = self.chunks().is_some_and(|chunks| !chunks.lost.is_empty());
-        !index_lost && !matches!(self.storage, Storage::Lost) && self.blocks().all(|block| block.is_present_in(source))
+        !index_lost
+            && !matches!(self.storage, Storage::Lost)
+            && self.blocks().all(|block| block.is_present_in(source))
     }
 
     /// The bytes that all its blocks take in the file.

@@ -177,7 +177,8 @@ impl Population {
 
     fn check_block_size(&mut self, container: &Container, mesh: Option<Mesh>, report: &mut Report) {
         let Some(mesh) = mesh else { return };
-        let (cells, block) = (mesh.block_cells.iter().product(), text::shape(&mesh.block_cells));
+        let (cells, block) =
+            (mesh.block_cells.iter().product::<u64>(), text::shape(&mesh.block_cells));
         if let Some(values) = self.values.take_if(|values| values.width != cells && values.rows > 0)
         {
             let fault = format!("has {} values a block, but a block is {block}", values.width);
