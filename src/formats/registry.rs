@@ -10,6 +10,7 @@ pub static FORMATS: &[&dyn Format] = &[
     // One line per format.
     &crate::shamrock::Shamrock,
     &crate::vlsv::Vlsv,
+    &crate::hdf5::Hdf5,
 ];
 
 /// How much the content of a file looks like a format.

@@ -97,7 +97,8 @@ pub struct Chunks {
     pub shape: Dims,
     /// The filters, in the order that the writer applied them.
     pub filters: Vec<Filter>,
-    /// The stored chunks, by increasing number, each within the grid.
+    /// The stored chunks, by increasing number. Any that lie outside the array are numbered on from
+    /// the end of the grid, and hold no elements.
     pub stored: Vec<Chunk>,
     /// Numbers of chunks about which nothing is known, because their index is damaged.
     pub lost: Vec<Range<u64>>,

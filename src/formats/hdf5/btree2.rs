@@ -1,0 +1,121 @@
+//! Version 2 B-trees, which index dense links and attributes, huge heap objects and chunks.
+
+use super::cursor::{Cursor, Pointer, width_for};
+use super::fault::{Loss, Read};
+use super::probe::{Probe, Structure};
+
+static HEADER: Structure = Structure::index("B-tree header", "BTHD");
+static INTERNAL: Structure = Structure::index("B-tree internal node", "BTIN");
+static LEAF: Structure = Structure::index("B-tree leaf node", "BTLF");
+
+/// The record types.
+pub const HUGE_OBJECTS: u64 = 1;
+pub const LINK_NAMES: u64 = 5;
+pub const LINK_ORDER: u64 = 6;
+pub const SHARED_MESSAGES: u64 = 7;
+pub const ATTRIBUTE_NAMES: u64 = 8;
+pub const ATTRIBUTE_ORDER: u64 = 9;
+pub const CHUNKS: u64 = 10;
+pub const FILTERED_CHUNKS: u64 = 11;
+
+/// The signature, version, type and checksum of a node.
+const OVERHEAD: u64 = 10;
+/// No tree whose nodes have two children is deeper.
+const MAX_DEPTH: u64 = 64;
+
+type Visit<'v> = &'v mut dyn FnMut(Read<Cursor>);
+
+/// Visits each record in key order, and in the place of those that are lost, the fault.
+pub fn walk(probe: &Probe, at: Pointer, record_type: u64, visit: Visit) {
+    if let Err(fault) = walk_from_header(probe, at, record_type, visit) {
+        visit(Err(fault));
+    }
+}
+
+/// Checks a tree whose records are not needed.
+pub fn verify(probe: &Probe, at: Pointer, record_type: u64) {
+    walk(probe, at, record_type, &mut |record| drop(probe.or_lose(Loss::Nothing, record)));
+}
+
+struct Tree<'a> {
+    probe: &'a Probe<'a>,
+    record_type: u64,
+    node_size: u64,
+    record_size: u64,
+    /// The width of a child's number of records.
+    count_width: u64,
+    /// For each depth, the width of the number of all records below a node of that depth.
+    total_widths: Vec<u64>,
+}
+
+fn walk_from_header(probe: &Probe, at: Pointer, record_type: u64, visit: Visit) -> Read<()> {
+    let len = 22 + probe.geometry.offset_size + probe.geometry.length_size;
+    let header = probe.checked(&HEADER, at, len)?;
+    let mut cursor = header.cursor();
+    read_preamble(&mut cursor, record_type)?;
+    let node_size = cursor.uint("node size", 4)?;
+    let record_size = cursor.uint("record size", 2)?;
+    let depth = cursor.uint("depth", 2)?;
+    cursor.ensure(
+        record_size > 0 && node_size >= OVERHEAD + record_size && depth <= MAX_DEPTH,
+        || format!("has {depth} levels of {node_size}-byte nodes with {record_size}-byte records"),
+    )?;
+    cursor.uint("split percent", 1)?;
+    cursor.uint("merge percent", 1)?;
+    let root = cursor.address("root node address")?;
+    let count = cursor.uint("number of records in root node", 2)?;
+    cursor.length("total number of records")?;
+
+    let mut most_below = (node_size - OVERHEAD) / record_size;
+    let count_width = width_for(most_below);
+    let mut tree =
+        Tree { probe, record_type, node_size, record_size, count_width, total_widths: vec![0] };
+    for level in 1..=depth {
+        let pointer = tree.pointer_size(level);
+        let most = (node_size - OVERHEAD).saturating_sub(pointer) / (record_size + pointer);
+        most_below = (most + 1).saturating_mul(most_below).saturating_add(most);
+        tree.total_widths.push(width_for(most_below));
+    }
+    root.map_or(Ok(()), |root| tree.walk_node(root, depth, count, visit))
+}
+
+fn read_preamble(cursor: &mut Cursor, expected: u64) -> Read<()> {
+    cursor.preamble(0)?;
+    let found = cursor.uint("type", 1)?;
+    cursor
+        .ensure(found == expected, || format!("has records of type {found} instead of {expected}"))
+}
+
+impl Tree<'_> {
+    fn pointer_size(&self, depth: u64) -> u64 {
+        let Some(below) = depth.checked_sub(1) else { return 0 };
+        self.probe.geometry.offset_size + self.count_width + self.total_widths[below as usize]
+    }
+
+    fn walk_node(&self, at: Pointer, depth: u64, count: u64, visit: Visit) -> Read<()> {
+        let structure = if depth == 0 { &LEAF } else { &INTERNAL };
+        let (records_size, pointer_size) = (count * self.record_size, self.pointer_size(depth));
+        let len = OVERHEAD + records_size + (count + 1) * pointer_size;
+        let node = self.probe.checked_within(structure, at, len, self.node_size)?;
+        let mut records = node.cursor();
+        read_preamble(&mut records, self.record_type)?;
+        let mut pointers = node.cursor().from(records.consumed() + records_size);
+        for position in 0..=count {
+            if depth > 0 {
+                let child = pointers.section("child node pointer", pointer_size)?;
+                self.walk_child(child, depth - 1, visit).unwrap_or_else(|fault| visit(Err(fault)));
+            }
+            if position < count {
+                visit(records.section("record", self.record_size));
+            }
+        }
+        Ok(())
+    }
+
+    fn walk_child(&self, mut pointer: Cursor, depth: u64, visit: Visit) -> Read<()> {
+        let at = pointer.pointer("address")?;
+        let count = pointer.uint("number of records", self.count_width)?;
+        pointer.uint("total number of records", self.total_widths[depth as usize])?;
+        self.walk_node(at, depth, count, visit)
+    }
+}

@@ -1,0 +1,116 @@
+//! All that is kept of the walk: a few words for each object and each structure.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::cursor::Pointer;
+use super::fault::Owner;
+use super::file::File;
+use super::lookup::Decoded;
+use super::message::datatype::Datatype;
+use super::probe::Extent;
+use crate::{Array, ArrayId, ByteRange};
+
+/// The position of an object in [`Catalog::objects`]. The root is 0.
+pub type ObjectId = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectKind {
+    Group,
+    /// With its position among the arrays.
+    Dataset(u32),
+    Datatype,
+    /// Its header could not be read.
+    Lost,
+}
+
+pub struct Entry {
+    pub header: Pointer,
+    pub kind: ObjectKind,
+    /// The name of the first link that led to it.
+    pub name: Box<str>,
+    /// The group of that link, and its position among the group's links.
+    pub parent: Option<(ObjectId, u32)>,
+}
+
+/// What belongs to an array beyond the shared model.
+pub struct Origin {
+    pub object: ObjectId,
+    /// The bytes of its data layout message.
+    pub layout_at: ByteRange,
+    /// Its datatype, unless that is a plain number.
+    pub datatype: Option<Arc<Datatype>>,
+}
+
+#[derive(Default)]
+pub struct Counts {
+    pub soft_links: u64,
+    pub foreign_links: u64,
+}
+
+pub struct Catalog {
+    pub file: File,
+    /// Depth first, with names sorted bytewise; then the datatypes that no group links to.
+    pub objects: Vec<Entry>,
+    pub by_address: HashMap<u64, ObjectId>,
+    pub arrays: Arc<[Array]>,
+    /// One for each array.
+    pub origins: Vec<Origin>,
+    /// Sorted by owner.
+    pub extents: Vec<Extent>,
+    pub counts: Counts,
+}
+
+impl Catalog {
+    pub fn object(&self, id: ObjectId) -> &Entry {
+        &self.objects[id as usize]
+    }
+
+    /// The object itself, its group, that group's group, and so on.
+    pub fn ancestry(&self, id: ObjectId) -> impl Iterator<Item = ObjectId> {
+        std::iter::successors(Some(id), |&id| Some(self.object(id).parent?.0))
+    }
+
+    pub fn path(&self, id: ObjectId) -> String {
+        let names: Vec<_> =
+            self.ancestry(id).filter(|&id| id != 0).map(|id| &*self.object(id).name).collect();
+        format!("/{}", itertools::join(names.into_iter().rev(), "/"))
+    }
+
+    pub fn path_at(&self, address: u64) -> Option<String> {
+        self.by_address.get(&address).map(|&id| self.path(id))
+    }
+
+    pub fn array_of(&self, id: ObjectId) -> Option<ArrayId> {
+        match self.object(id).kind {
+            ObjectKind::Dataset(array) => Some(array as ArrayId),
+            _ => None,
+        }
+    }
+
+    pub fn attributes(&self, id: ObjectId) -> Vec<Decoded> {
+        self.file.attributes(self.object(id).header, &|address| self.path_at(address))
+    }
+
+    pub fn extents_of(&self, owner: Owner) -> &[Extent] {
+        let first = self.extents.partition_point(|extent| extent.owner < owner);
+        &self.extents[first..self.extents.partition_point(|extent| extent.owner <= owner)]
+    }
+
+    /// Whether the elements of an array lie within its header.
+    pub fn is_compact(&self, id: ArrayId) -> bool {
+        let layout = self.origins[id].layout_at;
+        self.arrays[id].single_extent().is_some_and(|data| layout.covers(data))
+    }
+
+    /// The arrays whose elements point into the global heap.
+    pub fn heap_users(&self) -> impl Iterator<Item = (ArrayId, &Arc<Datatype>)> {
+        let typed = self
+            .origins
+            .iter()
+            .enumerate()
+            .filter_map(|(id, origin)| Some((id, origin.datatype.as_ref()?)));
+        typed.filter(|(id, datatype)| datatype.uses_heap() && self.arrays[*id].block_count() > 0)
+    }
+}

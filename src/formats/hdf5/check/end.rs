@@ -1,0 +1,147 @@
+//! The end of the file against the superblock's account of it, and the status flags.
+
+use super::losses::Losses;
+use super::zeros::Zeros;
+use crate::hdf5::catalog::{Catalog, ObjectKind};
+use crate::hdf5::codes;
+use crate::hdf5::fault::{Cause, Damage, Loss, Owner};
+use crate::hdf5::superblock::Superblock;
+use crate::{ByteRange, Finding, Findings, Severity, text};
+
+/// The longest tail of zeros that is taken for padding.
+const LONGEST_PADDING: u64 = 1 << 20;
+/// Old libraries left a few stray bytes after the end.
+const LONGEST_LITTER: u64 = 63;
+
+/// Takes the damage that a cut or a missing flush explains out of the list.
+pub fn check(catalog: &Catalog, damage: &mut Vec<Damage>, findings: &mut Findings) {
+    let (size, superblock) = (catalog.file.source.size(), &catalog.file.superblock);
+    let Some(expected) = superblock.expected_size else { return };
+    if size < expected {
+        let is_cut_off = |damage: &mut Damage| {
+            damage.fault.cause == Cause::PastEnd && damage.fault.evidence.end <= expected
+        };
+        findings.push(truncated(catalog, expected, damage.extract_if(.., is_cut_off)));
+    }
+    if let Some(finding) = never_flushed(catalog, expected, damage) {
+        damage.retain(|damage| damage.owner == Owner::File);
+        return findings.push(finding);
+    }
+    let tail = ByteRange::new(expected, size);
+    // A reader of a file that is written in SWMR mode does not go by the stored end.
+    let is_live = superblock.version == 3 && superblock.flags & Superblock::SWMR != 0;
+    let overrun = if tail.is_empty() || is_live { None } else { used_beyond_end(catalog, tail) };
+    if superblock.is_flagged() {
+        findings.push(not_closed(superblock, tail));
+    } else if overrun.is_none() && !tail.is_empty() {
+        findings.push(trailing(catalog, tail));
+    }
+    findings.extend(overrun);
+}
+
+fn truncated(catalog: &Catalog, expected: u64, damage: impl Iterator<Item = Damage>) -> Finding {
+    let size = catalog.file.source.size();
+    let missing = ByteRange::new(size, expected);
+    let mut losses = Losses::new(catalog);
+    damage.for_each(|damage| losses.add(&damage));
+    losses.add_stored_in(missing);
+    let (short, size, expected) =
+        (text::size(missing.len()), text::count(size), text::count(expected));
+    let message = format!("the file ends {short} early, at byte {size} of {expected}");
+    let finding = losses.attach_to(Finding::new(&codes::TRUNCATED, missing, message));
+    let mut heap_users = catalog.heap_users().map(|(id, _)| &catalog.arrays[id].path).peekable();
+    let perhaps = heap_users.peek().is_some().then(|| {
+        format!(
+            "perhaps variable-length values of {}, which --deep tells",
+            text::some_of(heap_users, 3)
+        )
+    });
+    let lost = itertools::join(finding.lost.iter().chain(&perhaps), "; ");
+    finding.losing(if lost.is_empty() { "no values, only unused space".into() } else { lost })
+}
+
+/// libhdf5 writes the superblock on creating a file, and the root group only on flushing it.
+fn never_flushed(catalog: &Catalog, expected: u64, damage: &[Damage]) -> Option<Finding> {
+    let (source, superblock) = (&catalog.file.source, &catalog.file.superblock);
+    let root = damage
+        .iter()
+        .find(|damage| damage.owner == Owner::Object(0) && damage.loss == Loss::Object)?;
+    if !superblock.is_flagged() || catalog.object(0).kind != ObjectKind::Lost {
+        return None;
+    }
+    let zeros = Zeros::new(source).around(root.fault.evidence)?;
+    let message = format!(
+        "the writer never flushed the file: it is still marked as open, and the root group at byte {} is all zeros",
+        text::count(superblock.root.to)
+    );
+    let lost = match source.size().saturating_sub(expected) {
+        0 => "all datasets".into(),
+        raw => format!(
+            "the names, types and shapes of all datasets; {} of raw data remain",
+            text::size(raw)
+        ),
+    };
+    Some(
+        Finding::new(&codes::NEVER_FLUSHED, ByteRange::new(superblock.root.to, zeros.end), message)
+            .losing(lost),
+    )
+}
+
+fn not_closed(superblock: &Superblock, tail: ByteRange) -> Finding {
+    let mode = if superblock.flags & Superblock::SWMR != 0 { "SWMR writing" } else { "writing" };
+    let mut message = format!(
+        "the file is still marked as open for {mode} (status flags {} instead of 0)",
+        superblock.flags
+    );
+    let mut finding = Finding::new(&codes::NOT_CLOSED, superblock.flags_at, "");
+    if superblock.version == 3 {
+        message += ", so libhdf5 refuses it";
+        finding = finding.severity(Severity::Error);
+    }
+    if !tail.is_empty() {
+        let (len, start) = (text::size(tail.len()), text::count(tail.start));
+        finding = finding
+            .at_spots([superblock.flags_at, tail])
+            .losing(format!("what was written after the last flush: {len} from byte {start} on"));
+    }
+    Finding { message, ..finding }
+}
+
+fn trailing(catalog: &Catalog, tail: ByteRange) -> Finding {
+    let is_padding = tail.len() <= LONGEST_PADDING
+        && catalog
+            .file
+            .source
+            .read_vec(tail)
+            .is_ok_and(|bytes| bytes.iter().all(|&byte| byte == 0));
+    let (len, start) = (text::size(tail.len()), text::count(tail.start));
+    let what = if is_padding { "of zeros" } else { "that nothing refers to" };
+    let message = format!("the superblock ends the file at byte {start}, but {len} {what} follow");
+    let finding = Finding::new(&codes::TRAILING_BYTES, tail, message);
+    if is_padding || tail.len() <= LONGEST_LITTER {
+        finding.severity(Severity::Note).hint("nothing: libhdf5 ignores them")
+    } else {
+        finding
+    }
+}
+
+/// libhdf5 reads nothing beyond the stored end, even where the file goes on.
+fn used_beyond_end(catalog: &Catalog, tail: ByteRange) -> Option<Finding> {
+    let mut losses = Losses::new(catalog);
+    losses.add_stored_in(tail);
+    let in_use = |range: ByteRange, used| ByteRange::at(range.start, used).overlaps(tail);
+    let structure = catalog.extents.iter().find(|extent| in_use(extent.range, extent.used));
+    let first = losses.words().or_else(|| {
+        structure.map(|extent| format!("the {} at {}", extent.structure.name, extent.range))
+    })?;
+    let message = format!(
+        "the superblock ends the file at byte {} of {}, so libhdf5 cannot read {first}",
+        text::count(tail.start),
+        text::count(tail.end)
+    );
+    let end_at = catalog.file.superblock.end_of_file_at;
+    let finding = Finding::new(&codes::PAST_END, end_at, message)
+        .at_spots([end_at, tail])
+        .hitting(losses.arrays());
+    Some(finding.hint("`h5clear --increment=0` on a copy moves the stored end to the real one; check that copy with --deep"))
+}

@@ -1,0 +1,201 @@
+//! Saying what is lost in the user's terms: which datasets, and which of their elements.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use crate::hdf5::catalog::{Catalog, ObjectId, ObjectKind};
+use crate::hdf5::fault::{Damage, Loss, Owner};
+use crate::{Array, ArrayId, ByteRange, Dims, Finding, slice_text, text, unravel, volume};
+
+const SHOWN_OBJECTS: usize = 8;
+const SHOWN_BOXES: usize = 4;
+
+/// What one object has lost.
+#[derive(Default)]
+struct Lost {
+    object: bool,
+    members: bool,
+    attributes: bool,
+    values: bool,
+    /// Numbers of chunks, or of elements if it has no chunks.
+    parts: Vec<Range<u64>>,
+}
+
+/// What one cause costs.
+pub struct Losses<'a> {
+    catalog: &'a Catalog,
+    objects: BTreeMap<ObjectId, Lost>,
+}
+
+impl<'a> Losses<'a> {
+    pub fn new(catalog: &'a Catalog) -> Self {
+        Losses { catalog, objects: BTreeMap::new() }
+    }
+
+    pub fn add(&mut self, damage: &Damage) {
+        let Owner::Object(id) = damage.owner else { return };
+        let lost = self.objects.entry(id).or_default();
+        match &damage.loss {
+            Loss::Nothing => {}
+            Loss::Object => lost.object = true,
+            Loss::Members => lost.members = true,
+            Loss::Attributes => lost.attributes = true,
+            Loss::Values => lost.values = true,
+            Loss::Chunks(numbers)
+                if lost.parts.last().is_some_and(|last| last.end == numbers.end) => {}
+            Loss::Chunks(numbers) => {
+                let chunks =
+                    self.catalog.array_of(id).and_then(|id| self.catalog.arrays[id].chunks());
+                let all = chunks.map_or(&[][..], |chunks| &chunks.lost);
+                let from = &all[all.partition_point(|lost| lost.end <= numbers.start)..];
+                lost.parts.extend(from.iter().take_while(|lost| lost.start < numbers.end).cloned());
+            }
+        }
+    }
+
+    /// Adds the elements of all arrays that are stored within a range.
+    pub fn add_stored_in(&mut self, range: ByteRange) {
+        (0..self.catalog.arrays.len()).for_each(|id| self.add_part_of(id, range));
+    }
+
+    /// Adds the elements of one array that are stored within a range.
+    pub fn add_part_of(&mut self, id: ArrayId, range: ByteRange) {
+        let array = &self.catalog.arrays[id];
+        let parts = match (array.chunks(), array.single_extent()) {
+            (Some(chunks), _) => {
+                let all = volume(&chunks.grid(&array.shape));
+                let hit = chunks
+                    .stored
+                    .iter()
+                    .filter(|chunk| chunk.number < all && chunk.bytes.overlaps(range));
+                joined(hit.map(|chunk| chunk.number..chunk.number + 1))
+            }
+            (None, Some(data)) => {
+                let size = array.element.size();
+                let elements = |hit: ByteRange| {
+                    (hit.start - data.start) / size..(hit.end - data.start).div_ceil(size)
+                };
+                data.intersection(range).map(elements).into_iter().collect()
+            }
+            (None, None) => Vec::new(),
+        };
+        if !parts.is_empty() {
+            self.objects.entry(self.catalog.origins[id].object).or_default().parts.extend(parts);
+        }
+    }
+
+    /// The paths of the datasets that are hit, and of the objects that may have been datasets.
+    pub fn arrays(&self) -> impl Iterator<Item = String> {
+        let is_array = |id: &ObjectId| match self.catalog.object(*id).kind {
+            ObjectKind::Dataset(_) => true,
+            kind => kind == ObjectKind::Lost && *id != 0,
+        };
+        self.objects.keys().copied().filter(is_array).map(|id| self.catalog.path(id))
+    }
+
+    /// `/a [0:10], all of /b and 3 more`, unless nothing is lost.
+    pub fn words(&self) -> Option<String> {
+        let has_loss = |lost: &Lost| {
+            lost.object || lost.members || lost.attributes || lost.values || !lost.parts.is_empty()
+        };
+        let mut hit = self.objects.iter().filter(|(_, lost)| has_loss(lost));
+        let shown =
+            hit.by_ref().take(SHOWN_OBJECTS).map(|(id, lost)| self.describe(*id, lost)).join("; ");
+        match hit.count() {
+            0 => Some(shown).filter(|words| !words.is_empty()),
+            more => {
+                Some(format!("{shown}; and all or part of {}", text::counted(more, "more object")))
+            }
+        }
+    }
+
+    fn describe(&self, id: ObjectId, lost: &Lost) -> String {
+        let (path, array) = (self.catalog.path(id), self.catalog.array_of(id));
+        let main = match array.map(|id| &self.catalog.arrays[id]) {
+            _ if lost.object && id == 0 => return "the root group, and with it everything".into(),
+            _ if lost.object => return format!("{path} and anything below it"),
+            _ if lost.members => format!("members of {path}"),
+            _ if lost.values => format!("all values of {path}"),
+            Some(array) if !lost.parts.is_empty() => describe_parts(array, &lost.parts),
+            _ => return format!("attributes of {path}"),
+        };
+        if lost.attributes { format!("{main}, and attributes of it") } else { main }
+    }
+
+    /// Makes a finding name all this.
+    pub fn attach_to(&self, finding: Finding) -> Finding {
+        Finding { lost: self.words(), ..finding.hitting(self.arrays()) }
+    }
+}
+
+fn joined(ranges: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {
+    let join = |a: Range<u64>, b: Range<u64>| {
+        if b.start <= a.end { Ok(a.start..a.end.max(b.end)) } else { Err((a, b)) }
+    };
+    ranges.coalesce(join).collect()
+}
+
+fn describe_parts(array: &Array, parts: &[Range<u64>]) -> String {
+    let parts = joined(parts.iter().cloned().sorted_by_key(|part| part.start));
+    let (grid, noun) = match array.chunks() {
+        Some(chunks) => (chunks.grid(&array.shape), "chunk"),
+        None => (array.shape.clone(), "element"),
+    };
+    let (count, all) = (parts.iter().map(|part| part.end - part.start).sum::<u64>(), volume(&grid));
+    if count >= all {
+        return format!("all values of {}", array.path);
+    }
+    let unit = array
+        .chunks()
+        .map_or_else(|| Dims::from_elem(1, grid.len()), |chunks| chunks.shape.clone());
+    let ranges = index_ranges(&array.shape, &unit, &parts);
+    format!("{} {ranges} ({} of {})", array.path, text::count(count), text::counted(all, noun))
+}
+
+/// Runs of cells of size `unit`, numbered row-major within a shape, as slices of that shape.
+fn index_ranges(shape: &[u64], unit: &[u64], runs: &[Range<u64>]) -> String {
+    let grid: Dims = shape.iter().zip(unit).map(|(all, one)| all.div_ceil(*one)).collect();
+    let slices =
+        runs.iter().flat_map(|run| boxes(&grid, run.clone())).map(|(mut start, mut extent)| {
+            for axis in 0..shape.len() {
+                start[axis] = start[axis].saturating_mul(unit[axis]);
+                extent[axis] = extent[axis]
+                    .saturating_mul(unit[axis])
+                    .min(shape[axis].saturating_sub(start[axis]));
+            }
+            slice_text(&start, &extent)
+        });
+    text::some_of(slices, SHOWN_BOXES)
+}
+
+/// The fewest boxes that make up a row-major run of cells, each as its start and extent.
+fn boxes(grid: &[u64], mut run: Range<u64>) -> impl Iterator<Item = (Dims, Dims)> {
+    std::iter::from_fn(move || {
+        let left = run.end.checked_sub(run.start).filter(|&left| left > 0)?;
+        let (start, mut extent) = (unravel(run.start, grid), Dims::from_elem(1, grid.len()));
+        for axis in (0..grid.len()).rev() {
+            extent[axis] =
+                (left / volume(&extent)).min(grid[axis].saturating_sub(start[axis])).max(1);
+            if extent[axis] < grid[axis] {
+                break;
+            }
+        }
+        run.start += volume(&extent);
+        Some((start, extent))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_of_chunks_reads_as_the_slices_it_covers() {
+        let slices = |run| index_ranges(&[37, 23], &[8, 5], &[run]);
+        assert_eq!(slices(3..22), "[0:8, 15:23], [8:32, 0:23], [32:37, 0:10]");
+        assert_eq!(slices(20..25), "[32:37, 0:23]");
+        assert_eq!(slices(6..7), "[8:16, 5:10]");
+    }
+}

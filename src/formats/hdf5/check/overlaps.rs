@@ -1,0 +1,104 @@
+//! Bytes that are claimed twice: often all that betrays a damaged address in an old-style header.
+
+use itertools::Itertools;
+
+use super::damage::owner_name;
+use crate::hdf5::catalog::Catalog;
+use crate::hdf5::codes;
+use crate::hdf5::fault::Owner;
+use crate::{ArrayId, ByteRange, Finding, Findings, text};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Claimant {
+    /// The extent at this position.
+    Structure(u32),
+    /// The elements of this array.
+    Data(u32),
+}
+
+type Claim = (ByteRange, Claimant);
+
+pub fn check(catalog: &Catalog, findings: &mut Findings) {
+    let mut claims = claims(catalog);
+    claims.sort_unstable_by_key(|(range, _)| *range);
+    let (mut first, mut reach) = (0, 0);
+    for (position, (range, _)) in claims.iter().enumerate() {
+        if range.start >= reach {
+            findings.extend(finding(catalog, &claims[first..position]));
+            first = position;
+        }
+        reach = reach.max(range.end);
+    }
+    findings.extend(finding(catalog, &claims[first..]));
+}
+
+fn claims(catalog: &Catalog) -> Vec<Claim> {
+    let used = catalog.extents.iter().map(|extent| ByteRange::at(extent.range.start, extent.used));
+    let mut claims = Vec::with_capacity(catalog.extents.len() + catalog.arrays.len());
+    claims.extend(used.zip((0..).map(Claimant::Structure)));
+    for (id, array) in catalog.arrays.iter().enumerate().filter(|(id, _)| !catalog.is_compact(*id))
+    {
+        let blocks = (0..array.block_count()).map(|position| array.block_bytes(position));
+        let runs =
+            blocks.coalesce(|a, b| if a.end == b.start { Ok(a.hull(b)) } else { Err((a, b)) });
+        claims.extend(runs.map(|run| (run, Claimant::Data(id as u32))));
+    }
+    claims.retain(|(range, _)| !range.is_empty());
+    claims
+}
+
+/// The finding for claims that are chained together by overlaps, if there are several.
+fn finding(catalog: &Catalog, claims: &[Claim]) -> Option<Finding> {
+    let [(first, a), (second, b), ..] = *claims else { return None };
+    let mut reach = first.end;
+    let mut spots = Vec::new();
+    for (range, _) in &claims[1..] {
+        spots.push(ByteRange::new(range.start, range.end.min(reach)));
+        reach = reach.max(range.end);
+    }
+    let shared = first.intersection(second)?;
+    let mut message = match a == b {
+        true => format!(
+            "two chunks of {} share {shared}",
+            describe(catalog, a).trim_start_matches("the data of ")
+        ),
+        false => format!("{} and {} share {shared}", describe(catalog, a), describe(catalog, b)),
+    };
+    if claims.len() > 2 {
+        message += &format!("; {} there", text::counted(claims.len() - 2, "more overlap"));
+    }
+    let arrays = claims
+        .iter()
+        .filter_map(|(_, claimant)| array_of(catalog, *claimant))
+        .unique()
+        .collect_vec();
+    // The wrong address is in one of these, unless it is in a chunk index.
+    let contiguous = claims.iter().filter_map(|(_, claimant)| match claimant {
+        Claimant::Data(id) if catalog.arrays[*id as usize].chunks().is_none() => Some(*id as usize),
+        _ => None,
+    });
+    spots.extend(contiguous.map(|id| catalog.origins[id].layout_at));
+    spots.sort_unstable();
+    let finding = Finding::new(&codes::OVERLAP, shared, message).at_spots(spots);
+    Some(finding.hitting(arrays.into_iter().map(|id| &catalog.arrays[id].path)))
+}
+
+fn array_of(catalog: &Catalog, claimant: Claimant) -> Option<ArrayId> {
+    match claimant {
+        Claimant::Data(id) => Some(id as ArrayId),
+        Claimant::Structure(position) => match catalog.extents[position as usize].owner {
+            Owner::Object(id) => catalog.array_of(id),
+            Owner::File | Owner::Heap => None,
+        },
+    }
+}
+
+fn describe(catalog: &Catalog, claimant: Claimant) -> String {
+    match claimant {
+        Claimant::Data(id) => format!("the data of {}", catalog.arrays[id as usize].path),
+        Claimant::Structure(position) => {
+            let extent = &catalog.extents[position as usize];
+            format!("the {} of {}", extent.structure.name, owner_name(catalog, extent.owner))
+        }
+    }
+}

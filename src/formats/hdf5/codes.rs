@@ -1,0 +1,85 @@
+//! The findings of HDF5 files.
+
+const EARLIER: &str = "restart from an earlier checkpoint; `dumpview ls {file}` lists the datasets \
+    that can still be read";
+
+crate::codes! {
+    NO_SUPERBLOCK: Error "hdf5.no_superblock",
+        "The file has no HDF5 signature. A parallel writer stores the superblock at its first \
+         flush, so one that is killed before then leaves raw data with zeros in front.",
+        "restart from an earlier checkpoint; calling `H5Fflush` after the datasets are created \
+         makes a half-written file readable";
+    NEVER_FLUSHED: Error "hdf5.never_flushed",
+        "The superblock is there but the root group was never written: the writer died before its \
+         first flush. Raw data may be present, without names, types or shapes.",
+        "restart from an earlier checkpoint";
+    TRUNCATED: Error "hdf5.truncated",
+        "The file is shorter than its superblock says: a full disk, an exceeded quota or an \
+         interrupted copy. libhdf5 refuses the whole file.",
+        "copy the file again if it is a copy, or restart from an earlier checkpoint; datasets that \
+         are not listed as lost can still be read by dumpview";
+    NOT_CLOSED: Warning "hdf5.not_closed",
+        "The superblock says that a writer has the file open: it is still running, or died. What \
+         it wrote after its last flush is not reachable. This is an error in a version 3 \
+         superblock, because libhdf5 then refuses the file.",
+        "if the writer has ended, make sure that all datasets you expect are there; `h5clear -s` on \
+         a copy clears the flag";
+    TRAILING_BYTES: Warning "hdf5.trailing_bytes",
+        "The file is longer than its superblock says, typically by data written after the last \
+         flush. libhdf5 ignores those bytes. A few stray bytes, or up to 1 MiB of zeros, are a note.",
+        "make sure that all datasets you expect are there: the last step may be missing";
+    PAST_END: Error "hdf5.past_end",
+        "An address leads beyond the end of the file as the superblock gives it. Either the \
+         address is damaged, or the writer died between storing it and updating the superblock.",
+        EARLIER;
+    ZEROED: Error "hdf5.zeroed_metadata",
+        "Metadata reads as zeros: it was never written, or the storage lost it.",
+        EARLIER;
+    SIGNATURE: Error "hdf5.bad_signature",
+        "A structure is not where an address says: it was overwritten, or the address is damaged.",
+        EARLIER;
+    CHECKSUM: Error "hdf5.bad_checksum",
+        "The checksum of a metadata structure does not match its bytes. libhdf5 refuses the \
+         structure and all that hangs below it.",
+        EARLIER;
+    INVALID: Error "hdf5.invalid_field",
+        "A field of a metadata structure has a value that the format forbids, or that contradicts \
+         another.",
+        EARLIER;
+    KEY_ORDER: Error "hdf5.key_order",
+        "The keys of a B-tree are out of order. libhdf5 then misses members of a group, or reads \
+         chunks as the fill value without complaint.",
+        EARLIER;
+    CYCLE: Error "hdf5.cycle",
+        "Two addresses lead to a structure that only one may lead to, so a tree or a chain of \
+         header blocks loops or is shared.",
+        EARLIER;
+    OVERLAP: Error "hdf5.overlap",
+        "Two structures or pieces of data claim the same bytes, so an address or a size is \
+         damaged. libhdf5 reads wrong values without complaint.",
+        "do not trust the datasets named; restart from an earlier checkpoint";
+    INCONSISTENT: Warning "hdf5.inconsistent",
+        "Fields disagree in a way that libhdf5 tolerates but does not write, such as data beyond a \
+         dataset's shape. A shape may be damaged, or stale because the writer died while growing it. \
+         It is a note where a checksum shows that the writer meant it.",
+        "compare the object with the same one in an earlier checkpoint";
+    MISSING_SOURCE: Warning "hdf5.missing_source",
+        "A virtual or external dataset takes values from a file or dataset that is absent. libhdf5 \
+         reads the absent part of a virtual dataset as the fill value without complaint.",
+        "put the source files beside this one, or name their folder in `HDF5_VDS_PREFIX` or \
+         `HDF5_EXTFILE_PREFIX`";
+    UNWRITTEN: Note "hdf5.unwritten",
+        "Datasets, or some of their chunks, have no storage and read as the fill value. That is \
+         normal for sparse data, and also what a writer leaves that stopped early.",
+        "nothing, unless the run should have filled these datasets";
+    HEAP_REFERENCE: Error "hdf5.heap_reference",
+        "Variable-length elements point to values that the global heap does not hold.",
+        EARLIER;
+    SEQUENCE_NOT_FINITE: Warning "hdf5.vlen_not_finite",
+        "Variable-length elements hold NaN or infinity.",
+        "find out whether the writing code uses them on purpose";
+    KEY_SEQUENCE: Warning "hdf5.seq_order",
+        "A `.seq` partition key, as ph5concat adds them, decreases. A parallel reader that splits \
+         the file by it assigns rows to the wrong events.",
+        "concatenate the inputs again to rebuild the keys";
+}

@@ -1,0 +1,150 @@
+//! A dataset: what the messages of its header add up to.
+
+use super::chunks;
+use super::cursor::{Cursor, Pointer};
+use super::fault::{Cause, Loss, Read};
+use super::header::Header;
+use super::message::dataspace::Dataspace;
+use super::message::datatype::Datatype;
+use super::message::layout::{Chunking, DataLayout, Index};
+use super::message::{self, external, fill, filters};
+use super::sources::{self, SourceFile};
+use crate::{ByteRange, Storage, text};
+
+pub struct Dataset {
+    pub datatype: Datatype,
+    pub dataspace: Dataspace,
+    /// The bytes of an unwritten element; none stands for zeros.
+    pub fill: Vec<u8>,
+    pub storage: Storage,
+    /// The other files that hold its values.
+    pub sources: Vec<SourceFile>,
+    /// The bytes of its data layout message.
+    pub layout_at: ByteRange,
+}
+
+impl Dataset {
+    /// Reads a dataset and its chunk index. One whose type and shape are known is never an error.
+    pub fn read(header: &Header) -> Read<Self> {
+        let lacks = |kind| header.lacks(message::name(kind));
+        let datatype = header.parse_first(message::DATATYPE, Datatype::read)?;
+        let datatype = datatype.ok_or_else(|| lacks(message::DATATYPE))?;
+        let dataspace = header.parse_first(message::DATASPACE, Dataspace::read)?;
+        let dataspace = dataspace.ok_or_else(|| lacks(message::DATASPACE))?;
+        let fill =
+            header.or_lose(Loss::Nothing, read_fill(header, datatype.size)).unwrap_or_default();
+        let (sources, layout_at) = Default::default();
+        let mut dataset =
+            Dataset { datatype, dataspace, fill, storage: Storage::Lost, sources, layout_at };
+
+        let storage =
+            header.parse_first(message::LAYOUT, |body| dataset.read_storage(header, body));
+        let storage = storage.and_then(|storage| storage.ok_or_else(|| lacks(message::LAYOUT)));
+        let is_beyond_us =
+            storage.as_ref().is_err_and(|fault| header.cause_of(fault) == Cause::Unsupported);
+        dataset.storage =
+            header.or_lose(Loss::Values, storage).unwrap_or_else(|| match is_beyond_us {
+                true => {
+                    Storage::Elsewhere("are stored in a form that dumpview does not know".into())
+                }
+                false => Storage::Lost,
+            });
+        Ok(dataset)
+    }
+
+    fn read_storage(&mut self, header: &Header, body: &mut Cursor) -> Read<Storage> {
+        self.layout_at = body.range();
+        match DataLayout::read(body)? {
+            DataLayout::Compact(data) => {
+                self.check_size(body, data.len())?;
+                Ok(Storage::Contiguous { offset: data.start, partition: None })
+            }
+            DataLayout::Contiguous { at, size } => {
+                match header.parse_first(message::EXTERNAL_FILES, external::read)? {
+                    Some(files) => {
+                        self.sources = files;
+                        Ok(Storage::Elsewhere(format!(
+                            "lie in other files ({})",
+                            sources::names(&self.sources)
+                        )))
+                    }
+                    None => self.contiguous(body, at, size),
+                }
+            }
+            DataLayout::Chunked(layout) => {
+                self.check_chunking(body, &layout)?;
+                let filters = header.parse_first(message::FILTERS, filters::read)?;
+                if filters.is_none() && !header.is_whole() {
+                    // Its filters may have been in the part that is lost.
+                    return Err(header.lacks(message::name(message::FILTERS)));
+                }
+                let chunks = chunks::read(
+                    header.probe,
+                    &layout,
+                    &self.dataspace,
+                    filters.unwrap_or_default(),
+                );
+                Ok(Storage::Chunked(chunks.into()))
+            }
+            DataLayout::Virtual { collection: None, .. } => Ok(Storage::Unwritten),
+            DataLayout::Virtual { collection: Some(at), index } => {
+                self.sources = sources::read_mappings(header.probe, at, index)?;
+                let files = sources::names(&self.sources);
+                Ok(Storage::Elsewhere(format!("are mapped from other datasets (in {files})")))
+            }
+        }
+    }
+
+    fn size(&self) -> u64 {
+        self.dataspace.bytes(self.datatype.size)
+    }
+
+    fn contiguous(&self, body: &Cursor, at: Option<Pointer>, size: Option<u64>) -> Read<Storage> {
+        let (probe, needed) = (body.probe, self.size());
+        let Some(at) = at.filter(|_| needed > 0 || size.is_some_and(|size| size > 0)) else {
+            return Ok(Storage::Unwritten);
+        };
+        body.ensure(at.to != probe.geometry.base, || "has no address")?;
+        self.check_size(body, size.unwrap_or(needed))?;
+        if at.to.saturating_add(needed) > probe.geometry.end {
+            let mut fault = probe.past_end("data", at, needed);
+            fault.range = body.range();
+            return Err(fault);
+        }
+        Ok(Storage::Contiguous { offset: at.to, partition: None })
+    }
+
+    fn check_size(&self, body: &Cursor, stored: u64) -> Read<()> {
+        let complaint = || {
+            let (shape, size) = (text::shape(&self.dataspace.shape), self.datatype.size);
+            let (stored, needed) = (text::count(stored), text::count(self.size()));
+            format!("stores {stored} bytes, but {shape} elements of {size} bytes take {needed}")
+        };
+        if stored > self.size() {
+            body.probe.report(body.fault(Cause::Inconsistent, complaint()), Loss::Nothing);
+        }
+        body.ensure(stored >= self.size(), complaint)
+    }
+
+    fn check_chunking(&self, body: &Cursor, layout: &Chunking) -> Read<()> {
+        let Dataspace { shape, max_shape, .. } = &self.dataspace;
+        let (rank, size) = (shape.len(), self.datatype.size);
+        body.ensure(rank > 0 && layout.dims.len() == rank + 1, || {
+            format!("has chunks of {} dimensions for {rank}", layout.dims.len().saturating_sub(1))
+        })?;
+        body.ensure(layout.dims[rank] == size, || {
+            format!("has elements of {} bytes, but the datatype has {size}", layout.dims[rank])
+        })?;
+        let is_single = matches!(layout.index, Index::Single(_));
+        body.ensure(
+            !is_single || max_shape.iter().zip(&layout.dims).all(|(all, one)| all <= one),
+            || "has a single chunk that is smaller than the dataset",
+        )
+    }
+}
+
+fn read_fill(header: &Header, size: u64) -> Read<Vec<u8>> {
+    let old = header.parse_first(message::OLD_FILL, |body| fill::read_old(body, size))?;
+    let new = header.parse_first(message::FILL, |body| fill::read(body, size))?;
+    Ok(new.or(old).unwrap_or_default())
+}

@@ -1,0 +1,175 @@
+//! A datatype in the terms of the shared model: its name, its floats and its NumPy spelling.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::message::datatype::{self, Class, Datatype, Reference};
+use crate::{ByteOrder, Composite, ElementType, FloatBits, Member, Number, NumberKind, text};
+
+/// The most runs of floats within one element that a deep check searches.
+const MAX_FLOAT_RUNS: usize = 1 << 12;
+
+impl Datatype {
+    pub fn element_type(&self) -> ElementType {
+        if let Class::Number(number) = self.class {
+            return number.into();
+        }
+        let floats = self.floats().unwrap_or_default();
+        let composite =
+            Composite { name: self.name(), size: self.size, floats, numpy: self.numpy() };
+        ElementType::Composite(Arc::new(composite))
+    }
+
+    pub fn name(&self) -> String {
+        let size = self.size;
+        match &self.class {
+            Class::Number(number) => number.name(),
+            Class::Wide { is_float } => {
+                format!("{}({size})", if *is_float { "float" } else { "integer" })
+            }
+            Class::Bitfield(_) => format!("bitfield({size})"),
+            Class::Time(_) => format!("time({size})"),
+            Class::String { .. } => format!("string({size})"),
+            Class::Opaque => format!("opaque({size})"),
+            Class::Compound(members) => {
+                let members = members.iter().map(|m| format!("{}: {}", m.name, m.datatype.name()));
+                format!("{{{}}}", text::some_of(members, 6))
+            }
+            Class::Reference(Reference::Region) => "region reference".into(),
+            Class::Reference(_) => "reference".into(),
+            Class::Enum { .. } if self.is_bool() => "bool".into(),
+            Class::Enum { base, .. } => format!("enum({})", base.name()),
+            Class::Sequence(base) => format!("vlen({})", base.name()),
+            Class::Text => "string".into(),
+            Class::Array { dims, base } => format!("{}[{}]", base.name(), dims.iter().format(", ")),
+            Class::Complex(base) => format!("complex({})", base.name()),
+        }
+    }
+
+    /// Whether it is the enum by which h5py and openPMD store truth values.
+    fn is_bool(&self) -> bool {
+        let Class::Enum { members, .. } = &self.class else { return false };
+        let members = members.iter().map(|(name, value)| (name.as_str(), &value[..])).sorted();
+        members.eq([("FALSE", &[0][..]), ("TRUE", &[1])])
+    }
+
+    /// The runs of floats within an element, unless there are too many or they are too wide.
+    pub fn floats(&self) -> Option<Vec<Member>> {
+        let mut runs = Vec::new();
+        self.add_floats(0, 1, &mut runs).map(|()| runs)
+    }
+
+    /// Adds the floats of `count` elements that follow each other from `offset`.
+    fn add_floats(&self, offset: u64, count: u64, runs: &mut Vec<Member>) -> Option<()> {
+        match &self.class {
+            Class::Number(number) if number.is_float() => {
+                runs.push(Member { offset, count, number: *number })
+            }
+            Class::Wide { is_float: true } => return None,
+            Class::Array { base, .. } | Class::Complex(base) => {
+                base.add_floats(offset, count * (self.size / base.size), runs)?;
+            }
+            Class::Compound(members) => {
+                for start in (0..count).map(|step| offset + step * self.size) {
+                    let before = runs.len();
+                    members
+                        .iter()
+                        .try_for_each(|m| m.datatype.add_floats(start + m.offset, 1, runs))?;
+                    if runs.len() == before {
+                        break;
+                    }
+                }
+            }
+            _ => {}
+        }
+        (runs.len() <= MAX_FLOAT_RUNS).then_some(())
+    }
+
+    /// The `descr` of a `.npy` header.
+    fn numpy(&self) -> Option<String> {
+        let size = self.size;
+        match &self.class {
+            Class::Number(number) | Class::Bitfield(number) | Class::Time(number) => {
+                numpy_number(*number)
+            }
+            Class::String { .. } => Some(format!("'|S{size}'")),
+            Class::Opaque => Some(format!("'|V{size}'")),
+            Class::Enum { .. } if self.is_bool() => Some("'|b1'".into()),
+            Class::Enum { base, .. } => base.numpy(),
+            Class::Complex(base) => numpy_complex(base),
+            Class::Compound(members) => match &members[..] {
+                [r, i]
+                    if (&*r.name, &*i.name, r.offset, i.offset) == ("r", "i", 0, size / 2)
+                        && r.datatype == i.datatype
+                        && 2 * r.datatype.size == size =>
+                {
+                    numpy_complex(&r.datatype).or_else(|| numpy_record(members, size))
+                }
+                _ => numpy_record(members, size),
+            },
+            Class::Array { dims, base } => {
+                Some(format!("({}, ({},))", base.numpy()?, dims.iter().format(", ")))
+            }
+            Class::Wide { .. } | Class::Reference(_) | Class::Sequence(_) | Class::Text => None,
+        }
+    }
+}
+
+fn numpy_order(number: Number) -> Option<char> {
+    match number.order {
+        _ if number.size == 1 => Some('|'),
+        ByteOrder::Little => Some('<'),
+        ByteOrder::Big => Some('>'),
+        ByteOrder::Vax => None,
+    }
+}
+
+fn numpy_number(number: Number) -> Option<String> {
+    let letter = match (number.kind, number.size) {
+        (NumberKind::Integer { signed, at: 0, bits }, size @ (1 | 2 | 4 | 8))
+            if bits == 8 * size =>
+        {
+            if signed {
+                'i'
+            } else {
+                'u'
+            }
+        }
+        (NumberKind::Float(FloatBits::HALF), 2)
+        | (NumberKind::Float(FloatBits::SINGLE), 4)
+        | (NumberKind::Float(FloatBits::DOUBLE), 8) => 'f',
+        _ => return None,
+    };
+    Some(format!("'{}{letter}{}'", numpy_order(number)?, number.size))
+}
+
+fn numpy_complex(part: &Datatype) -> Option<String> {
+    let Class::Number(number) = part.class else { return None };
+    let little = number.in_order(ByteOrder::Little);
+    let order = numpy_order(number).filter(|_| little == Number::F32 || little == Number::F64)?;
+    Some(format!("'{order}c{}'", 2 * number.size))
+}
+
+/// A list of fields in the order of their offsets, with nameless ones for the padding.
+fn numpy_record(members: &[datatype::Member], size: u64) -> Option<String> {
+    let padding = |len: u64| (len > 0).then(|| format!("('', '|V{len}')"));
+    let (mut fields, mut end) = (Vec::new(), 0);
+    for member in members.iter().sorted_by_key(|member| member.offset) {
+        fields.extend(padding(member.offset.checked_sub(end)?));
+        fields.push(format!("({}, {})", python_string(&member.name), member.datatype.numpy()?));
+        end = member.offset + member.datatype.size;
+    }
+    fields.extend(padding(size - end));
+    let are_named = members.iter().map(|member| &member.name).chain([&String::new()]).all_unique();
+    are_named.then(|| format!("[{}]", fields.join(", ")))
+}
+
+/// A literal of nothing but harmless ASCII.
+fn python_string(name: &str) -> String {
+    let escaped = name.chars().map(|character| match character {
+        ' '..='~' if !matches!(character, '\'' | '\\') => character.to_string(),
+        _ => format!("\\U{:08x}", u32::from(character)),
+    });
+    format!("'{}'", escaped.format(""))
+}

@@ -1,0 +1,262 @@
+//! Object headers of versions 1 and 2: blocks of messages, chained by continuations.
+
+use smallvec::SmallVec;
+
+use super::cursor::{Bytes, Cursor, Pointer};
+use super::fault::{Cause, Fault, Loss, Read};
+use super::message;
+use super::probe::{Probe, Structure};
+use crate::{ByteRange, Value, text};
+
+static OLD_HEADER: Structure = Structure::header("object header", "");
+static OLD_CONTINUATION: Structure = Structure::header("object header continuation", "");
+static HEADER: Structure = Structure::header("object header", "OHDR");
+static CONTINUATION: Structure = Structure::header("object header continuation", "OCHK");
+
+const TRACKS_ORDER: u64 = 0x04;
+const STORES_THRESHOLDS: u64 = 0x10;
+const STORES_TIMES: u64 = 0x20;
+
+/// Where a message lies in its header.
+#[derive(Clone, Copy)]
+pub struct Message {
+    pub kind: u16,
+    pub flags: u8,
+    size: u16,
+    block: u32,
+    start: u32,
+}
+
+pub struct Header<'a> {
+    pub probe: &'a Probe<'a>,
+    /// All but the NIL and continuation messages.
+    pub messages: SmallVec<[Message; 8]>,
+    /// What kept part of it from being read.
+    faults: Vec<Fault>,
+    blocks: SmallVec<[Bytes<'a>; 2]>,
+    continuations: Vec<(Pointer, u64)>,
+    framing: Framing,
+}
+
+#[derive(Clone, Copy)]
+enum Framing {
+    Old { stated: u64, found: u64 },
+    New { tracks_order: bool },
+}
+
+impl<'a> Header<'a> {
+    /// Reads all blocks that can be read. The caller decides what the loss of others costs.
+    pub fn read(probe: &'a Probe<'a>, at: Pointer) -> Read<Self> {
+        let start = probe.fetch(HEADER.name, at, 6)?;
+        let (block, first_message, framing) = match start.data[..] {
+            [b'O', b'H', b'D', b'R', _, flags] => read_new_prefix(probe, at, flags.into())?,
+            [1, ..] => read_old_prefix(probe, at)?,
+            _ => return Err(no_header(&start, at)),
+        };
+        let (messages, blocks) = (SmallVec::new(), SmallVec::new());
+        let (faults, continuations) = (Vec::new(), Vec::new());
+        let mut header = Header { probe, messages, faults, blocks, continuations, framing };
+        header.add_block(block, first_message);
+        let mut next = 0;
+        while let Some(&(at, len)) = header.continuations.get(next) {
+            next += 1;
+            match header.framing {
+                Framing::Old { .. } => probe.enter(&OLD_CONTINUATION, at, len).map(|b| (b, 0)),
+                Framing::New { .. } => probe.checked(&CONTINUATION, at, len).map(|b| (b, 4)),
+            }
+            .map(|(block, first_message)| header.add_block(block, first_message))
+            .unwrap_or_else(|fault| header.faults.push(*fault));
+        }
+        header.check_count();
+        Ok(header)
+    }
+
+    fn add_block(&mut self, block: Bytes<'a>, first_message: u64) {
+        let read = self.read_messages(&block, first_message);
+        if let Framing::Old { .. } = self.framing {
+            let structure = if self.blocks.is_empty() { &OLD_HEADER } else { &OLD_CONTINUATION };
+            let used = if read.is_ok() { block.range().len() } else { 0 };
+            self.probe.claim(structure, block.range(), used);
+        }
+        self.faults.extend(read.err().map(|fault| *fault));
+        self.blocks.push(block);
+    }
+
+    fn read_messages(&mut self, block: &Bytes, first_message: u64) -> Read<()> {
+        let mut cursor = block.cursor().from(first_message);
+        let (prefix, trailer) = match self.framing {
+            Framing::Old { .. } => (8, 0),
+            Framing::New { tracks_order } => (if tracks_order { 6 } else { 4 }, 4),
+        };
+        if trailer > 0 && !self.blocks.is_empty() {
+            block.cursor().text("signature", 4)?;
+        }
+        while cursor.left() >= prefix + trailer {
+            let start = cursor.position();
+            let (kind, size, flags) = self.read_message_prefix(&mut cursor)?;
+            let (block, offset) = (self.blocks.len() as u32, cursor.consumed() as u32);
+            cursor.ensure(u64::from(size) + trailer <= cursor.left(), || {
+                format!("has a message of {} that runs past its end", text::counted(size, "byte"))
+            })?;
+            let mut body = cursor.part(message::name(kind), size.into())?;
+            cursor.label(start, || message::name(kind));
+            match kind {
+                message::NIL => {}
+                message::CONTINUATION => {
+                    self.continuations.push((body.pointer("offset")?, body.length("length")?));
+                }
+                _ => self.messages.push(Message { kind, flags, size, block, start: offset }),
+            }
+        }
+        cursor.bytes("gap", cursor.left().saturating_sub(trailer)).map(drop)
+    }
+
+    fn read_message_prefix(&mut self, cursor: &mut Cursor) -> Read<(u16, u16, u8)> {
+        let is_old = matches!(self.framing, Framing::Old { .. });
+        let kind = cursor.uint("type", if is_old { 2 } else { 1 })?;
+        let size = cursor.uint("size", 2)?;
+        let flags = cursor.uint("flags", 1)?;
+        match &mut self.framing {
+            Framing::Old { stated, found } => {
+                cursor.reserved(3)?;
+                *found += 1;
+                // Zeros read as empty NIL messages, so a zeroed stretch ends here.
+                cursor.ensure(*found <= *stated || kind != 0 || size != 0, || {
+                    format!("holds more than the {} stated", text::counted(*stated, "message"))
+                })?;
+                cursor.ensure(size % 8 == 0, || {
+                    format!("has a message of {size} bytes, which is no multiple of 8")
+                })?;
+            }
+            Framing::New { tracks_order: true } => drop(cursor.uint("creation order", 2)?),
+            Framing::New { .. } => {}
+        }
+        Ok((kind as u16, size as u16, flags as u8))
+    }
+
+    fn check_count(&mut self) {
+        // The count has 16 bits, and wraps in a header with more attributes than that.
+        if let Framing::Old { stated, found } = self.framing
+            && self.faults.is_empty()
+            && stated != found % (1 << 16)
+        {
+            let complaint =
+                format!("states {} but holds {found}", text::counted(stated, "message"));
+            self.probe.report(self.fault(Cause::Inconsistent, &complaint), Loss::Nothing);
+        }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.faults.is_empty()
+    }
+
+    /// Reports what kept part of the header from being read.
+    pub fn report_faults(&self, loss: Loss) {
+        self.faults.iter().for_each(|fault| self.probe.report(fault.clone().into(), loss.clone()));
+    }
+
+    /// Why something that the object needs is not in the header.
+    pub fn lacks(&self, what: &str) -> Box<Fault> {
+        let absent = || self.fault(Cause::Invalid, &format!("has no {what}"));
+        self.faults.first().cloned().map_or_else(absent, Box::new)
+    }
+
+    /// A fault of the header as a whole.
+    fn fault(&self, cause: Cause, complaint: &str) -> Box<Fault> {
+        self.blocks[0].cursor().fault(cause, complaint)
+    }
+
+    /// The first message of a kind.
+    pub fn find(&self, kind: u16) -> Option<&Message> {
+        self.messages.iter().find(|message| message.kind == kind)
+    }
+
+    /// The body of a message as it is stored here, which for a shared one is a pointer.
+    pub fn body(&self, message: &Message) -> Cursor<'_> {
+        let mut block = self.blocks[message.block as usize].cursor().from(message.start.into());
+        let body = block.part(message::name(message.kind), message.size.into());
+        body.unwrap_or(block)
+    }
+
+    /// Parses a message, wherever its body is.
+    pub fn parse<T>(
+        &self,
+        message: &Message,
+        parse: impl FnOnce(&mut Cursor) -> Read<T>,
+    ) -> Read<T> {
+        let is_shared = message.flags & message::SHARED != 0;
+        message::shared::resolve(&mut self.body(message), message.kind, is_shared, parse)
+    }
+
+    /// Parses the first message of a kind, if there is one.
+    pub fn parse_first<T>(
+        &self,
+        kind: u16,
+        parse: impl FnOnce(&mut Cursor) -> Read<T>,
+    ) -> Read<Option<T>> {
+        self.find(kind).map(|message| self.parse(message, parse)).transpose()
+    }
+
+    /// What a fault in a message amounts to: the unknown under a valid checksum is a newer format.
+    pub fn cause_of(&self, fault: &Fault) -> Cause {
+        match (fault.cause, self.framing) {
+            (Cause::Unknown, Framing::New { .. }) => Cause::Unsupported,
+            (cause, _) => cause,
+        }
+    }
+
+    /// Like [`Probe::or_lose`], for a fault in a message.
+    pub fn or_lose<T>(&self, loss: Loss, mut read: Read<T>) -> Option<T> {
+        if let Err(fault) = &mut read {
+            fault.cause = self.cause_of(fault);
+        }
+        self.probe.or_lose(loss, read)
+    }
+}
+
+fn no_header(start: &Bytes, at: Pointer) -> Box<Fault> {
+    start.probe.claim(&OLD_HEADER, start.range(), 0);
+    let (found, from) = (Value::Bytes(start.data[..4].into()), text::count(at.from));
+    let message = format!(
+        "the object header at byte {} begins with {found} instead of `OHDR` or version 1 (its \
+         address is stored at byte {from})",
+        text::count(at.to)
+    );
+    Fault::new(Cause::Signature, ByteRange::at(at.to, 4), message)
+}
+
+type Prefix<'a> = (Bytes<'a>, u64, Framing);
+
+fn read_old_prefix<'a>(probe: &'a Probe<'a>, at: Pointer) -> Read<Prefix<'a>> {
+    let prefix = probe.fetch(OLD_HEADER.name, at, 16)?;
+    let mut cursor = prefix.cursor();
+    cursor.version(1..=1)?;
+    cursor.reserved(1)?;
+    let stated = cursor.uint("number of messages", 2)?;
+    cursor.uint("reference count", 4)?;
+    let size = cursor.uint("header size", 4)?;
+    cursor.bytes("padding", 4)?;
+    Ok((probe.enter(&OLD_HEADER, at, 16 + size)?, 16, Framing::Old { stated, found: 0 }))
+}
+
+fn read_new_prefix<'a>(probe: &'a Probe<'a>, at: Pointer, flags: u64) -> Read<Prefix<'a>> {
+    let (has_times, has_thresholds) = (flags & STORES_TIMES != 0, flags & STORES_THRESHOLDS != 0);
+    let size_width = 1 << (flags & 3);
+    let len = 6 + 16 * u64::from(has_times) + 4 * u64::from(has_thresholds) + size_width;
+    let prefix = probe.fetch(HEADER.name, at, len)?;
+    let mut cursor = prefix.cursor();
+    cursor.preamble(2)?;
+    cursor.flags(0x3f)?;
+    if has_times {
+        for name in ["access time", "modification time", "change time", "birth time"] {
+            cursor.uint(name, 4)?;
+        }
+    }
+    if has_thresholds {
+        cursor.uint("maximum compact attributes", 2)?;
+        cursor.uint("minimum dense attributes", 2)?;
+    }
+    let size = cursor.uint("size of chunk 0", size_width)?;
+    let block = probe.checked(&HEADER, at, size.saturating_add(len + 4))?;
+    Ok((block, len, Framing::New { tracks_order: flags & TRACKS_ORDER != 0 }))
+}

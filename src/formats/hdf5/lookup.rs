@@ -1,0 +1,80 @@
+//! Reading single objects on demand, without a walk over the file.
+
+use super::cursor::{Pointer, lossy};
+use super::file::File;
+use super::header::Header;
+use super::message::dataspace::Dataspace;
+use super::message::datatype::Datatype;
+use super::message::link::{Link, Target};
+use super::object;
+use super::value::Decoding;
+use crate::{ByteRange, Value};
+
+/// As many soft links as libhdf5 follows for one path.
+const MAX_SOFT_LINKS: u32 = 16;
+
+/// An attribute, with its value decoded.
+pub struct Decoded {
+    pub name: String,
+    pub datatype: Datatype,
+    pub dataspace: Dataspace,
+    pub value: Value,
+    /// The bytes of its message.
+    pub range: ByteRange,
+}
+
+impl File {
+    /// The links of a group, sorted by name; none for any other object.
+    pub fn links(&self, group: Pointer) -> Vec<Link> {
+        let probe = self.probe();
+        Header::read(&probe, group).map(|header| object::links(&header)).unwrap_or_default()
+    }
+
+    /// The attributes of an object, sorted by name. `namer` gives the path for an address.
+    pub fn attributes(&self, at: Pointer, namer: &dyn Fn(u64) -> Option<String>) -> Vec<Decoded> {
+        let (probe, mut all) = (self.probe(), Vec::new());
+        let Ok(header) = Header::read(&probe, at) else { return all };
+        object::visit_attributes(&header, &mut |attribute| {
+            let (datatype, dataspace) = (attribute.datatype, attribute.dataspace);
+            let value =
+                Decoding::new(&probe).naming(namer).array(&datatype, &dataspace, attribute.data);
+            all.push(Decoded {
+                name: lossy(attribute.name),
+                datatype,
+                dataspace,
+                value,
+                range: attribute.range,
+            });
+        });
+        all.sort_by(|a, b| a.name.cmp(&b.name));
+        all
+    }
+
+    /// The object at a path from a group, following soft links.
+    pub fn resolve(&self, group: Pointer, path: &str) -> Option<Pointer> {
+        self.resolve_within(group, path, &mut { MAX_SOFT_LINKS })
+    }
+
+    fn resolve_within(&self, group: Pointer, path: &str, soft_links: &mut u32) -> Option<Pointer> {
+        const MAX_COMPONENTS: usize = 256;
+        let start = if path.starts_with('/') { self.superblock.root } else { group };
+        let mut components = path.split('/').filter(|name| !matches!(*name, "" | "."));
+        let end =
+            components.by_ref().take(MAX_COMPONENTS).try_fold(start, |group, name| {
+                match self
+                    .links(group)
+                    .into_iter()
+                    .find(|link| *link.name == *name.as_bytes())?
+                    .target
+                {
+                    Target::Hard(at) => Some(at),
+                    Target::Soft(path) => {
+                        *soft_links = soft_links.checked_sub(1)?;
+                        self.resolve_within(group, &path, soft_links)
+                    }
+                    Target::Foreign(_) => None,
+                }
+            });
+        end.filter(|_| components.next().is_none())
+    }
+}

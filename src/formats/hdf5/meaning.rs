@@ -1,0 +1,121 @@
+//! What an HDF5 file answers on demand.
+
+use super::catalog::{ObjectId, ObjectKind};
+use super::fault::Owner;
+use super::message::link::Target;
+use super::object::Object;
+use super::rules::ValueRules;
+use super::tree::Tree;
+use super::value::Decoding;
+use crate::values::AnyRules;
+use crate::{ArrayId, ByteRange, Findings, Kind, Layout, Meaning, Node, Value};
+
+pub struct Walked {
+    pub tree: Tree,
+}
+
+impl Meaning for Walked {
+    fn root(&self) -> Node {
+        Node::group("HDF5 file").with(self.tree.top())
+    }
+
+    fn path_towards(&self, offset: u64) -> Vec<usize> {
+        self.tree.path_towards(offset).unwrap_or_default()
+    }
+
+    fn visit_structures(&self, visit: &mut dyn FnMut(ByteRange, Kind)) {
+        let owned = self.tree.catalog.extents.iter().filter(|extent| extent.owner != Owner::Heap);
+        owned
+            .chain(self.tree.heap().iter())
+            .for_each(|extent| visit(extent.range, extent.structure.kind));
+    }
+
+    fn visit_metadata(&self, visit: &mut dyn FnMut(&str, Value)) {
+        let catalog = &self.tree.catalog;
+        let linked = catalog
+            .objects
+            .iter()
+            .enumerate()
+            .take_while(|(id, entry)| *id == 0 || entry.parent.is_some());
+        for (id, entry) in linked.map(|(id, entry)| (id as ObjectId, entry)) {
+            let path = catalog.path(id);
+            match entry.kind {
+                ObjectKind::Group => self.visit_group(id, &path, visit),
+                ObjectKind::Datatype => {
+                    if let Some(Object::Datatype(datatype)) =
+                        Object::read(&catalog.file.probe(), entry.header)
+                    {
+                        visit(&path, format!("datatype {}", datatype.name()).into());
+                    }
+                }
+                ObjectKind::Dataset(_) | ObjectKind::Lost => {}
+            }
+            for attribute in catalog.attributes(id) {
+                visit(&format!("{path}@{}", attribute.name), attribute.value);
+            }
+        }
+    }
+
+    fn attributes(&self, array: ArrayId) -> Vec<(String, Value)> {
+        let all = self.tree.catalog.attributes(self.tree.catalog.origins[array].object);
+        all.into_iter().map(|attribute| (attribute.name, attribute.value)).collect()
+    }
+
+    fn decode(&self, array: ArrayId, bytes: &[u8]) -> Value {
+        let catalog = &self.tree.catalog;
+        let Some(datatype) = &catalog.origins[array].datatype else {
+            return Value::Bytes(bytes.into());
+        };
+        let namer = |address| catalog.path_at(address);
+        Decoding::new(&catalog.file.probe()).naming(&namer).element(datatype, bytes)
+    }
+
+    fn prepare_rules(&self, _: &Layout, findings: &mut Findings) -> Box<dyn AnyRules> {
+        Box::new(ValueRules::prepare(&self.tree.catalog, findings))
+    }
+}
+
+impl Walked {
+    /// Reports a group, and those of its links that are not an object's first name.
+    fn visit_group(&self, id: ObjectId, path: &str, visit: &mut dyn FnMut(&str, Value)) {
+        let catalog = &self.tree.catalog;
+        visit(path, "group".into());
+        for (position, link) in catalog.file.links(catalog.object(id).header).iter().enumerate() {
+            let words = match link.target {
+                Target::Hard(at) => catalog
+                    .by_address
+                    .get(&at.to)
+                    .filter(|&&target| catalog.object(target).parent != Some((id, position as u32)))
+                    .map(|&target| format!("hard link to {}", catalog.path(target))),
+                _ => link.target.describe(),
+            };
+            if let Some(words) = words {
+                visit(
+                    &format!("{}/{}", path.trim_end_matches('/'), link.component()),
+                    words.into(),
+                );
+            }
+        }
+    }
+}
+
+/// A file without a usable superblock.
+pub struct Unopened;
+
+impl Meaning for Unopened {
+    fn root(&self) -> Node {
+        Node::group("HDF5 file").note("no usable superblock")
+    }
+
+    fn visit_structures(&self, _: &mut dyn FnMut(ByteRange, Kind)) {}
+
+    fn visit_metadata(&self, _: &mut dyn FnMut(&str, Value)) {}
+
+    fn attributes(&self, _: ArrayId) -> Vec<(String, Value)> {
+        Vec::new()
+    }
+
+    fn prepare_rules(&self, _: &Layout, _: &mut Findings) -> Box<dyn AnyRules> {
+        Box::new(ValueRules::default())
+    }
+}

@@ -1,0 +1,295 @@
+//! The datatype message, in all its classes.
+
+use serde::{Deserialize, Serialize};
+
+use super::dataspace::MAX_RANK;
+use crate::hdf5::cursor::{Cursor, lossy, width_for};
+use crate::hdf5::fault::{Cause, Read};
+use crate::hdf5::probe::{MAX_STRUCTURE_SIZE, too_large};
+use crate::{ByteOrder, Dims, FloatBits, Number, NumberKind, volume};
+
+const MAX_NESTING: u32 = 32;
+const CLASS_NAMES: [&str; 12] = [
+    "fixed-point",
+    "floating-point",
+    "time",
+    "string",
+    "bit field",
+    "opaque",
+    "compound",
+    "reference",
+    "enumerated",
+    "variable-length",
+    "array",
+    "complex",
+];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Datatype {
+    /// Bytes per element in the file; at least 1.
+    pub size: u64,
+    pub class: Class,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Class {
+    Number(Number),
+    /// An integer or floating-point number of more than 16 bytes.
+    Wide {
+        is_float: bool,
+    },
+    Bitfield(Number),
+    Time(Number),
+    String {
+        space_padded: bool,
+    },
+    Opaque,
+    Compound(Vec<Member>),
+    Reference(Reference),
+    Enum {
+        base: Box<Datatype>,
+        members: Vec<(String, Vec<u8>)>,
+    },
+    /// A variable-length sequence, which lies in the global heap.
+    Sequence(Box<Datatype>),
+    /// A variable-length string, which lies in the global heap.
+    Text,
+    Array {
+        dims: Dims,
+        base: Box<Datatype>,
+    },
+    Complex(Box<Datatype>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reference {
+    /// The address of an object header.
+    Object,
+    /// A global heap object that holds such an address and a selection.
+    Region,
+    /// The form of HDF5 1.12, in which each element says what kind it is.
+    Tagged,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    pub name: String,
+    pub offset: u64,
+    pub datatype: Datatype,
+}
+
+/// The fields that all classes begin with.
+#[derive(Clone, Copy)]
+struct Start {
+    version: u8,
+    bits: u64,
+    size: u64,
+    depth: u32,
+}
+
+impl Datatype {
+    pub fn read(body: &mut Cursor) -> Read<Self> {
+        read_nested(body, 0)
+    }
+
+    /// Whether this type, or any within it, satisfies the test.
+    pub fn any(&self, test: &impl Fn(&Class) -> bool) -> bool {
+        test(&self.class)
+            || match &self.class {
+                Class::Compound(members) => members.iter().any(|member| member.datatype.any(test)),
+                Class::Sequence(base) | Class::Array { base, .. } | Class::Complex(base) => {
+                    base.any(test)
+                }
+                _ => false,
+            }
+    }
+
+    /// Whether its elements point into the global heap.
+    pub fn uses_heap(&self) -> bool {
+        use Reference::{Region, Tagged};
+        self.any(&|class| {
+            matches!(class, Class::Sequence(_) | Class::Text | Class::Reference(Region | Tagged))
+        })
+    }
+}
+
+fn read_nested(body: &mut Cursor, depth: u32) -> Read<Datatype> {
+    if depth > MAX_NESTING {
+        let complaint = format!("nests deeper than the limit of {MAX_NESTING}");
+        return Err(body.fault(Cause::Unsupported, complaint));
+    }
+    let first = body.field("class and version", 1, |byte| {
+        let class = CLASS_NAMES.get(usize::from(byte[0] & 15)).unwrap_or(&"unknown");
+        format!("{class}, version {}", byte[0] >> 4).into()
+    })?[0];
+    let (class, version) = (first & 15, first >> 4);
+    if !(1..=5).contains(&version) || usize::from(class) >= CLASS_NAMES.len() {
+        return Err(body.fault(Cause::Unknown, format!("has class {class} of version {version}")));
+    }
+    let (bits, size) = (body.uint("class bit field", 3)?, body.uint("size", 4)?);
+    body.ensure(size > 0, || "has elements of 0 bytes")?;
+    let start = Start { version, bits, size, depth };
+    let class = match class {
+        0 => read_integer(body, start)?.map_or(Class::Wide { is_float: false }, Class::Number),
+        1 => read_float(body, start)?.map_or(Class::Wide { is_float: true }, Class::Number),
+        2 => {
+            let precision = body.uint("bit precision", 2)?;
+            integer(Start { bits: bits | 8, ..start }, 0, precision)
+                .map_or(Class::Opaque, Class::Time)
+        }
+        3 => Class::String { space_padded: bits & 15 == 2 },
+        4 => read_integer(body, start)?.map_or(Class::Opaque, Class::Bitfield),
+        5 => body.text("tag", bits & 0xff).map(|_| Class::Opaque)?,
+        6 => {
+            body.ensure(bits & 0xffff > 0, || "has a compound of no members")?;
+            let members = (0..bits & 0xffff).map(|_| read_member(body, start));
+            Class::Compound(members.collect::<Read<_>>()?)
+        }
+        7 => Class::Reference(match bits & 15 {
+            0 => Reference::Object,
+            1 => Reference::Region,
+            _ => Reference::Tagged,
+        }),
+        8 => read_enum(body, start)?,
+        9 => match read_base(body, start)? {
+            _ if bits & 15 == 1 => Class::Text,
+            base => Class::Sequence(base),
+        },
+        10 => read_array(body, start)?,
+        _ => {
+            let base = read_base(body, start)?;
+            ensure_size(body, start, 2 * base.size).map(|()| Class::Complex(base))?
+        }
+    };
+    if size > MAX_STRUCTURE_SIZE {
+        return Err(too_large("element described", body.range()));
+    }
+    Ok(Datatype { size, class })
+}
+
+fn read_base(body: &mut Cursor, start: Start) -> Read<Box<Datatype>> {
+    let position = body.position();
+    let base = read_nested(body, start.depth + 1)?;
+    body.label(position, || "base type");
+    Ok(base.into())
+}
+
+fn ensure_size(body: &Cursor, start: Start, parts: u64) -> Read<()> {
+    body.ensure(start.size == parts, || {
+        format!("has elements of {} bytes whose parts take {parts}", start.size)
+    })
+}
+
+/// The bit offset and precision, which have to lie within the element.
+fn read_used_bits(body: &mut Cursor, start: Start) -> Read<(u64, u64)> {
+    let (at, bits) = (body.uint("bit offset", 2)?, body.uint("bit precision", 2)?);
+    body.ensure(bits > 0 && at + bits <= 8 * start.size, || {
+        format!("has {bits} bits from bit {at} on in a number of {} bytes", start.size)
+    })?;
+    Ok((at, bits))
+}
+
+fn read_integer(body: &mut Cursor, start: Start) -> Read<Option<Number>> {
+    read_used_bits(body, start).map(|(at, bits)| integer(start, at, bits))
+}
+
+fn integer(start: Start, at: u64, bits: u64) -> Option<Number> {
+    let (at, bits) = (at.try_into().ok()?, bits.try_into().ok()?);
+    number(start, NumberKind::Integer { signed: start.bits & 8 != 0, at, bits })
+}
+
+fn number(start: Start, kind: NumberKind) -> Option<Number> {
+    let order = match (start.bits & 0x41, kind) {
+        (0x41, NumberKind::Float(_)) if start.version >= 3 => ByteOrder::Vax,
+        (bits, _) if bits & 1 != 0 => ByteOrder::Big,
+        _ => ByteOrder::Little,
+    };
+    (start.size <= Number::MAX_SIZE.into()).then_some(Number {
+        size: start.size as u8,
+        order,
+        kind,
+    })
+}
+
+fn read_float(body: &mut Cursor, start: Start) -> Read<Option<Number>> {
+    read_used_bits(body, start)?;
+    let layout = FloatBits {
+        sign_at: (start.bits >> 8) as u8,
+        exponent_at: body.uint("exponent location", 1)? as u8,
+        exponent_bits: body.uint("exponent size", 1)? as u8,
+        mantissa_at: body.uint("mantissa location", 1)? as u8,
+        mantissa_bits: body.uint("mantissa size", 1)? as u8,
+        bias: body.uint("exponent bias", 4)? as u32,
+        implied_one: start.bits >> 4 & 3 == 2,
+    };
+    let mut parts = [
+        (layout.sign_at, 1),
+        (layout.exponent_at, layout.exponent_bits),
+        (layout.mantissa_at, layout.mantissa_bits),
+    ]
+    .map(|(at, bits)| (u64::from(at), u64::from(at) + u64::from(bits)));
+    parts.sort_unstable();
+    let apart =
+        parts[0].1 <= parts[1].0 && parts[1].1 <= parts[2].0 && parts[2].1 <= 8 * start.size;
+    body.ensure(apart && layout.exponent_bits > 0 && layout.mantissa_bits > 0, || {
+        format!("has a sign, exponent and mantissa that do not fit into {} bytes", start.size)
+    })?;
+    Ok(number(start, NumberKind::Float(layout)))
+}
+
+fn read_name(body: &mut Cursor, start: Start) -> Read<String> {
+    let name = body.terminated("name")?;
+    if start.version < 3 {
+        body.pad(name.len() as u64 + 1)?;
+    }
+    Ok(lossy(name))
+}
+
+fn read_member(body: &mut Cursor, start: Start) -> Read<Member> {
+    let position = body.position();
+    let name = read_name(body, start)?;
+    let offset_width = if start.version < 3 { 4 } else { width_for(start.size) };
+    let offset = body.uint("byte offset", offset_width)?;
+    let mut dims = Dims::new();
+    if start.version == 1 {
+        let rank = body.uint("dimensionality", 1)?;
+        body.ensure(rank <= 4, || format!("has a member of {rank} dimensions; the most is 4"))?;
+        body.reserved(11)?;
+        dims = (0..4).map(|_| body.uint("dimension size", 4)).collect::<Read<_>>()?;
+        dims.truncate(rank as usize);
+    }
+    let mut datatype = read_nested(body, start.depth + 1)?;
+    if !dims.is_empty() {
+        let size = volume(&dims).saturating_mul(datatype.size);
+        datatype = Datatype { size, class: Class::Array { dims, base: datatype.into() } };
+    }
+    body.ensure(datatype.size > 0 && offset.saturating_add(datatype.size) <= start.size, || {
+        format!("has a member `{name}` that does not fit into its {} bytes", start.size)
+    })?;
+    body.label(position, || format!("member {name}"));
+    Ok(Member { name, offset, datatype })
+}
+
+fn read_enum(body: &mut Cursor, start: Start) -> Read<Class> {
+    let base = read_base(body, start)?;
+    ensure_size(body, start, base.size)?;
+    let names: Vec<_> =
+        (0..start.bits & 0xffff).map(|_| read_name(body, start)).collect::<Read<_>>()?;
+    let members = names.into_iter().map(|name| Ok((name, body.bytes("value", base.size)?.into())));
+    Ok(Class::Enum { members: members.collect::<Read<_>>()?, base })
+}
+
+fn read_array(body: &mut Cursor, start: Start) -> Read<Class> {
+    let rank = body.uint("dimensionality", 1)?;
+    body.ensure(rank <= MAX_RANK, || format!("has an array of {rank} dimensions"))?;
+    if start.version < 3 {
+        body.reserved(3)?;
+    }
+    let dims: Dims = (0..rank).map(|_| body.uint("dimension size", 4)).collect::<Read<_>>()?;
+    if start.version < 3 {
+        body.bytes("permutation indices", 4 * rank)?;
+    }
+    let base = read_base(body, start)?;
+    ensure_size(body, start, volume(&dims).saturating_mul(base.size))?;
+    Ok(Class::Array { dims, base })
+}

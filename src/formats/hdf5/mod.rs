@@ -1,0 +1,112 @@
+//! HDF5, read by its own structures rather than through libhdf5, which refuses damaged files.
+//!
+//! `walk` reads every object once and leaves a `Catalog` of where things are; `check` turns what
+//! went wrong into findings; all else reads single objects again on demand.
+
+mod btree1;
+mod btree2;
+mod catalog;
+mod check;
+mod checksum;
+mod chunks;
+pub mod codes;
+mod cursor;
+mod dataset;
+mod dense;
+mod element;
+mod fault;
+mod fields;
+mod file;
+mod fractal_blocks;
+mod fractal_heap;
+mod free_space;
+mod global_heap;
+mod header;
+mod heap_refs;
+mod identity;
+mod local_heap;
+mod lookup;
+mod meaning;
+mod message;
+mod object;
+mod probe;
+mod rules;
+mod selection;
+mod sources;
+mod summary;
+mod superblock;
+mod symbol_table;
+mod tree;
+mod value;
+mod walk;
+
+use std::sync::Arc;
+
+pub use checksum::lookup3;
+pub use superblock::Superblock;
+
+use crate::values::{AnyRules, revive};
+use crate::{Code, Findings, Format, Identity, Layout, Likeness, Source, Summary};
+use file::File;
+use meaning::{Unopened, Walked};
+
+/// The HDF5 format, with openPMD on top.
+pub struct Hdf5;
+
+impl Hdf5 {
+    /// The superblock of a file, if it has one that can be read.
+    pub fn superblock(source: &Arc<Source>) -> Option<Superblock> {
+        Superblock::find(source).and(File::open(source, None).0).map(|file| file.superblock)
+    }
+}
+
+impl Format for Hdf5 {
+    fn id(&self) -> &'static str {
+        "hdf5"
+    }
+
+    fn title(&self) -> &'static str {
+        "HDF5"
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        &["h5", "hdf5", "he5", "h5part"]
+    }
+
+    fn codes(&self) -> &'static [&'static Code] {
+        codes::ALL
+    }
+
+    fn likeness(&self, source: &Source) -> Likeness {
+        match Superblock::find(source) {
+            Some(_) => Likeness::Certain,
+            None if Superblock::guess(source).is_some() => Likeness::Traces,
+            None => Likeness::None,
+        }
+    }
+
+    fn identify(&self, source: &Arc<Source>) -> Identity {
+        File::open(source, None).0.map(|file| identity::identify(&file)).unwrap_or_default()
+    }
+
+    fn parse(&self, source: &Arc<Source>) -> Layout {
+        let (file, opening) = File::open(source, None);
+        let mut findings = Findings::default();
+        let Some(file) = file else {
+            check::unopened(source, &opening.damage, &mut findings);
+            let summary = Summary { kind: "HDF5 file".into(), ..Summary::default() };
+            return Layout::new(source, summary, Arc::default(), findings, source.size(), Unopened);
+        };
+        let identity = identity::identify(&file);
+        let expected_size = file.superblock.expected_size.unwrap_or(source.size());
+        let (catalog, damage) = walk::walk(file, opening);
+        check::check(&catalog, damage, &mut findings);
+        let (summary, arrays) = (summary::summarise(&catalog, identity), catalog.arrays.clone());
+        let meaning = Walked { tree: tree::Tree::new(catalog.into()) };
+        Layout::new(source, summary, arrays, findings, expected_size, meaning)
+    }
+
+    fn revive_rules(&self, encoded: &[u8]) -> postcard::Result<Box<dyn AnyRules>> {
+        revive::<rules::ValueRules>(encoded)
+    }
+}

@@ -1,0 +1,279 @@
+//! One pass over some structures: fetches their bytes, and keeps account of what it met.
+//!
+//! The walk over the whole file keeps only where each structure lies. To show the fields of one,
+//! its owner is read again by a probe that watches its range, so there is one parser for both.
+
+use std::cell::{Cell, RefCell};
+
+use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
+
+use super::cursor::{Bytes, Field, Pointer};
+use super::fault::{Cause, Damage, Fault, Loss, Owner, Read};
+use super::global_heap::Collections;
+use super::message::shared::{Lenders, SharedHeap};
+use crate::{ByteRange, Kind, ReadError, Source, Value, text};
+
+/// The largest structure that is read in one piece.
+pub const MAX_STRUCTURE_SIZE: u64 = 256 << 20;
+
+/// What the superblock says about all other structures.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Geometry {
+    /// The position in the file that addresses count from.
+    pub base: u64,
+    /// Where the file ends, or should end if that is further on.
+    pub end: u64,
+    pub offset_size: u64,
+    pub length_size: u64,
+    /// Half the capacity of a symbol table node.
+    pub group_leaf_k: u64,
+    /// Half the capacity of a node in a group's B-tree.
+    pub group_internal_k: u64,
+    /// Half the capacity of a node in a version 1 B-tree of chunks.
+    pub chunk_k: u64,
+}
+
+impl Geometry {
+    /// What libhdf5 writes unless told otherwise.
+    pub fn usual(base: u64) -> Self {
+        Geometry {
+            base,
+            end: u64::MAX,
+            offset_size: 8,
+            length_size: 8,
+            group_leaf_k: 4,
+            group_internal_k: 16,
+            chunk_k: 32,
+        }
+    }
+}
+
+/// A kind of structure.
+#[derive(Debug)]
+pub struct Structure {
+    pub name: &'static str,
+    /// The bytes that it begins with, if it has any such.
+    pub signature: &'static str,
+    pub kind: Kind,
+}
+
+impl Structure {
+    pub const fn index(name: &'static str, signature: &'static str) -> Self {
+        Structure { name, signature, kind: Kind::Index }
+    }
+
+    pub const fn header(name: &'static str, signature: &'static str) -> Self {
+        Structure { name, signature, kind: Kind::Header }
+    }
+
+    pub const fn padding(name: &'static str) -> Self {
+        Structure { name, signature: "", kind: Kind::Padding }
+    }
+}
+
+/// Where a structure lies.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub structure: &'static Structure,
+    /// The bytes set aside for it.
+    pub range: ByteRange,
+    /// How many of them are in use; none if it is damaged, since its size may then be wrong.
+    pub used: u64,
+    pub owner: Owner,
+}
+
+/// What a probe has met.
+#[derive(Default)]
+pub struct Log {
+    pub extents: Vec<Extent>,
+    pub damage: Vec<Damage>,
+    pub fields: Vec<Field>,
+}
+
+pub struct Probe<'a> {
+    pub source: &'a Source,
+    pub geometry: Geometry,
+    pub shared_heaps: &'a [SharedHeap],
+    pub owner: Cell<Owner>,
+    pub collections: Collections,
+    pub lenders: Lenders,
+    watched: Option<ByteRange>,
+    log: RefCell<Log>,
+    entered: RefCell<HashSet<u64>>,
+    allowance: Cell<u64>,
+}
+
+impl<'a> Probe<'a> {
+    pub fn new(source: &'a Source, geometry: Geometry, shared_heaps: &'a [SharedHeap]) -> Self {
+        Probe {
+            source,
+            geometry,
+            shared_heaps,
+            owner: Cell::default(),
+            collections: Collections::default(),
+            lenders: Lenders::default(),
+            watched: None,
+            log: RefCell::default(),
+            entered: RefCell::default(),
+            allowance: source.size().saturating_mul(16).saturating_add(64 << 20).into(),
+        }
+    }
+
+    /// Makes it record the fields within a range.
+    pub fn watching(self, watched: Option<ByteRange>) -> Self {
+        Probe { watched, ..self }
+    }
+
+    /// A probe of the same file whose account is its own.
+    pub fn aside(&self) -> Self {
+        Probe::new(self.source, self.geometry, self.shared_heaps)
+    }
+
+    #[inline]
+    pub fn is_watching(&self, range: ByteRange) -> bool {
+        self.watched.is_some_and(|watched| watched.overlaps(range))
+    }
+
+    pub fn record(&self, field: Field) {
+        if self.watched.is_some_and(|watched| watched.covers(field.range))
+            && !field.range.is_empty()
+        {
+            self.log.borrow_mut().fields.push(field);
+        }
+    }
+
+    /// Takes all that has been met so far.
+    pub fn take_log(&self) -> Log {
+        self.log.take()
+    }
+
+    /// Takes over what another probe has met.
+    pub fn adopt(&self, other: Log) {
+        let mut log = self.log.borrow_mut();
+        log.extents.extend(other.extents);
+        log.damage.extend(other.damage);
+        log.fields.extend(other.fields);
+    }
+
+    /// How many faults have been reported so far.
+    pub fn fault_count(&self) -> usize {
+        self.log.borrow().damage.len()
+    }
+
+    pub fn report(&self, fault: Box<Fault>, loss: Loss) {
+        self.log.borrow_mut().damage.push(Damage { fault, loss, owner: self.owner.get() });
+    }
+
+    /// What was read, or nothing once the fault has been reported.
+    pub fn or_lose<T>(&self, loss: Loss, read: Read<T>) -> Option<T> {
+        read.map_err(|fault| self.report(fault, loss)).ok()
+    }
+
+    /// Counts work against an allowance that grows with the file, so that structures which share
+    /// their bytes cannot multiply it.
+    pub fn spend(&self, bytes: u64, at: ByteRange) -> Read<()> {
+        let left = self.allowance.get().checked_sub(bytes);
+        self.allowance.set(left.unwrap_or(0));
+        let message = "the metadata unfolds to more than 16 times the size of the file";
+        left.map(drop).ok_or_else(|| Fault::new(Cause::Unsupported, at, message.into()))
+    }
+
+    /// Bytes at an address, with nothing noted.
+    pub fn fetch(&'a self, what: &'static str, at: Pointer, len: u64) -> Read<Bytes<'a>> {
+        let range = ByteRange::at(at.to, len);
+        if len > MAX_STRUCTURE_SIZE && self.source.holds(range) {
+            return Err(too_large(what, range));
+        }
+        match self.source.bytes(range) {
+            Ok(data) => Ok(Bytes { probe: self, what, data, origin: at.to, filtered: false }),
+            Err(ReadError::PastEnd { .. }) => Err(self.past_end(what, at, len)),
+            Err(error) => Err(Fault::new(Cause::Unreadable, range, error.to_string())),
+        }
+    }
+
+    /// The fault of an address that leads out of the file.
+    pub fn past_end(&self, what: &str, at: Pointer, len: u64) -> Box<Fault> {
+        let wanted = ByteRange::at(at.to, len);
+        let (from, size) = (text::count(at.from), text::count(self.source.size()));
+        let message = format!(
+            "the address at byte {from} puts the {what} at {wanted}, but the file has {size} bytes"
+        );
+        // A structure that begins within the file more likely has a wrong size than a wrong address.
+        let suspect = match at.to < self.source.size() {
+            true => wanted.clipped_to(self.source.size()),
+            false => ByteRange::at(at.from, self.geometry.offset_size),
+        };
+        Fault::new(Cause::PastEnd, suspect, message).shown_by(wanted)
+    }
+
+    /// The first `len` bytes of a structure, once its signature has been found.
+    pub fn peek(&'a self, structure: &'static Structure, at: Pointer, len: u64) -> Read<Bytes<'a>> {
+        let signature = structure.signature.as_bytes();
+        let bytes = self.fetch(structure.name, at, len.max(signature.len() as u64))?;
+        if bytes.data.starts_with(signature) {
+            return Ok(bytes);
+        }
+        self.claim(structure, bytes.range(), 0);
+        let found = Value::Bytes(bytes.data[..signature.len()].into());
+        let (name, to, from) = (structure.name, text::count(at.to), text::count(at.from));
+        let message = format!(
+            "the {name} at byte {to} begins with {found} instead of `{}` (its address is stored at \
+             byte {from})",
+            structure.signature
+        );
+        Err(Fault::new(Cause::Signature, ByteRange::at(at.to, signature.len() as u64), message))
+    }
+
+    /// Like [`Self::peek`], for a structure that only one address may lead to.
+    pub fn enter(
+        &'a self,
+        structure: &'static Structure,
+        at: Pointer,
+        len: u64,
+    ) -> Read<Bytes<'a>> {
+        let bytes = self.peek(structure, at, len)?;
+        let address = ByteRange::at(at.from, self.geometry.offset_size);
+        if !self.entered.borrow_mut().insert(at.to) {
+            let (name, to, from) = (structure.name, text::count(at.to), text::count(at.from));
+            let message = format!(
+                "the address at byte {from} leads to the {name} at byte {to} a second time"
+            );
+            return Err(Fault::new(Cause::Cycle, address, message));
+        }
+        self.spend(len, address)?;
+        Ok(bytes)
+    }
+
+    /// Enters and claims a structure whose `len` bytes end with a checksum.
+    pub fn checked(&'a self, of: &'static Structure, at: Pointer, len: u64) -> Read<Bytes<'a>> {
+        self.checked_within(of, at, len, len)
+    }
+
+    /// Like [`Self::checked`], for a structure that has `room` bytes to grow into.
+    pub fn checked_within(
+        &'a self,
+        structure: &'static Structure,
+        at: Pointer,
+        len: u64,
+        room: u64,
+    ) -> Read<Bytes<'a>> {
+        let bytes = self.enter(structure, at, len)?;
+        let verdict = bytes.verify();
+        let used = if verdict.is_ok() { len } else { 0 };
+        self.claim(structure, ByteRange::at(at.to, room.max(len)), used);
+        verdict.map(|()| bytes)
+    }
+
+    /// Notes where a structure lies.
+    pub fn claim(&self, structure: &'static Structure, range: ByteRange, used: u64) {
+        let extent = Extent { structure, range, used, owner: self.owner.get() };
+        self.log.borrow_mut().extents.push(extent);
+    }
+}
+
+pub fn too_large(what: &str, range: ByteRange) -> Box<Fault> {
+    let (at, limit) = (text::count(range.start), text::size(MAX_STRUCTURE_SIZE));
+    let message = format!("the {what} at byte {at} is larger than the limit of {limit}");
+    Fault::new(Cause::Unsupported, range, message)
+}

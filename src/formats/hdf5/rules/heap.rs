@@ -1,0 +1,136 @@
+//! Variable-length elements: the global heap holds their values, and those are finite.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::hdf5::catalog::Catalog;
+use crate::hdf5::fault::Cause;
+use crate::hdf5::message::datatype::{Class, Datatype};
+use crate::hdf5::probe::{Geometry, Probe};
+use crate::hdf5::{codes, heap_refs};
+use crate::values::{Breaches, Piece, Scratch, Stats, Values};
+use crate::{ArrayId, ByteRange, Finding, Findings, Layout, Source};
+
+#[derive(Serialize, Deserialize)]
+pub struct HeapRule {
+    geometry: Geometry,
+    datatypes: BTreeMap<ArrayId, Arc<Datatype>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+enum Rule {
+    Readable,
+    Finite,
+    WithinLimits,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Seen {
+    breaches: Breaches<Rule>,
+    /// For each array, the first fault in the heap and where it lies.
+    faults: BTreeMap<ArrayId, (String, Option<ByteRange>)>,
+}
+
+impl HeapRule {
+    pub fn new(catalog: &Catalog) -> Option<Self> {
+        let datatypes: BTreeMap<_, _> =
+            catalog.heap_users().map(|(id, datatype)| (id, datatype.clone())).collect();
+        (!datatypes.is_empty())
+            .then_some(HeapRule { geometry: catalog.file.superblock.geometry, datatypes })
+    }
+
+    pub fn inspect(&self, piece: &Piece, seen: &mut Seen) {
+        let Some(datatype) = self.datatypes.get(&piece.array_id) else { return };
+        let probe = Probe::new(piece.reader.source, self.geometry, &[]);
+        for (number, bytes) in (piece.first..).zip(piece.bytes.chunks_exact(datatype.size as usize))
+        {
+            let place = piece.block.bytes_of(number, datatype.size);
+            let (element, mut is_finite) = (heap_refs::elements(&probe, bytes, place.start), true);
+            let verdict = heap_refs::verify(datatype, element.cursor(), &mut |base, range| {
+                is_finite &= are_finite(probe.source, base, range);
+            });
+            let broken = match verdict {
+                Ok(()) if is_finite => continue,
+                Ok(()) => Rule::Finite,
+                Err(fault) if matches!(fault.cause, Cause::Unsupported | Cause::Unreadable) => {
+                    Rule::WithinLimits
+                }
+                Err(fault) => {
+                    let in_heap = Some(fault.range).filter(|range| {
+                        range.start != place.start && fault.cause != Cause::PastEnd
+                    });
+                    seen.faults.entry(piece.array_id).or_insert((fault.message, in_heap));
+                    Rule::Readable
+                }
+            };
+            seen.breaches.of(broken, piece.array_id).add(piece.block_position, number, f64::NAN);
+        }
+    }
+}
+
+fn are_finite(source: &Source, base: &Datatype, items: ByteRange) -> bool {
+    const BATCH_BYTES: u64 = 1 << 20;
+    let runs = base.floats().unwrap_or_default();
+    let (batch, mut scratch) = (BATCH_BYTES.next_multiple_of(base.size), Scratch::default());
+    let mut starts = (items.start..items.end).step_by(batch as usize);
+    runs.is_empty()
+        || starts.all(|start| {
+            let bytes =
+                source.bytes(ByteRange::at(start, batch).clipped_to(items.end)).unwrap_or_default();
+            let stride = if matches!(base.class, Class::Number(_)) { batch } else { base.size };
+            bytes.chunks(stride as usize).all(|item| {
+                runs.iter().all(|run| {
+                    let len = if stride == base.size {
+                        run.count * u64::from(run.number.size)
+                    } else {
+                        stride
+                    };
+                    let floats = &item
+                        [ByteRange::at(run.offset, len).clipped_to(item.len() as u64).indices()];
+                    let stats = Stats::of(Values::of(run.number, floats, &mut scratch));
+                    stats.nan + stats.inf == 0
+                })
+            })
+        })
+}
+
+impl Seen {
+    pub fn merge(&mut self, next: Seen) {
+        self.breaches.merge(next.breaches);
+        for (array, fault) in next.faults {
+            self.faults.entry(array).or_insert(fault);
+        }
+    }
+
+    pub fn conclude(self, layout: &Layout, findings: &mut Findings) {
+        for (rule, id, offenders) in self.breaches.iter() {
+            match rule {
+                Rule::Readable => {
+                    let finding =
+                        offenders.finding(&codes::HEAP_REFERENCE, layout, id, "unreadable");
+                    findings.extend(finding.zip(self.faults.get(&id)).map(
+                        |(finding, (cause, place))| {
+                            let finding = Finding {
+                                message: format!("{}: {cause}", finding.message),
+                                ..finding
+                            };
+                            finding.at_spots(*place)
+                        },
+                    ));
+                }
+                Rule::Finite => findings.extend(offenders.finding(
+                    &codes::SEQUENCE_NOT_FINITE,
+                    layout,
+                    id,
+                    "not finite throughout",
+                )),
+                Rule::WithinLimits => findings.leave_unchecked(format!(
+                    "{}: some variable-length values are nested beyond the limits",
+                    layout.arrays[id].path
+                )),
+            }
+        }
+    }
+}

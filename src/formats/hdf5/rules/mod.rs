@@ -1,0 +1,62 @@
+//! The rules of a deep check that need the elements.
+
+mod heap;
+mod keys;
+
+use serde::{Deserialize, Serialize};
+
+use super::catalog::Catalog;
+use crate::values::{Piece, Rules};
+use crate::{Findings, Layout, text};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct ValueRules {
+    heap: Option<heap::HeapRule>,
+    keys: keys::KeyRule,
+}
+
+impl ValueRules {
+    pub fn prepare(catalog: &Catalog, findings: &mut Findings) -> Self {
+        let has_unsearched_floats = |id: &usize| {
+            catalog.origins[*id]
+                .datatype
+                .as_ref()
+                .is_some_and(|datatype| datatype.floats().is_none())
+        };
+        let unsearched = (0..catalog.arrays.len()).filter(has_unsearched_floats);
+        let paths = text::some_of(unsearched.map(|id| &catalog.arrays[id].path), 8);
+        if !paths.is_empty() {
+            findings.leave_unchecked(format!(
+                "{paths}: the floats are too wide or too scattered to search for NaN"
+            ));
+        }
+        ValueRules { heap: heap::HeapRule::new(catalog), keys: keys::KeyRule::new(&catalog.arrays) }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Seen {
+    heap: heap::Seen,
+    keys: keys::Seen,
+}
+
+impl Rules for ValueRules {
+    type Part = Seen;
+
+    fn inspect(&self, piece: &Piece, seen: &mut Seen) {
+        if let Some(heap) = &self.heap {
+            heap.inspect(piece, &mut seen.heap);
+        }
+        self.keys.inspect(piece, &mut seen.keys);
+    }
+
+    fn merge(&self, total: &mut Seen, next: Seen) {
+        total.heap.merge(next.heap);
+        total.keys.merge(next.keys);
+    }
+
+    fn conclude(&self, total: Seen, layout: &Layout, findings: &mut Findings) {
+        total.heap.conclude(layout, findings);
+        total.keys.conclude(layout, findings);
+    }
+}

@@ -1,0 +1,97 @@
+//! The other files in which the values of an external or virtual dataset lie.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::cursor::{Cursor, Pointer, lossy};
+use super::fault::Read;
+use super::global_heap;
+use super::probe::Probe;
+use super::selection;
+
+/// The name by which a virtual dataset means its own file.
+pub const SAME_FILE: &str = ".";
+
+pub struct SourceFile {
+    pub name: String,
+    /// The dataset in it, if it is an HDF5 file.
+    pub dataset: Option<String>,
+    /// Which part of it is used, and for what.
+    pub part: String,
+}
+
+impl SourceFile {
+    /// Whether the name stands for as many numbered files or datasets as happen to exist.
+    pub fn is_pattern(&self) -> bool {
+        self.dataset
+            .as_ref()
+            .is_some_and(|dataset| dataset.contains("%b") || self.name.contains("%b"))
+    }
+
+    /// Whether the file is in any of the places where a reader of `referrer` might look.
+    pub fn exists_beside(&self, referrer: &Path) -> bool {
+        let (name, variable) = match self.dataset {
+            Some(_) => (PathBuf::from(self.name.replace("%%", "%")), "HDF5_VDS_PREFIX"),
+            None => (PathBuf::from(&self.name), "HDF5_EXTFILE_PREFIX"),
+        };
+        let folder = referrer.parent().unwrap_or(Path::new(""));
+        let prefixes = std::env::var(variable).unwrap_or_default();
+        let prefixes =
+            prefixes.replace("${ORIGIN}", &Path::new(".").join(folder).to_string_lossy());
+        let mut folders = std::env::split_paths(&prefixes).chain([folder.into(), PathBuf::new()]);
+        let moved = name.file_name().filter(|_| name.is_absolute() && self.dataset.is_some());
+        folders.any(|folder| {
+            folder.join(&name).exists() || moved.is_some_and(|name| folder.join(name).exists())
+        })
+    }
+}
+
+/// Names the files in a few words: `a.h5, b.h5 and 3 more`.
+pub fn names<'a>(sources: impl IntoIterator<Item = &'a SourceFile>) -> String {
+    let name =
+        |source: &'a SourceFile| if source.name == SAME_FILE { "this file" } else { &source.name };
+    crate::text::some_of(sources.into_iter().map(name).unique(), 3)
+}
+
+/// Reads the mappings of a virtual dataset from the global heap.
+pub fn read_mappings(probe: &Probe, collection: Pointer, index: u64) -> Read<Vec<SourceFile>> {
+    let blob = global_heap::fetch(probe, "list of virtual mappings", collection, index)?;
+    blob.verify()?;
+    let mut cursor = blob.cursor();
+    let version = cursor.version(0..=1)?;
+    let mut sources = Vec::new();
+    for _ in 0..cursor.length("number of entries")? {
+        let start = cursor.position();
+        let source = read_mapping(&mut cursor, version, &sources)?;
+        let names = source.name.len() + source.dataset.as_ref().map_or(0, String::len);
+        probe.spend(names as u64 + cursor.position() - start, blob.range())?;
+        cursor.label(start, || "mapping");
+        sources.push(source);
+    }
+    Ok(sources)
+}
+
+fn read_mapping(cursor: &mut Cursor, version: u64, earlier: &[SourceFile]) -> Read<SourceFile> {
+    const SHARES_FILE: u64 = 1;
+    const SHARES_DATASET: u64 = 2;
+    const IN_SAME_FILE: u64 = 4;
+    let flags = if version == 0 { 0 } else { cursor.flags(7)? };
+    let shared = |cursor: &mut Cursor| {
+        let number = cursor.length("number of the entry with the same name")? as usize;
+        cursor
+            .ensure(number < earlier.len(), || "refers to a later entry")
+            .map(|()| &earlier[number])
+    };
+    let name = match flags {
+        _ if flags & IN_SAME_FILE != 0 => SAME_FILE.into(),
+        _ if flags & SHARES_FILE != 0 => shared(cursor)?.name.clone(),
+        _ => lossy(cursor.terminated("source file name")?),
+    };
+    let dataset = match flags & SHARES_DATASET {
+        0 => Some(lossy(cursor.terminated("source dataset name")?)),
+        _ => shared(cursor)?.dataset.clone(),
+    };
+    let (from, to) = (selection::read(cursor)?, selection::read(cursor)?);
+    Ok(SourceFile { name, dataset, part: format!("{from} into {to}") })
+}

@@ -1,0 +1,52 @@
+//! What `info` shows of an HDF5 file.
+
+use itertools::Itertools;
+
+use super::catalog::{Catalog, ObjectKind};
+use crate::{Identity, Storage, Summary, Value, text};
+
+pub fn summarise(catalog: &Catalog, identity: Identity) -> Summary {
+    let mut summary = Summary { kind: "HDF5 file".into(), identity, facts: Vec::new() };
+    let superblock = &catalog.file.superblock;
+    summary.add_worded("superblock_version", superblock.version, [superblock.version.to_string()]);
+    if superblock.range.start > 0 {
+        summary.add_worded(
+            "user_block",
+            superblock.range.start,
+            [text::size(superblock.range.start)],
+        );
+    }
+    let count = |kind| catalog.objects.iter().filter(|entry| entry.kind == kind).count() as u64;
+    summary.add("groups", count(ObjectKind::Group));
+    summary.add("datasets", catalog.arrays.len());
+    let rare = [
+        ("named_datatypes", count(ObjectKind::Datatype)),
+        ("soft_links", catalog.counts.soft_links),
+        ("external_links", catalog.counts.foreign_links),
+        ("unreadable_objects", count(ObjectKind::Lost)),
+    ];
+    rare.into_iter()
+        .filter(|(_, count)| *count > 0)
+        .for_each(|(key, count)| summary.add(key, count));
+    add_storage(catalog, &mut summary);
+    summary
+}
+
+fn add_storage(catalog: &Catalog, summary: &mut Summary) {
+    let chunked =
+        || catalog.arrays.iter().filter(|array| matches!(array.storage, Storage::Chunked(_)));
+    if chunked().next().is_some() {
+        let chunks: usize = chunked().map(|array| array.block_count()).sum();
+        let words =
+            format!("{} in {}", text::count(chunks), text::counted(chunked().count(), "dataset"));
+        summary.add_worded("chunks", chunks, [words]);
+    }
+    let filters = chunked().flat_map(|array| array.filters()).unique_by(|filter| filter.id);
+    let filters = filters.map(|filter| filter.label()).collect_vec();
+    if !filters.is_empty() {
+        summary.add_worded("filters", Value::list(filters.clone()), [text::some_of(filters, 8)]);
+    }
+    let metadata =
+        catalog.extents.iter().map(|extent| extent.range.len()).fold(0, u64::saturating_add);
+    summary.add_worded("metadata_size", metadata, [text::size(metadata)]);
+}

@@ -1,0 +1,122 @@
+//! Old-style groups: a B-tree of symbol table nodes, with the names in a local heap.
+
+use super::btree1::Tree;
+use super::cursor::{Cursor, Pointer, lossy};
+use super::fault::{Cause, Loss, Read};
+use super::local_heap::LocalHeap;
+use super::message::link::{Link, Target};
+use super::probe::{Probe, Structure};
+use crate::ByteRange;
+
+static NODE: Structure = Structure::index("symbol table node", "SNOD");
+
+/// Adds the links of the group that a symbol table message describes.
+pub fn read(body: &mut Cursor, links: &mut Vec<Link>) -> Read<()> {
+    let (probe, geometry) = (body.probe, body.probe.geometry);
+    let root = body.pointer("B-tree address")?;
+    let heap = LocalHeap::read(probe, body.pointer("local heap address")?)?;
+    let (key_size, capacity) = (geometry.length_size, 2 * geometry.group_internal_k);
+    let table = Table { probe, heap, tree: Tree { node_type: 0, key_size, capacity } };
+    table.read_subtree(root, None, links)
+}
+
+struct Table<'a> {
+    probe: &'a Probe<'a>,
+    heap: LocalHeap<'a>,
+    tree: Tree,
+}
+
+impl Table<'_> {
+    fn read_subtree(&self, at: Pointer, level: Option<u64>, links: &mut Vec<Link>) -> Read<()> {
+        let node = self.tree.node(self.probe, at, level)?;
+        for position in 0..node.used {
+            let read = self.read_child(node.entry(position)?, node.level, links);
+            self.probe.or_lose(Loss::Members, read);
+        }
+        Ok(())
+    }
+
+    fn read_child(&self, mut entry: Cursor, level: u64, links: &mut Vec<Link>) -> Read<()> {
+        let lower = entry.length("key")?;
+        let child = entry.pointer("child address")?;
+        let upper = entry.length("key")?;
+        let (first, faults) = (links.len(), self.probe.fault_count());
+        match level.checked_sub(1) {
+            Some(below) => self.read_subtree(child, Some(below), links)?,
+            None => self.read_node(child, links)?,
+        }
+        // Listing a group ignores the keys, but libhdf5 finds a name only between them.
+        let (lower, upper) = (self.heap.text(lower, &entry), self.heap.text(upper, &entry));
+        if self.probe.fault_count() == faults
+            && let (Some(least), Some(most)) = (links.get(first), links.last())
+            && let Some((lower, upper)) =
+                self.probe.or_lose(Loss::Nothing, lower.and_then(|l| Ok((l, upper?))))
+            && !upper.is_empty()
+            && !(lower.is_empty() && first > 0)
+            && !(lower < &least.name[..] && &most.name[..] <= upper)
+        {
+            let complaint = format!(
+                "has the keys `{}` and `{}` around the names `{}` to `{}`",
+                lossy(lower),
+                lossy(upper),
+                least.component(),
+                most.component()
+            );
+            self.probe.report(entry.fault(Cause::Order, complaint), Loss::Nothing);
+        }
+        Ok(())
+    }
+
+    fn read_node(&self, at: Pointer, links: &mut Vec<Link>) -> Read<()> {
+        let (probe, geometry) = (self.probe, self.probe.geometry);
+        let entry_size = geometry.length_size + geometry.offset_size + 24;
+        let capacity = 2 * geometry.group_leaf_k;
+        let prefix = probe.peek(&NODE, at, 8)?;
+        let mut cursor = prefix.cursor();
+        cursor.preamble(1)?;
+        cursor.reserved(1)?;
+        let count = cursor.uint("number of symbols", 2)?;
+        cursor.ensure((1..=capacity).contains(&count), || {
+            format!("has {count} symbols instead of 1 to {capacity}")
+        })?;
+        let bytes = probe.enter(&NODE, at, 8 + count * entry_size)?;
+        probe.claim(&NODE, ByteRange::at(at.to, 8 + capacity * entry_size), bytes.range().len());
+        let mut cursor = bytes.cursor().from(8);
+        for _ in 0..count {
+            let mut entry = cursor.section("symbol table entry", entry_size)?;
+            let link = self.read_entry(&mut entry, links.last());
+            links.extend(probe.or_lose(Loss::Members, link));
+        }
+        Ok(())
+    }
+
+    fn read_entry(&self, entry: &mut Cursor, previous: Option<&Link>) -> Read<Link> {
+        const SOFT_LINK: u64 = 2;
+        let offset = entry.length("link name offset")?;
+        let name = self.heap.text(offset, entry)?;
+        entry.ensure(offset > 0 || !name.is_empty(), || "has no name")?;
+        if name.is_empty() {
+            return Err(self.heap.blank(offset));
+        }
+        let header = entry.pointer("object header address");
+        let cache_type = entry.uint("cache type", 4)?;
+        entry.ensure(cache_type <= SOFT_LINK, || format!("has the cache type {cache_type}"))?;
+        entry.reserved(4)?;
+        let target = if cache_type == SOFT_LINK {
+            let offset = entry.uint("offset to link value", 4)?;
+            let path = self.heap.text(offset, entry)?;
+            self.probe.spend(path.len() as u64, entry.range())?;
+            Target::Soft(lossy(path))
+        } else {
+            entry.bytes("scratch pad", 16)?;
+            Target::Hard(header?)
+        };
+        self.probe.spend(name.len() as u64, entry.range())?;
+        let link = Link { name: name.into(), target };
+        if let Some(previous) = previous.filter(|previous| previous.name >= link.name) {
+            let complaint = format!("has `{}` after `{}`", link.component(), previous.component());
+            self.probe.report(entry.fault(Cause::Order, complaint), Loss::Nothing);
+        }
+        Ok(link)
+    }
+}

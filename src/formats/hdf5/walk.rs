@@ -1,0 +1,180 @@
+//! The walk over every object of a file.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::catalog::{Catalog, Counts, Entry, ObjectId, ObjectKind, Origin};
+use super::cursor::Pointer;
+use super::dataset::Dataset;
+use super::fault::{Cause, Damage, Fault, Loss, Owner};
+use super::file::File;
+use super::message::datatype::{Class, Datatype};
+use super::message::link::{Link, Target};
+use super::object::Object;
+use super::probe::{Log, Probe};
+use super::sources::{self, SAME_FILE, SourceFile};
+use crate::{Array, ByteRange, ElementType, text};
+
+/// Reads every object, after `opening` has read the superblock.
+pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
+    let probe = file.probe();
+    probe.adopt(opening);
+    let mut walk = Walk {
+        file: &file,
+        probe: &probe,
+        found: Found::default(),
+        recent_types: VecDeque::new(),
+        known_sources: HashMap::default(),
+    };
+    if file.obstacle().is_none() {
+        walk.visit_tree(file.superblock.root, "");
+        for at in probe.lenders.headers() {
+            walk.visit_tree(at, &format!("(datatype at byte {})", at.to));
+        }
+    }
+    let Found { objects, by_address, arrays, origins, counts } = walk.found;
+    let Log { mut extents, damage, .. } = probe.take_log();
+    extents.extend(probe.collections.extents());
+    (Catalog { file, objects, by_address, arrays: arrays.into(), origins, extents, counts }, damage)
+}
+
+#[derive(Default)]
+struct Found {
+    objects: Vec<Entry>,
+    by_address: HashMap<u64, ObjectId>,
+    arrays: Vec<Array>,
+    origins: Vec<Origin>,
+    counts: Counts,
+}
+
+struct Walk<'a> {
+    file: &'a File,
+    probe: &'a Probe<'a>,
+    found: Found,
+    /// Datasets mostly repeat a few composite types, which they then share.
+    recent_types: VecDeque<(Arc<Datatype>, ElementType)>,
+    /// Whether each source that has been looked for exists.
+    known_sources: HashMap<(String, Option<String>), bool>,
+}
+
+/// A group whose links are being followed.
+struct Open {
+    id: ObjectId,
+    path_len: usize,
+    links: std::iter::Enumerate<std::vec::IntoIter<Link>>,
+}
+
+impl Walk<'_> {
+    fn visit_tree(&mut self, top: Pointer, name: &str) {
+        let mut path = if name.is_empty() { String::new() } else { format!("/{name}") };
+        let mut stack = Vec::from_iter(self.visit(top, name, None, &path));
+        while let Some(group) = stack.last_mut() {
+            let Some((position, link)) = group.links.next() else {
+                stack.pop();
+                continue;
+            };
+            match link.target {
+                Target::Hard(at) => {
+                    let (name, parent) = (link.component(), (group.id, position as u32));
+                    path.truncate(group.path_len);
+                    path.extend(["/", &name]);
+                    if let Err(fault) =
+                        self.probe.spend(path.len() as u64, ByteRange::at(at.from, 1))
+                    {
+                        return self.probe.report(fault, Loss::Nothing);
+                    }
+                    stack.extend(self.visit(at, &name, Some(parent), &path));
+                }
+                Target::Soft(_) => self.found.counts.soft_links += 1,
+                Target::Foreign(_) => self.found.counts.foreign_links += 1,
+            }
+        }
+    }
+
+    /// Reads an object unless it has been read, and opens it if it is a group.
+    fn visit(
+        &mut self,
+        header: Pointer,
+        name: &str,
+        parent: Option<(ObjectId, u32)>,
+        path: &str,
+    ) -> Option<Open> {
+        let id = self.found.objects.len() as ObjectId;
+        if *self.found.by_address.entry(header.to).or_insert(id) != id {
+            return None;
+        }
+        self.probe.owner.set(Owner::Object(id));
+        let (kind, links) = match Object::read(self.probe, header) {
+            Some(Object::Group(links)) => (ObjectKind::Group, Some(links)),
+            Some(_) if id == 0 => {
+                let message =
+                    format!("the root, at byte {}, is not a group", text::count(header.to));
+                self.probe.report(
+                    Fault::new(Cause::Invalid, ByteRange::at(header.from, 1), message),
+                    Loss::Object,
+                );
+                (ObjectKind::Lost, None)
+            }
+            Some(Object::Dataset(dataset)) => (self.add_array(id, dataset, path), None),
+            Some(Object::Datatype(_)) => (ObjectKind::Datatype, None),
+            None => (ObjectKind::Lost, None),
+        };
+        self.found.objects.push(Entry { header, kind, name: name.into(), parent });
+        links.map(|links| Open { id, path_len: path.len(), links: links.into_iter().enumerate() })
+    }
+
+    fn add_array(&mut self, object: ObjectId, dataset: Dataset, path: &str) -> ObjectKind {
+        let Dataset { datatype, dataspace, fill, storage, sources, layout_at } = dataset;
+        self.look_for(&sources, layout_at);
+        let (datatype, element) = match datatype.class {
+            Class::Number(number) => (None, number.into()),
+            _ => self.share(datatype),
+        };
+        let array = Array::new(path.into(), element, dataspace.shape, storage);
+        self.found.arrays.push(Array { shapeless: dataspace.is_null, fill, ..array });
+        self.found.origins.push(Origin { object, layout_at, datatype });
+        ObjectKind::Dataset(self.found.arrays.len() as u32 - 1)
+    }
+
+    fn share(&mut self, datatype: Datatype) -> (Option<Arc<Datatype>>, ElementType) {
+        const REMEMBERED: usize = 32;
+        let known = self.recent_types.iter().find(|(known, _)| **known == datatype).cloned();
+        let (datatype, element) = known.unwrap_or_else(|| {
+            let element = datatype.element_type();
+            self.recent_types.truncate(REMEMBERED);
+            self.recent_types.push_front((datatype.into(), element));
+            self.recent_types[0].clone()
+        });
+        (Some(datatype), element)
+    }
+
+    fn look_for(&mut self, sources: &[SourceFile], layout_at: ByteRange) {
+        let missing: Vec<_> =
+            sources.iter().filter(|source| !source.is_pattern() && !self.exists(source)).collect();
+        let words = match missing.first() {
+            None => return,
+            Some(SourceFile { name, dataset: Some(dataset), .. }) if name == SAME_FILE => {
+                format!("{dataset}, which is not in this file")
+            }
+            Some(_) => format!("{}, which cannot be found", sources::names(missing)),
+        };
+        let fault =
+            Fault::new(Cause::MissingSource, layout_at, format!("values come from {words}"));
+        self.probe.report(fault, Loss::Nothing);
+    }
+
+    fn exists(&mut self, source: &SourceFile) -> bool {
+        let own_dataset = source.dataset.as_ref().filter(|_| source.name == SAME_FILE);
+        let file = self.file;
+        *self.known_sources.entry((source.name.clone(), own_dataset.cloned())).or_insert_with(
+            || match own_dataset {
+                Some(path) => {
+                    file.resolve(file.superblock.root, &path.replace("%%", "%")).is_some()
+                }
+                None => source.exists_beside(file.source.path()),
+            },
+        )
+    }
+}
