@@ -77,6 +77,9 @@ pub struct Common {
     /// Read files as this format, whatever their content
     #[arg(long, global = true, value_parser = format_parser())]
     pub format: Option<&'static dyn Format>,
+    /// Allow replacing an output that exists
+    #[arg(long, global = true)]
+    pub force: bool,
 }
 
 fn parse_code(id: &str) -> Result<&'static Code, &'static str> {

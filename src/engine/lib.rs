@@ -12,6 +12,7 @@ pub mod scan;
 mod select;
 pub mod shell;
 mod stats;
+mod whole_file;
 
 pub use check::{CheckOptions, Depth, check, quick_check};
 pub use checkpoint::{Checkpoint, OpenError};
@@ -19,3 +20,4 @@ pub use explain::{Element, Explanation, explain};
 pub use report::{Report, Verdict};
 pub use select::{SelectError, select_array, select_arrays};
 pub use stats::{ArrayStats, stats};
+pub use whole_file::{WholeFile, WriteError};
