@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 use dumpview_engine::codes::code_named;
 use dumpview_formats::{Code, FORMATS, Format, format_named};
 
-use crate::commands::{check, explain, generate, info, inspect, ls, stats};
+use crate::commands::{check, explain, generate, info, inspect, ls, plan, stats};
 use crate::{Context, Outcome};
 
 const EXIT_CODES: &str = "\
@@ -43,6 +43,7 @@ enum Command {
     Ls(ls::Args),
     Stats(stats::Args),
     Explain(explain::Args),
+    Plan(plan::Args),
     Generate(generate::Args),
 }
 
@@ -56,6 +57,7 @@ impl Cli {
             Some(Command::Ls(args)) => ls::run(args, context),
             Some(Command::Stats(args)) => stats::run(args, context),
             Some(Command::Explain(args)) => explain::run(args, context),
+            Some(Command::Plan(args)) => plan::run(args, context),
             Some(Command::Generate(args)) => generate::run(args, context),
         }
     }

@@ -6,6 +6,7 @@ mod writers;
 
 mod support;
 
+mod plan;
 mod shamrock;
 
 use support::Bench;
@@ -15,6 +16,7 @@ type Group = (&'static str, fn(&Bench));
 const GROUPS: &[Group] = &[
     // One line per group.
     ("shamrock", shamrock::run),
+    ("plan", plan::run),
 ];
 
 fn main() {

@@ -5,4 +5,6 @@ mod writers;
 
 mod support;
 
+mod assign;
 mod findings_page;
+mod plan;

@@ -6,5 +6,6 @@ pub mod generate;
 pub mod info;
 pub mod inspect;
 pub mod ls;
+pub mod plan;
 mod salvage;
 pub mod stats;

@@ -2,6 +2,7 @@
 
 mod json;
 mod line;
+pub mod plan;
 mod progress;
 pub mod report;
 mod table;
