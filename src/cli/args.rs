@@ -79,6 +79,9 @@ pub struct Common {
     /// Read files as this format, whatever their content
     #[arg(long, global = true, value_parser = format_parser())]
     pub format: Option<&'static dyn Format>,
+    /// The flags that send work to the MPI core.
+    #[command(flatten)]
+    pub ranks: crate::handover::Flags,
     /// Allow replacing an output that exists
     #[arg(long, global = true)]
     pub force: bool,

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use dumpview_engine::scan::{Runner, Threads};
 use dumpview_engine::{Checkpoint, Report, quick_check};
 
-use crate::output::{Output, Progress};
+use crate::output::{Line, Output, Progress, Streams};
 use crate::{Common, Failure, Outcome, Status};
 
 /// The shared flags, the output, and the means to scan.
@@ -18,14 +18,25 @@ pub struct Context {
     /// The threads of this process, and the control that cancels all long work.
     pub threads: Threads,
     progress: Progress,
+    ranks: Option<Box<dyn Runner + Send + Sync>>,
 }
 
 impl Context {
     /// The context for these flags.
     pub fn new(common: Common) -> Self {
         let threads = Threads::new(common.threads.map(usize::from));
+        Self::with(common, threads, Streams::standard(), None)
+    }
+
+    /// A context that writes to these streams, and scans on `ranks` if there are any.
+    pub fn with(
+        common: Common,
+        threads: Threads,
+        streams: Streams,
+        ranks: Option<Box<dyn Runner + Send + Sync>>,
+    ) -> Self {
         let progress = Progress::new(threads.control.clone());
-        Context { out: Output::new(progress.bar()), common, threads, progress }
+        Context { out: Output::new(streams, progress.bar()), common, threads, progress, ranks }
     }
 
     /// Opens a checkpoint, as the format given by `--format` if there is one.
@@ -40,7 +51,15 @@ impl Context {
 
     /// What carries out scans.
     pub fn runner(&self) -> &dyn Runner {
-        &self.threads
+        match &self.ranks {
+            Some(ranks) => &**ranks,
+            None => &self.threads,
+        }
+    }
+
+    /// Whether scans run on MPI ranks: then one at a time, and from the main thread.
+    pub fn scans_on_ranks(&self) -> bool {
+        self.ranks.is_some()
     }
 
     /// Runs long work under a progress bar. Meanwhile Ctrl-C cancels it through
@@ -51,6 +70,11 @@ impl Context {
 
     /// Flushes the output and turns the outcome into the exit code.
     pub fn finish(&self, outcome: Outcome) -> ExitCode {
+        self.conclude(outcome).code().into()
+    }
+
+    /// Tells of any failure, flushes the output, and returns the final status.
+    pub fn conclude(&self, outcome: Outcome) -> Status {
         let status = outcome.unwrap_or_else(|failure| self.complain(&failure));
         let status = match self.out.flush() {
             Ok(()) => status,
@@ -58,13 +82,17 @@ impl Context {
                 .max(self.complain(&Failure::Refused(format!("cannot write the output: {error}")))),
         };
         self.progress.die_if_signalled();
-        status.code().into()
+        status
     }
 
     /// Tells the user of a failure.
     pub fn complain(&self, failure: &Failure) -> Status {
         match failure {
             Failure::Refused(cause) => self.out.tell(cause),
+            Failure::Quoting(cause, lines) => {
+                self.out.tell(cause);
+                self.out.aside(lines.iter().map(|line| Line::from("  | ").plain(line)));
+            }
             Failure::Interrupted => self.out.tell("interrupted; nothing was concluded"),
         }
         Status::Failed

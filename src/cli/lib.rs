@@ -5,6 +5,7 @@
 mod args;
 pub mod commands;
 mod context;
+pub mod handover;
 pub mod output;
 mod status;
 

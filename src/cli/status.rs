@@ -5,9 +5,10 @@ use std::path::Path;
 
 use dumpview_engine::Verdict;
 use dumpview_engine::scan::ScanError;
+use serde::{Deserialize, Serialize};
 
 /// The exit status. Of several, the greatest is the command's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Status {
     /// Exit 0.
     Good,
@@ -42,10 +43,12 @@ impl Status {
 }
 
 /// Why a command gave no answer.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Failure {
     /// The cause, for the user; exit 2.
     Refused(String),
+    /// The cause, and the lines that another program printed about it; exit 2.
+    Quoting(String, Vec<String>),
     /// A signal asked it to stop.
     Interrupted,
 }

@@ -3,8 +3,10 @@
 #[path = "../writers/mod.rs"]
 mod writers;
 
+mod mpi_support;
 mod support;
 
 mod assign;
 mod findings_page;
+mod mpi_handover;
 mod plan;

@@ -224,15 +224,16 @@ pub fn corpus(path: &str) -> Option<PathBuf> {
     if root.is_dir() {
         return Some(root.join(path));
     }
-    assert!(
-        std::env::var("CI").as_deref() != Ok("true"),
-        "the corpus is missing at {}",
-        root.display()
-    );
+    skip("the corpus is missing at ../shared/corpus");
+    None
+}
+
+/// Says that this test is skipped and why, or fails it under `CI=true`.
+pub fn skip(reason: &str) {
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
     // Not `eprintln!`, whose output the test harness hides.
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "skipped corpus test {test}: no ../shared/corpus").unwrap();
-    None
+    writeln!(std::io::stderr(), "skipped {test}: {reason}").unwrap();
 }
 
 /// The files at any depth below a folder whose names end so, sorted.

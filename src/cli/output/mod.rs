@@ -18,8 +18,30 @@ pub use line::{Line, style};
 pub use progress::Progress;
 pub use table::{Align, Table};
 
+/// Where output goes.
+pub struct Streams {
+    /// Standard output.
+    pub stdout: Box<dyn Write + Send>,
+    /// Standard error.
+    pub stderr: Box<dyn Write + Send>,
+    /// Whether each of the two takes colours.
+    pub coloured: [bool; 2],
+}
+
+impl Streams {
+    /// Those of this process.
+    pub fn standard() -> Self {
+        let choices = [AutoStream::choice(&io::stdout()), AutoStream::choice(&io::stderr())];
+        Streams {
+            stdout: Box::new(io::stdout()),
+            stderr: Box::new(io::stderr()),
+            coloured: choices.map(|choice| choice != ColorChoice::Never),
+        }
+    }
+}
+
 struct Stdout {
-    writer: BufWriter<io::Stdout>,
+    writer: BufWriter<Box<dyn Write + Send>>,
     error: Option<io::Error>,
 }
 
@@ -27,15 +49,21 @@ struct Stdout {
 /// closed pipe cannot turn a bad verdict into success.
 pub struct Output {
     stdout: Mutex<Stdout>,
-    coloured: bool,
+    stderr: Mutex<Box<dyn Write + Send>>,
+    coloured: [bool; 2],
     bar: ProgressBar,
 }
 
 impl Output {
     /// Output that keeps clear of this progress bar.
-    pub fn new(bar: ProgressBar) -> Self {
-        let stdout = Mutex::new(Stdout { writer: BufWriter::new(io::stdout()), error: None });
-        Output { stdout, coloured: AutoStream::choice(&io::stdout()) != ColorChoice::Never, bar }
+    pub fn new(Streams { stdout, stderr, coloured }: Streams, bar: ProgressBar) -> Self {
+        let stdout = Mutex::new(Stdout { writer: BufWriter::new(stdout), error: None });
+        Output { stdout, stderr: Mutex::new(stderr), coloured, bar }
+    }
+
+    /// Whether standard output and standard error take colours.
+    pub fn coloured(&self) -> [bool; 2] {
+        self.coloured
     }
 
     fn stdout(&self) -> MutexGuard<'_, Stdout> {
@@ -56,7 +84,7 @@ impl Output {
 
     /// Prints a line.
     pub fn line(&self, line: impl Into<Line>) {
-        self.raw(|out| writeln!(out, "{}", line.into().render(self.coloured)));
+        self.raw(|out| writeln!(out, "{}", line.into().render(self.coloured[0])));
     }
 
     /// Prints lines.
@@ -71,11 +99,16 @@ impl Output {
 
     /// Prints lines on standard error.
     pub fn aside(&self, lines: impl IntoIterator<Item = Line>) {
+        let rendered = lines.into_iter().map(|line| line.render(self.coloured[1]) + "\n");
+        self.raw_aside(rendered.collect::<String>().as_bytes());
+    }
+
+    /// Puts bytes on standard error as they are.
+    pub fn raw_aside(&self, bytes: &[u8]) {
         self.raw(|out| out.flush());
-        let coloured = AutoStream::choice(&io::stderr()) != ColorChoice::Never;
-        let text: String = lines.into_iter().map(|line| line.render(coloured) + "\n").collect();
+        let mut stderr = self.stderr.lock().unwrap_or_else(PoisonError::into_inner);
         // There is nowhere left to report a failure of standard error.
-        let _ = self.bar.suspend(|| io::stderr().write_all(text.as_bytes()));
+        let _ = self.bar.suspend(|| stderr.write_all(bytes).and_then(|()| stderr.flush()));
     }
 
     /// Prints a message from dumpview itself on standard error.

@@ -1,0 +1,69 @@
+//! The MPI core of dumpview: the only binary that links MPI and libhdf5.
+
+mod args;
+mod relay;
+pub mod temporaries;
+pub mod world;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use dumpview_cli::handover::protocol::{Call, Message};
+use dumpview_cli::handover::{launched_copies, not_one_job};
+use dumpview_cli::output::Streams;
+use dumpview_cli::{Context, Failure, Status};
+use dumpview_engine::scan::Threads;
+
+use args::Cli;
+use world::World;
+
+fn main() -> ExitCode {
+    let mut command_line = std::env::args_os().collect();
+    let call = Call::take_from(&mut command_line);
+    let cli = Cli::parse_from(command_line);
+    let (_universe, world) = World::start();
+    temporaries::remove_on_signal();
+    match call {
+        Some(call) => run_for_dumpview(&cli, world, &call),
+        None => run_directly(&cli, world),
+    }
+}
+
+/// The status travels as a message, and the process exits with 0: a launcher would complain of
+/// anything else.
+fn run_for_dumpview(cli: &Cli, world: World, call: &Call) -> ExitCode {
+    if world.is_root() {
+        relay::open();
+        relay::send(&Message::Started(world.size()));
+    }
+    if world.size() == call.ranks {
+        let context = context(cli, world, relay::streams(call.coloured));
+        let outcome = relay::attend(&context.threads.control, || cli.run(&context, world));
+        relay::send(&Message::Finished(context.conclude(outcome)));
+    }
+    ExitCode::SUCCESS
+}
+
+fn run_directly(cli: &Cli, world: World) -> ExitCode {
+    let mut streams = Streams::standard();
+    if world.size() > 1 {
+        // mpirun gives its ranks a terminal even when its own output goes to a file.
+        streams.coloured = [false; 2];
+    }
+    let context = context(cli, world, streams);
+    let status = context.conclude(match launched_copies() {
+        Some(copies) if world.size() == 1 => Err(Failure::Refused(not_one_job(copies, 1))),
+        _ => cli.run(&context, world),
+    });
+    // With one voice, every launcher passes the code on unchanged.
+    if world.is_root() { status } else { Status::Good }.code().into()
+}
+
+/// Only the root's context prints anything.
+fn context(cli: &Cli, world: World, mut streams: Streams) -> Context {
+    if !world.is_root() {
+        (streams.stdout, streams.stderr) = (Box::new(std::io::sink()), Box::new(std::io::sink()));
+    }
+    let threads = Threads::new(cli.common.threads.map(usize::from));
+    Context::with(cli.common.clone(), threads, streams, None)
+}

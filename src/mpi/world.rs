@@ -1,0 +1,183 @@
+//! The ranks of the job, and plain data passing between them.
+//!
+//! Only the main thread may use a [`World`]. Unless it says otherwise, each method is collective:
+//! all ranks call it, in the same order.
+
+use dumpview_cli::{Failure, Status};
+use dumpview_engine::scan::Control;
+use mpi::collective::SystemOperation;
+use mpi::datatype::PartitionMut;
+use mpi::environment::Universe;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Root, Source};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::temporaries;
+
+/// MPI counts are 32-bit, so longer messages go in parts.
+const LONGEST_MESSAGE: usize = 1 << 30;
+const ONE_PROGRAM: &str = "all ranks run the same program on plain data";
+
+/// All ranks, as seen from one of them.
+#[derive(Clone, Copy)]
+pub struct World {
+    rank: usize,
+    size: usize,
+}
+
+impl World {
+    /// Starts MPI, which ends when the [`Universe`] is dropped. Without a launcher there is one rank.
+    pub fn start() -> (Universe, World) {
+        let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled)
+            .expect("MPI is started only once");
+        // Unwinding would wait in MPI_Finalize for ranks that wait for this one.
+        let describe = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            describe(panic);
+            temporaries::remove();
+            SimpleCommunicator::world().abort(Status::Failed.code().into());
+        }));
+        let all = universe.world();
+        (universe, World { rank: all.rank() as usize, size: all.size() as usize })
+    }
+
+    /// This rank's number; not collective.
+    pub fn rank(self) -> usize {
+        self.rank
+    }
+
+    /// How many ranks there are; not collective.
+    pub fn size(self) -> usize {
+        self.size
+    }
+
+    /// Whether this is rank 0, which alone speaks to the user; not collective.
+    pub fn is_root(self) -> bool {
+        self.rank == 0
+    }
+
+    /// The communicator, for libraries; not collective.
+    pub fn communicator(self) -> SimpleCommunicator {
+        SimpleCommunicator::world()
+    }
+
+    /// This rank's host name; not collective.
+    pub fn host(self) -> String {
+        mpi::environment::processor_name().unwrap_or_default()
+    }
+
+    /// Waits for all ranks.
+    pub fn barrier(self) {
+        self.communicator().barrier();
+    }
+
+    /// The sum of each number over all ranks.
+    pub fn sum<const N: usize>(self, numbers: [u64; N]) -> [u64; N] {
+        let mut sums = [0; N];
+        self.communicator().all_reduce_into(&numbers[..], &mut sums[..], SystemOperation::sum());
+        sums
+    }
+
+    /// The sum of a number over the ranks below this one.
+    pub fn sum_below(self, number: u64) -> u64 {
+        let mut sum = 0;
+        self.communicator().exclusive_scan_into(&number, &mut sum, SystemOperation::sum());
+        // MPI leaves the root's result undefined.
+        if self.is_root() { 0 } else { sum }
+    }
+
+    /// The greatest of a number over all ranks.
+    pub fn max(self, number: u64) -> u64 {
+        let mut max = 0;
+        self.communicator().all_reduce_into(&number, &mut max, SystemOperation::max());
+        max
+    }
+
+    /// The value that the root makes, on all ranks.
+    pub fn broadcast<T: Serialize + DeserializeOwned>(self, make: impl FnOnce() -> T) -> T {
+        self.broadcast_from(0, self.is_root().then(make))
+    }
+
+    fn broadcast_from<T: Serialize + DeserializeOwned>(self, rank: usize, value: Option<T>) -> T {
+        let all = self.communicator();
+        let sender = all.process_at_rank(rank as i32);
+        let mut bytes = value.as_ref().map(encode).unwrap_or_default();
+        let mut len = bytes.len() as u64;
+        sender.broadcast_into(&mut len);
+        bytes.resize(len as usize, 0);
+        bytes.chunks_mut(LONGEST_MESSAGE).for_each(|part| sender.broadcast_into(part));
+        value.unwrap_or_else(|| decode(&bytes))
+    }
+
+    /// Every rank's value in rank order on the root, and nothing on the others.
+    pub fn gather<T: Serialize + DeserializeOwned>(self, value: T) -> Vec<T> {
+        if !self.is_root() {
+            self.send(0, &value);
+            return Vec::new();
+        }
+        std::iter::once(value).chain((1..self.size).map(|rank| self.receive(rank))).collect()
+    }
+
+    /// Every rank's value in rank order, on all ranks.
+    pub fn all_gather<T: Serialize + DeserializeOwned>(self, value: T) -> Vec<T> {
+        let (all, own) = (self.communicator(), encode(&value));
+        let mut lens = vec![0_u64; self.size];
+        all.all_gather_into(&(own.len() as u64), &mut lens[..]);
+        let total = lens.iter().sum::<u64>() as usize;
+        if total > LONGEST_MESSAGE {
+            let gathered = self.gather(value);
+            return self.broadcast(|| gathered);
+        }
+        let counts: Vec<i32> = lens.iter().map(|&len| len as i32).collect();
+        let after = |end: &mut i32, count: &i32| Some(std::mem::replace(end, *end + count));
+        let starts: Vec<i32> = counts.iter().scan(0, after).collect();
+        let mut bytes = vec![0_u8; total];
+        let mut parts = PartitionMut::new(&mut bytes[..], &counts[..], &starts[..]);
+        all.all_gather_varcount_into(&own[..], &mut parts);
+        starts.iter().map(|&start| decode(&bytes[start as usize..])).collect()
+    }
+
+    /// This rank's own value if all ranks succeeded; otherwise the failure of the lowest rank that
+    /// failed, on all ranks. So `?` after it never leaves another rank waiting.
+    pub fn agree<T>(self, result: Result<T, Failure>) -> Result<T, Failure> {
+        let from_the_end = if result.is_err() { self.size - self.rank } else { 0 };
+        let first = self.size - self.max(from_the_end as u64) as usize;
+        if first == self.size {
+            return result;
+        }
+        Err(self.broadcast_from(first, result.err().filter(|_| self.rank == first)))
+    }
+
+    /// An error on all ranks once any has been asked to stop.
+    pub fn proceed(self, control: &Control) -> Result<(), Failure> {
+        self.agree(control.proceed().map_err(Failure::from))
+    }
+
+    /// Sends a value to one rank, and waits until that rank asks for it; not collective.
+    pub fn send(self, rank: usize, value: &impl Serialize) {
+        let (all, bytes) = (self.communicator(), encode(value));
+        let receiver = all.process_at_rank(rank as i32);
+        receiver.synchronous_send(&(bytes.len() as u64));
+        bytes.chunks(LONGEST_MESSAGE).for_each(|part| receiver.send(part));
+    }
+
+    /// The next value that one rank sends to this one; not collective.
+    pub fn receive<T: DeserializeOwned>(self, rank: usize) -> T {
+        let all = self.communicator();
+        let sender = all.process_at_rank(rank as i32);
+        let mut bytes = vec![0_u8; sender.receive::<u64>().0 as usize];
+        for part in bytes.chunks_mut(LONGEST_MESSAGE) {
+            sender.receive_into(part);
+        }
+        decode(&bytes)
+    }
+}
+
+fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect(ONE_PROGRAM)
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> T {
+    postcard::from_bytes(bytes).expect(ONE_PROGRAM)
+}
