@@ -106,10 +106,10 @@ impl<'a> Report<'a> {
         self.unchecked.push(what);
     }
 
-    /// The paths of the arrays for which an error has been reported.
+    /// The paths of the arrays for which more than a note has been reported.
     pub fn blamed(&self) -> HashSet<String> {
-        let errors = self.breaches.iter().filter(|breach| breach.severity == Severity::Error);
-        errors.flat_map(|breach| &breach.arrays).cloned().collect()
+        let faults = self.breaches.iter().filter(|breach| breach.severity > Severity::Note);
+        faults.flat_map(|breach| &breach.arrays).cloned().collect()
     }
 
     /// Adds all that is not yet among the findings.
@@ -119,6 +119,8 @@ impl<'a> Report<'a> {
         let is_known = |range: ByteRange, severity: Severity| {
             known.iter().any(|&(hole, told)| hole.overlaps(range) && told >= severity)
         };
+        let errors = findings.list().iter().filter(|finding| finding.severity == Severity::Error);
+        let earlier = errors.map(|finding| (finding.code, finding.range)).collect_vec();
         let mut holes = joined(std::mem::take(&mut self.holes));
         for breach in std::mem::take(&mut self.breaches) {
             let mut explained = true;
@@ -129,7 +131,12 @@ impl<'a> Report<'a> {
                     None => explained &= is_known(place, breach.severity),
                 }
             }
-            if !explained {
+            // The quick check's probes may have met what the deep check finds again.
+            if !explained
+                && !earlier
+                    .iter()
+                    .any(|&(code, at)| code == breach.code && at.overlaps(breach.range))
+            {
                 findings.push(breach);
             }
         }

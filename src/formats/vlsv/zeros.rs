@@ -7,7 +7,7 @@ use crate::{ByteRange, Source};
 const FIRST_STEP: u64 = 1 << 10;
 const LONGEST_STEP: u64 = 1 << 20;
 
-/// Looks at bytes that a broken rule has made suspicious. Healthy files never get here.
+/// Looks at bytes that should not be zero.
 pub struct ZeroFinder<'a> {
     source: &'a Source,
     budget: Cell<u64>,

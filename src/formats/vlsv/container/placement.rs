@@ -38,7 +38,7 @@ pub fn settle(entries: &mut [Entry], data: ByteRange, may_move: bool) -> Vec<Fin
         findings.push(entry.finding(&MISPLACED, entry.element.range, &fault).losing("this array"));
     }
     for clash in clashes(entries) {
-        findings.push(give_up(entries, &clash, data));
+        findings.push(give_up(entries, &clash));
     }
     findings
 }
@@ -63,10 +63,17 @@ fn clashes(entries: &[Entry]) -> Vec<Vec<usize>> {
     groups
 }
 
+/// Whether the other arrays of a group, which is in file order, keep clear of each other.
+fn is_sole_cause(entries: &[Entry], group: &[usize], suspect: usize) -> bool {
+    let others = group.iter().filter(|&&id| id != suspect).map(|&id| entries[id].range());
+    others.tuple_windows().all(|(first, next)| first.end <= next.start)
+}
+
 /// Moves the one suspect that exactly fills one gap left by all other arrays.
 fn move_home(entries: &mut [Entry], suspects: &[usize], data: ByteRange) -> Option<Finding> {
     // A stray array is among the first of those that it lies on.
-    let homes = suspects.iter().take(4).flat_map(|&id| {
+    let culprits = suspects.iter().take(4).filter(|&&id| is_sole_cause(entries, suspects, id));
+    let homes = culprits.flat_map(|&id| {
         let others = entries.iter().enumerate().filter(|&(other, _)| other != id);
         let mut homes = gaps(data, others.map(|(_, entry)| entry.range()));
         let claimed = entries[id].range();
@@ -85,12 +92,14 @@ fn move_home(entries: &mut [Entry], suspects: &[usize], data: ByteRange) -> Opti
     )))
 }
 
-fn give_up(entries: &mut [Entry], clash: &[usize], data: ByteRange) -> Finding {
+fn give_up(entries: &mut [Entry], clash: &[usize]) -> Finding {
     let first = entries[clash[0]].clone();
     let end = first.range().end;
     let others = || clash[1..].iter().map(|&id| &entries[id]);
     // An array that ends in the midst of another is itself too long; otherwise any may be wrong.
-    let is_too_long = end != data.end && others().all(|other| other.range().end != end);
+    let is_too_long = others().next().is_some_and(|next| next.offset > first.offset)
+        && others().all(|other| other.range().end != end)
+        && is_sole_cause(entries, clash, clash[0]);
     let shared = others().filter_map(|other| other.range().intersection(first.range()));
     let shared = shared.reduce(ByteRange::hull).unwrap_or(first.range());
     let paths = others().map(|other| other.path.clone()).collect_vec();
@@ -98,5 +107,10 @@ fn give_up(entries: &mut [Entry], clash: &[usize], data: ByteRange) -> Finding {
     let doubted = if is_too_long { &clash[..1] } else { clash };
     doubted.iter().for_each(|&id| entries[id].lost = true);
     let lost = text::some_of(doubted.iter().map(|&id| &entries[id].path), 3);
-    first.finding(&MISPLACED, shared, &fault).hitting(paths).losing(lost)
+    let elements = doubted.iter().map(|&id| entries[id].element.range).sorted();
+    first
+        .finding(&MISPLACED, shared, &fault)
+        .at_spots([shared].into_iter().chain(elements))
+        .hitting(paths)
+        .losing(lost)
 }

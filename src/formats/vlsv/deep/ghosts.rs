@@ -1,13 +1,16 @@
 //! Ghosts: each names a cell of another rank, by rank and position and again by id.
 
-use itertools::izip;
+use itertools::{Itertools, izip};
 
 use super::flagged::Flagged;
-use crate::Layout;
 use crate::vlsv::codes::GHOSTS;
 use crate::vlsv::numbers::{Numbers, batches};
 use crate::vlsv::report::Report;
 use crate::vlsv::vlasiator::spatial::Spatial;
+use crate::{Finding, Layout};
+
+/// Fewer wrong ghosts than this are no sign of a hole: rank 0 fills these tables with zeros too.
+const MANY: u64 = 16;
 
 /// Checks the ghosts against the CellIDs, which it holds in memory, if those are sound.
 pub fn check(
@@ -44,19 +47,20 @@ pub fn check(
         }
     }
     no_rank.report(&GHOSTS, "not a rank", report);
-    let fault = "not the place of the ghost's cell in its owning rank";
-    let astray = astray.finding(&GHOSTS, fault)?;
     // Any of the three tables may be the wrong one. Zeros show which, if that is the cause.
-    let holes = report.holes().len();
-    report.push_if_hole(&astray);
-    let others = [(unlike, "not the cell that the ghost tables give"), (disowned, "not the owner")];
-    let others = others.map(|(flagged, fault)| flagged.finding(&GHOSTS, fault));
-    others[0].iter().for_each(|in_mesh| report.push_if_hole(in_mesh));
-    if report.holes().len() == holes {
-        let others = others.into_iter().flatten();
-        report.push_plain(
-            others.fold(astray, |all, one| all.at_spots(one.spots).hitting(one.arrays)),
-        );
+    let is_many = astray.count() >= MANY;
+    let faults = [
+        (astray, "not the place of the ghost's cell in its owning rank"),
+        (disowned, "not the rank that owns the ghost's cell"),
+        (unlike, "not the cell that the ghost tables give"),
+    ];
+    let faults = faults.iter().filter_map(|(flagged, fault)| flagged.finding(&GHOSTS, fault));
+    let faults = faults.collect_vec();
+    faults.iter().filter(|_| is_many).for_each(|fault| report.push_if_hole(fault));
+    let holes = report.holes();
+    if !faults.iter().any(|fault| holes.iter().any(|hole| hole.overlaps(fault.range))) {
+        let joined = |all: Finding, one: Finding| all.at_spots(one.spots).hitting(one.arrays);
+        report.push_plain(faults.into_iter().reduce(joined)?);
     }
     Some(())
 }

@@ -10,10 +10,10 @@ pub enum IdSet {
 
 impl IdSet {
     /// An empty set for about `count` ids below `limit`: a bit for each possible id, unless that
-    /// takes more than a MiB and more than 16 bytes for each id that is there.
+    /// takes more than 16 MiB and more than 16 bytes for each id that is there.
     pub fn new(limit: u64, count: u64) -> Self {
         match limit.div_ceil(64) {
-            words if words <= count.saturating_mul(2).max(1 << 17) => {
+            words if words <= count.saturating_mul(2).max(1 << 21) => {
                 Self::Bits(vec![0; words as usize])
             }
             _ => Self::Hashed(HashSet::new()),

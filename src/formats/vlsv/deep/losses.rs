@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::plasma::{Comparison, Sample, Standing, Term};
-use super::survey::TOLERANCE;
+use super::survey::{Survey, TOLERANCE};
 use crate::vlsv::codes::DENSITY;
 use crate::vlsv::report::{Hole, Report, SHORTEST_HOLE};
 use crate::vlsv::vlasiator::rows::cell_facts;
@@ -21,6 +21,8 @@ struct Suspect {
     standing: Standing,
     stated: f64,
     deficit: f64,
+    /// The bytes of its stated density.
+    density: ByteRange,
     /// The bytes of its blocks, for each term.
     bytes: Vec<ByteRange>,
 }
@@ -38,8 +40,7 @@ pub struct Losses<'a> {
     comparison: &'a Comparison,
     terms: &'a [Term<'a>],
     source: &'a Source,
-    tolerance: Option<f64>,
-    is_everywhere: Vec<bool>,
+    survey: Survey,
     /// Holes in other arrays: a density that lies in one is no measure.
     known_holes: Vec<ByteRange>,
     blocks: Vec<Box<dyn Iterator<Item = (u64, Range<u64>)> + 'a>>,
@@ -57,8 +58,7 @@ impl<'a> Losses<'a> {
     pub fn new(
         comparison: &'a Comparison,
         terms: &'a [Term<'a>],
-        tolerance: Option<f64>,
-        is_everywhere: Vec<bool>,
+        survey: Survey,
         report: &Report<'a>,
     ) -> Self {
         let source = report.source;
@@ -67,8 +67,7 @@ impl<'a> Losses<'a> {
             comparison,
             terms,
             source,
-            tolerance,
-            is_everywhere,
+            survey,
             known_holes: report.holes().into_iter().filter(|hole| hole.overlaps(density)).collect(),
             blocks: terms.iter().map(|term| Box::new(term.index.cells(source)) as _).collect(),
             emptied: terms.iter().map(|_| Vec::new()).collect(),
@@ -81,43 +80,51 @@ impl<'a> Losses<'a> {
 
     pub fn weigh(&mut self, sample: &Sample) {
         let &Sample { cell, standing, stated, .. } = sample;
-        let deficit = sample.deficit();
-        let is_zero = |term: &usize| self.terms[*term].sums.of(cell) == 0.0;
-        let beyond =
-            |tolerance: f64| self.tolerance.is_some_and(|least| deficit > least.max(tolerance));
-        let mut zeroed = (0..self.terms.len()).filter(is_zero).collect_vec();
-        let is_suspect = match standing {
-            _ if !(stated > 0.0 && stated.is_finite()) => return,
-            Standing::Unused => return,
-            Standing::Ordinary => {
-                sample.is_empty || beyond(0.0) || self.tolerance.is_some() && deficit < -TOLERANCE
-            }
-            Standing::Boundary => sample.is_empty || beyond(TOLERANCE),
-            // Where plasma fills the box, these cells still hold what they began with.
-            Standing::Stale => {
-                zeroed.retain(|&term| self.is_everywhere[term]);
-                !zeroed.is_empty()
-            }
-        };
-        self.stated += stated;
-        let position = sample.row.saturating_mul(self.comparison.density.width);
-        let density = self.comparison.density.bytes_at(position);
-        if !is_suspect || self.known_holes.iter().any(|hole| hole.overlaps(density)) {
+        if !(stated > 0.0 && stated.is_finite()) || standing == Standing::Unused {
             return;
         }
-        let suspect = Suspect { cell, standing, stated, deficit, bytes: self.bytes_of(cell) };
-        zeroed.retain(|&term| {
-            !suspect.bytes[term].is_empty() && (deficit > TOLERANCE || standing == Standing::Stale)
-        });
-        zeroed.iter().for_each(|&term| self.add_emptied(term, &suspect));
-        let has_blocks = suspect.bytes.iter().any(|bytes| !bytes.is_empty());
-        if deficit > 0.0 && has_blocks {
+        self.stated += stated;
+        let (table, deficit) = (self.comparison.density, sample.deficit());
+        let density = table.bytes_at(sample.row * table.width);
+        if !self.is_suspect(sample) || self.known_holes.iter().any(|hole| hole.overlaps(density)) {
+            return;
+        }
+        let suspect =
+            Suspect { cell, standing, stated, deficit, density, bytes: self.bytes_of(cell) };
+        if deficit > 0.0 && suspect.bytes.iter().any(|bytes| !bytes.is_empty()) {
             self.lacking_cells += 1;
             self.lacking += deficit * stated;
         }
-        if zeroed.is_empty() && standing != Standing::Stale && self.partial.len() < MOST_EXAMINED {
+        let emptied = self.emptied_terms(sample).filter(|&term| !suspect.bytes[term].is_empty());
+        let emptied = emptied.collect_vec();
+        emptied.iter().for_each(|&term| self.add_emptied(term, &suspect));
+        if emptied.is_empty() && standing != Standing::Stale && self.partial.len() < MOST_EXAMINED {
             self.partial.push(suspect);
         }
+    }
+
+    fn is_suspect(&self, sample: &Sample) -> bool {
+        let deficit = sample.deficit();
+        let differs = |least: f64| {
+            deficit > least || deficit < -TOLERANCE && sample.standing == Standing::Ordinary
+        };
+        match sample.standing {
+            Standing::Stale => self.emptied_terms(sample).next().is_some(),
+            standing => {
+                sample.is_empty
+                    || self.survey.tolerance(self.comparison, standing).is_some_and(differs)
+            }
+        }
+    }
+
+    /// The terms that are zero throughout a suspect cell, if that can be what it lacks.
+    fn emptied_terms(&self, sample: &Sample) -> impl Iterator<Item = usize> {
+        let zero = self.terms.iter().positions(|term| term.sums.of(sample.cell) == 0.0);
+        zero.filter(|&term| match sample.standing {
+            // Where plasma fills the box, these cells still hold what they began with.
+            Standing::Stale => self.survey.is_everywhere[term],
+            _ => sample.deficit() > TOLERANCE,
+        })
     }
 
     fn bytes_of(&mut self, cell: u64) -> Vec<ByteRange> {
@@ -190,7 +197,11 @@ impl<'a> Losses<'a> {
         let terms = 0..self.terms.len();
         let spots = terms.flat_map(|term| suspects.iter().map(move |suspect| suspect.bytes[term]));
         let arrays = self.terms.iter().map(|term| term.values).chain([self.comparison.density]);
-        let finding = Finding::new(&DENSITY, first.bytes[0], message).at_spots(spots);
+        let mut spots = spots.filter(|bytes| !bytes.is_empty()).collect_vec();
+        let blockless =
+            suspects.iter().filter(|suspect| suspect.bytes.iter().all(|bytes| bytes.is_empty()));
+        spots.extend(blockless.map(|suspect| suspect.density));
+        let finding = Finding::new(&DENSITY, spots[0], message).at_spots(spots);
         report.push_plain(finding.hitting(arrays.map(|table| report.path(table))));
     }
 

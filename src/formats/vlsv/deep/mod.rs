@@ -22,12 +22,12 @@ use serde::{Deserialize, Serialize};
 use super::File;
 use super::codes::{BLOCK_IDS, FSGRID, IONOSPHERE, RANK};
 use super::numbers::Numbers;
-use super::report::Report;
+use super::report::{Hole, Report, SHORTEST_HOLE};
 use super::vlasiator::ionosphere::{Ionosphere, VALUES_PER_TRIANGLE};
 use super::vlasiator::population::Population;
 use super::vlasiator::restart::variable;
 use crate::values::{Breaches, Piece, Rules};
-use crate::{ArrayId, Findings, Layout, text};
+use crate::{ArrayId, Findings, Layout, Severity, text};
 use blocks::CellSums;
 use fields::FieldOrder;
 use flagged::Flagged;
@@ -64,9 +64,21 @@ pub fn prepare(file: &File, layout: &Layout, findings: &mut Findings) -> BulkRul
             ));
         }
     }
+    check_texts(file, &mut report);
     report.finish(findings);
     let ranks = file.container.numbers(&variable("vg_rank")).map(|ranks| ranks.id);
     BulkRules { ranks, field_order, populations: run.populations.clone(), comparisons }
+}
+
+/// Nothing reads the texts, but a hole in them rarely stops there.
+fn check_texts(file: &File, report: &mut Report) {
+    for entry in file.container.entries.iter().filter(|entry| entry.is_text() && !entry.lost) {
+        let zeros = report.zeros.longest_in(entry.range());
+        if zeros.len() >= SHORTEST_HOLE {
+            let (range, evidence) = (report.zeros.widen(zeros), format!("{} is text", entry.path));
+            report.push_hole(Hole { range, severity: Severity::Warning, evidence, lost: None });
+        }
+    }
 }
 
 fn check_triangles(ionosphere: Ionosphere, layout: &Layout, report: &mut Report) {

@@ -165,8 +165,7 @@ impl Comparison {
         let samples = || self.samples(&terms, rows.as_deref(), source);
         let survey = Survey::of(samples(), &terms);
         self.find_zeroed_moments(&survey, samples(), layout, report);
-        let mut losses =
-            Losses::new(self, &terms, survey.tolerance(self), survey.is_everywhere, report);
+        let mut losses = Losses::new(self, &terms, survey, report);
         samples().for_each(|sample| losses.weigh(&sample));
         losses.report(report);
         Some(())

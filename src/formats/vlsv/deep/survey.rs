@@ -6,45 +6,64 @@ use super::plasma::{Comparison, Sample, Standing, Term};
 
 /// The share of its density by which a cell may differ.
 pub const TOLERANCE: f64 = 0.01;
-/// The same in a file whose cells agree to rounding, if a stretch of zeros explains the loss.
+/// The same among cells that agree to rounding, if a stretch of zeros explains the loss.
 const FINE_TOLERANCE: f64 = 2e-5;
 
-/// How well the ordinary cells of a file agree, which decides how much a difference means.
-pub struct Survey {
+/// How many cells of one standing agree with their moments.
+#[derive(Default)]
+struct Agreement {
     compared: u64,
     close: u64,
     exact: u64,
+}
+
+/// How well the cells of a file agree, which decides how much a difference means.
+pub struct Survey {
+    ordinary: Agreement,
+    boundary: Agreement,
     /// For each term, whether every ordinary cell has some of it.
     pub is_everywhere: Vec<bool>,
 }
 
 impl Survey {
     pub fn of(samples: impl Iterator<Item = Sample>, terms: &[Term]) -> Self {
-        let mut survey =
-            Survey { compared: 0, close: 0, exact: 0, is_everywhere: vec![true; terms.len()] };
-        for sample in samples.filter(|sample| sample.standing == Standing::Ordinary) {
-            let absent =
-                terms.iter().positions(|term| term.sums.of(sample.cell) == 0.0).collect_vec();
-            absent.iter().for_each(|&term| survey.is_everywhere[term] = false);
+        let (mut ordinary, mut boundary) = (Agreement::default(), Agreement::default());
+        let mut is_everywhere = vec![true; terms.len()];
+        for sample in samples {
+            let absent = || terms.iter().positions(|term| term.sums.of(sample.cell) == 0.0);
+            let agreement = match sample.standing {
+                Standing::Ordinary => {
+                    absent().for_each(|term| is_everywhere[term] = false);
+                    &mut ordinary
+                }
+                Standing::Boundary => &mut boundary,
+                Standing::Stale | Standing::Unused => continue,
+            };
             let difference = sample.deficit().abs();
             let is_close = difference <= TOLERANCE;
             // A cell in which a whole population is zero may lie in a hole, and has no say.
-            if sample.stated > 0.0 && (is_close || absent.is_empty()) {
-                survey.compared += 1;
-                survey.close += u64::from(is_close);
-                survey.exact += u64::from(difference <= FINE_TOLERANCE / 10.0);
+            if sample.stated > 0.0 && (is_close || absent().next().is_none()) {
+                agreement.compared += 1;
+                agreement.close += u64::from(is_close);
+                agreement.exact += u64::from(difference <= FINE_TOLERANCE / 10.0);
             }
         }
-        survey
+        Survey { ordinary, boundary, is_everywhere }
     }
 
-    /// The least loss that counts. There is none if most cells disagree: the masses are unknown.
-    pub fn tolerance(&self, comparison: &Comparison) -> Option<f64> {
+    /// The least loss that counts in a cell. There is none if most cells like it disagree, as
+    /// they do when the particle masses are unknown.
+    pub fn tolerance(&self, comparison: &Comparison, standing: Standing) -> Option<f64> {
+        let Agreement { compared, close, exact } = match standing {
+            Standing::Ordinary => &self.ordinary,
+            Standing::Boundary => &self.boundary,
+            Standing::Stale | Standing::Unused => return None,
+        };
         if !comparison.is_restart {
             Some(TOLERANCE)
-        } else if !comparison.is_current || self.close == 0 || 2 * self.close < self.compared {
+        } else if !comparison.is_current || *close == 0 || 2 * close < *compared {
             None
-        } else if 10 * self.exact >= 9 * self.close {
+        } else if 10 * exact >= 9 * close {
             Some(FINE_TOLERANCE)
         } else {
             Some(TOLERANCE)

@@ -8,7 +8,7 @@ use crate::vlsv::numbers::Numbers;
 use crate::vlsv::report::Report;
 use crate::{Partition, text};
 
-const MOST_RANKS: u64 = 1 << 21;
+const MOST_RANKS: u64 = 1 << 20;
 
 /// One rank's share of a mesh.
 #[derive(Clone, Debug)]
@@ -77,7 +77,8 @@ impl Domains {
         } else {
             return Some(Domains { table, ranks });
         };
-        report.flag(&DOMAINS, table, &fault);
+        let finding = report.about(&DOMAINS, table, table.range(), &fault);
+        report.push(finding.hitting((own_end == cells).then(|| format!("/MESH/{mesh}"))));
         None
     }
 

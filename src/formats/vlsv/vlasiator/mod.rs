@@ -55,6 +55,7 @@ impl FileKind {
         } else if !has_own_tables {
             FileKind::Foreign
         } else if !container.is_whole && !container.has(&restart::variable("vg_rhom")) {
+            // Only bulk files have that variable; without it, `moments` may be among the lost.
             FileKind::Unclear
         } else if has_cells {
             FileKind::Bulk

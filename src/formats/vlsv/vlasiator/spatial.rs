@@ -1,5 +1,7 @@
 //! The mesh `SpatialGrid`: its cells, its box and its ranks.
 
+use itertools::Itertools;
+
 use super::domains::Domains;
 use super::grid::Grid;
 use super::mesh::{Mesh, check_rows};
@@ -37,10 +39,12 @@ impl Spatial {
             true => (container.numbers(MESH_PATH), None),
             false => (container.numbers(CELL_ID), container.numbers(MESH_PATH)),
         };
-        let ids = ids.filter(|&ids| is_id_list(ids, report));
+        let ids =
+            ids.filter(|&ids| is_id_list(ids, report) && !is_outvoted(container, ids, report));
         let mesh = mesh.filter(|&mesh| is_id_list(mesh, report));
         let grid = read_grid(container, report);
-        let cells = ids.or(container.variables(NAME).next()).map(|variable| variable.rows);
+        let other = || container.variables(NAME).find(|variable| report.path(*variable) != CELL_ID);
+        let cells = ids.or_else(other).map(|variable| variable.rows);
         let domains = cells.and_then(|cells| Domains::read(container, NAME, cells, report));
         let ghosts = domains.as_ref().and_then(|all| read_ghosts(container, all, report));
         let element = container.entry(MESH_PATH).map(|entry| &entry.element);
@@ -71,6 +75,15 @@ fn is_id_list(table: Numbers, report: &mut Report) -> bool {
         report.flag(&CELL_IDS, table, "is not a list of integers");
     }
     is_list
+}
+
+/// Reports the CellIDs as the array of the wrong length if several others agree against them.
+fn is_outvoted(container: &Container, ids: Numbers, report: &mut Report) -> bool {
+    let others =
+        || container.variables(NAME).filter(|other| other.id != ids.id).map(|other| other.rows);
+    let agreed =
+        others().all_equal_value().ok().filter(|&rows| rows != ids.rows && others().count() > 2);
+    agreed.map(|rows| check_rows(container, [ids].into_iter(), (rows, "cell"), report)).is_some()
 }
 
 fn read_grid(container: &Container, report: &mut Report) -> Option<Grid> {
