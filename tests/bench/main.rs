@@ -8,6 +8,7 @@ mod support;
 
 mod plan;
 mod shamrock;
+mod vlsv;
 
 use support::Bench;
 
@@ -17,6 +18,7 @@ const GROUPS: &[Group] = &[
     // One line per group.
     ("shamrock", shamrock::run),
     ("plan", plan::run),
+    ("vlsv", vlsv::run),
 ];
 
 fn main() {

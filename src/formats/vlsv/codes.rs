@@ -1,17 +1,18 @@
 //! The findings of VLSV files.
 
-const GO_BACK: &str = "Use an earlier file: `dumpview check --deep {dir}` shows which are sound.";
-const GO_BACK_OR_COPY: &str = "If this is a copy, copy it again. Otherwise use an earlier file: \
-    `dumpview check --deep {dir}` shows which are sound.";
-const MEND_FOOTER: &str = "The footer is plain text: correct this element in a copy of the file, \
-    or use an earlier file.";
+const GO_BACK: &str =
+    "use an earlier file: `dumpview latest {dir}` finds the newest good checkpoint";
+const GO_BACK_OR_COPY: &str = "if this is a copy, copy it again; otherwise `dumpview latest {dir}` \
+    finds the newest good checkpoint";
+const MEND_FOOTER: &str =
+    "the footer is plain text: correct the element in a copy of the file, or use an earlier file";
 
 crate::codes! {
     NEVER_CLOSED: Error "vlsv.never-closed",
         "The footer offset is still 0, so the writer stopped before it closed the file, or is \
          still at work. libvlsv and Vlasiator hang on such a file without a message.",
-        "If the job is still running, wait. Otherwise use an earlier file: \
-         `dumpview check --deep {dir}` shows which are sound.";
+        "if the job is still running, wait; otherwise `dumpview latest {dir}` finds the newest \
+         good checkpoint";
     TRUNCATED: Error "vlsv.truncated",
         "The file ends before its footer does, as after an interrupted copy or on a full disk. \
          It is a warning if only the final line end is missing.",
@@ -25,12 +26,12 @@ crate::codes! {
     HEADER: Error "vlsv.header",
         "Byte 0 does not give the byte order that the file is written in. It is a warning if \
          only bytes 1-7, which no reader uses, are not zero.",
-        "In a copy of the file, set byte 0 to 0 for little-endian or 1 for big-endian, and bytes \
-         1-7 to 0.";
+        "in a copy of the file, set byte 0 to 0 for little-endian or 1 for big-endian, and bytes \
+         1-7 to 0";
     FOOTER_OFFSET: Error "vlsv.footer-offset",
         "Bytes 8-15 do not point to the footer, but a footer was found elsewhere and is used. \
          libvlsv and Vlasiator hang on such a file or refuse it.",
-        "In a copy of the file, write the footer's true offset to bytes 8-15.";
+        "in a copy of the file, write the footer's true offset to bytes 8-15";
     FOOTER_MISSING: Error "vlsv.footer-missing",
         "There is no footer where bytes 8-15 point, nor near the end of the file.",
         GO_BACK_OR_COPY;
@@ -41,13 +42,13 @@ crate::codes! {
     FOOTER_NOT_XML: Warning "vlsv.footer-not-xml",
         "An attribute holds `<`, a bare `&`, a control character or bytes that are not UTF-8. \
          libvlsv reads the file, but analysator and other XML parsers refuse it.",
-        "Change the attribute in a copy of the file if you need such a reader.";
+        "change the attribute in a copy of the file if you need such a reader";
     FOOTER_TOO_LONG: Error "vlsv.footer-long-text",
         "A name or value in the footer has 1,024 bytes or more, which crashes libvlsv's reader.",
         MEND_FOOTER;
     TRAILING: Warning "vlsv.trailing-bytes",
         "Something other than white space follows `</VLSV>`. analysator refuses such a file.",
-        "Cut a copy of the file after `</VLSV>`.";
+        "cut a copy of the file after `</VLSV>`";
     DATATYPE: Error "vlsv.datatype",
         "An array has a type, size or vector length that VLSV does not have. It is a warning for \
          the type `unknown`, whose bytes cannot be checked.",
@@ -60,11 +61,11 @@ crate::codes! {
     GAP: Warning "vlsv.gap",
         "No array claims these bytes. Appending and preallocation leave such gaps, but Vlasiator \
          uses neither: in its files a gap means that a footer element is lost or wrong.",
-        "Compare `dumpview ls {file}` with another file of the run to see if an array is missing.";
+        "compare `dumpview ls {file}` with another file of the run to see if an array is missing";
     DUPLICATE: Warning "vlsv.duplicate-array",
         "Two arrays have the same tag, mesh and name; readers see only the first. It is a note \
          if both are small and hold the same bytes.",
-        "dumpview names the later ones `#2`, `#3` and so on.";
+        "dumpview names the later ones `#2`, `#3` and so on";
     PARAMETER: Warning "vlsv.parameter",
         "A parameter has more or fewer values than one. It is an error if Vlasiator's `time` or \
          `dt` is not finite, or `dt` is negative.",
@@ -75,8 +76,8 @@ crate::codes! {
     MESH_DISAGREES: Warning "vlsv.mesh-disagrees",
         "Two descriptions of the simulation box differ: the mesh, the parameters, the field \
          solver's grid or the cell coordinates.",
-        "Compare the box with the run's settings. Vlasiator restarts only if the parameters \
-         equal them.";
+        "compare the box with the run's settings: Vlasiator restarts only if the parameters \
+         equal them";
     ROWS: Error "vlsv.row-count",
         "A variable has more or fewer rows than its mesh has cells, so its values belong to no \
          known cells.",
@@ -122,5 +123,5 @@ crate::codes! {
     OLD_RESTART: Warning "vlsv.old-restart",
         "A restart has no `vg_drift`, like those of Vlasiator 5.0 to 5.2. Version 5.3 and later \
          refuse it with a message about the fsgrid.",
-        "Restart with the version that wrote the file; `--ignore vlsv.old-restart` accepts it.";
+        "restart with the version that wrote the file; `--ignore vlsv.old-restart` accepts it";
 }

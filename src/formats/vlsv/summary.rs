@@ -41,7 +41,7 @@ pub fn summarise(file: &File) -> Summary {
         FileKind::Restart => "Vlasiator restart",
         FileKind::Bulk => "Vlasiator bulk file",
         FileKind::Sidecar => "Vlasiator sidecar",
-        FileKind::Foreign if start.is_none() => "VLSV container",
+        FileKind::Foreign if start.is_none() => "arrays of an unknown code",
         _ if container.footer.is_none() => "Vlasiator file without a footer",
         _ => "Vlasiator file",
     };

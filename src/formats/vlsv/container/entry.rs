@@ -103,7 +103,11 @@ impl Entry {
         } else if self.number.is_none() {
             let fault = "has datatype \"unknown\", so its values are opaque bytes";
             let finding = self.finding(&DATATYPE, element.range, fault);
-            faults.push(finding.severity(Severity::Warning).hint("Only its writer can check it."));
+            faults.push(
+                finding
+                    .severity(Severity::Warning)
+                    .hint("only the code that wrote it can check it"),
+            );
         } else if self.is_parameter() && !self.lost && (self.rows, self.width) != (1, 1) {
             let values = text::counted(self.rows.saturating_mul(self.width), "value");
             let fault = format!("has {values}, but a parameter has one");

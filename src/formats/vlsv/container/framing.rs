@@ -79,8 +79,8 @@ fn wrong_offset(header: &Header, footer: &Footer) -> Finding {
         return finding;
     }
     finding.hint(format!(
-        "dumpview reads the file by that footer. For other readers, write {found} to bytes 8-15 \
-         of a copy, as a {} 64-bit number.",
+        "dumpview reads the file by that footer; for other readers, write {found} to bytes 8-15 \
+         of a copy, as a {} 64-bit number",
         header.order_name()
     ))
 }
@@ -154,7 +154,7 @@ fn check_text(footer: &Footer, report: &mut Report) {
         report.push_plain(
             finding
                 .severity(Severity::Warning)
-                .hint("Nothing is lost, but whatever cut this file may have cut others."),
+                .hint("nothing is lost, but whatever cut this file may have cut others"),
         );
     }
     unreadable.iter().for_each(|&stretch| report_unreadable(stretch, report));

@@ -130,8 +130,10 @@ impl Container {
 
     /// The stretches of the data that no array claims.
     pub fn gaps(&self) -> Vec<ByteRange> {
-        let is_inside = |entry: &&Entry| self.data.covers(entry.range());
-        placement::gaps(self.data, self.entries.iter().filter(is_inside).map(Entry::range))
+        placement::gaps(
+            self.data,
+            self.entries.iter().filter(|entry| !entry.lost).map(Entry::range),
+        )
     }
 
     pub fn expected_size(&self, source: &Source) -> u64 {

@@ -87,8 +87,8 @@ fn move_home(entries: &mut [Entry], suspects: &[usize], data: ByteRange) -> Opti
     let fault = format!("is said to begin at byte {stated}, but only {home} are free for it");
     let finding = entry.finding(&MISPLACED, entry.element.range, &fault);
     Some(finding.hint(format!(
-        "Other readers get wrong values or none. dumpview reads it from the free bytes; in a \
-         copy of the file, change this element's offset to {found}."
+        "dumpview reads it from the free bytes; for other readers, change this element's offset \
+         to {found} in a copy of the file"
     )))
 }
 

@@ -3,7 +3,7 @@
 use itertools::{Itertools, izip};
 
 use super::flagged::Flagged;
-use crate::vlsv::codes::GHOSTS;
+use crate::vlsv::codes::{GHOSTS, ZEROED};
 use crate::vlsv::numbers::{Numbers, batches};
 use crate::vlsv::report::Report;
 use crate::vlsv::vlasiator::spatial::Spatial;
@@ -57,7 +57,8 @@ pub fn check(
     let faults = faults.iter().filter_map(|(flagged, fault)| flagged.finding(&GHOSTS, fault));
     let faults = faults.collect_vec();
     faults.iter().filter(|_| is_many).for_each(|fault| report.push_if_hole(fault));
-    let holes = report.holes();
+    let known = layout.findings.list().iter().filter(|finding| finding.code == &ZEROED);
+    let holes = known.map(|finding| finding.range).chain(report.holes()).collect_vec();
     if !faults.iter().any(|fault| holes.iter().any(|hole| hole.overlaps(fault.range))) {
         let joined = |all: Finding, one: Finding| all.at_spots(one.spots).hitting(one.arrays);
         report.push_plain(faults.into_iter().reduce(joined)?);

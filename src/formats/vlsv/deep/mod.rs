@@ -64,20 +64,20 @@ pub fn prepare(file: &File, layout: &Layout, findings: &mut Findings) -> BulkRul
             ));
         }
     }
-    check_texts(file, &mut report);
     report.finish(findings);
     let ranks = file.container.numbers(&variable("vg_rank")).map(|ranks| ranks.id);
-    BulkRules { ranks, field_order, populations: run.populations.clone(), comparisons }
+    let texts = file.container.entries.iter().positions(|entry| entry.is_text());
+    let texts = texts.filter_map(|id| file.container.numbers_of(id)).collect();
+    BulkRules { texts, ranks, field_order, populations: run.populations.clone(), comparisons }
 }
 
 /// Nothing reads the texts, but a hole in them rarely stops there.
-fn check_texts(file: &File, report: &mut Report) {
-    for entry in file.container.entries.iter().filter(|entry| entry.is_text() && !entry.lost) {
-        let zeros = report.zeros.longest_in(entry.range());
-        if zeros.len() >= SHORTEST_HOLE {
-            let (range, evidence) = (report.zeros.widen(zeros), format!("{} is text", entry.path));
-            report.push_hole(Hole { range, severity: Severity::Warning, evidence, lost: None });
-        }
+fn check_text(text: Numbers, report: &mut Report) {
+    let zeros = report.zeros.longest_in(text.range());
+    if zeros.len() >= SHORTEST_HOLE {
+        let (range, evidence) =
+            (report.zeros.widen(zeros), format!("{} is text", report.path(text)));
+        report.push_hole(Hole { range, severity: Severity::Warning, evidence, lost: None });
     }
 }
 
@@ -104,6 +104,7 @@ enum Rule {
 /// The rules that are folded over the data.
 #[derive(Default, Serialize, Deserialize)]
 pub struct BulkRules {
+    texts: Vec<Numbers>,
     /// The variable `vg_rank`.
     ranks: Option<ArrayId>,
     field_order: Option<FieldOrder>,
@@ -170,6 +171,7 @@ impl Rules for BulkRules {
             let (path, limit) = (&layout.arrays[array].path, text::count(blocks::MOST_PER_CELL));
             report.leave_unchecked(format!("{path}: repeats in cells of more than {limit} blocks"));
         }
+        self.texts.iter().for_each(|&text| check_text(text, &mut report));
         for comparison in &self.comparisons {
             comparison.conclude(&self.populations, &seen.sums, layout, &mut report);
         }

@@ -120,7 +120,10 @@ impl Comparison {
         }
         let is_complete =
             file.container.is_whole && !matched.is_empty() && !matched.contains(&false);
-        let Some(density) = find("moments_v").or(find("moments")).filter(|_| is_complete) else {
+        let means = find("moments");
+        let current =
+            find("moments_v").filter(|own| means.is_none_or(|means| means.width == own.width));
+        let Some(density) = current.or(means).filter(|_| is_complete) else {
             return Vec::new();
         };
         // Before Vlasiator 4 the moments have four components, and count particles, not mass.
@@ -129,7 +132,7 @@ impl Comparison {
         let terms =
             populations.iter().enumerate().map(|(at, one)| (at, mass(&one.name) * volume(at)));
         vec![Comparison {
-            is_current: find("moments_v").is_some(),
+            is_current: current.is_some(),
             moments: MOMENTS.into_iter().filter_map(find).collect(),
             pressures: PRESSURES.into_iter().filter_map(find).collect(),
             ..comparison(terms.collect(), density)

@@ -144,6 +144,9 @@ impl Population {
         for table in [cells, ids].into_iter().flatten().filter(|table| table.width > 1) {
             report.flag(&BLOCK_TABLES, table, "has more than one value a row");
         }
+        if let Some(cells) = population.cells {
+            probe_cells(cells, report);
+        }
         population.index = counts.and_then(|counts| population.index_blocks(counts, report));
         population.check_block_size(container, mesh, report);
         if let (Some(stream), Some("ZFP" | "OCTREE")) = (values, compression) {
@@ -192,6 +195,15 @@ impl Population {
             let fault = format!("is {width}, but a block of {} is {block}", self.name);
             report.flag(&BLOCK_TABLES, parameter, &fault);
         }
+    }
+}
+
+/// A hole that reaches the block counts also covers the end of the list before them.
+fn probe_cells(cells: Numbers, report: &mut Report) {
+    let Some(last) = cells.rows.checked_sub(1) else { return };
+    if cells.value(report.source, last) == Some(0.into()) {
+        let fault = "ends in 0, but ids start at 1";
+        report.push(report.about(&BLOCK_TABLES, cells, cells.bytes_at(last), fault));
     }
 }
 
