@@ -1,7 +1,7 @@
 //! NaN and infinity, in any format.
 
 use dumpview_formats::values::{Breaches, Piece};
-use dumpview_formats::{Array, ElementType, Findings, Layout, Member, Severity};
+use dumpview_formats::{Array, ElementType, Finding, Findings, Layout, Member, Severity};
 use serde::{Deserialize, Serialize};
 
 use crate::codes;
@@ -63,6 +63,12 @@ pub(super) fn report(found: &Breaches<Oddity>, layout: &Layout, findings: &mut F
             Oddity::Infinity => (&codes::INFINITY, "infinite", array.non_finite.infinity),
         };
         let Some(finding) = offenders.finding(code, layout, id, fault) else { continue };
+        // A rule of the format, such as a finite time, may have met these very bytes.
+        let is_same =
+            |told: &Finding| told.range == finding.range && told.severity == Severity::Error;
+        if layout.findings.list().iter().any(is_same) {
+            continue;
+        }
         findings.push(match severity {
             _ if is_fill(array, oddity) => finding.severity(Severity::Note).hint("nothing: it is the array's fill value"),
             Severity::Note => finding.severity(severity).hint("nothing: healthy files have this here"),
