@@ -58,7 +58,7 @@ fn explain_names_the_cell_of_a_byte() {
     let explain = |array: &str, position| {
         dumpview!("explain", path, file.value(array, position).start.to_string()).exits(0)
     };
-    // Level 1 begins at id 129 and has 16 x 8 x 8 cells of 5,000 km; 438 is at (6, 3, 3).
+    // Level 1 begins at id 129 and has 16 x 8 x 8 cells of 5,000 km; 567 is at (6, 3, 3).
     explain("/VARIABLE/SpatialGrid/vg_rhom", 92)
         .prints("cell 0 of rank 2, CellID 567, level 1, position [-7500000, -2500000, -2500000]");
     let cell = file.integer("/MESH/fsgrid", 603);
@@ -125,6 +125,15 @@ fn an_early_restart_is_ok_and_its_zeroed_cell_is_not() {
     let mut file = Specimen::of(&path);
     let hole = file.zero(values.start as usize + 512..values.end as usize);
     file.sole("suspect", "vlsv.zeroed", hole);
+}
+
+/// Before Vlasiator 5.2 there is no CONFIG, and nothing says that helium is heavier.
+#[test]
+fn unknown_masses_are_not_guessed() {
+    let mut file = Specimen::restart_of(Run::default());
+    let config = file.range("/CONFIG/config_file");
+    file.bytes[config].fill(b' ');
+    file.deep().is("ok");
 }
 
 #[test]

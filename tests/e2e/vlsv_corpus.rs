@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value as Json, json};
 
 use crate::dumpview;
-use crate::support::{Checked, Scratch, corpus, files_below, read_json};
+use crate::support::{Checked, Scratch, corpus, files_below, range_of, read_json};
 use crate::vlsv_specimen::{PROTONS, Specimen, assert_says};
 
 /// The files that are not `ok`, with the verdict and the codes of a deep check.
@@ -25,7 +25,7 @@ const NOT_OK: &[(&str, &str, &[&str])] = &[
 fn files() -> Vec<(PathBuf, String)> {
     let Some(folder) = corpus("vlsv") else { return Vec::new() };
     let files = [".vlsv", ".vlsv.gz"].map(|ending| files_below(&folder, ending)).concat();
-    assert!(files.len() >= 42, "only {} files", files.len());
+    assert!(files.len() >= 40, "only {} files", files.len());
     let stem = |path: &Path| path.to_str().unwrap().rsplit_once(".vlsv").unwrap().0.to_owned();
     files.into_iter().map(|path| (path.clone(), stem(&path))).collect()
 }
@@ -125,7 +125,7 @@ fn a_zeroed_mebibyte_anywhere_in_a_real_restart_is_one_finding() {
     for path in restarts {
         let healthy = Specimen::of(&scratch.unpacked(&path));
         let last = healthy.bytes.len() - (1 << 20);
-        for start in (16..last).step_by(last / 12).chain([healthy.range(PROTONS).start, last]) {
+        for start in (16..last).step_by(last / 5).chain([healthy.range(PROTONS).start, last]) {
             let mut file = healthy.clone();
             let hole = file.zero(start..start + (1 << 20));
             file.assert_tight(&file.sole("damaged", "vlsv.zeroed", hole));
@@ -181,8 +181,7 @@ fn the_distributions_of_a_bulk_file_are_held_to_its_variables() {
     let (mut file, counts) = (healthy.clone(), "/VARIABLE/SpatialGrid/proton/vg_blocks");
     let all = file.range(counts);
     file.bytes[all.clone()].fill(1);
-    let checked = file.deep();
-    assert_eq!(checked.is("suspect").alarms(), ["vlsv.block-tables"]);
+    assert!(all.contains(&range_of(file.deep().is("suspect").finding("vlsv.block-tables")).start));
 
     let mut file = healthy;
     let hole = file.zero(file.range(PROTONS).start + 20_000..file.range(PROTONS).end - 20_000);

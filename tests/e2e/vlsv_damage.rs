@@ -16,12 +16,6 @@ fn stats(file: &Specimen) -> String {
     dumpview!("stats", "--json", file.save(&Scratch::new())).stdout
 }
 
-/// A restart of 8 cells with 2 MiB of protons each, so that a MiB can lie within one cell.
-fn large_cells() -> (Run, Specimen) {
-    let run = Run { cells: [4, 2, 1], blocks_per_cell: 8192, ..Run::default() };
-    (run, Specimen::restart_of(run))
-}
-
 #[test]
 fn a_cut_is_reported_from_where_the_file_ends() {
     let healthy = Specimen::restart();
@@ -99,7 +93,8 @@ fn a_footer_at_the_start_costs_the_arrays_under_it() {
     file.bytes[..footer.len()].copy_from_slice(&footer);
     file.zero(8..16);
     file.sole_at_once("damaged", "vlsv.footer-offset", 0..footer.len());
-    let stats = |path| dumpview!("stats", "--json", path, "vg_rhom").exits(0).stdout;
+    let stats =
+        |path| dumpview!("stats", "--json", path, "vg_rhom").exits(0).object()["max"].clone();
     assert_eq!(stats(file.save(&Scratch::new()).as_path()), stats(&sample("bulk.0000000.vlsv")));
 }
 
@@ -147,12 +142,14 @@ fn zeroed_distributions_are_an_error_that_names_the_cell_and_the_loss() {
     let finding = file.sole("damaged", "vlsv.zeroed", hole);
     file.assert_tight(&finding);
     assert_says(&finding, "message", &["CellID 2,", "rank 0"]);
-    assert_says(&finding, "lost", &["3 of 16 stored cells"]);
+    assert_says(&finding, "lost", &["2 of 16 stored cells, 55.2%"]);
 }
 
 #[test]
 fn a_hole_within_one_cell_of_one_population_is_found_by_its_mass() {
-    let (run, healthy) = large_cells();
+    // Each cell has more than a MiB of protons.
+    let run = Run { cells: [6, 1, 1], blocks_per_cell: 4200, ..Run::default() };
+    let healthy = Specimen::restart_of(run);
     healthy.deep().is("ok");
     let helium = healthy.range("/BLOCKVARIABLE/SpatialGrid/helium").start;
     let fifth = healthy.range(PROTONS).start
@@ -171,15 +168,23 @@ fn a_hole_within_one_cell_of_one_population_is_found_by_its_mass() {
 }
 
 #[test]
-fn a_lost_storage_target_is_one_finding_on_any_number_of_threads() {
-    let (mut file, scratch) = (large_cells().1, Scratch::new());
-    let stripes: Vec<_> =
-        (1..20).step_by(3).map(|stripe| file.zero(stripe * MIB..(stripe + 1) * MIB)).collect();
-    let finding = file.sole("damaged", "vlsv.zeroed", stripes[0].start..stripes[6].end);
-    assert_says(&finding, "message", &["7 stretches"]);
-    let on =
-        |threads| dumpview!("check", "--deep", "--json", "-j", threads, file.save(&scratch)).stdout;
-    assert_eq!(on("1"), on("3"));
+fn a_lost_storage_target_is_one_finding_even_if_it_hits_every_cell() {
+    const STRIPE: usize = 16 << 10;
+    let healthy =
+        Specimen::restart_of(Run { cells: [8, 4, 1], blocks_per_cell: 512, ..Run::default() });
+    // A cell has 8 stripes of protons. With no cell whole, none shows how well they should agree.
+    for (targets, verdict) in [(40, "damaged"), (4, "suspect")] {
+        let (mut file, scratch) = (healthy.clone(), Scratch::new());
+        let protons = file.range(PROTONS);
+        let starts = (protons.start + STRIPE..protons.end - STRIPE).step_by(targets * STRIPE);
+        let stripes: Vec<_> = starts.map(|start| file.zero(start..start + STRIPE)).collect();
+        let finding = file.sole(verdict, "vlsv.zeroed", stripes[0].start..stripes[6].end);
+        assert_says(&finding, "message", &[" stretches"]);
+        let on = |threads| {
+            dumpview!("check", "--deep", "--json", "-j", threads, file.save(&scratch)).stdout
+        };
+        assert_eq!(on("1"), on("3"));
+    }
 }
 
 #[test]

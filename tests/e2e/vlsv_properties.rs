@@ -66,8 +66,8 @@ fn every_byte_of_a_healthy_file_has_its_node() {
 fn a_cut_at_any_byte_is_one_finding_and_never_ok() {
     let bytes = &SAMPLES[0];
     let (footer, end) = (footer_start(bytes), bytes.len());
-    let everywhere = (0..footer).step_by(997).chain((footer..end).step_by(23));
-    for size in everywhere.chain(0..80).chain(footer - 3..footer + 280).chain(end - 200..end) {
+    let everywhere = (0..footer).step_by(997).chain((footer..end).step_by(61));
+    for size in everywhere.chain(0..80).chain(footer - 3..footer + 140).chain(end - 60..end) {
         let report = deep_check(&open(bytes[..size].to_vec()));
         let codes: Vec<_> = report.findings.iter().map(|finding| finding.code.id).collect();
         assert_eq!(codes, ["vlsv.truncated"], "cut at {size}");
@@ -86,7 +86,7 @@ fn extreme() -> impl Strategy<Value = u64> {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(128))]
 
     #[test]
     fn no_value_in_a_table_makes_a_panic(

@@ -1,6 +1,6 @@
 //! Each rule on VLSV files, broken by itself.
 
-use crate::support::range_of;
+use crate::support::{Scratch, range_of};
 use crate::vlsv_specimen::{BLOCK_COUNTS, BLOCK_IDS, CELL_ID, PROTONS, Specimen, assert_says};
 use crate::writers::vlsv::Run;
 
@@ -107,12 +107,17 @@ fn an_unstated_decomposition_is_inferred_and_checked() {
 
 #[test]
 fn a_block_repeated_across_two_reads_is_found() {
-    let run = Run { cells: [4, 1, 1], blocks_per_cell: 70_000, ranks: 1, ..Run::default() };
-    let mut file = Specimen::restart_of(run);
-    // The last cell's ids begin 0.8 MiB into the array and end after 1.06 MiB.
-    let last = file.range(BLOCK_IDS).len() / 4 - 1;
-    let at = file.set(BLOCK_IDS, last, file.integer(BLOCK_IDS, last - 69_000));
-    assert_says(&file.sole("damaged", "vlsv.block-ids", at), "message", &["CellID 4,"]);
+    let (scratch, own) = (Scratch::new(), [("mesh", "SpatialGrid"), ("name", "proton")]);
+    let path = scratch.path("bulk.vlsv");
+    let mut file = Run::default().begin(&path);
+    file.array("CELLSWITHBLOCKS", &own, 1, [7u64, 9]);
+    file.array("BLOCKSPERCELL", &own, 1, [100u32, 300_000]);
+    file.array("MESH_BBOX", &[("mesh", "proton")], 1, [100u32, 100, 100, 4, 4, 4]);
+    // More than a MiB lies between the two uses of id 0 in the second cell.
+    file.array("BLOCKIDS", &own, 1, (0..100).chain(0..299_999).chain([0u32]));
+    let end = file.close().arrays[BLOCK_IDS].end as usize;
+    let finding = Specimen::of(&path).sole("damaged", "vlsv.block-ids", end - 4..end);
+    assert_says(&finding, "message", &["1 value", "CellID 9,"]);
 }
 
 #[test]

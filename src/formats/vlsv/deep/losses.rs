@@ -14,6 +14,9 @@ use crate::{ByteRange, Finding, Severity, Source, text};
 /// How many cells are read again to look for zeros, and how many stretches are told apart.
 const MOST_EXAMINED: usize = 4096;
 
+/// A cell that lacks more than this share, yet is not empty, has moments of another meaning.
+const UNRELATED: f64 = 0.999;
+
 /// A cell whose distributions do not add up.
 #[derive(Clone)]
 struct Suspect {
@@ -21,6 +24,8 @@ struct Suspect {
     standing: Standing,
     stated: f64,
     deficit: f64,
+    /// Whether it differs by more than a healthy cell of this file can.
+    is_certain: bool,
     /// The bytes of its stated density.
     density: ByteRange,
     /// The bytes of its blocks, for each term.
@@ -89,8 +94,18 @@ impl<'a> Losses<'a> {
         if !self.is_suspect(sample) || self.known_holes.iter().any(|hole| hole.overlaps(density)) {
             return;
         }
-        let suspect =
-            Suspect { cell, standing, stated, deficit, density, bytes: self.bytes_of(cell) };
+        let is_measured =
+            sample.is_empty || self.survey.tolerance(self.comparison, standing).is_some();
+        let is_certain = is_measured && standing == Standing::Ordinary && deficit.abs() > TOLERANCE;
+        let suspect = Suspect {
+            cell,
+            standing,
+            stated,
+            deficit,
+            is_certain,
+            density,
+            bytes: self.bytes_of(cell),
+        };
         if deficit > 0.0 && suspect.bytes.iter().any(|bytes| !bytes.is_empty()) {
             self.lacking_cells += 1;
             self.lacking += deficit * stated;
@@ -108,12 +123,15 @@ impl<'a> Losses<'a> {
         let differs = |least: f64| {
             deficit > least || deficit < -TOLERANCE && sample.standing == Standing::Ordinary
         };
-        match sample.standing {
-            Standing::Stale => self.emptied_terms(sample).next().is_some(),
-            standing => {
-                sample.is_empty
-                    || self.survey.tolerance(self.comparison, standing).is_some_and(differs)
+        match (sample.standing, self.survey.tolerance(self.comparison, sample.standing)) {
+            (Standing::Stale, _) => self.emptied_terms(sample).next().is_some(),
+            _ if sample.is_empty => true,
+            (_, Some(least)) => differs(least),
+            // Most cells disagree if holes are everywhere, as when a storage target is lost.
+            (Standing::Ordinary, None) => {
+                self.comparison.is_current && (TOLERANCE..UNRELATED).contains(&deficit)
             }
+            _ => false,
         }
     }
 
@@ -136,9 +154,8 @@ impl<'a> Losses<'a> {
     }
 
     fn severity(&self, suspect: &Suspect) -> Severity {
-        let is_certain = suspect.standing == Standing::Ordinary && suspect.deficit > TOLERANCE;
         let matters = self.comparison.is_restart && self.comparison.is_current;
-        if is_certain && matters { Severity::Error } else { Severity::Warning }
+        if suspect.is_certain && matters { Severity::Error } else { Severity::Warning }
     }
 
     fn add_emptied(&mut self, term: usize, suspect: &Suspect) {
@@ -175,7 +192,7 @@ impl<'a> Losses<'a> {
                 stretch.severity = stretch.severity.max(severity);
             } else if let Some((term, range)) = zeros_in(&suspect, report) {
                 stretches.push(Stretch { range, severity, term, witness: suspect });
-            } else if suspect.standing == Standing::Ordinary && suspect.deficit.abs() > TOLERANCE {
+            } else if suspect.is_certain {
                 unexplained.push(suspect);
             }
         }
@@ -244,7 +261,7 @@ impl<'a> Losses<'a> {
 
 /// The longest stretch of zeros in a cell that lacks plasma, if it is long enough to be the cause.
 fn zeros_in(suspect: &Suspect, report: &Report) -> Option<(usize, ByteRange)> {
-    let shortest = if suspect.deficit > TOLERANCE { SHORTEST_HOLE } else { 4096 };
+    let shortest = if suspect.is_certain { SHORTEST_HOLE } else { 4096 };
     let bytes = suspect.bytes.iter().filter(|_| suspect.deficit > 0.0);
     let longest = bytes.map(|&bytes| report.zeros.longest_in(bytes)).enumerate();
     let (term, range) = longest.max_by_key(|(_, range)| range.len())?;

@@ -23,6 +23,7 @@ use super::File;
 use super::codes::{BLOCK_IDS, FSGRID, IONOSPHERE, RANK};
 use super::numbers::Numbers;
 use super::report::{Hole, Report, SHORTEST_HOLE};
+use super::vlasiator::FileKind;
 use super::vlasiator::ionosphere::{Ionosphere, VALUES_PER_TRIANGLE};
 use super::vlasiator::population::Population;
 use super::vlasiator::restart::variable;
@@ -54,6 +55,12 @@ pub fn prepare(file: &File, layout: &Layout, findings: &mut Findings) -> BulkRul
         sound_ids.is_some_and(|ids| stored::check(file, population, ids, layout, &mut report))
     });
     let comparisons = Comparison::plan(file, &matched.collect_vec());
+    let is_damaged = findings.worst() == Some(Severity::Error);
+    if file.kind == FileKind::Restart && comparisons.is_empty() && is_damaged {
+        report.leave_unchecked(
+            "the distributions against the moments: the tables that relate them are damaged".into(),
+        );
+    }
     for population in &run.populations {
         if let (Some(method), Some(1..)) =
             (&population.compression, population.cells.map(Numbers::count))

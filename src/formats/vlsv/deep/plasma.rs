@@ -118,8 +118,12 @@ impl Comparison {
             });
             return each.collect();
         }
+        // A restart's distributions follow the rows, whatever its lists of cells say.
+        let has_all = |one: &Population| {
+            one.index.as_ref().is_some_and(|index| index.counts.count() == ids.rows)
+        };
         let is_complete =
-            file.container.is_whole && !matched.is_empty() && !matched.contains(&false);
+            file.container.is_whole && !populations.is_empty() && populations.iter().all(has_all);
         let means = find("moments");
         let current =
             find("moments_v").filter(|own| means.is_none_or(|means| means.width == own.width));
@@ -128,7 +132,11 @@ impl Comparison {
         };
         // Before Vlasiator 4 the moments have four components, and count particles, not mass.
         let config = Config::read(&file.container, &file.source);
-        let mass = |name: &str| if density.width == 4 { 1.0 } else { config.particle_mass(name) };
+        let mass = |name: &str| match density.width {
+            4 if populations.len() == 1 => 1.0,
+            4 => f64::NAN,
+            _ => config.particle_mass(name).unwrap_or(f64::NAN),
+        };
         let terms =
             populations.iter().enumerate().map(|(at, one)| (at, mass(&one.name) * volume(at)));
         vec![Comparison {
@@ -230,7 +238,7 @@ impl Comparison {
             .collect_vec();
         let mut with_plasma = 0;
         for sample in
-            samples.filter(|sample| sample.standing == Standing::Ordinary && sample.summed > 0.0)
+            samples.filter(|sample| sample.standing == Standing::Ordinary && !sample.is_empty)
         {
             with_plasma += 1;
             for (width, cursor, zeros) in &mut tables {

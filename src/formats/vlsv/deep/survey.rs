@@ -51,8 +51,8 @@ impl Survey {
         Survey { ordinary, boundary, is_everywhere }
     }
 
-    /// The least loss that counts in a cell. There is none if most cells like it disagree, as
-    /// they do when the particle masses are unknown.
+    /// The least loss that counts in a cell. There is none if most cells like it disagree: then
+    /// the file's moments may mean something else.
     pub fn tolerance(&self, comparison: &Comparison, standing: Standing) -> Option<f64> {
         let Agreement { compared, close, exact } = match standing {
             Standing::Ordinary => &self.ordinary,
@@ -63,7 +63,8 @@ impl Survey {
             Some(TOLERANCE)
         } else if !comparison.is_current || *close == 0 || 2 * close < *compared {
             None
-        } else if 10 * exact >= 9 * close {
+        } else if *exact > 0 && 10 * (exact + 2) >= 9 * close {
+            // Allowing for the cells at the two ends of a hole, which count in a small run.
             Some(FINE_TOLERANCE)
         } else {
             Some(TOLERANCE)

@@ -31,11 +31,14 @@ impl Config {
         None
     }
 
-    /// The mass of a population's particles. Vlasiator's default is that of a proton.
-    pub fn particle_mass(&self, population: &str) -> f64 {
+    /// The mass of a population's particles, if the settings or its name give it.
+    pub fn particle_mass(&self, population: &str) -> Option<f64> {
         let section = format!("{population}_properties");
-        let mass = self.get(&section, "mass").and_then(|mass| mass.parse().ok()).unwrap_or(1.0);
+        let mass: f64 = match self.get(&section, "mass") {
+            Some(mass) => mass.parse().ok()?,
+            None => matches!(population, "proton" | "avgs").then_some(1.0)?,
+        };
         let is_electron = self.get(&section, "mass_units") == Some("ELECTRON");
-        mass * if is_electron { ELECTRON_MASS } else { PROTON_MASS }
+        Some(mass * if is_electron { ELECTRON_MASS } else { PROTON_MASS })
     }
 }
