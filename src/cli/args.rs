@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 use dumpview_engine::codes::code_named;
 use dumpview_formats::{Code, FORMATS, Format, format_named};
 
-use crate::commands::{check, explain, generate, info, inspect, ls, plan, stats};
+use crate::commands::{check, explain, extract, generate, info, inspect, ls, plan, stats};
 use crate::{Context, Outcome};
 
 const EXIT_CODES: &str = "\
@@ -44,6 +44,7 @@ enum Command {
     Stats(stats::Args),
     Explain(explain::Args),
     Plan(plan::Args),
+    Extract(extract::Args),
     Generate(generate::Args),
 }
 
@@ -58,6 +59,7 @@ impl Cli {
             Some(Command::Stats(args)) => stats::run(args, context),
             Some(Command::Explain(args)) => explain::run(args, context),
             Some(Command::Plan(args)) => plan::run(args, context),
+            Some(Command::Extract(args)) => extract::run(args, context),
             Some(Command::Generate(args)) => generate::run(args, context),
         }
     }

@@ -3,10 +3,12 @@
 //! This crate is internal to dumpview: its interface may change in any release.
 
 pub mod assign;
+mod boxes;
 mod check;
 mod checkpoint;
 pub mod codes;
 mod explain;
+pub mod extract;
 mod report;
 pub mod scan;
 mod select;

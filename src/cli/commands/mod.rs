@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod explain;
+pub mod extract;
 pub mod generate;
 pub mod info;
 pub mod inspect;

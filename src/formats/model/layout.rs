@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use crate::values::{AnyRules, Reader};
 use crate::{
-    Array, ArrayId, Block, ByteMap, ByteRange, ElementType, Findings, Kind, Node, Source, Summary,
-    Value, text,
+    Arrangement, Array, ArrayId, Block, ByteMap, ByteRange, ElementType, Findings, Kind, Node,
+    Source, Summary, Value, text,
 };
 
 /// What only the format can say about a file, worked out on demand.
@@ -37,6 +37,11 @@ pub trait Meaning: Send + Sync {
     /// What the owning code knows a row by, beyond its number: its CellID, its position.
     fn row_identity(&self, _reader: &Reader, _array: ArrayId, _row: u64) -> Vec<(String, Value)> {
         Vec::new()
+    }
+
+    /// What identifies rows whose order depends on the ranks, and which arrays are not content.
+    fn arrangement(&self) -> Arrangement {
+        Arrangement::default()
     }
 
     /// The first phase of a deep check: reads the small index arrays, reports what is wrong with

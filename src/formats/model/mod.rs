@@ -1,5 +1,6 @@
 //! The model that every format produces and everything else consumes.
 
+mod arrangement;
 mod array;
 mod byte_map;
 mod data_nodes;
@@ -13,6 +14,7 @@ mod storage;
 mod summary;
 mod value;
 
+pub use arrangement::{Arrangement, BoxedGrid, RowKey, RowSet};
 pub use array::{Array, ArrayId, Dims, NonFinite, ravel, slice_text, unravel, volume};
 pub use byte_map::{ByteMap, Owner, Span};
 pub use element::{Composite, ElementType, Member};

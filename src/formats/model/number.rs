@@ -146,6 +146,14 @@ impl Number {
         matches!(self.kind, NumberKind::Float(_))
     }
 
+    /// Whether a 64-bit integer or a double holds every such number exactly.
+    pub fn fits_64_bits(self) -> bool {
+        match self.kind {
+            NumberKind::Integer { bits, .. } => bits <= 64,
+            NumberKind::Float(layout) => layout.exponent_bits <= 11 && layout.mantissa_bits <= 52,
+        }
+    }
+
     /// A short name: `f64`, `u8`, `f80`, `i32be`.
     pub fn name(self) -> String {
         let name = match self.kind {

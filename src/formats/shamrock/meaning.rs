@@ -68,6 +68,10 @@ impl Meaning for Arc<Dump> {
         id.map(|id| ("part_id".into(), id.into())).into_iter().collect()
     }
 
+    fn arrangement(&self) -> crate::Arrangement {
+        super::arrangement::of(self)
+    }
+
     fn prepare_rules(&self, _: &Layout, _: &mut Findings) -> Box<dyn AnyRules> {
         Box::new(ValueRules::of(self))
     }

@@ -1,5 +1,6 @@
 //! Shamrock's native dump: three length-prefixed headers, then one payload per patch.
 
+mod arrangement;
 mod arrays;
 mod clock;
 pub mod codes;

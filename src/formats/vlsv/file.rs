@@ -116,6 +116,10 @@ impl Meaning for Arc<File> {
         self.run.identify_row(&self.container, reader.source, array, row).unwrap_or_default()
     }
 
+    fn arrangement(&self) -> crate::Arrangement {
+        super::arrangement::of(self)
+    }
+
     fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules> {
         Box::new(deep::prepare(self, layout, findings))
     }

@@ -3,6 +3,7 @@
 //! `container` knows the header and the footer, `vlasiator` what the arrays mean, and `deep` the
 //! rules that need their values.
 
+mod arrangement;
 mod codes;
 mod container;
 mod deep;

@@ -1,0 +1,192 @@
+//! NumPy's `.npy`: a header, then the elements, each piece written where it belongs.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use dumpview_formats::values::{Scratch, Slab, Values};
+use dumpview_formats::{ByteOrder, ElementType, FloatBits, Number, NumberKind, Value};
+use dumpview_formats::{ravel, volume};
+use npyz::{DType, Field, WriteOptions, WriterBuilder};
+use py_literal::Value as Python;
+
+use crate::boxes::indices;
+
+/// How elements are written.
+pub(super) struct NpyType {
+    dtype: DType,
+    /// The axes of an element that is itself an array.
+    inner_shape: Vec<u64>,
+    /// The type that numbers become, where NumPy lacks the stored one.
+    pub widened: Option<Number>,
+    /// The bytes that stand for a missing element, if it can be NaN; otherwise it is zero.
+    pub nan: Option<Vec<u8>>,
+    pub size: u64,
+}
+
+impl NpyType {
+    /// None if NumPy has no type that holds every such element exactly.
+    pub fn of(element: &ElementType) -> Option<Self> {
+        let (descr, widened) = match element {
+            ElementType::Composite(composite) => (composite.numpy.clone()?, None),
+            ElementType::Number(number) => match descr_of(*number) {
+                Some(descr) => (descr, None),
+                None => (descr_of(wide(*number)?)?, wide(*number)),
+            },
+        };
+        let (mut dtype, mut inner_shape) = (dtype_of(&descr.parse().ok()?)?, Vec::new());
+        while let DType::Array(len, inner) = dtype {
+            inner_shape.push(len);
+            dtype = *inner;
+        }
+        let written = widened.map_or_else(|| element.clone(), Into::into);
+        Some(NpyType { dtype, inner_shape, widened, nan: nan_of(&written), size: written.size() })
+    }
+
+    pub fn boolean() -> Self {
+        let dtype = DType::Plain("|b1".parse().expect("a valid type"));
+        NpyType { dtype, inner_shape: Vec::new(), widened: None, nan: None, size: 1 }
+    }
+
+    /// The bytes to write for these elements.
+    pub fn encode(&self, slab: Slab) -> Vec<u8> {
+        let mut bytes = match (self.widened, slab.values(&mut Scratch::default())) {
+            (None, _) => slab.bytes,
+            (Some(_), values) => widen(values),
+        };
+        let Some(nan) = &self.nan else { return bytes };
+        for position in slab.missing.into_iter().flatten() {
+            bytes[position * nan.len()..][..nan.len()].copy_from_slice(nan);
+        }
+        bytes
+    }
+}
+
+fn widen(values: Values) -> Vec<u8> {
+    let bytes_of = |position| match values.value(position) {
+        Value::Int(integer) => (integer as u64).to_le_bytes(),
+        _ => values.float(position).to_le_bytes(),
+    };
+    (0..values.len()).flat_map(bytes_of).collect()
+}
+
+fn descr_of(number: Number) -> Option<String> {
+    let letter = match (number.kind, number.size) {
+        (NumberKind::Integer { signed, at: 0, bits }, 1 | 2 | 4 | 8) if bits == 8 * number.size => {
+            if signed {
+                'i'
+            } else {
+                'u'
+            }
+        }
+        (NumberKind::Float(FloatBits::HALF), 2)
+        | (NumberKind::Float(FloatBits::SINGLE), 4)
+        | (NumberKind::Float(FloatBits::DOUBLE), 8) => 'f',
+        // NumPy's 16-byte float is the machine's `long double`.
+        (NumberKind::Float(FloatBits::X87), 16) if cfg!(target_arch = "x86_64") => 'f',
+        _ => return None,
+    };
+    let order = match number.order {
+        _ if number.size == 1 => '|',
+        ByteOrder::Little => '<',
+        ByteOrder::Big => '>',
+        ByteOrder::Vax => return None,
+    };
+    Some(format!("'{order}{letter}{}'", number.size))
+}
+
+/// The 64-bit type that holds every such number exactly.
+fn wide(number: Number) -> Option<Number> {
+    match number.kind {
+        _ if !number.fits_64_bits() => None,
+        NumberKind::Integer { signed: true, .. } => Some(Number::signed(8)),
+        NumberKind::Integer { signed: false, .. } => Some(Number::unsigned(8)),
+        NumberKind::Float(_) => Some(Number::F64),
+    }
+}
+
+/// An element whose floats are all NaN, if it has any.
+fn nan_of(element: &ElementType) -> Option<Vec<u8>> {
+    let runs = match element {
+        ElementType::Number(number) => vec![(0, 1, *number)],
+        ElementType::Composite(composite) => {
+            composite.floats.iter().map(|run| (run.offset, run.count, run.number)).collect()
+        }
+    };
+    let (mut bytes, mut has_floats) = (vec![0; element.size() as usize], false);
+    for (offset, count, number) in runs {
+        let NumberKind::Float(layout) = number.kind else { continue };
+        // Every bit of the exponent and the two highest of the mantissa: quiet, also on x87.
+        let lowest =
+            u32::from(layout.exponent_at).saturating_sub(1 + u32::from(!layout.implied_one));
+        let bits =
+            !u128::MAX.unbounded_shl(layout.sign_at.into()) & u128::MAX.unbounded_shl(lowest);
+        let mut nan = bits.to_le_bytes().get(..number.size.into())?.to_vec();
+        if number.order == ByteOrder::Big {
+            nan.reverse();
+        }
+        let targets = bytes.get_mut(offset as usize..)?.chunks_exact_mut(nan.len());
+        targets.take(count as usize).for_each(|target| target.copy_from_slice(&nan));
+        has_floats = true;
+    }
+    has_floats.then_some(bytes)
+}
+
+fn dtype_of(descr: &Python) -> Option<DType> {
+    match descr {
+        Python::String(name) => name.parse().ok().map(DType::Plain),
+        Python::List(fields) => {
+            let field = |field: &Python| match &field.as_tuple()?[..] {
+                [name, descr] => {
+                    Some(Field { name: name.as_string()?.clone(), dtype: dtype_of(descr)? })
+                }
+                _ => None,
+            };
+            fields.iter().map(field).collect::<Option<_>>().map(DType::Record)
+        }
+        Python::Tuple(pair) => {
+            let mut lengths = pair.get(1)?.as_tuple()?.iter().rev();
+            lengths.try_fold(dtype_of(pair.first()?)?, |inner, len| {
+                Some(DType::Array(len.as_integer()?.try_into().ok()?, Box::new(inner)))
+            })
+        }
+        _ => None,
+    }
+}
+
+/// Where the elements of a `.npy` file lie.
+pub(super) struct NpyFile {
+    data_start: u64,
+    element_size: u64,
+}
+
+impl NpyFile {
+    /// Writes the header, and gives the file its whole length in zeros.
+    pub fn begin(file: &File, kind: &NpyType, shape: &[u64]) -> io::Result<Self> {
+        let options = WriteOptions::new_header_only().dtype(kind.dtype.clone());
+        let options = options.shape(&[shape, &kind.inner_shape].concat());
+        let header = options.writer(Vec::new()).write_header_only()?;
+        let data_start = header.len() as u64;
+        file.write_all_at(&header, 0)?;
+        file.set_len(data_start.saturating_add(volume(shape).saturating_mul(kind.size)))?;
+        Ok(NpyFile { data_start, element_size: kind.size })
+    }
+
+    /// Writes a box of an array of this shape.
+    pub fn write_box(
+        &self,
+        file: &File,
+        shape: &[u64],
+        (corner, extent): (&[u64], &[u64]),
+        bytes: &[u8],
+    ) -> io::Result<()> {
+        let axis = (0..shape.len()).rfind(|&axis| extent[axis] != shape[axis]).unwrap_or(0);
+        let runs = bytes.chunks_exact((volume(&extent[axis..]) * self.element_size) as usize);
+        for (mut index, run) in indices(&extent[..axis]).zip(runs) {
+            index.resize(shape.len(), 0);
+            index.iter_mut().zip(corner).for_each(|(at, corner)| *at += corner);
+            file.write_all_at(run, self.data_start + ravel(&index, shape) * self.element_size)?;
+        }
+        Ok(())
+    }
+}
