@@ -4,6 +4,7 @@ use super::cursor::Pointer;
 use super::file::File;
 use super::message::link::{Link, Target};
 use super::object::Object;
+use super::openpmd;
 use super::value::Decoding;
 use crate::{ByteRange, Identity, Role, Storage, Value};
 
@@ -14,6 +15,10 @@ const STEPS: [&str; 8] =
 const HEADER_GROUPS: [&str; 3] = ["header", "info", "parameters"];
 
 pub fn identify(file: &File) -> Identity {
+    openpmd::identify(file).unwrap_or_else(|| by_usual_names(file))
+}
+
+fn by_usual_names(file: &File) -> Identity {
     let (root, links) = (file.superblock.root, file.links(file.superblock.root));
     let named = |name: &str| {
         links.iter().filter(|link| link.name.eq_ignore_ascii_case(name.as_bytes())).find_map(hard)

@@ -71,7 +71,7 @@ impl Meaning for Walked {
     }
 
     fn prepare_rules(&self, _: &Layout, findings: &mut Findings) -> Box<dyn AnyRules> {
-        Box::new(ValueRules::prepare(&self.tree.catalog, findings))
+        Box::new(ValueRules::prepare(&self.tree.catalog, self.tree.series.as_deref(), findings))
     }
 }
 

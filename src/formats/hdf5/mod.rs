@@ -29,6 +29,7 @@ mod lookup;
 mod meaning;
 mod message;
 mod object;
+pub mod openpmd;
 mod probe;
 mod rules;
 mod selection;
@@ -38,6 +39,7 @@ mod superblock;
 mod symbol_table;
 mod tree;
 mod value;
+mod virtual_shape;
 mod walk;
 
 use std::sync::Arc;
@@ -54,6 +56,12 @@ use meaning::{Unopened, Walked};
 pub struct Hdf5;
 
 impl Hdf5 {
+    /// The openPMD series that a file holds, if it is HDF5 and says so.
+    pub fn openpmd(layout: &Layout) -> Option<&openpmd::Series> {
+        let meaning: &dyn std::any::Any = &*layout.meaning;
+        meaning.downcast_ref::<Walked>()?.tree.series.as_deref()
+    }
+
     /// The superblock of a file, if it has one that can be read.
     pub fn superblock(source: &Arc<Source>) -> Option<Superblock> {
         Superblock::find(source).and(File::open(source, None).0).map(|file| file.superblock)
@@ -94,15 +102,20 @@ impl Format for Hdf5 {
         let mut findings = Findings::default();
         let Some(file) = file else {
             check::unopened(source, &opening.damage, &mut findings);
-            let summary = Summary { kind: "HDF5 file".into(), ..Summary::default() };
+            let summary = Summary { kind: "no usable superblock".into(), ..Summary::default() };
             return Layout::new(source, summary, Arc::default(), findings, source.size(), Unopened);
         };
         let identity = identity::identify(&file);
         let expected_size = file.superblock.expected_size.unwrap_or(source.size());
-        let (catalog, damage) = walk::walk(file, opening);
+        let (mut catalog, damage) = walk::walk(file, opening);
         check::check(&catalog, damage, &mut findings);
-        let (summary, arrays) = (summary::summarise(&catalog, identity), catalog.arrays.clone());
-        let meaning = Walked { tree: tree::Tree::new(catalog.into()) };
+        let series = openpmd::read(&catalog, &mut findings);
+        if let Some(series) = &series {
+            series.divide(source, Arc::make_mut(&mut catalog.arrays));
+        }
+        let summary = summary::summarise(&catalog, series.as_ref(), identity);
+        let arrays = catalog.arrays.clone();
+        let meaning = Walked { tree: tree::Tree::new(catalog.into(), series.map(Arc::new)) };
         Layout::new(source, summary, arrays, findings, expected_size, meaning)
     }
 

@@ -4,57 +4,98 @@ use itertools::Itertools;
 
 use super::cursor::{Cursor, little_endian};
 use super::fault::{Cause, Read};
-use super::message::dataspace::MAX_RANK;
-use crate::text;
+use super::message::dataspace::{MAX_RANK, UNLIMITED};
+use crate::{Dims, text};
 
 const SHOWN: usize = 4;
 
-/// Reads a selection, and words it: `all`, `[0:10, 4:6]`, `points (1, 2), (3, 4)`.
-pub fn read(cursor: &mut Cursor) -> Read<String> {
-    let start = cursor.position();
-    let (kind, version) = (cursor.uint("selection type", 4)?, cursor.uint("version", 4)?);
-    let (is_regular, width) = match (kind, version) {
-        (0..=3, 1) => cursor.bytes("reserved and length", 8).map(|_| (false, 4))?,
-        (1, 2) => (false, cursor.uint("encode size", 1)?),
-        (2, 2) => (cursor.flags(1)? == 1, cursor.uint("length", 4).map(|_| 8)?),
-        (2, 3) => (cursor.flags(1)? == 1, cursor.uint("encode size", 1)?),
-        _ => {
-            let complaint =
-                format!("has a selection of the unknown type {kind}, version {version}");
-            return Err(cursor.fault(Cause::Unknown, complaint));
-        }
-    };
-    let words = match kind {
-        0 => "nothing".into(),
-        3 => "all".into(),
-        _ => read_coordinates(cursor, kind == 1, is_regular, width)?,
-    };
-    cursor.label(start, || format!("selection {words}"));
-    Ok(words)
+#[derive(Clone, Default)]
+pub struct Selection {
+    /// `all`, `[0:10, 4:6]`, or points such as `(1, 2), (3, 4)`.
+    pub words: String,
+    /// How far it reaches along each axis that is limited; empty if it is all or nothing.
+    pub ends: Dims,
+    /// Its pattern along the axis on which it has no end.
+    pub growth: Option<Growth>,
 }
 
-fn read_coordinates(
-    cursor: &mut Cursor,
-    are_points: bool,
-    is_regular: bool,
-    width: u64,
-) -> Read<String> {
-    let rank = cursor.uint("rank", 4)?;
-    cursor.ensure((1..=MAX_RANK).contains(&rank) && matches!(width, 2 | 4 | 8), || {
-        format!("has a selection of {rank} dimensions with numbers of {width} bytes")
-    })?;
-    if is_regular {
-        let axes: Vec<_> =
-            (0..rank).map(|_| read_regular_axis(cursor, width)).collect::<Read<_>>()?;
-        return Ok(format!("[{}]", axes.join(", ")));
+/// Blocks that follow each other without end, or one endless block.
+#[derive(Clone, Copy)]
+pub struct Growth {
+    pub axis: usize,
+    start: u64,
+    stride: u64,
+    pub block: u64,
+}
+
+impl Growth {
+    /// How many of the indices below `extent` are selected.
+    pub fn slices_before(self, extent: u64) -> u64 {
+        let span = extent.saturating_sub(self.start);
+        (span / self.stride * self.block).saturating_add((span % self.stride).min(self.block))
     }
+
+    /// The smallest extent that has so many selected indices.
+    pub fn end_of(self, slices: u64) -> u64 {
+        let Some(last) = slices.checked_sub(1) else { return 0 };
+        let block_start =
+            (last / self.block).saturating_mul(self.stride).saturating_add(self.start);
+        block_start.saturating_add(last % self.block + 1)
+    }
+}
+
+impl Selection {
+    pub fn read(cursor: &mut Cursor) -> Read<Self> {
+        let start = cursor.position();
+        let (kind, version) = (cursor.uint("selection type", 4)?, cursor.uint("version", 4)?);
+        let (is_regular, width) = match (kind, version) {
+            (0..=3, 1) => cursor.bytes("reserved and length", 8).map(|_| (false, 4))?,
+            (1, 2) => (false, cursor.uint("encode size", 1)?),
+            (2, 2) => (cursor.flags(1)? == 1, cursor.uint("length", 4).map(|_| 8)?),
+            (2, 3) => (cursor.flags(1)? == 1, cursor.uint("encode size", 1)?),
+            _ => {
+                let complaint =
+                    format!("has a selection of the unknown type {kind}, version {version}");
+                return Err(cursor.fault(Cause::Unknown, complaint));
+            }
+        };
+        let selection = match kind {
+            0 | 3 => Selection {
+                words: if kind == 0 { "nothing" } else { "all" }.into(),
+                ..Self::default()
+            },
+            _ => {
+                let rank = cursor.uint("rank", 4)?;
+                cursor.ensure(
+                    (1..=MAX_RANK).contains(&rank) && matches!(width, 2 | 4 | 8),
+                    || {
+                        format!(
+                            "has a selection of {rank} dimensions with numbers of {width} bytes"
+                        )
+                    },
+                )?;
+                if is_regular {
+                    read_regular(cursor, rank, width)
+                } else {
+                    read_listed(cursor, kind == 1, rank, width)
+                }?
+            }
+        };
+        cursor.label(start, || format!("selection {}", selection.words));
+        Ok(selection)
+    }
+}
+
+fn read_listed(cursor: &mut Cursor, are_points: bool, rank: u64, width: u64) -> Read<Selection> {
     let item_size = rank * width * if are_points { 1 } else { 2 };
     let count =
         cursor.uint(if are_points { "number of points" } else { "number of blocks" }, width)?;
     let items = cursor.bytes("coordinates", count.saturating_mul(item_size))?;
+    let mut ends = Dims::from_elem(0, rank as usize);
     let items = items.chunks(item_size as usize).map(|item| {
         let numbers = item.chunks(width as usize).map(little_endian).collect_vec();
-        let (first, last) = numbers.split_at(rank as usize);
+        let (first, last) = (&numbers[..ends.len()], &numbers[numbers.len() - ends.len()..]);
+        ends.iter_mut().zip(last).for_each(|(end, last)| *end = last.saturating_add(1).max(*end));
         let axes = first
             .iter()
             .zip(last)
@@ -65,21 +106,27 @@ fn read_coordinates(
             format!("[{}]", axes.format(", "))
         }
     });
-    Ok(text::some_of(items, SHOWN))
+    Ok(Selection { words: text::some_of(items, SHOWN), ends, growth: None })
 }
 
-fn read_regular_axis(cursor: &mut Cursor, width: u64) -> Read<String> {
-    let (start, stride) = (cursor.uint("start", width)?, cursor.uint("stride", width)?);
-    let count = cursor.optional("count", width, "unlimited")?;
-    let block = cursor.optional("block", width, "unlimited")?;
-    Ok(match (count, block) {
-        (Some(count), Some(block)) if count == 1 || stride == block => {
-            format!("{start}:{}", start.saturating_add(count.saturating_mul(block)))
-        }
-        (Some(count), Some(block)) => {
-            format!("{count} blocks of {block} every {stride} from {start}")
-        }
-        (None, Some(block)) => format!("blocks of {block} every {stride} from {start}"),
-        (_, None) => format!("{start}:"),
-    })
+fn read_regular(cursor: &mut Cursor, rank: u64, width: u64) -> Read<Selection> {
+    let (mut selection, mut axes) = (Selection::default(), Vec::new());
+    for axis in 0..rank as usize {
+        let (start, stride) = (cursor.uint("start", width)?, cursor.uint("stride", width)?);
+        let count = cursor.optional("count", width, "unlimited")?;
+        let block = cursor.optional("block", width, "unlimited")?.unwrap_or(UNLIMITED).max(1);
+        let pattern = Growth { axis, start, stride: stride.max(block), block };
+        let end = count
+            .filter(|_| block != UNLIMITED)
+            .map(|count| pattern.end_of(count.saturating_mul(block)));
+        selection.ends.push(end.unwrap_or(0));
+        selection.growth = selection.growth.or(end.is_none().then_some(pattern));
+        let span = format!("{start}:{}", end.iter().format(""));
+        axes.push(if count == Some(1) || stride <= block {
+            span
+        } else {
+            format!("{block} in every {stride} of {span}")
+        });
+    }
+    Ok(Selection { words: format!("[{}]", axes.join(", ")), ..selection })
 }

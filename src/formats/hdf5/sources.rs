@@ -8,7 +8,7 @@ use super::cursor::{Cursor, Pointer, lossy};
 use super::fault::Read;
 use super::global_heap;
 use super::probe::Probe;
-use super::selection;
+use super::selection::Selection;
 
 /// The name by which a virtual dataset means its own file.
 pub const SAME_FILE: &str = ".";
@@ -19,6 +19,8 @@ pub struct SourceFile {
     pub dataset: Option<String>,
     /// Which part of it is used, and for what.
     pub part: String,
+    /// The same as selections in the source and in the virtual dataset.
+    pub selections: Option<(Selection, Selection)>,
 }
 
 impl SourceFile {
@@ -29,21 +31,38 @@ impl SourceFile {
             .is_some_and(|dataset| dataset.contains("%b") || self.name.contains("%b"))
     }
 
-    /// Whether the file is in any of the places where a reader of `referrer` might look.
-    pub fn exists_beside(&self, referrer: &Path) -> bool {
-        let (name, variable) = match self.dataset {
-            Some(_) => (PathBuf::from(self.name.replace("%%", "%")), "HDF5_VDS_PREFIX"),
-            None => (PathBuf::from(&self.name), "HDF5_EXTFILE_PREFIX"),
+    /// The source with this number in the place of `%b`, and `%%` unescaped.
+    pub fn numbered(&self, number: u64) -> Self {
+        let fill = |name: &str| {
+            name.split("%%").map(|part| part.replace("%b", &number.to_string())).join("%")
         };
-        let folder = referrer.parent().unwrap_or(Path::new(""));
-        let prefixes = std::env::var(variable).unwrap_or_default();
-        let prefixes =
-            prefixes.replace("${ORIGIN}", &Path::new(".").join(folder).to_string_lossy());
-        let mut folders = std::env::split_paths(&prefixes).chain([folder.into(), PathBuf::new()]);
-        let moved = name.file_name().filter(|_| name.is_absolute() && self.dataset.is_some());
-        folders.any(|folder| {
-            folder.join(&name).exists() || moved.is_some_and(|name| folder.join(name).exists())
-        })
+        let name = if self.dataset.is_some() { fill(&self.name) } else { self.name.clone() };
+        SourceFile {
+            name,
+            dataset: self.dataset.as_deref().map(fill),
+            part: String::new(),
+            selections: None,
+        }
+    }
+
+    /// The file, if it is in any of the places where a reader of `referrer` might look.
+    pub fn find_beside(&self, referrer: &Path) -> Option<PathBuf> {
+        let variable =
+            if self.dataset.is_some() { "HDF5_VDS_PREFIX" } else { "HDF5_EXTFILE_PREFIX" };
+        let (name, folder) = (Path::new(&self.name), Path::new(".").join(referrer.parent()?));
+        let prefixes = std::env::var(variable)
+            .unwrap_or_default()
+            .replace("${ORIGIN}", &folder.to_string_lossy());
+        let moved = name
+            .file_name()
+            .filter(|_| name.is_absolute() && self.dataset.is_some())
+            .map(Path::new);
+        let folders = std::env::split_paths(&prefixes)
+            .filter(|_| !prefixes.is_empty())
+            .chain([folder, PathBuf::new()]);
+        let mut places = folders
+            .flat_map(|folder| [name].into_iter().chain(moved).map(move |name| folder.join(name)));
+        places.find(|place| place.exists())
     }
 }
 
@@ -92,6 +111,11 @@ fn read_mapping(cursor: &mut Cursor, version: u64, earlier: &[SourceFile]) -> Re
         0 => Some(lossy(cursor.terminated("source dataset name")?)),
         _ => shared(cursor)?.dataset.clone(),
     };
-    let (from, to) = (selection::read(cursor)?, selection::read(cursor)?);
-    Ok(SourceFile { name, dataset, part: format!("{from} into {to}") })
+    let (from, to) = (Selection::read(cursor)?, Selection::read(cursor)?);
+    Ok(SourceFile {
+        name,
+        dataset,
+        part: format!("{} into {}", from.words, to.words),
+        selections: Some((from, to)),
+    })
 }

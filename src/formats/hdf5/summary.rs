@@ -3,10 +3,14 @@
 use itertools::Itertools;
 
 use super::catalog::{Catalog, ObjectKind};
+use super::openpmd::Series;
 use crate::{Identity, Storage, Summary, Value, text};
 
-pub fn summarise(catalog: &Catalog, identity: Identity) -> Summary {
-    let mut summary = Summary { kind: "HDF5 file".into(), identity, facts: Vec::new() };
+pub fn summarise(catalog: &Catalog, series: Option<&Series>, identity: Identity) -> Summary {
+    let mut summary = Summary { kind: "groups and datasets".into(), identity, facts: Vec::new() };
+    if let Some(series) = series {
+        series.add_to(&mut summary);
+    }
     let superblock = &catalog.file.superblock;
     summary.add_worded("superblock_version", superblock.version, [superblock.version.to_string()]);
     if superblock.range.start > 0 {

@@ -1,5 +1,7 @@
 //! Old-style groups: a B-tree of symbol table nodes, with the names in a local heap.
 
+use std::cmp::Ordering;
+
 use super::btree1::Tree;
 use super::cursor::{Cursor, Pointer, lossy};
 use super::fault::{Cause, Loss, Read};
@@ -45,26 +47,26 @@ impl Table<'_> {
             Some(below) => self.read_subtree(child, Some(below), links)?,
             None => self.read_node(child, links)?,
         }
-        // Listing a group ignores the keys, but libhdf5 finds a name only between them.
-        let (lower, upper) = (self.heap.text(lower, &entry), self.heap.text(upper, &entry));
-        if self.probe.fault_count() == faults
-            && let (Some(least), Some(most)) = (links.get(first), links.last())
-            && let Some((lower, upper)) =
-                self.probe.or_lose(Loss::Nothing, lower.and_then(|l| Ok((l, upper?))))
-            && !upper.is_empty()
-            && !(lower.is_empty() && first > 0)
-            && !(lower < &least.name[..] && &most.name[..] <= upper)
+        if let (Some(least), Some(most)) = (links.get(first), links.last())
+            && self.probe.fault_count() == faults
         {
-            let complaint = format!(
-                "has the keys `{}` and `{}` around the names `{}` to `{}`",
-                lossy(lower),
-                lossy(upper),
-                least.component(),
-                most.component()
-            );
-            self.probe.report(entry.fault(Cause::Order, complaint), Loss::Nothing);
+            self.probe.or_lose(Loss::Nothing, self.check_keys(&entry, (lower, upper), least, most));
         }
         Ok(())
+    }
+
+    /// Listing a group ignores the keys, but libhdf5 finds a name only between them. The upper key
+    /// is the last name below it, so one that is not betrays members that have dropped out.
+    fn check_keys(&self, entry: &Cursor, keys: (u64, u64), least: &Link, most: &Link) -> Read<()> {
+        let (lower, upper) = (self.heap.text(keys.0, entry)?, self.heap.text(keys.1, entry)?);
+        let cause = match upper.cmp(&most.name) {
+            _ if lower >= &least.name[..] => Cause::Order,
+            Ordering::Less => Cause::Order,
+            Ordering::Greater => Cause::Inconsistent,
+            Ordering::Equal => return Ok(()),
+        };
+        let (lower, upper, least, most) = (lossy(lower), lossy(upper), least.component(), most.component());
+        Err(entry.fault(cause, format!("has the keys `{lower}` and `{upper}` around the names `{least}` to `{most}`")))
     }
 
     fn read_node(&self, at: Pointer, links: &mut Vec<Link>) -> Read<()> {

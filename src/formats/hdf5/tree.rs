@@ -9,6 +9,7 @@ use super::fault::Owner;
 use super::lookup::Decoded;
 use super::message::link::{Link, Target};
 use super::object::Object;
+use super::openpmd::Series;
 use super::probe::Extent;
 use super::sources::SourceFile;
 use super::{fields, global_heap};
@@ -20,12 +21,13 @@ const STRUCTURES: usize = 0;
 #[derive(Clone)]
 pub struct Tree {
     pub catalog: Arc<Catalog>,
+    pub series: Option<Arc<Series>>,
     heap: Arc<OnceLock<Arc<[Extent]>>>,
 }
 
 impl Tree {
-    pub fn new(catalog: Arc<Catalog>) -> Self {
-        Tree { catalog, heap: Arc::default() }
+    pub fn new(catalog: Arc<Catalog>, series: Option<Arc<Series>>) -> Self {
+        Tree { catalog, series, heap: Arc::default() }
     }
 
     /// The file's own structures, the root group and any unlinked objects, then the global heap.
@@ -41,6 +43,7 @@ impl Tree {
                 heap.with_deferred(move || fields::structures(&tree.catalog, tree.heap().clone())),
             );
         }
+        nodes.extend(self.series.as_ref().map(|series| series.node(&self.catalog)));
         nodes.extend(self.tail().map(|tail| Node::new("after the stored end", Kind::Gap, tail)));
         own.chain(nodes.into())
     }

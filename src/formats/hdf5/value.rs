@@ -9,7 +9,7 @@ use super::heap_refs::{self, Referent};
 use super::message::dataspace::Dataspace;
 use super::message::datatype::{Class, Datatype, Reference};
 use super::probe::Probe;
-use super::selection;
+use super::selection::Selection;
 use crate::{Value, text, volume};
 
 /// How many numbers, or 32-byte pieces of text, one value is unfolded to. A hash stands for the
@@ -135,7 +135,7 @@ impl<'a> Decoding<'a> {
                 format!(
                     "{} {}",
                     self.name(cursor.pointer("address")?),
-                    selection::read(&mut cursor)?
+                    Selection::read(&mut cursor)?.words
                 )
             }
             Referent::Encoded { kind, is_external, range } => {
@@ -159,7 +159,10 @@ impl<'a> Decoding<'a> {
         };
         Ok(match kind {
             heap_refs::TAGGED_OBJECT => object,
-            3 => format!("{object} {}", cursor.reserved(8).and_then(|()| selection::read(cursor))?),
+            3 => format!(
+                "{object} {}",
+                cursor.reserved(8).and_then(|()| Selection::read(cursor))?.words
+            ),
             _ => format!("{object}@{}", string(cursor)?),
         })
     }

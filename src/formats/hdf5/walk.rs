@@ -15,6 +15,7 @@ use super::message::link::{Link, Target};
 use super::object::Object;
 use super::probe::{Log, Probe};
 use super::sources::{self, SAME_FILE, SourceFile};
+use super::virtual_shape;
 use crate::{Array, ByteRange, ElementType, text};
 
 /// Reads every object, after `opening` has read the superblock.
@@ -27,6 +28,7 @@ pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
         found: Found::default(),
         recent_types: VecDeque::new(),
         known_sources: HashMap::default(),
+        sources_left: virtual_shape::MAX_OPENED,
     };
     if file.obstacle().is_none() {
         walk.visit_tree(file.superblock.root, "");
@@ -57,6 +59,8 @@ struct Walk<'a> {
     recent_types: VecDeque<(Arc<Datatype>, ElementType)>,
     /// Whether each source that has been looked for exists.
     known_sources: HashMap<(String, Option<String>), bool>,
+    /// How many more may be opened.
+    sources_left: u64,
 }
 
 /// A group whose links are being followed.
@@ -126,8 +130,16 @@ impl Walk<'_> {
     }
 
     fn add_array(&mut self, object: ObjectId, dataset: Dataset, path: &str) -> ObjectKind {
-        let Dataset { datatype, dataspace, fill, storage, sources, layout_at } = dataset;
-        self.look_for(&sources, layout_at);
+        let Dataset { datatype, mut dataspace, fill, storage, sources, layout_at } = dataset;
+        if !sources.is_empty() {
+            self.look_for(&sources, layout_at);
+            virtual_shape::update(
+                self.file,
+                &mut dataspace.shape,
+                &sources,
+                &mut self.sources_left,
+            );
+        }
         let (datatype, element) = match datatype.class {
             Class::Number(number) => (None, number.into()),
             _ => self.share(datatype),
@@ -166,14 +178,13 @@ impl Walk<'_> {
     }
 
     fn exists(&mut self, source: &SourceFile) -> bool {
+        let source = source.numbered(0);
         let own_dataset = source.dataset.as_ref().filter(|_| source.name == SAME_FILE);
         let file = self.file;
         *self.known_sources.entry((source.name.clone(), own_dataset.cloned())).or_insert_with(
             || match own_dataset {
-                Some(path) => {
-                    file.resolve(file.superblock.root, &path.replace("%%", "%")).is_some()
-                }
-                None => source.exists_beside(file.source.path()),
+                Some(path) => file.resolve(file.superblock.root, path).is_some(),
+                None => source.find_beside(file.source.path()).is_some(),
             },
         )
     }

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// What only the format can say about a file, worked out on demand.
-pub trait Meaning: Send + Sync {
+pub trait Meaning: std::any::Any + Send + Sync {
     /// The top of the structure tree.
     fn root(&self) -> Node;
 

@@ -1,6 +1,6 @@
 //! Saying what is lost in the user's terms: which datasets, and which of their elements.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -21,6 +21,8 @@ struct Lost {
     values: bool,
     /// Numbers of chunks, or of elements if it has no chunks.
     parts: Vec<Range<u64>>,
+/// The gaps in its chunk index that `parts` accounts for.
+gaps: BTreeSet<(u64, u64)>,
 }
 
 /// What one cause costs.
@@ -43,8 +45,7 @@ impl<'a> Losses<'a> {
             Loss::Members => lost.members = true,
             Loss::Attributes => lost.attributes = true,
             Loss::Values => lost.values = true,
-            Loss::Chunks(numbers)
-                if lost.parts.last().is_some_and(|last| last.end == numbers.end) => {}
+            Loss::Chunks(numbers) if !lost.gaps.insert((numbers.start, numbers.end)) => {}
             Loss::Chunks(numbers) => {
                 let chunks =
                     self.catalog.array_of(id).and_then(|id| self.catalog.arrays[id].chunks());

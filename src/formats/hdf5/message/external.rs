@@ -22,7 +22,7 @@ pub fn read(body: &mut Cursor) -> Read<Vec<SourceFile>> {
             Some(size) => format!("{} from byte {offset}", text::counted(size, "byte")),
             None => format!("all from byte {offset}"),
         };
-        Ok(SourceFile { name: lossy(name), dataset: None, part })
+        Ok(SourceFile { name: lossy(name), dataset: None, part, selections: None })
     };
     (0..used).map(read_slot).collect()
 }

@@ -2,21 +2,24 @@
 
 mod heap;
 mod keys;
+mod particles;
 
 use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
-use crate::values::{Piece, Rules};
+use super::openpmd::Series;
+use crate::values::{Piece, Reader, Rules};
 use crate::{Findings, Layout, text};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct ValueRules {
     heap: Option<heap::HeapRule>,
     keys: keys::KeyRule,
+    particles: Option<particles::ParticleRule>,
 }
 
 impl ValueRules {
-    pub fn prepare(catalog: &Catalog, findings: &mut Findings) -> Self {
+    pub fn prepare(catalog: &Catalog, series: Option<&Series>, findings: &mut Findings) -> Self {
         let has_unsearched_floats = |id: &usize| {
             catalog.origins[*id]
                 .datatype
@@ -30,7 +33,12 @@ impl ValueRules {
                 "{paths}: the floats are too wide or too scattered to search for NaN"
             ));
         }
-        ValueRules { heap: heap::HeapRule::new(catalog), keys: keys::KeyRule::new(&catalog.arrays) }
+        let reader = Reader::new(&catalog.file.source, &catalog.arrays);
+        ValueRules {
+            heap: heap::HeapRule::new(catalog),
+            keys: keys::KeyRule::new(&catalog.arrays),
+            particles: series.map(|series| particles::ParticleRule::new(series, &reader)),
+        }
     }
 }
 
@@ -38,6 +46,7 @@ impl ValueRules {
 pub struct Seen {
     heap: heap::Seen,
     keys: keys::Seen,
+    particles: particles::Seen,
 }
 
 impl Rules for ValueRules {
@@ -48,15 +57,20 @@ impl Rules for ValueRules {
             heap.inspect(piece, &mut seen.heap);
         }
         self.keys.inspect(piece, &mut seen.keys);
+        if let Some(particles) = &self.particles {
+            particles.inspect(piece, &mut seen.particles);
+        }
     }
 
     fn merge(&self, total: &mut Seen, next: Seen) {
         total.heap.merge(next.heap);
         total.keys.merge(next.keys);
+        total.particles.merge(next.particles);
     }
 
     fn conclude(&self, total: Seen, layout: &Layout, findings: &mut Findings) {
         total.heap.conclude(layout, findings);
         total.keys.conclude(layout, findings);
+        total.particles.conclude(layout, findings);
     }
 }

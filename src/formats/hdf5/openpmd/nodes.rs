@@ -1,0 +1,106 @@
+//! A series in the structure tree: iterations, meshes, species, records and patches.
+
+use std::sync::{Arc, LazyLock};
+
+use itertools::Itertools;
+
+use super::{Component, Data, Iteration, Patch, PatchTable, Record, Series, Species, units};
+use crate::hdf5::catalog::Catalog;
+use crate::values::Reader;
+use crate::{Node, NodeList, Table, Value, text};
+
+impl Series {
+    pub(in crate::hdf5) fn node(self: &Arc<Self>, catalog: &Arc<Catalog>) -> Node {
+        let (series, catalog, count) = (self.clone(), catalog.clone(), self.iterations.len());
+        let iterations =
+            NodeList::generated(count, move |at| iteration(&catalog, &series.iterations[at]));
+        let note = format!("{}, {}", self.version, text::counted(count, "iteration"));
+        Node::group("openPMD").note(note).with(iterations.found_by(|_| None))
+    }
+}
+
+fn iteration(catalog: &Arc<Catalog>, iteration: &Iteration) -> Node {
+    let name = iteration.index.map_or("iteration".into(), |index| format!("iteration {index}"));
+    let mut node = Node::group(name);
+    node.note = iteration.seconds().map(|seconds| format!("t = {} s", text::short_float(seconds)));
+    let (catalog, iteration) = (catalog.clone(), iteration.clone());
+    node.with_deferred(move || {
+        let meshes = iteration.meshes.iter().map(|mesh| record(&catalog, mesh)).collect_vec();
+        let species = iteration.species.iter().map(|one| species(&catalog, one)).collect_vec();
+        let groups = [("meshes", meshes), ("particles", species)]
+            .into_iter()
+            .filter(|(_, all)| !all.is_empty());
+        groups.map(|(name, all)| Node::group(name).with(all)).collect_vec()
+    })
+}
+
+fn species(catalog: &Arc<Catalog>, species: &Species) -> Node {
+    let records = species.records.iter().map(|one| record(catalog, one));
+    let patches = species.patches.iter().map(|table| patches(catalog, table));
+    Node::group(&species.name).note(species.words()).with(records.chain(patches).collect_vec())
+}
+
+fn record(catalog: &Catalog, record: &Record) -> Node {
+    match &record.components[..] {
+        [only] if only.name.is_empty() => {
+            component(catalog, &record.name, record, only).note(record.words())
+        }
+        all => {
+            let components = all.iter().map(|one| component(catalog, &one.name, record, one));
+            Node::group(&record.name).note(record.words()).with(components.collect_vec())
+        }
+    }
+}
+
+fn component(catalog: &Catalog, name: &str, record: &Record, component: &Component) -> Node {
+    let node = match &component.data {
+        Data::Array(id) => Node::of_array(name, &catalog.arrays, *id),
+        Data::Constant(value) => Node::group(name).value(value.clone()).note("constant"),
+    };
+    match units::scaled(component.unit_si, &record.unit) {
+        unit if unit.is_empty() => node,
+        unit => {
+            let note = node.note.iter().chain([&format!("unit {unit}")]).join("; ");
+            node.note(note)
+        }
+    }
+}
+
+fn patches(catalog: &Arc<Catalog>, table: &PatchTable) -> Node {
+    let (count, axes) =
+        (table.count as usize, table.axes.iter().map(|axis| format!("{axis} (m)")).collect_vec());
+    let columns = ["patch", "first row", "particles"]
+        .into_iter()
+        .chain(axes.iter().map(String::as_str))
+        .collect_vec();
+    let (catalog, table, width) = (catalog.clone(), table.clone(), columns.len());
+    let all = Arc::new(LazyLock::new(move || {
+        table.read(&Reader::new(&catalog.file.source, &catalog.arrays)).unwrap_or_default()
+    }));
+    let listed = all.clone();
+    let rows = Table::new(&columns, count, move |id| {
+        let mut row = vec![id.into()];
+        if let Some(patch) = all.get(id) {
+            row.extend([patch.rows.start.into(), (patch.rows.end - patch.rows.start).into()]);
+            row.extend(intervals(patch).map(Value::from));
+        }
+        row.resize(width, Value::Null);
+        (row, None)
+    });
+    Node::group("particlePatches").note(text::counted(count, "patch")).table(rows).with_deferred(
+        move || {
+            NodeList::generated(listed.len(), move |id| {
+                let patch = &listed[id];
+                let rows = format!("rows {}:{}", patch.rows.start, patch.rows.end);
+                Node::group(format!("patch {id}")).value(rows).note(intervals(patch).join(" x "))
+            })
+        },
+    )
+}
+
+fn intervals(patch: &Patch) -> impl Iterator<Item = String> {
+    patch
+        .bounds
+        .iter()
+        .map(|axis| format!("[{}, {})", text::short_float(axis.start), text::short_float(axis.end)))
+}

@@ -1,0 +1,134 @@
+//! The root attributes, which say that a file is openPMD and where its iterations are.
+
+use itertools::Itertools;
+
+use crate::hdf5::cursor::Pointer;
+use crate::hdf5::file::File;
+use crate::hdf5::identity::unwrapped;
+use crate::hdf5::lookup::Decoded;
+use crate::hdf5::message::link::Target;
+use crate::{Identity, Role, Value};
+
+pub const USUAL_BASE_PATH: &str = "/data/%T/";
+
+/// The attributes of one object, read leniently.
+pub struct Attributes(pub Vec<Decoded>);
+
+impl Attributes {
+    pub fn get(&self, name: &str) -> Option<&Decoded> {
+        self.0.iter().find(|attribute| attribute.name == name)
+    }
+
+    /// The value, with an array of one taken for a scalar.
+    pub fn scalar(&self, name: &str) -> Option<Value> {
+        Some(unwrapped(self.get(name)?.value.clone()))
+    }
+
+    pub fn text(&self, name: &str) -> Option<String> {
+        self.scalar(name)?.as_text().map(String::from)
+    }
+
+    pub fn number(&self, name: &str) -> Option<f64> {
+        self.scalar(name)?.as_f64()
+    }
+
+    /// The values, with a scalar taken for an array of one.
+    pub fn list(&self, name: &str) -> Option<&[Value]> {
+        Some(match &self.get(name)?.value {
+            Value::List(items) => items,
+            single => std::slice::from_ref(single),
+        })
+    }
+
+    /// How many entries an array has; a scalar in its place has a complaint of its own.
+pub fn entries(&self, name: &str) -> Option<u64> {
+    self.get(name)?.dataspace.shape.first().copied()
+}
+
+pub fn numbers(&self, name: &str) -> Option<Vec<f64>> {
+        self.list(name)?.iter().map(Value::as_f64).collect()
+    }
+}
+
+/// The edition of the standard that a file follows.
+#[derive(Clone, Debug)]
+pub struct Dialect {
+    pub version: String,
+    pub major: u64,
+    pub extensions: Vec<String>,
+}
+
+impl Dialect {
+    pub fn of(root: &Attributes) -> Option<Self> {
+        let version = root.scalar("openPMD")?.to_string();
+        let major = version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(1);
+        let extensions = match root.scalar("openPMDextension") {
+            Some(Value::Text(names)) => {
+                names.split(';').filter(|name| !name.is_empty()).map_into().collect()
+            }
+            Some(Value::Int(mask)) if mask & 1 != 0 => vec!["ED-PIC".into()],
+            _ => Vec::new(),
+        };
+        Some(Dialect { version, major, extensions })
+    }
+
+    pub fn has(&self, extension: &str) -> bool {
+        self.extensions.iter().any(|name| name == extension)
+    }
+
+    /// These files claim version 2 but follow rules of their own.
+    pub fn is_beam_physics(&self) -> bool {
+        self.has("BeamPhysics")
+    }
+}
+
+/// The groups of a file's iterations.
+pub struct Iterations {
+    /// The path of the group that holds them.
+    pub base: String,
+    pub is_base_present: bool,
+    /// By increasing index.
+    pub groups: Vec<(Option<u64>, Pointer)>,
+    /// The members of the base group whose names are no numbers.
+    pub strays: Vec<String>,
+}
+
+impl Iterations {
+    pub fn find(file: &File, root: &Attributes) -> Self {
+        let pattern = root.text("basePath").unwrap_or_else(|| USUAL_BASE_PATH.into());
+        let (base, is_numbered) =
+            pattern.split_once("%T").map_or((&*pattern, false), |(base, _)| (base, true));
+        let group = file.resolve(file.superblock.root, base);
+        let (base, is_base_present) = (base.into(), group.is_some());
+        let mut found =
+            Iterations { base, is_base_present, groups: Vec::new(), strays: Vec::new() };
+        let Some(group) = group else { return found };
+        if !is_numbered || root.text("iterationEncoding").as_deref() == Some("variableBased") {
+            let snapshot = Attributes(file.attributes(group, &|_| None)).scalar("snapshot");
+            found.groups.push((snapshot.and_then(|index| index.as_u64()), group));
+            return found;
+        }
+        for link in file.links(group) {
+            match (parse_index(&link.component()), &link.target) {
+                (Some(index), Target::Hard(at)) => found.groups.push((Some(index), *at)),
+                (Some(_), _) => {}
+                (None, _) => found.strays.push(link.component().into()),
+            }
+        }
+        found.groups.sort_by_key(|(index, _)| *index);
+        found
+    }
+}
+
+pub fn parse_index(digits: &str) -> Option<u64> {
+    digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// The time and step of the last iteration, if the file is openPMD and has one.
+pub fn identify(file: &File) -> Option<Identity> {
+    let root = Attributes(file.attributes(file.superblock.root, &|_| None));
+    Dialect::of(&root)?;
+    let (step, group) = Iterations::find(file, &root).groups.pop()?;
+    let time = Attributes(file.attributes(group, &|_| None)).number("time");
+    Some(Identity { time: time.filter(|time| time.is_finite()), step, role: Role::Unknown })
+}
