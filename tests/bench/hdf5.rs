@@ -14,7 +14,10 @@ pub fn run(bench: &Bench) {
     }
     let path = bench.path("bench.h5");
     let make = |kind: &str| seconds(&mut command!("python3", PEER, kind, path));
-    let (quick, deep) = (|| dumpview!("check", "--strict", path), || dumpview!("check", "--deep", "--strict", path));
+    let (quick, deep) = (
+        || dumpview!("check", "--strict", path),
+        || dumpview!("check", "--deep", "--strict", path),
+    );
 
     make("many");
     let title = "check, 100,000 datasets";
@@ -25,7 +28,10 @@ pub fn run(bench: &Bench) {
     bench.memory("check --deep, 100,000 datasets", &deep(), 128.0);
 
     make("deflated");
-    let (title, peer) = ("check --deep, 256 MiB of shuffled, deflated f32", command!("python3", PEER, "reduce", path));
+    let (title, peer) = (
+        "check --deep, 256 MiB of shuffled, deflated f32",
+        command!("python3", PEER, "reduce", path),
+    );
     bench.compare(title, deep(), "h5py and NumPy", peer, Target::Faster(5.0));
     bench.memory(title, &deep(), 128.0);
 

@@ -6,6 +6,7 @@ mod writers;
 
 mod support;
 
+mod hdf5;
 mod plan;
 mod shamrock;
 mod vlsv;
@@ -16,6 +17,7 @@ type Group = (&'static str, fn(&Bench));
 
 const GROUPS: &[Group] = &[
     // One line per group.
+    ("hdf5", hdf5::run),
     ("shamrock", shamrock::run),
     ("plan", plan::run),
     ("vlsv", vlsv::run),

@@ -47,7 +47,8 @@ fn metadata(path: &Path) -> BTreeMap<String, Value> {
 fn healthy_files_raise_no_false_alarm() {
     for_each_readable(|name, path, record| {
         let datasets = || record["datasets"].as_object().unwrap().values();
-        let has = |key| datasets().any(|dataset| dataset[key].as_u64().is_some_and(|count| count > 0));
+        let has =
+            |key| datasets().any(|dataset| dataset[key].as_u64().is_some_and(|count| count > 0));
         let checked = Checked::deep(path);
         for code in checked.alarms() {
             let is_real = match code {
@@ -60,14 +61,20 @@ fn healthy_files_raise_no_false_alarm() {
             assert!(is_real && checked.0["verdict"] != "damaged", "{name}: {:#}", checked.0);
         }
         let is_out_of_reach = datasets().any(is_elsewhere) || name.contains("blosc2");
-        assert_eq!(checked.0["verdict"] == "inconclusive", is_out_of_reach, "{name}: {:#}", checked.0);
+        assert_eq!(
+            checked.0["verdict"] == "inconclusive",
+            is_out_of_reach,
+            "{name}: {:#}",
+            checked.0
+        );
     });
 }
 
 #[test]
 fn datasets_are_listed_as_h5py_lists_them() {
     for_each_readable(|name, path, record| {
-        let (listed, expected) = (by_path(dumpview!("ls", "--json", path).objects()), &record["datasets"]);
+        let (listed, expected) =
+            (by_path(dumpview!("ls", "--json", path).objects()), &record["datasets"]);
         assert_eq!(listed.len(), expected.as_object().unwrap().len(), "{name}");
         for (array, found) in listed {
             let (expected, context) = (&expected[&array], format!("{name} {array}"));
@@ -89,16 +96,26 @@ fn statistics_equal_those_of_numpy() {
     for_each_readable(|name, path, record| {
         for (array, found) in by_path(dumpview!("stats", "--json", path).objects()) {
             let expected = &record["datasets"][&array];
-            if expected.get("crc32").is_none() || is_elsewhere(expected) || name.contains("blosc2") {
+            if expected.get("crc32").is_none() || is_elsewhere(expected) || name.contains("blosc2")
+            {
                 continue;
             }
             for key in ["nan", "inf"] {
-                assert_eq!(found[key].as_u64(), expected[key].as_u64().or(Some(0)), "{name} {array} {key}");
+                assert_eq!(
+                    found[key].as_u64(),
+                    expected[key].as_u64().or(Some(0)),
+                    "{name} {array} {key}"
+                );
             }
             // NumPy's extremes include the infinities, which are written as strings.
             for key in ["min", "max"].into_iter().filter(|key| !expected[key].is_string()) {
-                let is_equal = found[key] == expected[key] || !expected[key].is_u64() && found[key].as_f64() == expected[key].as_f64();
-                assert!(is_equal, "{name} {array} {key}: {} instead of {}", found[key], expected[key]);
+                let is_equal = found[key] == expected[key]
+                    || !expected[key].is_u64() && found[key].as_f64() == expected[key].as_f64();
+                assert!(
+                    is_equal,
+                    "{name} {array} {key}: {} instead of {}",
+                    found[key], expected[key]
+                );
             }
         }
     });
@@ -110,9 +127,15 @@ fn values_and_attribute_counts_equal_those_of_h5py() {
         let layout = open(path);
         for (id, array) in layout.arrays.iter().enumerate() {
             let expected = record["datasets"][&array.path]["crc32"].as_u64();
-            if expected.is_some() && !matches!(array.storage, Storage::Elsewhere(_)) && !name.contains("blosc2") {
+            if expected.is_some()
+                && !matches!(array.storage, Storage::Elsewhere(_))
+                && !name.contains("blosc2")
+            {
                 let mut crc = crc32fast::Hasher::new();
-                layout.reader().all_batches(id).for_each(|(_, slab)| crc.update(&slab.complete().unwrap().bytes));
+                layout
+                    .reader()
+                    .all_batches(id)
+                    .for_each(|(_, slab)| crc.update(&slab.complete().unwrap().bytes));
                 assert_eq!(Some(crc.finalize().into()), expected, "{name} {}", array.path);
             }
         }
@@ -129,7 +152,10 @@ fn samples_hold_the_numbers_that_were_written() {
         let path = sample("hdf5").join(name);
         Checked::deep(&path).is("ok");
         let stats = dumpview!("stats", "--json", path, "gzip").exits(0).object();
-        assert_eq!([&stats["count"], &stats["max"], &stats["mean"]].map(Json::as_f64), [851.0, 850.0, 425.0].map(Some));
+        assert_eq!(
+            [&stats["count"], &stats["max"], &stats["mean"]].map(Json::as_f64),
+            [851.0, 850.0, 425.0].map(Some)
+        );
     }
     let special = Checked::deep(&sample("hdf5/special_values.h5"));
     assert!(special.is("suspect").alarms().contains(&"data.infinity"));
@@ -151,7 +177,8 @@ fn a_virtual_dataset_is_unchecked_and_its_missing_source_a_warning() {
 fn unwritten_storage_is_one_note() {
     let Some(path) = corpus("hdf5/written/partial_v3.h5") else { return };
     let checked = Checked::quick(&path);
-    let arrays = ["/chunked_never_written", "/contiguous_never_written", "/half_written", "/nan_fill_gzip"];
+    let arrays =
+        ["/chunked_never_written", "/contiguous_never_written", "/half_written", "/nan_fill_gzip"];
     assert_eq!(checked.is("ok").finding("hdf5.unwritten")["arrays"], json!(arrays));
     assert_says(checked.finding("hdf5.unwritten"), "8 of 16 chunks of /half_written");
 }
@@ -168,13 +195,25 @@ fn shown(path: PathBuf, dataset: &str, count: usize) -> Vec<String> {
 fn composite_values_read_as_h5dump_shows_them() {
     let Some(root) = corpus("hdf5/public") else { return };
     let first = |file, dataset, count| shown(root.join(file), dataset, count);
-    assert!(first("hdfgroup/tvlstr.h5", "/Dataset1", 1)[0].starts_with("Four score and seven years ago"));
-    assert_eq!(first("jhdf/test_enum_datasets_latest.hdf5", "/enum_uint16_data", 2), ["RED", "GREEN"]);
-    assert_eq!(first("jhdf/test_vlen_datasets_latest.hdf5", "/vlen_int16_data", 3), ["[0]", "[1, 2]", "[3, 4, 5]"]);
+    assert!(
+        first("hdfgroup/tvlstr.h5", "/Dataset1", 1)[0]
+            .starts_with("Four score and seven years ago")
+    );
+    assert_eq!(
+        first("jhdf/test_enum_datasets_latest.hdf5", "/enum_uint16_data", 2),
+        ["RED", "GREEN"]
+    );
+    assert_eq!(
+        first("jhdf/test_vlen_datasets_latest.hdf5", "/vlen_int16_data", 3),
+        ["[0]", "[1, 2]", "[3, 4, 5]"]
+    );
     assert_eq!(first("hdfgroup/tobjref.h5", "/Dataset3", 3)[2], "/Group1");
     assert_eq!(first("hdfgroup/tdatareg.h5", "/Dataset1", 1), ["/Dataset2 [2:8, 2:8]"]);
     let person = &first("jhdf/compound_datasets_earliest.hdf5", "/contiguous_compound", 1)[0];
-    assert!(person.starts_with("{firstName: Bob, surname: Smith, gender: MALE, age: 32"), "{person}");
+    assert!(
+        person.starts_with("{firstName: Bob, surname: Smith, gender: MALE, age: 32"),
+        "{person}"
+    );
     let links = metadata(&root.join("hdfgroup/tall.h5"));
     assert_eq!(links["/g1/g1.2/g1.2.1/slink"], "soft link to somevalue".into());
     assert_eq!(links["/g1/g1.2/extlink"], "external link to somepath in somefile".into());
@@ -183,19 +222,23 @@ fn composite_values_read_as_h5dump_shows_them() {
 #[test]
 fn complex_numbers_are_searched_for_nan_and_fit_numpy() {
     let mut specimen = Specimen::sample("format_2x.h5");
-    let complex = specimen.healthy.layout.arrays.iter().find(|array| array.path == "/complex").unwrap();
+    let complex =
+        specimen.healthy.layout.arrays.iter().find(|array| array.path == "/complex").unwrap();
     let ElementType::Composite(element) = &complex.element else { panic!("{complex:?}") };
     assert_eq!(element.numpy.as_deref(), Some("'<c16'"));
     let imaginary = specimen.data("/complex").start + 24;
     specimen.set(imaginary..imaginary + 8, f64::NAN.to_bits());
-    assert_eq!(specimen.deep().finding_over("data.nan", imaginary..imaginary + 8)["arrays"], json!(["/complex"]));
+    assert_eq!(
+        specimen.deep().finding_over("data.nan", imaginary..imaginary + 8)["arrays"],
+        json!(["/complex"])
+    );
 }
 
 #[test]
 fn metadata_does_not_depend_on_how_a_file_is_stored() {
     let Some(root) = corpus("hdf5/written") else { return };
     let original = metadata(&root.join("openpmd/group_based.h5"));
-    assert_eq!(original["/data/100@time"], 50.0.into());
+    assert_eq!(original["/data/200@time"], 100.0.into());
     assert_eq!(original, metadata(&root.join("format_2x_repacked_openpmd.h5")));
 }
 

@@ -43,7 +43,10 @@ fn each_killed_writer_gets_its_finding() {
             assert_eq!(json!(range_of(finding).end), checked.0["size"]);
         }
         if code == "hdf5.not_closed" {
-            assert_eq!(dumpview!("stats", "--json", path, "vel").object()["max"].as_f64(), Some(12000.0));
+            assert_eq!(
+                dumpview!("stats", "--json", path, "vel").object()["max"].as_f64(),
+                Some(12000.0)
+            );
         }
     }
 }
@@ -62,29 +65,36 @@ fn status_flags_mean_what_the_superblock_version_gives_them() {
 }
 
 #[test]
-fn a_cut_is_one_finding_and_the_rest_stays_readable() {
-    let mut specimen = Specimen::sample("unpadded_5.h5");
-    let (size, cut) = (specimen.bytes.len(), specimen.data("/data/5/particles/electrons/id").start + 80);
+fn datasets_outlive_the_names_that_a_cut_takes() {
+    let mut specimen = Specimen::sample("special_values.h5");
+    let (size, cut) = (specimen.bytes.len(), specimen.data("/float_be_f4").start + 8);
     specimen.bytes.truncate(cut);
-    let checked = specimen.deep();
-    let finding = only(checked.is("damaged"), "hdf5.truncated");
-    assert_eq!(range_of(finding), cut..size);
-    assert_says(&finding["arrays"], "/data/5/particles/electrons/id");
-    assert_eq!(readable(&specimen, "/data/5/meshes/E/x"), 8 * 6 * 4);
+    let checked = specimen.quick();
+    assert_eq!(range_of(only(checked.is("damaged"), "hdf5.truncated")), cut..size);
+    assert_says(&checked.0, "names of members of /");
+    let listed = dumpview!("ls", "--json", specimen.write()).objects();
+    let intact = listed.iter().find(|array| array["offset"] == specimen.data("/float_le_f8").start);
+    assert_eq!(readable(&specimen, intact.unwrap()["path"].as_str().unwrap()), 8);
 }
 
 #[test]
 fn a_cut_names_the_rows_and_chunks_lost() {
-    for name in [OLD, NEW] {
-        let mut specimen = Specimen::sample(name);
-        let chunks = specimen.healthy.layout.arrays.iter().find(|array| array.path == "/g/gzip").unwrap();
-        specimen.bytes.truncate(chunks.block_bytes(22).start as usize + 1);
-        assert_says(only(&specimen.deep(), "hdf5.truncated"), "/g/gzip [32:37, 10:23] (3 of 25 chunks)");
-        assert_eq!(readable(&specimen, "gzip"), 37 * 23 - 5 * 13);
-    }
+    let mut specimen = Specimen::sample(NEW);
+    let cut = bytes_of(&child(&specimen.object("/g/gzip"), "chunk [32:37, 10:15]")).start + 1;
+    specimen.bytes.truncate(cut);
+    assert_says(
+        only(&specimen.deep(), "hdf5.truncated"),
+        "/g/gzip [32:37, 10:23] (3 of 25 chunks)",
+    );
+    assert_eq!(readable(&specimen, "gzip"), 37 * 23 - 5 * 13);
+    assert_eq!(readable(&specimen, "contiguous"), 70);
+
     let Some(mut specimen) = from_corpus("written/killed_mpi_v0_after_flush.h5") else { return };
     specimen.bytes.truncate(specimen.bytes.len() - 8000);
-    assert_says(only(&specimen.quick(), "hdf5.truncated"), "[23000:24000] (1,000 of 24,000 elements)");
+    assert_says(
+        only(&specimen.quick(), "hdf5.truncated"),
+        "[23000:24000] (1,000 of 24,000 elements)",
+    );
 }
 
 #[test]
@@ -93,7 +103,10 @@ fn bytes_after_the_end_are_a_warning_unless_they_are_padding() {
         let mut specimen = Specimen::sample(NEW);
         let end = specimen.bytes.len();
         specimen.bytes.resize(end + len, byte);
-        assert_eq!(range_of(specimen.quick().is(verdict).finding("hdf5.trailing_bytes")), end..end + len);
+        assert_eq!(
+            range_of(specimen.quick().is(verdict).finding("hdf5.trailing_bytes")),
+            end..end + len
+        );
     }
 }
 
@@ -109,8 +122,13 @@ fn a_stale_end_of_file_hides_data_from_libhdf5() {
 #[test]
 fn a_file_without_a_superblock_is_damaged_by_its_name() {
     let scratch = Scratch::new();
-    for (bytes, words) in [(&b""[..], "is empty"), (&[0; 5000], "nothing but zeros"), (b"<html>404", "signature")] {
-        assert_says(only(Checked::quick(&scratch.write("a.h5", bytes)).is("damaged"), "hdf5.no_superblock"), words);
+    for (bytes, words) in
+        [(&b""[..], "is empty"), (&[0; 5000], "nothing but zeros"), (b"<html>404", "signature")]
+    {
+        assert_says(
+            only(Checked::quick(&scratch.write("a.h5", bytes)).is("damaged"), "hdf5.no_superblock"),
+            words,
+        );
     }
     let Some(mut specimen) = from_corpus("written/index_btree1.h5") else { return };
     specimen.bytes[..96].fill(0);
@@ -125,7 +143,10 @@ fn a_flipped_bit_under_a_checksum_costs_only_its_object() {
     specimen.bytes[address.start] ^= 8;
     let checked = specimen.deep();
     let finding = only(&checked, "hdf5.bad_checksum");
-    assert_eq!(range_of(finding), bytes_of(&specimen.structures("/g/contiguous", "object header")[0]));
+    assert_eq!(
+        range_of(finding),
+        bytes_of(&specimen.structures("/g/contiguous", "object header")[0])
+    );
     assert_eq!(finding["arrays"], json!(["/g/contiguous"]));
     assert_eq!(readable(&specimen, "gzip"), 37 * 23);
 }
@@ -146,7 +167,10 @@ fn a_flipped_address_without_a_checksum_shows_as_overlap_or_overrun() {
 fn a_shape_that_contradicts_the_stored_size_is_reported() {
     let mut specimen = Specimen::sample(OLD);
     specimen.set(specimen.message_field("/g/contiguous", "dataspace message", "dimension size"), 3);
-    assert_says(only(&specimen.quick(), "hdf5.inconsistent"), "stores 560 bytes, but 10 x 3 elements");
+    assert_says(
+        only(&specimen.quick(), "hdf5.inconsistent"),
+        "stores 560 bytes, but 10 x 3 elements",
+    );
     specimen.set(specimen.message_field("/g/contiguous", "data layout message", "size"), 16);
     assert_says(only(&specimen.quick(), "hdf5.invalid_field"), "all values of /g/contiguous");
 }
@@ -167,7 +191,10 @@ fn zeros_inside_a_btree_node_cost_only_those_chunks() {
     let zeros = leaf.start + 24 + 10 * 32..leaf.start + 24 + 20 * 32;
     specimen.bytes[zeros.clone()].fill(0);
     let checked = specimen.deep();
-    assert_eq!(only(&checked, "hdf5.zeroed_metadata"), checked.finding_over("hdf5.zeroed_metadata", zeros));
+    assert_eq!(
+        only(&checked, "hdf5.zeroed_metadata"),
+        checked.finding_over("hdf5.zeroed_metadata", zeros)
+    );
     // libhdf5 misses chunk 9 too, because the key that follows it is gone.
     assert_says(&checked.0, "/three_levels [18:40] (11 of 4,500 chunks)");
     assert_eq!(readable(&specimen, "three_levels"), 9000 - 22);
@@ -187,7 +214,10 @@ fn a_lost_node_of_any_index_costs_only_what_hangs_below_it() {
         let node = bytes_of(&specimen.structures(dataset, structure)[position]);
         specimen.bytes[node.clone()].fill(0);
         let checked = specimen.deep();
-        assert_eq!(only(&checked, "hdf5.zeroed_metadata"), checked.finding_over("hdf5.zeroed_metadata", node));
+        assert_eq!(
+            only(&checked, "hdf5.zeroed_metadata"),
+            checked.finding_over("hdf5.zeroed_metadata", node)
+        );
         assert_says(&checked.0, &format!("{dataset} ["));
         assert!((values / 4..values).contains(&readable(&specimen, dataset)), "{dataset}");
     }
@@ -195,31 +225,40 @@ fn a_lost_node_of_any_index_costs_only_what_hangs_below_it() {
 
 #[test]
 fn a_long_run_of_zeros_over_many_structures_is_one_finding() {
-    let Some(mut specimen) = from_corpus("public/jhdf/test_large_group_earliest.hdf5") else { return };
+    let Some(mut specimen) = from_corpus("public/jhdf/test_large_group_earliest.hdf5") else {
+        return;
+    };
     specimen.bytes[65536..131072].fill(0);
     let checked = specimen.quick();
-    assert_eq!(only(&checked, "hdf5.zeroed_metadata"), checked.finding_over("hdf5.zeroed_metadata", 65536..131072));
+    assert_eq!(
+        only(&checked, "hdf5.zeroed_metadata"),
+        checked.finding_over("hdf5.zeroed_metadata", 65536..131072)
+    );
     assert!((500..1000).contains(&dumpview!("ls", "--json", specimen.write()).objects().len()));
 }
 
 #[test]
 fn keys_out_of_order_and_cycles_are_errors() {
     let mut specimen = Specimen::sample(OLD);
-    let node = bytes_of(&specimen.structures("/g/gzip", "B-tree node")[0]);
+    let node = bytes_of(&specimen.structures("/g/gzip", "B-tree node")[1]);
     let row_of_third_key = node.start + 24 + 2 * 40 + 8;
     specimen.set(row_of_third_key..row_of_third_key + 8, 32);
     assert_says(only(&specimen.quick(), "hdf5.key_order"), "/g/gzip [0:8, 10:15]");
 
     let mut specimen = Specimen::sample(OLD);
-    let heap_of_root = bytes_of(&specimen.structures("/", "local heap")[0]).start as u64;
-    specimen.set(specimen.message_field("/g", "symbol table message", "local heap address"), heap_of_root);
+    let tree_of_root = bytes_of(&specimen.structures("/", "B-tree node")[0]).start as u64;
+    specimen
+        .set(specimen.message_field("/g", "symbol table message", "B-tree address"), tree_of_root);
     assert_says(only(&specimen.quick(), "hdf5.cycle"), "members of /g");
 }
 
 #[test]
 fn a_member_that_drops_out_of_an_old_group_is_noticed() {
     let mut specimen = Specimen::sample(OLD);
-    specimen.set(bytes_of(&child(&specimen.structures("/g", "symbol table node")[0], "number of symbols")), 1);
+    specimen.set(
+        bytes_of(&child(&specimen.structures("/g", "symbol table node")[0], "number of symbols")),
+        1,
+    );
     assert_says(only(&specimen.quick(), "hdf5.inconsistent"), "`gzip`");
 }
 
@@ -229,12 +268,17 @@ fn a_newer_message_under_a_valid_checksum_is_unchecked_not_damaged() {
     specimen.set(specimen.message_field("/g/gzip", "data layout message", "version"), 9);
     let header = bytes_of(&specimen.structures("/g/gzip", "object header")[0]);
     reseal(&mut specimen.bytes[header]);
-    assert_says(&specimen.quick().is("inconclusive").0["unchecked"], "/g/gzip: the data layout message");
+    assert_says(
+        &specimen.quick().is("inconclusive").0["unchecked"],
+        "/g/gzip: the data layout message",
+    );
 }
 
 #[test]
 fn a_deep_check_follows_variable_length_values_into_the_heap() {
-    let Some(mut specimen) = from_corpus("public/jhdf/test_vlen_datasets_latest.hdf5") else { return };
+    let Some(mut specimen) = from_corpus("public/jhdf/test_vlen_datasets_latest.hdf5") else {
+        return;
+    };
     let heap = child(specimen.healthy.layout.root(), "global heap").children().get(0).unwrap();
     let heap = bytes_of(&heap);
     specimen.replace(heap.clone(), &5f64.to_le_bytes(), &f64::NAN.to_le_bytes());

@@ -43,9 +43,13 @@ impl Specimen {
     /// A field of the first header message of an object that has this name.
     pub fn message_field(&self, path: &str, message: &str, field: &str) -> Range<usize> {
         let blocks = child(&self.object(path), "(structures)").children();
-        let found = blocks.iter().find_map(|block| block.children().iter().find(|node| node.name == message));
+        let found = blocks
+            .iter()
+            .find_map(|block| block.children().iter().find(|node| node.name == message));
         // The prefix of a message has a `size` too.
-        bytes_of(&found.unwrap().children().iter().filter(|node| node.name == field).last().unwrap())
+        bytes_of(
+            &found.unwrap().children().iter().filter(|node| node.name == field).last().unwrap(),
+        )
     }
 
     /// The bytes of the message of an attribute.
@@ -66,7 +70,8 @@ impl Specimen {
 
     /// Overwrites the first occurrence of some bytes within a range.
     pub fn replace(&mut self, within: Range<usize>, old: &[u8], new: &[u8]) {
-        let at = within.start + self.bytes[within].windows(old.len()).position(|found| found == old).unwrap();
+        let at = within.start
+            + self.bytes[within].windows(old.len()).position(|found| found == old).unwrap();
         self.bytes[at..at + new.len()].copy_from_slice(new);
     }
 

@@ -8,7 +8,12 @@ mod support;
 
 mod assign;
 mod findings_page;
+mod hdf5;
+mod hdf5_damage;
+mod hdf5_support;
+mod hdf5_tree;
 mod mpi_handover;
+mod openpmd;
 mod plan;
 mod vlsv;
 mod vlsv_corpus;

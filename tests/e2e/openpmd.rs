@@ -24,7 +24,15 @@ fn value_at(specimen: &Specimen, dataset: &str, row: usize) -> Range<usize> {
 /// Makes a contiguous dataset of 8-byte values shorter, as a writer would have stored it.
 fn shorten(specimen: &mut Specimen, path: &str, last_axis: u64, values: u64) {
     specimen.set(specimen.message_field(path, "dataspace message", "dimension size"), last_axis);
-    let size = specimen.healthy.layout.arrays.iter().find(|array| array.path == path).unwrap().element.size();
+    let size = specimen
+        .healthy
+        .layout
+        .arrays
+        .iter()
+        .find(|array| array.path == path)
+        .unwrap()
+        .element
+        .size();
     specimen.set(specimen.message_field(path, "data layout message", "size"), size * values);
 }
 
@@ -47,10 +55,14 @@ fn patches_are_in_the_tree_and_are_the_blocks_of_particle_records() {
     let names = ["openPMD", "iteration 5", "particles", "electrons"];
     let electrons = names.iter().fold(layout.root().clone(), |node, name| child(&node, name));
     assert_eq!(child(&electrons, "charge").value, Some((-1.0).into()));
-    assert_eq!(child(&electrons, "particlePatches").table.unwrap().row(1).unwrap().0[3], "[1e-6, 2e-6)".into());
+    assert_eq!(
+        child(&electrons, "particlePatches").table.unwrap().row(1).unwrap().0[3],
+        "[1e-6, 2e-6)".into()
+    );
 
     let table = Hdf5::openpmd(layout).unwrap().iterations[0].species[0].patches.as_ref().unwrap();
-    let rows: Vec<_> = table.read(&layout.reader()).unwrap().into_iter().map(|patch| patch.rows).collect();
+    let rows: Vec<_> =
+        table.read(&layout.reader()).unwrap().into_iter().map(|patch| patch.rows).collect();
     assert_eq!(rows, [0..10, 10..50, 50..50, 50..100]);
     let offset = value_at(&specimen, "id", 12).start.to_string();
     dumpview!("explain", specimen.write(), offset).prints("particle 2 of patch 1");
@@ -60,12 +72,24 @@ fn patches_are_in_the_tree_and_are_the_blocks_of_particle_records() {
 fn conforming_files_earn_no_complaint_and_the_others_only_notes() {
     let Some(root) = corpus("hdf5") else { return };
     let scratch = Scratch::new();
-    let folders = ["written/openpmd", "public/openpmd-examples", "public/openpmd-beamphysics", "public/picongpu"];
-    let files = folders.iter().flat_map(|folder| [".h5", ".gz"].map(|ending| files_below(&root.join(folder), ending)));
+    let folders = [
+        "written/openpmd",
+        "public/openpmd-examples",
+        "public/openpmd-beamphysics",
+        "public/picongpu",
+    ];
+    let files = folders
+        .iter()
+        .flat_map(|folder| [".h5", ".gz"].map(|ending| files_below(&root.join(folder), ending)));
     for path in files.flatten() {
         let checked = Checked::deep(&scratch.unpacked(&path));
-        assert!(checked.alarms().iter().all(|code| !code.starts_with("openpmd.")), "{:#}", checked.0);
-        let complaints = checked.findings().iter().filter(|finding| finding["code"] == "openpmd.nonconforming");
+        assert!(
+            checked.alarms().iter().all(|code| !code.starts_with("openpmd.")),
+            "{:#}",
+            checked.0
+        );
+        let complaints =
+            checked.findings().iter().filter(|finding| finding["code"] == "openpmd.nonconforming");
         // The official validator counts five errors in the first, in four kinds of attribute.
         let expected = match path.file_name().unwrap().to_str().unwrap() {
             "pic_550.h5.gz" => 4,
@@ -81,8 +105,20 @@ fn nonconforming_metadata_is_a_note() {
     let cases: [(&str, &str, &[u8], &[u8], &str); 6] = [
         ("/data/5/meshes/E", "geometry", b"cartesian", b"hexagonal", "`geometry` is \\\"hexagonal"),
         ("/data/5/meshes/B_rz", "geometryParameters", b"m=2", b"m=7", "number of modes"),
-        ("/data/5/meshes/E/x", "unitSI", b"unitSI", b"unitXX", "/data/5/meshes/E/x: `unitSI` is missing"),
-        ("/data/5/meshes/rho", "unitDimension", &7u64.to_le_bytes(), &[3], "does not have 7 entries"),
+        (
+            "/data/5/meshes/E/x",
+            "unitSI",
+            b"unitSI",
+            b"unitXX",
+            "/data/5/meshes/E/x: `unitSI` is missing",
+        ),
+        (
+            "/data/5/meshes/rho",
+            "unitDimension",
+            &7u64.to_le_bytes(),
+            &[3],
+            "does not have 7 entries",
+        ),
         ("/data/5/meshes/E", "gridSpacing", &3u64.to_le_bytes(), &[2], "has 2 entries for 3 axes"),
         ("/", "meshesPath", b"meshes/", b"fields/", "the group fields/ is missing"),
     ];
@@ -93,7 +129,10 @@ fn nonconforming_metadata_is_a_note() {
     }
     let scratch = Scratch::new();
     let renamed = Checked::quick(&scratch.write("unpadded_7.h5", series().bytes));
-    assert_says(renamed.is("ok").finding("openpmd.nonconforming"), "means iteration 7, but it holds iteration 5");
+    assert_says(
+        renamed.is("ok").finding("openpmd.nonconforming"),
+        "means iteration 7, but it holds iteration 5",
+    );
 }
 
 #[test]
@@ -144,14 +183,21 @@ fn patches_that_do_not_add_up_are_an_error() {
 #[test]
 fn a_record_that_was_never_stored_is_a_warning() {
     let mut specimen = series();
-    specimen.set(specimen.message_field(&format!("{ELECTRONS}/id"), "data layout message", "address"), u64::MAX);
+    specimen.set(
+        specimen.message_field(&format!("{ELECTRONS}/id"), "data layout message", "address"),
+        u64::MAX,
+    );
     assert_says(only(&specimen.deep(), "openpmd.unstored_particles"), "100 of 100 values");
 }
 
 #[test]
 fn a_position_without_one_of_its_components_is_a_warning() {
     let mut specimen = series();
-    specimen.replace(specimen.attribute(&format!("{ELECTRONS}/positionOffset/z"), "value"), b"value", b"other");
+    specimen.replace(
+        specimen.attribute(&format!("{ELECTRONS}/positionOffset/z"), "value"),
+        b"value",
+        b"other",
+    );
     assert_says(only(&specimen.quick(), "openpmd.missing_component"), "(x, y) in positionOffset");
 }
 
@@ -164,6 +210,12 @@ fn a_deep_check_finds_repeated_ids_and_particles_outside_their_patch() {
     specimen.set(position.clone(), 2.5f64.to_bits());
     specimen.quick().is("ok");
     let checked = specimen.deep();
-    assert_says(checked.is("suspect").finding_over("openpmd.repeated_id", repeat), "particle 10 of patch 3");
-    assert_says(checked.finding_over("openpmd.outside_patch", position), "2.5 at [20], particle 10 of patch 1");
+    assert_says(
+        checked.is("suspect").finding_over("openpmd.repeated_id", repeat),
+        "particle 10 of patch 3",
+    );
+    assert_says(
+        checked.finding_over("openpmd.outside_patch", position),
+        "2.5 at [20], particle 10 of patch 1",
+    );
 }

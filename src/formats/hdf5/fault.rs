@@ -68,6 +68,8 @@ pub enum Loss {
     Object,
     /// Some members of a group.
     Members,
+    /// The names of some members of a group.
+    Names,
     /// Some attributes.
     Attributes,
     /// All values of a dataset.

@@ -41,20 +41,36 @@ impl<'a> LocalHeap<'a> {
 
     /// The text at an offset that `referrer` has just read.
     pub fn text(&self, offset: u64, referrer: &Cursor) -> Read<&[u8]> {
+        self.admit(offset, referrer).and_then(|()| self.text_at(offset))
+    }
+
+    /// Fails unless an offset that `referrer` has just read lies within the heap.
+    pub fn admit(&self, offset: u64, referrer: &Cursor) -> Read<()> {
         referrer.ensure(offset < self.size, || {
             let (offset, size) = (text::count(offset), text::count(self.size));
             format!("has a name at offset {offset} of a local heap of {size} bytes")
-        })?;
-        self.data.cursor().from(offset).terminated("name").map_err(|fault| {
-            let is_cut = self.data.range().len() < self.size;
-            if is_cut { self.data.probe.past_end(DATA.name, self.at, self.size) } else { fault }
         })
     }
 
-    /// The fault of an empty string where a name should be.
-    pub fn blank(&self, offset: u64) -> Box<Fault> {
-        let range = ByteRange::at(self.at.to.saturating_add(offset), 1);
-        let message = format!("the name of a member, at {range} in a local heap, is empty");
-        Fault::new(Cause::Invalid, range, message)
+    /// The text at an offset, which must not be empty.
+    pub fn name(&self, offset: u64) -> Read<&[u8]> {
+        Some(self.text_at(offset)?).filter(|name| !name.is_empty()).ok_or_else(|| {
+            let range = ByteRange::at(self.at.to.saturating_add(offset), 1);
+            Fault::new(
+                Cause::Invalid,
+                range,
+                format!("the name at {range} in a local heap is empty"),
+            )
+        })
+    }
+
+    fn text_at(&self, offset: u64) -> Read<&[u8]> {
+        let mut cursor = self.data.cursor().from(offset);
+        let searched = cursor.left();
+        cursor.terminated("name").map_err(|fault| {
+            let (probe, is_cut) = (self.data.probe, self.data.range().len() < self.size);
+            let fault = if is_cut { probe.past_end(DATA.name, self.at, self.size) } else { fault };
+            probe.spend(searched, fault.range).err().unwrap_or(fault)
+        })
     }
 }

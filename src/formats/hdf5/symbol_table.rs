@@ -11,12 +11,15 @@ use super::probe::{Probe, Structure};
 use crate::ByteRange;
 
 static NODE: Structure = Structure::index("symbol table node", "SNOD");
+/// How a member whose name is lost is called, before the position of its entry.
+const NAMELESS: &str = "(nameless ";
 
 /// Adds the links of the group that a symbol table message describes.
 pub fn read(body: &mut Cursor, links: &mut Vec<Link>) -> Read<()> {
     let (probe, geometry) = (body.probe, body.probe.geometry);
     let root = body.pointer("B-tree address")?;
-    let heap = LocalHeap::read(probe, body.pointer("local heap address")?)?;
+    let heap =
+        probe.or_lose(Loss::Names, LocalHeap::read(probe, body.pointer("local heap address")?));
     let (key_size, capacity) = (geometry.length_size, 2 * geometry.group_internal_k);
     let table = Table { probe, heap, tree: Tree { node_type: 0, key_size, capacity } };
     table.read_subtree(root, None, links)
@@ -24,7 +27,8 @@ pub fn read(body: &mut Cursor, links: &mut Vec<Link>) -> Read<()> {
 
 struct Table<'a> {
     probe: &'a Probe<'a>,
-    heap: LocalHeap<'a>,
+    /// Without it the members can still be read, but have no names.
+    heap: Option<LocalHeap<'a>>,
     tree: Tree,
 }
 
@@ -58,15 +62,20 @@ impl Table<'_> {
     /// Listing a group ignores the keys, but libhdf5 finds a name only between them. The upper key
     /// is the last name below it, so one that is not betrays members that have dropped out.
     fn check_keys(&self, entry: &Cursor, keys: (u64, u64), least: &Link, most: &Link) -> Read<()> {
-        let (lower, upper) = (self.heap.text(keys.0, entry)?, self.heap.text(keys.1, entry)?);
+        let Some(heap) = &self.heap else { return Ok(()) };
+        let (lower, upper) = (heap.text(keys.0, entry)?, heap.text(keys.1, entry)?);
         let cause = match upper.cmp(&most.name) {
             _ if lower >= &least.name[..] => Cause::Order,
             Ordering::Less => Cause::Order,
             Ordering::Greater => Cause::Inconsistent,
             Ordering::Equal => return Ok(()),
         };
-        let (lower, upper, least, most) = (lossy(lower), lossy(upper), least.component(), most.component());
-        Err(entry.fault(cause, format!("has the keys `{lower}` and `{upper}` around the names `{least}` to `{most}`")))
+        let (lower, upper, least, most) =
+            (lossy(lower), lossy(upper), least.component(), most.component());
+        Err(entry.fault(
+            cause,
+            format!("has the keys `{lower}` and `{upper}` around the names `{least}` to `{most}`"),
+        ))
     }
 
     fn read_node(&self, at: Pointer, links: &mut Vec<Link>) -> Read<()> {
@@ -94,31 +103,39 @@ impl Table<'_> {
 
     fn read_entry(&self, entry: &mut Cursor, previous: Option<&Link>) -> Read<Link> {
         const SOFT_LINK: u64 = 2;
-        let offset = entry.length("link name offset")?;
-        let name = self.heap.text(offset, entry)?;
-        entry.ensure(offset > 0 || !name.is_empty(), || "has no name")?;
-        if name.is_empty() {
-            return Err(self.heap.blank(offset));
-        }
+        let name = self.text(entry, "link name offset", self.probe.geometry.length_size)?;
         let header = entry.pointer("object header address");
         let cache_type = entry.uint("cache type", 4)?;
         entry.ensure(cache_type <= SOFT_LINK, || format!("has the cache type {cache_type}"))?;
         entry.reserved(4)?;
         let target = if cache_type == SOFT_LINK {
-            let offset = entry.uint("offset to link value", 4)?;
-            let path = self.heap.text(offset, entry)?;
-            self.probe.spend(path.len() as u64, entry.range())?;
-            Target::Soft(lossy(path))
+            Target::Soft(lossy(self.text(entry, "offset to link value", 4)?.unwrap_or_default()))
         } else {
             entry.bytes("scratch pad", 16)?;
             Target::Hard(header?)
         };
-        self.probe.spend(name.len() as u64, entry.range())?;
+        let Some(name) = name else {
+            let name = format!("{NAMELESS}{})", entry.range().start);
+            return Ok(Link { name: name.into_bytes().into(), target });
+        };
         let link = Link { name: name.into(), target };
-        if let Some(previous) = previous.filter(|previous| previous.name >= link.name) {
+        let is_named = |link: &&Link| !link.name.starts_with(NAMELESS.as_bytes());
+        if let Some(previous) =
+            previous.filter(is_named).filter(|previous| previous.name >= link.name)
+        {
             let complaint = format!("has `{}` after `{}`", link.component(), previous.component());
             self.probe.report(entry.fault(Cause::Order, complaint), Loss::Nothing);
         }
         Ok(link)
+    }
+
+    /// The text whose offset comes next; none if the heap has lost it.
+    fn text(&self, entry: &mut Cursor, field: &'static str, width: u64) -> Read<Option<&[u8]>> {
+        let offset = entry.uint(field, width)?;
+        entry.ensure(offset > 0, || format!("has no {field}"))?;
+        let Some(heap) = &self.heap else { return Ok(None) };
+        heap.admit(offset, entry)?;
+        let text = self.probe.or_lose(Loss::Names, heap.name(offset));
+        self.probe.spend(text.map_or(0, |text| text.len() as u64), entry.range()).map(|()| text)
     }
 }

@@ -17,12 +17,13 @@ const SHOWN_BOXES: usize = 4;
 struct Lost {
     object: bool,
     members: bool,
+    names: bool,
     attributes: bool,
     values: bool,
     /// Numbers of chunks, or of elements if it has no chunks.
     parts: Vec<Range<u64>>,
-/// The gaps in its chunk index that `parts` accounts for.
-gaps: BTreeSet<(u64, u64)>,
+    /// The gaps in its chunk index that `parts` accounts for.
+    gaps: BTreeSet<(u64, u64)>,
 }
 
 /// What one cause costs.
@@ -43,6 +44,7 @@ impl<'a> Losses<'a> {
             Loss::Nothing => {}
             Loss::Object => lost.object = true,
             Loss::Members => lost.members = true,
+            Loss::Names => lost.names = true,
             Loss::Attributes => lost.attributes = true,
             Loss::Values => lost.values = true,
             Loss::Chunks(numbers) if !lost.gaps.insert((numbers.start, numbers.end)) => {}
@@ -99,7 +101,12 @@ impl<'a> Losses<'a> {
     /// `/a [0:10], all of /b and 3 more`, unless nothing is lost.
     pub fn words(&self) -> Option<String> {
         let has_loss = |lost: &Lost| {
-            lost.object || lost.members || lost.attributes || lost.values || !lost.parts.is_empty()
+            lost.object
+                || lost.members
+                || lost.names
+                || lost.attributes
+                || lost.values
+                || !lost.parts.is_empty()
         };
         let mut hit = self.objects.iter().filter(|(_, lost)| has_loss(lost));
         let shown =
@@ -118,6 +125,7 @@ impl<'a> Losses<'a> {
             _ if lost.object && id == 0 => return "the root group, and with it everything".into(),
             _ if lost.object => return format!("{path} and anything below it"),
             _ if lost.members => format!("members of {path}"),
+            _ if lost.names => format!("names of members of {path}"),
             _ if lost.values => format!("all values of {path}"),
             Some(array) if !lost.parts.is_empty() => describe_parts(array, &lost.parts),
             _ => return format!("attributes of {path}"),

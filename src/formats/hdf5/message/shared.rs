@@ -66,7 +66,12 @@ pub fn resolve<T>(
 fn locate(probe: &Probe, at: Pointer, kind: u16) -> Read<ByteRange> {
     let aside = probe.aside();
     let header = Header::read(&aside, at)?;
-    let size = aside.take_log().extents.iter().map(|extent| extent.range.len()).sum();
+    let size = aside
+        .take_log()
+        .extents
+        .iter()
+        .map(|extent| extent.range.len())
+        .fold(0, u64::saturating_add);
     probe.spend(size, ByteRange::at(at.to, 1))?;
     match header.find(kind).filter(|message| message.flags & super::SHARED == 0) {
         Some(message) => Ok(header.body(message).range()),

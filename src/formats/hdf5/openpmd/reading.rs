@@ -79,8 +79,8 @@ impl Reading<'_> {
         let id = *self.catalog.by_address.get(&header)?;
         let is_readable =
             matches!(self.catalog.object(id).kind, ObjectKind::Group | ObjectKind::Dataset(_));
-        let size: u64 =
-            self.catalog.extents_of(Owner::Object(id)).iter().map(|extent| extent.used).sum();
+        let used = self.catalog.extents_of(Owner::Object(id)).iter().map(|extent| extent.used);
+        let size = used.fold(0, u64::saturating_add);
         (is_readable && self.spend(size / 8)).then(|| open(self.catalog, id, name))
     }
 

@@ -55,8 +55,7 @@ impl Reading<'_> {
 
     fn check_axes(&mut self, mesh: &Member, axes: usize) {
         for name in ["axisLabels", "gridSpacing", "gridGlobalOffset"] {
-            if let Some(count) =
-                mesh.attributes.entries(name).filter(|&count| count != axes as u64)
+            if let Some(count) = mesh.attributes.entries(name).filter(|&count| count != axes as u64)
             {
                 self.complaints.add(
                     mesh,

@@ -41,11 +41,11 @@ impl Attributes {
     }
 
     /// How many entries an array has; a scalar in its place has a complaint of its own.
-pub fn entries(&self, name: &str) -> Option<u64> {
-    self.get(name)?.dataspace.shape.first().copied()
-}
+    pub fn entries(&self, name: &str) -> Option<u64> {
+        self.get(name)?.dataspace.shape.first().copied()
+    }
 
-pub fn numbers(&self, name: &str) -> Option<Vec<f64>> {
+    pub fn numbers(&self, name: &str) -> Option<Vec<f64>> {
         self.list(name)?.iter().map(Value::as_f64).collect()
     }
 }
