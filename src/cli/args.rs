@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 use dumpview_engine::codes::code_named;
 use dumpview_formats::{Code, FORMATS, Format, format_named};
 
-use crate::commands::{check, explain, extract, generate, info, inspect, ls, plan, stats};
+use crate::commands::{check, explain, extract, generate, info, inspect, ls, plan, repack, stats};
 use crate::{Context, Outcome};
 
 const EXIT_CODES: &str = "\
@@ -45,6 +45,7 @@ enum Command {
     Explain(explain::Args),
     Plan(plan::Args),
     Extract(extract::Args),
+    Repack(repack::Args),
     Generate(generate::Args),
 }
 
@@ -60,6 +61,7 @@ impl Cli {
             Some(Command::Explain(args)) => explain::run(args, context),
             Some(Command::Plan(args)) => plan::run(args, context),
             Some(Command::Extract(args)) => extract::run(args, context),
+            Some(Command::Repack(args)) => repack::run(args, context),
             Some(Command::Generate(args)) => generate::run(args, context),
         }
     }

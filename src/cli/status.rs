@@ -64,6 +64,7 @@ impl From<ScanError> for Failure {
     fn from(error: ScanError) -> Self {
         match error {
             ScanError::Cancelled => Failure::Interrupted,
+            ScanError::Failed(cause) => Failure::Refused(cause),
         }
     }
 }

@@ -1,12 +1,13 @@
 //! Checking one file.
 
 use dumpview_formats::Code;
+use serde::{Deserialize, Serialize};
 
 use crate::scan::{Goal, Runner, Scan, ScanError};
 use crate::{Checkpoint, Report};
 
 /// How much of a file a check reads.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Depth {
     /// The metadata, and a few small probes per block.
     #[default]

@@ -10,6 +10,7 @@ pub mod codes;
 mod explain;
 pub mod extract;
 mod report;
+mod report_encoding;
 pub mod scan;
 mod select;
 pub mod shell;

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use dumpview_formats::{Disturbance, Finding, Findings, Format, Identity, Severity};
+use serde::{Deserialize, Serialize};
 
-use crate::{CheckOptions, Checkpoint, Depth, shell};
+use crate::{CheckOptions, Checkpoint, Depth, report_encoding, shell};
 
 /// The answer to "can I restart from this?", from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,11 +34,13 @@ impl Verdict {
 }
 
 /// The outcome of checking one file.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Report {
     /// The path as the user gave it.
+    #[serde(with = "report_encoding::path")]
     pub path: PathBuf,
     /// The format that it was read as.
+    #[serde(with = "report_encoding::format")]
     pub format: &'static dyn Format,
     /// Its size in bytes.
     pub size: u64,
@@ -46,6 +49,7 @@ pub struct Report {
     /// How thoroughly it was checked.
     pub depth: Depth,
     /// The worst first, then in file order. Their hints name the file.
+    #[serde(with = "report_encoding::findings")]
     pub findings: Vec<Finding>,
     /// What was due at this depth but could not be checked.
     pub unchecked: Vec<String>,

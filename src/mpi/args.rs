@@ -2,11 +2,13 @@
 //! handed over as it is.
 
 use clap::{Parser, Subcommand};
-use dumpview_cli::commands::{check, stats};
-use dumpview_cli::handover::CORE;
-use dumpview_cli::{Common, Context, Outcome, Status};
+use dumpview_cli::commands::{self, check, stats};
+use dumpview_cli::handover::{CORE, REPORT_COMMAND, ScanFlags};
+use dumpview_cli::{Common, Context, Outcome};
 
+use crate::scan::Ranks;
 use crate::world::World;
+use crate::{repack, report};
 
 /// The MPI core of dumpview. `dumpview --np N` starts it, and so can mpirun or srun
 #[derive(Parser)]
@@ -22,18 +24,29 @@ pub struct Cli {
 enum Command {
     Check(check::Args),
     Stats(stats::Args),
+    Repack(commands::repack::Args),
+    #[command(name = REPORT_COMMAND, hide = true)]
+    Report(report::Args),
 }
 
 impl Cli {
-    /// Runs the command, on every rank. The root's outcome is the job's.
-    pub fn run(&self, context: &Context, world: World) -> Outcome {
-        let lead = |command: &dyn Fn() -> Outcome| match world.is_root() {
-            true => command(),
-            false => Ok(Status::Good),
-        };
+    /// How to scan, if the command does so on all ranks.
+    pub fn scan_flags(&self) -> Option<ScanFlags> {
         match &self.command {
-            Command::Check(args) => lead(&|| check::run(args, context)),
-            Command::Stats(args) => lead(&|| stats::run(args, context)),
+            Command::Check(check::Args { scan, .. })
+            | Command::Stats(stats::Args { scan, .. })
+            | Command::Repack(commands::repack::Args { scan, .. }) => Some(scan.clone()),
+            Command::Report(_) => Some(ScanFlags::default()),
+        }
+    }
+
+    /// Runs the command, on every rank. The root's outcome is the job's.
+    pub fn run(&self, context: &Context, world: World, ranks: &Ranks) -> Outcome {
+        match &self.command {
+            Command::Check(args) => ranks.run_command(context, || check::run(args, context)),
+            Command::Stats(args) => ranks.run_command(context, || stats::run(args, context)),
+            Command::Repack(args) => repack::run(args, context, world, ranks),
+            Command::Report(args) => ranks.run_command(context, || report::run(args, context)),
         }
     }
 }

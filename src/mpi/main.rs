@@ -1,7 +1,14 @@
 //! The MPI core of dumpview: the only binary that links MPI and libhdf5.
 
 mod args;
+pub mod file;
+mod input;
+mod reader;
 mod relay;
+mod repack;
+mod report;
+mod requests;
+mod scan;
 pub mod temporaries;
 pub mod world;
 
@@ -12,9 +19,10 @@ use dumpview_cli::handover::protocol::{Call, Message};
 use dumpview_cli::handover::{launched_copies, not_one_job};
 use dumpview_cli::output::Streams;
 use dumpview_cli::{Context, Failure, Status};
-use dumpview_engine::scan::Threads;
+use dumpview_engine::scan::{Runner, Threads};
 
 use args::Cli;
+use scan::Ranks;
 use world::World;
 
 fn main() -> ExitCode {
@@ -37,8 +45,8 @@ fn run_for_dumpview(cli: &Cli, world: World, call: &Call) -> ExitCode {
         relay::send(&Message::Started(world.size()));
     }
     if world.size() == call.ranks {
-        let context = context(cli, world, relay::streams(call.coloured));
-        let outcome = relay::attend(&context.threads.control, || cli.run(&context, world));
+        let (context, ranks) = prepare(cli, world, relay::streams(call.coloured));
+        let outcome = relay::attend(&context.threads.control, || cli.run(&context, world, &ranks));
         relay::send(&Message::Finished(context.conclude(outcome)));
     }
     ExitCode::SUCCESS
@@ -50,20 +58,23 @@ fn run_directly(cli: &Cli, world: World) -> ExitCode {
         // mpirun gives its ranks a terminal even when its own output goes to a file.
         streams.coloured = [false; 2];
     }
-    let context = context(cli, world, streams);
+    let (context, ranks) = prepare(cli, world, streams);
     let status = context.conclude(match launched_copies() {
         Some(copies) if world.size() == 1 => Err(Failure::Refused(not_one_job(copies, 1))),
-        _ => cli.run(&context, world),
+        _ => cli.run(&context, world, &ranks),
     });
     // With one voice, every launcher passes the code on unchanged.
     if world.is_root() { status } else { Status::Good }.code().into()
 }
 
 /// Only the root's context prints anything.
-fn context(cli: &Cli, world: World, mut streams: Streams) -> Context {
+fn prepare(cli: &Cli, world: World, mut streams: Streams) -> (Context, Ranks) {
     if !world.is_root() {
         (streams.stdout, streams.stderr) = (Box::new(std::io::sink()), Box::new(std::io::sink()));
     }
     let threads = Threads::new(cli.common.threads.map(usize::from));
-    Context::with(cli.common.clone(), threads, streams, None)
+    let flags = cli.scan_flags();
+    let ranks = Ranks::new(world, flags.clone().unwrap_or_default(), threads.control.clone());
+    let runner = flags.map(|_| Box::new(ranks.clone()) as Box<dyn Runner + Send + Sync>);
+    (Context::with(cli.common.clone(), threads, streams, runner), ranks)
 }

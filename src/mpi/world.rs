@@ -3,6 +3,9 @@
 //! Only the main thread may use a [`World`]. Unless it says otherwise, each method is collective:
 //! all ranks call it, in the same order.
 
+use std::fmt::Display;
+use std::path::Path;
+
 use dumpview_cli::{Failure, Status};
 use dumpview_engine::scan::Control;
 use mpi::collective::SystemOperation;
@@ -67,6 +70,14 @@ impl World {
         mpi::environment::processor_name().unwrap_or_default()
     }
 
+    /// A failure that concerns a file and names this rank; not collective.
+    pub fn failure(self, path: &Path, cause: impl Display) -> Failure {
+        match self.size {
+            1 => Failure::at(path, cause),
+            _ => Failure::at(path, format!("rank {} on {}: {cause}", self.rank, self.host())),
+        }
+    }
+
     /// Waits for all ranks.
     pub fn barrier(self) {
         self.communicator().barrier();
@@ -76,6 +87,28 @@ impl World {
     pub fn sum<const N: usize>(self, numbers: [u64; N]) -> [u64; N] {
         let mut sums = [0; N];
         self.communicator().all_reduce_into(&numbers[..], &mut sums[..], SystemOperation::sum());
+        sums
+    }
+
+    /// The same, calling `work` for as long as the sums are under way and it returns true.
+    pub fn sum_while<const N: usize>(
+        self,
+        numbers: [u64; N],
+        mut work: impl FnMut() -> bool,
+    ) -> [u64; N] {
+        let (all, mut sums) = (self.communicator(), [0; N]);
+        mpi::request::scope(|scope| {
+            let sum = SystemOperation::sum();
+            let mut request =
+                all.immediate_all_reduce_into(scope, &numbers[..], &mut sums[..], sum);
+            while work() {
+                match request.test() {
+                    Ok(_) => return,
+                    Err(pending) => request = pending,
+                }
+            }
+            request.wait();
+        });
         sums
     }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use dumpview_engine::{CheckOptions, Depth, check};
 
+use crate::handover::ScanFlags;
 use crate::output::report::{self, ReportJson};
 use crate::{Context, Failure, Outcome, Status};
 
@@ -19,10 +20,18 @@ pub struct Args {
     /// Exit with 1 on warnings too
     #[arg(long)]
     pub strict: bool,
+    /// How MPI ranks divide and read the file.
+    #[command(flatten)]
+    pub scan: ScanFlags,
 }
 
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
+    if args.deep
+        && let Some(outcome) = context.hand_over_scan_of("checking", &args.paths)
+    {
+        return outcome;
+    }
     let depth = if args.deep { Depth::Deep } else { Depth::Quick };
     let options = CheckOptions { depth, ignore: context.common.ignore.clone() };
     let mut status = Status::Good;

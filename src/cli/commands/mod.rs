@@ -8,5 +8,6 @@ pub mod info;
 pub mod inspect;
 pub mod ls;
 pub mod plan;
+pub mod repack;
 mod salvage;
 pub mod stats;

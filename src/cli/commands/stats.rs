@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::ls::BlockJson;
 use super::salvage;
+use crate::handover::ScanFlags;
 use crate::output::Align::{Left, Right};
 use crate::output::{Line, Table, report};
 use crate::{Context, Failure, Outcome, Status};
@@ -25,6 +26,9 @@ pub struct Args {
     /// Show each block too
     #[arg(long)]
     pub blocks: bool,
+    /// How MPI ranks divide and read the file.
+    #[command(flatten)]
+    pub scan: ScanFlags,
 }
 
 #[derive(Serialize)]
@@ -67,6 +71,9 @@ struct BlockStatsJson {
 
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
+    if let Some(outcome) = context.hand_over_if_asked("reading") {
+        return outcome;
+    }
     let checkpoint = context.open(&args.file)?;
     let layout = &checkpoint.layout;
     let Some(ids) = salvage::select(&checkpoint, &args.arrays, context)? else {
@@ -76,6 +83,10 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     if let Some(array) = named.find(|array| array.element.number().is_none()) {
         let cause = format!("{} holds {}, not plain numbers", array.path, array.element.name());
         return Err(Failure::at(&args.file, cause));
+    }
+    let bytes = ids.iter().map(|&id| layout.arrays[id].stored_bytes()).fold(0, u64::saturating_add);
+    if let Some(outcome) = context.hand_over_if_large("reading", bytes.min(layout.source.size())) {
+        return outcome;
     }
     let detail = if args.blocks { Detail::Blocks } else { Detail::Arrays };
     let (all, findings) =

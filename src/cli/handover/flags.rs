@@ -1,6 +1,7 @@
 //! The flags that send work to the MPI core.
 
-use dumpview_engine::assign::MAX_READERS;
+use dumpview_engine::assign::{MAX_READERS, Strategy};
+use dumpview_formats::text;
 
 /// The flags that send work to the MPI core.
 #[derive(clap::Args, Clone, Default)]
@@ -19,4 +20,58 @@ pub struct Flags {
 
 fn rank_count() -> clap::builder::RangedU64ValueParser<usize> {
     (0..=MAX_READERS as u64).into()
+}
+
+/// How the ranks of the MPI core divide and read a file.
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "On MPI ranks", about = None, long_about = None)]
+pub struct ScanFlags {
+    /// Divide the file among the ranks in this way; `dumpview plan --help` lists the strategies
+    #[arg(long, value_name = "S", default_value_t)]
+    pub strategy: Strategy,
+    /// How each rank reads its share.
+    #[command(flatten)]
+    pub read: ReadFlags,
+}
+
+/// How each rank reads its share.
+#[derive(clap::Args, Clone, Default)]
+#[command(about = None, long_about = None)]
+pub struct ReadFlags {
+    /// Let each rank read by itself, or all together through collective MPI-IO
+    #[arg(long, value_name = "MODE", value_enum, default_value_t)]
+    pub reads: Reads,
+    /// Let a rank read about this much at a time [default: 1MiB; collective: 16MiB]
+    #[arg(long, value_name = "SIZE", value_parser = text::parse_offset)]
+    read_size: Option<u64>,
+}
+
+impl ReadFlags {
+    /// About how many bytes a rank reads at a time; never 0.
+    pub fn read_size(&self) -> u64 {
+        let default = match self.reads {
+            Reads::Independent => 1 << 20,
+            Reads::Collective => 16 << 20,
+        };
+        self.read_size.unwrap_or(default).max(1)
+    }
+}
+
+/// Whether ranks read together.
+#[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs, reason = "clap would put them into every help text")]
+pub enum Reads {
+    #[default]
+    Independent,
+    Collective,
+}
+
+impl Reads {
+    /// `independent` or `collective`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Reads::Independent => "independent",
+            Reads::Collective => "collective",
+        }
+    }
 }

@@ -7,9 +7,10 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
+use dumpview_engine::Report;
 use serde::{Deserialize, Serialize};
 
-use crate::Status;
+use crate::{Failure, Status};
 
 /// Both binaries must be of this version.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -64,7 +65,7 @@ impl Call {
 }
 
 /// What rank 0 tells `dumpview`.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub enum Message {
     /// MPI has started, with so many ranks.
     Started(usize),
@@ -76,6 +77,8 @@ pub enum Message {
     Stderr(Vec<u8>),
     /// A file to remove if the job breaks off.
     Temporary(OsString),
+    /// The answer to [`super::REPORT_COMMAND`].
+    Report(Result<Box<Report>, Failure>),
     /// The command has ended.
     Finished(Status),
 }
@@ -94,7 +97,6 @@ impl Message {
 }
 
 /// A line of the launcher's standard output.
-#[derive(Debug, PartialEq)]
 pub(super) enum Heard {
     /// The launcher's or a library's own text.
     Noise,
@@ -128,15 +130,15 @@ mod tests {
 
     #[test]
     fn a_long_message_survives_labels_and_noise() {
-        let message = Message::Stdout((0..5000).map(|number| number as u8).collect());
+        let sent: Vec<u8> = (0..5000).map(|number| number as u8).collect();
         let mut listener = Listener::default();
         let mut last = Heard::Noise;
-        for line in message.lines().lines() {
+        for line in Message::Stdout(sent.clone()).lines().lines() {
             assert!(line.len() < 1000);
-            assert_eq!(listener.hear("[node1] a warning"), Heard::Noise);
+            assert!(matches!(listener.hear("[node1] a warning"), Heard::Noise));
             last = listener.hear(&format!("[1,0]<stdout>:{line}\r\n"));
         }
-        assert_eq!(last, Heard::Whole(message));
+        assert!(matches!(last, Heard::Whole(Message::Stdout(bytes)) if bytes == sent));
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! any thread or rank, and tallies are added to the [`Totals`] in file order. So the result does
 //! not depend on who scanned what.
 
+mod encoding;
 mod failures;
 mod non_finite;
 mod tally;
@@ -50,6 +51,9 @@ pub enum ScanError {
     /// It was cancelled through its [`Control`].
     #[error("interrupted")]
     Cancelled,
+    /// The runner could not carry it out, as when an MPI rank cannot read the file.
+    #[error("{0}")]
+    Failed(String),
 }
 
 /// Something that carries out scans: threads here, ranks in the MPI core.

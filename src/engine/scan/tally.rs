@@ -18,8 +18,10 @@ pub(super) struct Seen {
 }
 
 /// What was found in one tile.
+#[derive(Serialize, Deserialize)]
 pub struct Tally {
     pub(super) seen: Seen,
+    #[serde(skip, default = "super::encoding::no_part")]
     pub(super) rules: AnyPart,
     stats: Vec<(ArrayId, usize, Stats)>,
 }

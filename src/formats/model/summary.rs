@@ -1,7 +1,9 @@
+use serde::{Deserialize, Serialize};
+
 use crate::{Value, text};
 
 /// What a file is good for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     /// Its code restarts from it.
     Restart,
@@ -13,7 +15,7 @@ pub enum Role {
 }
 
 /// What places a file in its series.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
     /// The simulated time, in the code's units; finite.
     pub time: Option<f64>,

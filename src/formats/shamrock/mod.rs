@@ -15,6 +15,7 @@ mod offset_table;
 mod patch_list;
 mod patch_tree;
 mod payload;
+mod repack;
 mod rules;
 mod sim_box;
 mod sinks;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 use crate::values::{AnyRules, revive};
 use crate::{Code, Findings, Format, Identity, Layout, Likeness, Role, Source};
 use dump::Dump;
+pub use repack::{Repacking, StoredPatch};
 
 /// The Shamrock format.
 pub struct Shamrock;

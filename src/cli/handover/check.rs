@@ -1,0 +1,36 @@
+//! A deep check on the core, for a caller that wants the report rather than its text.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use dumpview_engine::Report;
+use dumpview_engine::scan::Control;
+
+use super::job::Job;
+use super::protocol::Message;
+use crate::{Common, Failure};
+
+/// The core's hidden command that answers with a [`Message::Report`].
+pub const REPORT_COMMAND: &str = "report";
+
+/// Checks a file deeply on so many ranks, with `--ignore`, `--format` and `--launcher` taken from
+/// `common`. It prints nothing, shows its progress in `control`, and stops if that is cancelled.
+pub fn deep_check(
+    common: &Common,
+    ranks: usize,
+    path: &Path,
+    control: &Control,
+) -> Result<Report, Failure> {
+    let ignored = common.ignore.iter().map(|code| format!("--ignore={}", code.id));
+    let format = common.format.map(|format| format!("--format={}", format.id()));
+    let words =
+        [REPORT_COMMAND.into()].into_iter().chain(ignored).chain(format).chain(["--".into()]);
+    let arguments: Vec<OsString> = words.map(Into::into).chain([path.into()]).collect();
+    let mut answer = Err(Failure::at(path, "the MPI core ended without a report"));
+    Job::new(&common.ranks, Some(ranks), [false; 2], &arguments)?.run(control, |message| {
+        if let Message::Report(report) = message {
+            answer = report.map(|report| *report);
+        }
+    })?;
+    answer
+}

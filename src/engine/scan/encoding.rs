@@ -1,0 +1,43 @@
+//! Scans and tallies as bytes, to travel between MPI ranks.
+
+use dumpview_formats::Format;
+use dumpview_formats::values::{AnyPart, NoRules};
+
+use super::{Goal, Scan, Tally};
+
+impl Scan {
+    /// The scan of a file of this size, for [`Self::decode`].
+    pub fn encode(&self, file_size: u64) -> postcard::Result<Vec<u8>> {
+        let rules = self.goal.check.then(|| self.rules.encode()).transpose()?;
+        postcard::to_stdvec(&(&self.arrays, file_size, &self.goal, rules))
+    }
+
+    /// The same scan with the same tiles, in another process.
+    pub fn decode(encoded: &[u8], format: &dyn Format) -> postcard::Result<Self> {
+        let (arrays, file_size, goal, rules): (_, _, Goal, Option<&[u8]>) =
+            postcard::from_bytes(encoded)?;
+        let rules = rules.map(|rules| format.revive_rules(rules)).transpose()?;
+        Ok(Scan::new(arrays, file_size, goal, rules.unwrap_or_else(|| Box::new(NoRules))))
+    }
+}
+
+impl Tally {
+    /// The tally as bytes, for [`Self::decode`].
+    pub fn encode(&self, scan: &Scan) -> postcard::Result<Vec<u8>> {
+        let part = scan.goal.check.then(|| scan.rules.encode_part(&self.rules)).transpose()?;
+        postcard::to_stdvec(&(self, part))
+    }
+
+    /// A tally that another process made for the same scan.
+    pub fn decode(encoded: &[u8], scan: &Scan) -> postcard::Result<Self> {
+        let (mut tally, part): (Tally, Option<&[u8]>) = postcard::from_bytes(encoded)?;
+        let part = part.map(|part| scan.rules.decode_part(part)).transpose()?;
+        tally.rules = part.unwrap_or_else(|| scan.rules.new_part());
+        Ok(tally)
+    }
+}
+
+/// Stands in for the rules' part, which only they can decode.
+pub(super) fn no_part() -> AnyPart {
+    Box::new(())
+}

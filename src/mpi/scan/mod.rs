@@ -1,0 +1,141 @@
+//! The engine's scan on all ranks. The root runs the command, and the others scan when it asks.
+
+mod share;
+mod tallies;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use dumpview_cli::handover::ScanFlags;
+use dumpview_cli::{Context, Failure, Outcome, Status};
+use dumpview_engine::Checkpoint;
+use dumpview_engine::assign::{AssignError, Readers, assign_tiles};
+use dumpview_engine::scan::{Control, Runner, Scan, ScanError, Totals};
+use dumpview_formats::{Disturbance, format_named, text};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::input::Input;
+use crate::reader::{Reader, Traffic};
+use crate::world::World;
+use share::Share;
+
+/// What the root broadcasts for one scan.
+#[derive(Serialize, Deserialize)]
+struct Plan {
+    input: Input,
+    format: String,
+    scan: Vec<u8>,
+    /// Each rank's tiles, in file order.
+    tiles: Vec<Vec<usize>>,
+}
+
+/// Carries out scans on all ranks. Clones share their account of the reading.
+#[derive(Clone)]
+pub struct Ranks {
+    world: World,
+    flags: ScanFlags,
+    control: Arc<Control>,
+    /// On the root, each rank's host.
+    hosts: Vec<String>,
+    traffic: Arc<Mutex<Traffic>>,
+}
+
+impl Ranks {
+    /// Collective.
+    pub fn new(world: World, flags: ScanFlags, control: Arc<Control>) -> Self {
+        Ranks { world, flags, control, hosts: world.gather(world.host()), traffic: Arc::default() }
+    }
+
+    /// Runs `command` on the root, while the other ranks take part in its scans; collective.
+    pub fn lead<T>(&self, command: impl FnOnce() -> T) -> Option<T> {
+        if self.world.is_root() {
+            let result = command();
+            self.world.broadcast(|| None::<Plan>);
+            return Some(result);
+        }
+        while let Some(plan) = self.world.broadcast(|| None::<Plan>) {
+            let format = format_named(&plan.format).expect("all ranks know the same formats");
+            let scan = Scan::decode(&plan.scan, format).expect("the root encoded it");
+            // The root learns of any failure, and tells the user.
+            if let Ok(tallies) = self.scan_share(&plan, &scan) {
+                tallies::send(self.world, tallies);
+            }
+        }
+        None
+    }
+
+    /// Runs one of dumpview's own commands in that way, and reports the reading.
+    pub fn run_command(&self, context: &Context, command: impl FnOnce() -> Outcome) -> Outcome {
+        let outcome = self.lead(command).unwrap_or(Ok(Status::Good));
+        self.report(context);
+        outcome
+    }
+
+    /// Adds to this rank's account of the reading.
+    pub fn count(&self, more: Traffic) {
+        let mut traffic = self.traffic.lock().unwrap_or_else(PoisonError::into_inner);
+        traffic.bytes += more.bytes;
+        traffic.calls += more.calls;
+        traffic.time += more.time;
+    }
+
+    /// Says on standard error how much was read and how fast; collective.
+    pub fn report(&self, context: &Context) {
+        let own = *self.traffic.lock().unwrap_or_else(PoisonError::into_inner);
+        let [bytes, calls] = self.world.sum([own.bytes, own.calls]);
+        let seconds = self.world.max(own.time.as_nanos() as u64) as f64 / 1e9;
+        if bytes > 0 && self.control.proceed().is_ok() {
+            context.out.tell(&format!(
+                "{} on {} read {} in {} and {seconds:.3} s ({}/s)",
+                text::counted(self.world.size(), "rank"),
+                text::counted(self.hosts.iter().unique().count(), "host"),
+                text::size(bytes),
+                text::counted(calls, &format!("{} call", self.flags.read.reads.name())),
+                text::size((bytes as f64 / seconds) as u64),
+            ));
+        }
+    }
+
+    /// This rank's encoded tallies, unless any rank fails; collective.
+    fn scan_share(&self, plan: &Plan, scan: &Scan) -> Result<Vec<Vec<u8>>, Failure> {
+        plan.input.read(self.world, |source| {
+            let mut reader = Reader::open(self.world, source, &self.flags.read)?;
+            let mut share = Share::new(scan, source, &plan.tiles[self.world.rank()]);
+            let fed = reader.feed(&mut share, &self.control);
+            self.count(reader.traffic);
+            fed.map(|()| share.into_tallies())
+        })
+    }
+
+    fn plan(&self, scan: &Scan, checkpoint: &Checkpoint) -> Result<Plan, AssignError> {
+        // No format stores its writers' hosts, so writer N is taken to have run where rank N does.
+        let readers = Readers::on_hosts(self.hosts.clone(), self.hosts.clone())?;
+        Ok(Plan {
+            tiles: assign_tiles(scan.tiles(), self.flags.strategy, &readers)?,
+            input: Input::of(&checkpoint.layout.source),
+            format: checkpoint.format.id().into(),
+            scan: scan.encode(checkpoint.layout.source.size()).expect("a scan is plain data"),
+        })
+    }
+}
+
+impl Runner for Ranks {
+    fn run(&self, scan: &Scan, checkpoint: &Checkpoint) -> Result<Totals, ScanError> {
+        let plan = self.plan(scan, checkpoint).map_err(|error| {
+            ScanError::Failed(format!("--strategy {}: {error}", self.flags.strategy))
+        })?;
+        let plan = self.world.broadcast(|| Some(plan)).expect("the root gets its own value back");
+        self.control.expect(scan.tiles().iter().map(|tile| tile.bytes).sum());
+        match self.scan_share(&plan, scan) {
+            Ok(own) => Ok(tallies::add_up(self.world, scan, &plan.tiles, own)),
+            Err(Failure::Interrupted) => Err(ScanError::Cancelled),
+            // As on threads, nothing read from it counts, and the report says why.
+            _ if checkpoint.layout.source.disturbance() == Some(Disturbance::Changed) => {
+                Ok(Totals::new(scan))
+            }
+            Err(Failure::Refused(cause) | Failure::Quoting(cause, _)) => {
+                Err(ScanError::Failed(cause))
+            }
+        }
+    }
+}
