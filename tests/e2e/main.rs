@@ -21,3 +21,7 @@ mod vlsv_damage;
 mod vlsv_properties;
 mod vlsv_rules;
 mod vlsv_specimen;
+mod commands;
+mod shamrock_corpus;
+mod shamrock_damage;
+mod shamrock_headers;

@@ -219,21 +219,28 @@ pub struct Parts {
     pub patches: Json,
     pub table: Json,
     pub payloads: Vec<u8>,
+    original: [(Json, Vec<u8>); 3],
 }
 
 impl Parts {
     pub fn of(mut bytes: &[u8]) -> Self {
-        let [user, patches, table] = [(); 3].map(|()| {
+        let original = [(); 3].map(|()| {
             let (length, rest) = bytes.split_first_chunk().unwrap();
             let (text, rest) = rest.split_at(u64::from_le_bytes(*length) as usize);
             bytes = rest;
-            serde_json::from_slice(text).unwrap()
+            (serde_json::from_slice::<Json>(text).unwrap(), text.to_vec())
         });
-        Parts { user, patches, table, payloads: bytes.into() }
+        let [user, patches, table] = original.clone().map(|(json, _)| json);
+        Parts { user, patches, table, payloads: bytes.into(), original }
     }
 
+    /// A header that was not edited keeps its spelling, and so its length.
     pub fn headers(&self) -> Vec<u8> {
-        frame(&[&self.user, &self.patches, &self.table].map(pretty))
+        let edited = [&self.user, &self.patches, &self.table];
+        frame(&std::array::from_fn(|at| match &self.original[at] {
+            (json, text) if json == edited[at] => text.clone(),
+            _ => pretty(edited[at]),
+        }))
     }
 
     pub fn bytes(&self) -> Vec<u8> {

@@ -143,7 +143,7 @@ impl Dump {
     }
 
     fn check_loads(&self, sections: &Members, findings: &mut Findings) {
-        let Some(list) = &self.list else { return };
+        let Some(list) = self.list.as_ref().filter(|_| !self.table.has_repeats) else { return };
         let sound = self.payloads.iter().filter(|payload| payload.state == State::Sound);
         let objects: HashMap<u64, u64> =
             sound.map(|payload| (payload.id, payload.objects)).collect();
@@ -197,7 +197,7 @@ impl Dump {
 
     /// The list's entry for the patch whose payload is at this position.
     pub fn patch_at(&self, position: usize) -> Option<&Patch> {
-        self.list.as_ref()?.get(self.payloads[position].id)
+        self.list.as_ref().filter(|_| !self.table.has_repeats)?.get(self.payloads[position].id)
     }
 }
 

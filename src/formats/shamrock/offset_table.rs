@@ -27,6 +27,8 @@ pub struct Entry {
 #[derive(Default)]
 pub struct OffsetTable {
     pub entries: Vec<Entry>,
+    /// Whether an id occurs twice, so that no payload can be matched with its patch for sure.
+    pub has_repeats: bool,
     /// Where offset 0 is in the file.
     pub data_start: u64,
     /// The zeros that old versions left between the headers and the payloads.
@@ -53,7 +55,8 @@ impl OffsetTable {
         }
         let uses = pids.iter().counts();
         let repeated = pids.iter().positions(|id| uses[id] > 1).collect_vec();
-        if !repeated.is_empty() {
+        let has_repeats = !repeated.is_empty();
+        if has_repeats {
             let patches = text::numbered("patch", repeated.iter().map(|&at| pids[at]));
             let message = format!("the offset table has more than one entry for {patches}");
             findings.push(finding_at(
@@ -70,6 +73,7 @@ impl OffsetTable {
         });
         let mut table = OffsetTable {
             entries: entries.collect(),
+            has_repeats,
             data_start: json.range().end,
             legacy_gap: None,
         };

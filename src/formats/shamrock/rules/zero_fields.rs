@@ -9,25 +9,23 @@ use crate::shamrock::codes;
 use crate::values::Piece;
 use crate::{ArrayId, Finding, Findings, Layout, Severity, text};
 
-/// Fewer zeros than this say nothing.
+/// Fewer zeros than this, or fewer other values, say nothing.
 const FEWEST_VALUES: u64 = 8;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct ZeroFields {
     /// By field and payload, the number of values in pieces that are all zeros.
     zero_values: BTreeMap<(ArrayId, usize), u64>,
-    /// By field, the number of zeros wherever they are.
-    zeros: BTreeMap<ArrayId, u64>,
+    /// By field, how many values were seen, and how many of them are zeros.
+    totals: BTreeMap<ArrayId, (u64, u64)>,
 }
 
 impl ZeroFields {
     pub fn inspect(&mut self, piece: &Piece) {
-        if piece.stats.zeros == 0
-            || !piece.array.element.number().is_some_and(|number| number.is_float())
-        {
+        if !piece.array.element.number().is_some_and(|number| number.is_float()) {
             return;
         }
-        *self.zeros.entry(piece.array_id).or_default() += piece.stats.zeros as u64;
+        self.count(piece.array_id, (piece.stats.count as u64, piece.stats.zeros as u64));
         if piece.stats.zeros == piece.stats.count {
             *self.zero_values.entry((piece.array_id, piece.block_position)).or_default() +=
                 piece.stats.zeros as u64;
@@ -38,9 +36,12 @@ impl ZeroFields {
         next.zero_values
             .into_iter()
             .for_each(|(key, count)| *self.zero_values.entry(key).or_default() += count);
-        next.zeros
-            .into_iter()
-            .for_each(|(key, count)| *self.zeros.entry(key).or_default() += count);
+        next.totals.into_iter().for_each(|(field, counts)| self.count(field, counts));
+    }
+
+    fn count(&mut self, field: ArrayId, (values, zeros): (u64, u64)) {
+        let totals = self.totals.entry(field).or_default();
+        *totals = (totals.0 + values, totals.1 + zeros);
     }
 
     pub fn conclude(&self, layout: &Layout, findings: &mut Findings) {
@@ -56,11 +57,8 @@ impl ZeroFields {
                     && finding.arrays == [array.path.clone()]
                     && patches.iter().all(|&at| finding.range.covers(array.block_bytes(at)))
             });
-            if zeros >= FEWEST_VALUES
-                && zeros == self.zeros[&id]
-                && u128::from(zeros) < array.elements()
-                && !reported
-            {
+            let (values, all_zeros) = self.totals[&id];
+            if zeros == all_zeros && zeros.min(values - zeros) >= FEWEST_VALUES && !reported {
                 fields_by_patches.entry(patches).or_default().push(id);
             }
         }
