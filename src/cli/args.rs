@@ -7,7 +7,9 @@ use clap::{Args, Parser, Subcommand};
 use dumpview_engine::codes::code_named;
 use dumpview_formats::{Code, FORMATS, Format, format_named};
 
-use crate::commands::{check, explain, extract, generate, info, inspect, ls, plan, repack, stats};
+use crate::commands::{
+    check, explain, extract, generate, info, inspect, latest, ls, plan, repack, seal, stats,
+};
 use crate::{Context, Outcome};
 
 const EXIT_CODES: &str = "\
@@ -39,10 +41,12 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Args),
+    Latest(latest::Args),
     Info(info::Args),
     Ls(ls::Args),
     Stats(stats::Args),
     Explain(explain::Args),
+    Seal(seal::Args),
     Plan(plan::Args),
     Extract(extract::Args),
     Repack(repack::Args),
@@ -55,6 +59,8 @@ impl Cli {
         match &self.command {
             None => inspect::run(&self.inspect, context),
             Some(Command::Check(args)) => check::run(args, context),
+            Some(Command::Latest(args)) => latest::run(args, context),
+            Some(Command::Seal(args)) => seal::run(args, context),
             Some(Command::Info(args)) => info::run(args, context),
             Some(Command::Ls(args)) => ls::run(args, context),
             Some(Command::Stats(args)) => stats::run(args, context),

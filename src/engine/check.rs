@@ -1,10 +1,12 @@
 //! Checking one file.
 
-use dumpview_formats::Code;
+use dumpview_formats::{Code, Findings};
 use serde::{Deserialize, Serialize};
 
 use crate::scan::{Goal, Runner, Scan, ScanError};
-use crate::{Checkpoint, Report};
+use crate::seal::{Digest, Verifier};
+use crate::series::{self, Predecessor};
+use crate::{Checkpoint, Report, zeros};
 
 /// How much of a file a check reads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,27 +37,68 @@ pub struct CheckOptions {
     pub ignore: Vec<&'static Code>,
 }
 
-/// Checks a file at the depth that the options give.
+/// Checks a file at the depth that the options give, against its seal if it has one.
 pub fn check(
     checkpoint: &Checkpoint,
     options: &CheckOptions,
     runner: &dyn Runner,
 ) -> Result<Report, ScanError> {
+    check_after(checkpoint, None, options, runner)
+}
+
+/// The same, and against the checkpoint before it.
+pub fn check_after(
+    checkpoint: &Checkpoint,
+    previous: Option<&Checkpoint>,
+    options: &CheckOptions,
+    runner: &dyn Runner,
+) -> Result<Report, ScanError> {
     let layout = &checkpoint.layout;
-    let mut findings = layout.findings.clone();
-    if options.depth == Depth::Deep {
-        let rules = layout.meaning.prepare_rules(layout, &mut findings);
-        let goal =
-            Goal { arrays: (0..layout.arrays.len()).collect(), check: true, ..Goal::default() };
-        let scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, rules);
-        let totals = runner.run(&scan, checkpoint)?;
-        scan.conclude(totals, layout, &mut findings);
-    }
+    let (mut findings, seal) = (layout.findings.clone(), Verifier::find(layout));
+    let previous = previous.map(|previous| Predecessor::new(&previous.layout, layout));
+    let span = seal.as_ref().and_then(Verifier::span);
+    let digests = match options.depth {
+        Depth::Quick => None,
+        Depth::Deep => {
+            Some(scan_deeply(checkpoint, previous.as_ref(), span, runner, &mut findings)?)
+        }
+    };
+    findings.extend(seal.and_then(|seal| seal.finding(digests.as_deref())));
+    findings.extend(previous.iter().flat_map(|previous| series::compare(checkpoint, previous)));
     Ok(Report::new(checkpoint, options, &findings))
 }
 
-/// The result of the quick check, which opening the file has already run.
+/// The result of the quick check, which opening the file has all but run.
 pub fn quick_check(checkpoint: &Checkpoint, ignore: &[&'static Code]) -> Report {
     let options = CheckOptions { depth: Depth::Quick, ignore: ignore.to_vec() };
-    Report::new(checkpoint, &options, &checkpoint.layout.findings)
+    let mut findings = checkpoint.layout.findings.clone();
+    findings.extend(Verifier::find(&checkpoint.layout).and_then(|seal| seal.finding(None)));
+    Report::new(checkpoint, &options, &findings)
+}
+
+/// Adds all that the values show to the findings. Returns the digests, if given their span.
+pub(crate) fn scan_deeply(
+    checkpoint: &Checkpoint,
+    previous: Option<&Predecessor>,
+    digest_span: Option<u64>,
+    runner: &dyn Runner,
+    findings: &mut Findings,
+) -> Result<Vec<Digest>, ScanError> {
+    let layout = &checkpoint.layout;
+    let rules = layout.meaning.prepare_rules(layout, findings);
+    let goal = Goal {
+        arrays: (0..layout.arrays.len()).collect(),
+        check: true,
+        digest_span,
+        ..Goal::default()
+    };
+    let scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, rules);
+    let mut totals = runner.run(&scan, checkpoint)?;
+    let (zeros, digests) = (
+        std::mem::take(&mut totals.zeros).finish(scan.blocks()),
+        std::mem::take(&mut totals.digests),
+    );
+    scan.conclude(totals, layout, findings);
+    zeros::report(&zeros, scan.blocks(), layout, previous, findings);
+    Ok(digests)
 }

@@ -4,9 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use dumpview_formats::{
-    ByteRange, FORMATS, Format, Layout, Likeness, ReadError, Source, recognise,
+    ByteRange, FORMATS, Format, Layout, Likeness, ReadError, Source, format_named, recognise,
 };
 use itertools::Itertools;
+
+use crate::seal::Seal;
 
 /// Why a path could not be opened as a checkpoint.
 #[derive(Debug, thiserror::Error)]
@@ -76,6 +78,10 @@ pub(crate) fn format_of(source: &Source) -> Result<&'static dyn Format, OpenErro
         (Some(format), None) => Ok(format),
         (Some(format), Some(_)) if format.likeness(source) > Likeness::None => Ok(format),
         (_, Some((_, what))) => Err(OpenError::Foreign(what)),
-        (None, None) => Err(OpenError::Unrecognised),
+        // Its seal knows what a file was before its signature was damaged.
+        (None, None) => {
+            let seal = Seal::beside(source.path()).and_then(Result::ok);
+            seal.and_then(|seal| format_named(&seal.format)).ok_or(OpenError::Unrecognised)
+        }
     }
 }

@@ -14,6 +14,59 @@ dumpview_formats::codes! {
         "A stored chunk fails its checksum, does not decompress, or decodes to the wrong size. Its \
          bytes were overwritten or never written.",
         "`dumpview latest {dir}` finds the newest good checkpoint; the other chunks are readable";
+    ZERO_RUN: Warning "data.zero_run",
+        "A run of zeros has evidence against it: it lies on 4 KiB boundaries amid data, covers a chunk \
+         with its checksum, is a hole in the file system, or the previous checkpoint has data there. A \
+         hole that the file system may have made from real zeros is a note.",
+        "take an earlier checkpoint unless the physics explains the zeros; `--ignore data.zero_run` accepts them";
+
+    SEAL_MISMATCH: Error "seal.mismatch",
+        "The file's size or bytes are not what they were when it was sealed.",
+        "restore the file from a copy; if it was changed on purpose, `dumpview seal --force {file}`";
+    SEAL_STALE: Warning "seal.stale",
+        "The seal records another time or step and other data: the file was rewritten since, as a \
+         cycling `recover.0.vlsv` is. Nothing was verified.",
+        "`dumpview seal --force {file}` seals the present content";
+    SEAL_UNREADABLE: Warning "seal.unreadable",
+        "The seal is damaged, unreadable, or from a newer dumpview. That says nothing about the checkpoint.",
+        "restore the seal from a copy, or replace it with `dumpview seal --force {file}`";
+    SEAL_UNVERIFIED: Note "seal.unverified",
+        "The file has a seal, of which a quick check compares only the size.",
+        "`dumpview check --deep {file}` verifies every byte";
+    SEAL_VERIFIED: Note "seal.verified",
+        "Every byte of the file matches its seal.",
+        "nothing";
+
+    TIME_BACKWARDS: Warning "series.time_backwards",
+        "A file has an earlier time than the one numbered before it: two runs share the folder, or a \
+         restart from an earlier point left later files behind.",
+        "move the files of the abandoned run elsewhere";
+    LAYOUT_CHANGED: Warning "series.layout_changed",
+        "An array has another type or row shape than in the previous checkpoint. New arrays are a \
+         warning for Shamrock, whose fields are fixed, and otherwise a note.",
+        "if the setup was changed on purpose, `--ignore series.layout_changed`";
+    SIZE_DROP: Warning "series.size_drop",
+        "A file is less than half the size of the previous checkpoint.",
+        "if the run really shrank, `--ignore series.size_drop`";
+    MISSING_ARRAYS: Warning "series.missing_arrays",
+        "The previous checkpoint has arrays that this one lacks: its writer may have died between two flushes.",
+        "if the output was changed on purpose, `--ignore series.missing_arrays`";
+    MISSING_CHUNKS: Warning "series.missing_chunks",
+        "Chunks or arrays that are stored in the previous checkpoint were never written in this one, and \
+         read as the fill value.",
+        "take the previous checkpoint, unless the code leaves out empty chunks";
+    COMPANION: Error "series.companion",
+        "A Shamrock dump's `.json` companion is cut, or missing while other dumps have one. Shamrock refuses \
+         to restart from it.",
+        "`dumpview latest --set-aside {dir}` moves the dump out of the way";
+    MISSING_PARTS: Error "series.missing_parts",
+        "A multi-file snapshot has a gap in its part numbers, or fewer parts than it declares. Fewer than \
+         the previous snapshot is a warning.",
+        "`dumpview latest {dir}` finds the newest complete snapshot";
+    PART_FAILED: Error "series.part_failed",
+        "Another part of this multi-file snapshot is damaged, or as a warning, suspect. The parts pass or \
+         fail together.",
+        "see the findings of that part";
 }
 
 /// Every code of the engine and of all formats.

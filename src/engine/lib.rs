@@ -12,12 +12,15 @@ pub mod extract;
 mod report;
 mod report_encoding;
 pub mod scan;
+pub mod seal;
 mod select;
+pub mod series;
 pub mod shell;
 mod stats;
 mod whole_file;
+mod zeros;
 
-pub use check::{CheckOptions, Depth, check, quick_check};
+pub use check::{CheckOptions, Depth, check, check_after, quick_check};
 pub use checkpoint::{Checkpoint, OpenError};
 pub use explain::{Element, Explanation, explain};
 pub use report::{Report, Verdict};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::values::AnyRules;
-use crate::{Code, Identity, Layout, Source};
+use crate::{Code, Convention, Habits, Identity, Layout, Source};
 
 /// Every supported format.
 pub static FORMATS: &[&dyn Format] = &[
@@ -43,6 +43,16 @@ pub trait Format: Sync {
 
     /// Places the file in its series, reading no more than that takes.
     fn identify(&self, source: &Arc<Source>) -> Identity;
+
+    /// How its codes keep their checkpoints.
+    fn habits(&self) -> Habits {
+        Habits::default()
+    }
+
+    /// What a file name says, if it follows a convention of the format's codes.
+    fn convention(&self, _file_name: &str) -> Option<Convention> {
+        None
+    }
 
     /// Reads the metadata and runs the quick check. Damage is reported in the findings.
     fn parse(&self, source: &Arc<Source>) -> Layout;

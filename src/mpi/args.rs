@@ -2,7 +2,7 @@
 //! handed over as it is.
 
 use clap::{Parser, Subcommand};
-use dumpview_cli::commands::{self, check, stats};
+use dumpview_cli::commands::{self, check, latest, seal, stats};
 use dumpview_cli::handover::{CORE, REPORT_COMMAND, ScanFlags};
 use dumpview_cli::{Common, Context, Outcome};
 
@@ -23,6 +23,8 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Args),
+    Latest(latest::Args),
+    Seal(seal::Args),
     Stats(stats::Args),
     Repack(commands::repack::Args),
     #[command(name = REPORT_COMMAND, hide = true)]
@@ -34,6 +36,8 @@ impl Cli {
     pub fn scan_flags(&self) -> Option<ScanFlags> {
         match &self.command {
             Command::Check(check::Args { scan, .. })
+            | Command::Latest(latest::Args { scan, .. })
+            | Command::Seal(seal::Args { scan, .. })
             | Command::Stats(stats::Args { scan, .. })
             | Command::Repack(commands::repack::Args { scan, .. }) => Some(scan.clone()),
             Command::Report(_) => Some(ScanFlags::default()),
@@ -44,6 +48,8 @@ impl Cli {
     pub fn run(&self, context: &Context, world: World, ranks: &Ranks) -> Outcome {
         match &self.command {
             Command::Check(args) => ranks.run_command(context, || check::run(args, context)),
+            Command::Latest(args) => ranks.run_command(context, || latest::run(args, context)),
+            Command::Seal(args) => ranks.run_command(context, || seal::run(args, context)),
             Command::Stats(args) => ranks.run_command(context, || stats::run(args, context)),
             Command::Repack(args) => repack::run(args, context, world, ranks),
             Command::Report(args) => ranks.run_command(context, || report::run(args, context)),

@@ -1,28 +1,40 @@
 //! `dumpview check`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use dumpview_engine::{CheckOptions, Depth, check};
+use dumpview_engine::series::{Survey, Task, check_all, folders_below};
+use dumpview_engine::{CheckOptions, Depth};
 
 use crate::handover::ScanFlags;
-use crate::output::report::{self, ReportJson};
+use crate::output::roll::Roll;
 use crate::{Context, Failure, Outcome, Status};
 
 /// Say whether checkpoints are sound, and what is broken if not
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Args {
-    /// Checkpoints
+    /// Checkpoints, or folders of them
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// Read every value, not only the metadata
+    /// Read every value, not only the metadata, and verify seals
     #[arg(long)]
     pub deep: bool,
     /// Exit with 1 on warnings too
     #[arg(long)]
     pub strict: bool,
+    /// Descend into subfolders
+    #[arg(short, long)]
+    pub recursive: bool,
+    /// Compare the files named with this earlier checkpoint, as the check of a folder does
+    #[arg(long, value_name = "FILE")]
+    pub previous: Option<PathBuf>,
     /// How MPI ranks divide and read the file.
     #[command(flatten)]
     pub scan: ScanFlags,
+}
+
+enum Target<'a> {
+    File(&'a Path),
+    Folder(Survey),
 }
 
 /// Runs the command.
@@ -34,23 +46,57 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     }
     let depth = if args.deep { Depth::Deep } else { Depth::Quick };
     let options = CheckOptions { depth, ignore: context.common.ignore.clone() };
+    let previous = args.previous.as_ref().map(|path| context.open(path)).transpose()?;
     let mut status = Status::Good;
-    for path in &args.paths {
-        let checked = context.open(path).and_then(|checkpoint| {
-            Ok(context
-                .with_progress("checking", || check(&checkpoint, &options, context.runner()))?)
-        });
-        status = status.max(match checked {
-            Err(Failure::Interrupted) => return Err(Failure::Interrupted),
-            Err(failure) => context.complain(&failure),
-            Ok(report) => {
-                match context.common.json {
-                    true => context.out.json(&ReportJson::from(&report)),
-                    false => context.out.lines(report::lines(&report)),
-                }
-                Status::of(report.verdict(), args.strict)
+    let targets = args.paths.iter().flat_map(|path| targets_at(path, args.recursive, context));
+    let targets: Vec<Target> = targets
+        .filter_map(|target| target.map_err(|failure| status = context.complain(&failure)).ok())
+        .collect();
+
+    let (mut tasks, mut skipped) = (Vec::new(), 0);
+    for target in &targets {
+        match target {
+            Target::File(path) => tasks.push(Task::File {
+                path,
+                format: context.common.format,
+                previous: previous.as_ref(),
+            }),
+            Target::Folder(survey) => {
+                skipped += survey.skipped;
+                tasks.extend(survey.series.iter().flat_map(|series| {
+                    (0..series.snapshots.len()).map(|at| Task::Snapshot(series, at))
+                }));
             }
-        });
+        }
     }
-    Ok(status)
+    let mut roll = Roll::new(&tasks, matches!(targets[..], [Target::File(_)]), context);
+    context.with_progress("checking", || {
+        check_all(&tasks, &options, &context.threads, context.runner(), |checked| roll.add(checked))
+    })?;
+    Ok(status.max(roll.finish(depth, skipped, args.strict)))
+}
+
+fn targets_at<'a>(
+    path: &'a Path,
+    recursive: bool,
+    context: &Context,
+) -> Vec<Result<Target<'a>, Failure>> {
+    if !path.is_dir() {
+        return vec![Ok(Target::File(path))];
+    }
+    let unlisted = |folder: &Path, error| Failure::at(folder, format!("cannot list it: {error}"));
+    let folders = folders_below(path).take(if recursive { usize::MAX } else { 1 });
+    let mut surveys: Vec<Result<Survey, Failure>> = folders
+        .map(|folder| {
+            let folder = folder.map_err(|(folder, error)| unlisted(&folder, error))?;
+            Survey::of_folder(&folder, context.common.format, &context.threads)
+                .map_err(|error| unlisted(&folder, error))
+        })
+        .collect();
+    if surveys.iter().all(|survey| survey.as_ref().is_ok_and(|survey| survey.series.is_empty())) {
+        let advice = if recursive { "" } else { "; -r looks in its subfolders" };
+        surveys
+            .push(Err(Failure::at(path, format!("there is no checkpoint in this folder{advice}"))));
+    }
+    surveys.into_iter().map(|survey| survey.map(Target::Folder)).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::info;
+use super::{check, info};
 use crate::{Context, Outcome};
 
 /// The arguments of `dumpview` without a command.
@@ -17,5 +17,11 @@ pub struct Args {
 
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
+    if args.path.as_ref().is_some_and(|path| path.is_dir()) {
+        return check::run(
+            &check::Args { paths: args.path.iter().cloned().collect(), ..Default::default() },
+            context,
+        );
+    }
     info::run(&info::Args { files: args.path.iter().cloned().collect() }, context)
 }

@@ -3,7 +3,7 @@
 use dumpview_engine::{Checkpoint, SelectError, Verdict, select_arrays};
 use dumpview_formats::{ArrayId, Severity};
 
-use crate::output::{Line, report, style};
+use crate::output::report;
 use crate::{Context, Failure, Status};
 
 /// The arrays named, or all of them. An array that a damaged file lacks may well be among its
@@ -38,10 +38,7 @@ pub fn may_have_lost_arrays(checkpoint: &Checkpoint) -> bool {
 pub fn tell_of_damage(checkpoint: &Checkpoint, context: &Context) -> Status {
     let report = context.quick_check(checkpoint);
     if report.verdict() >= Verdict::Inconclusive {
-        let headline = Line::of(style::STRONG, report.path.to_string_lossy())
-            .plain(": ")
-            .then(report::verdict(report.verdict()));
-        context.out.aside([headline].into_iter().chain(report::details(&report, Severity::Error)));
+        context.out.aside(report::lines(&report, Severity::Error));
     }
     if report.changed { Status::Inconclusive } else { Status::Good }
 }

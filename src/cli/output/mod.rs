@@ -5,6 +5,7 @@ mod line;
 pub mod plan;
 mod progress;
 pub mod report;
+pub mod roll;
 mod table;
 
 use std::io::{self, BufWriter, Write};

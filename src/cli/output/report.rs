@@ -15,15 +15,15 @@ pub fn verdict(verdict: Verdict) -> Line {
     Line::of(style::of_verdict(verdict), verdict.name())
 }
 
-/// `path: verdict`, then everything that was found.
-pub fn lines(report: &Report) -> Vec<Line> {
+/// `path: verdict`, then the findings of at least this severity.
+pub fn lines(report: &Report, least: Severity) -> Vec<Line> {
     let mut headline = Line::of(style::STRONG, report.path.to_string_lossy())
         .plain(": ")
         .then(verdict(report.verdict()));
     if report.verdict() <= Verdict::Suspect {
         headline = headline.styled(style::FAINT, depth_remark(report.depth));
     }
-    [headline].into_iter().chain(details(report, Severity::Note)).collect()
+    [headline].into_iter().chain(details(report, least)).collect()
 }
 
 /// What a good verdict at this depth rests on.
@@ -60,7 +60,7 @@ pub fn finding_lines(finding: &Finding) -> Vec<Line> {
     if finding.repeats > 0 {
         lines.push(labelled("also", &format!("{} more like this", text::count(finding.repeats))));
     }
-    if finding.severity > Severity::Note {
+    if finding.severity > Severity::Note && !finding.range.is_empty() {
         let spread = match finding.places().len() {
             1 => String::new(),
             places => format!(", in {}", text::counted(places, "place")),

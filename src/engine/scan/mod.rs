@@ -15,7 +15,7 @@ mod worker;
 use std::sync::Arc;
 
 use dumpview_formats::values::AnyRules;
-use dumpview_formats::{Array, ArrayId, Findings, Layout, Source, Storage};
+use dumpview_formats::{Array, ArrayId, ByteMap, Findings, Layout, Source, Storage};
 use serde::{Deserialize, Serialize};
 
 use crate::Checkpoint;
@@ -43,6 +43,9 @@ pub struct Goal {
     pub check: bool,
     /// Whether to keep statistics.
     pub stats: Option<Detail>,
+    /// If given, every byte of the file is read and hashed in spans of this many: a power of two,
+    /// at most a MiB.
+    pub digest_span: Option<u64>,
 }
 
 /// Why a scan gave no result.
@@ -87,6 +90,11 @@ impl Scan {
         self.tiling.tiles()
     }
 
+    /// The blocks of its arrays, in file order.
+    pub(crate) fn blocks(&self) -> &ByteMap {
+        self.tiling.blocks()
+    }
+
     /// The reads that make up a tile, in file order.
     pub fn steps(&self, tile: &Tile) -> impl Iterator<Item = Step> {
         self.tiling.steps(&self.arrays, tile)
@@ -104,8 +112,8 @@ impl Scan {
                 findings.leave_unchecked(format!("{}: its values {reason}", self.arrays[id].path));
             }
         }
-        totals.seen.failures.report(layout, findings);
-        non_finite::report(&totals.seen.non_finite, layout, findings);
+        totals.failures.report(layout, findings);
+        non_finite::report(&totals.non_finite, layout, findings);
         self.rules.conclude_any(totals.rules, layout, findings);
     }
 }

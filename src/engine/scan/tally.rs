@@ -9,12 +9,16 @@ use serde::{Deserialize, Serialize};
 use super::failures::Failures;
 use super::non_finite::Oddity;
 use super::{Detail, Scan};
+use crate::seal::Digest;
+use crate::zeros::{Census, Runs};
 
-/// The engine's own observations, which add up in the same way at every level.
+/// The engine's own observations in a tile.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Seen {
     pub non_finite: Breaches<Oddity>,
     pub failures: Failures,
+    pub zeros: Runs,
+    pub digests: Vec<Digest>,
 }
 
 /// What was found in one tile.
@@ -42,7 +46,10 @@ impl Tally {
 
 /// What was found in all tiles so far.
 pub struct Totals {
-    pub(super) seen: Seen,
+    pub(super) non_finite: Breaches<Oddity>,
+    pub(super) failures: Failures,
+    pub(crate) zeros: Census,
+    pub(crate) digests: Vec<Digest>,
     pub(super) rules: AnyPart,
     stats: HashMap<ArrayId, (Stats, Vec<Stats>)>,
 }
@@ -50,13 +57,22 @@ pub struct Totals {
 impl Totals {
     /// The totals before the first tile.
     pub fn new(scan: &Scan) -> Self {
-        Totals { seen: Seen::default(), rules: scan.rules.new_part(), stats: HashMap::new() }
+        Totals {
+            non_finite: Breaches::default(),
+            failures: Failures::default(),
+            zeros: Census::default(),
+            digests: Vec::new(),
+            rules: scan.rules.new_part(),
+            stats: HashMap::new(),
+        }
     }
 
     /// Adds the tally of the next tile in the file.
     pub fn add(&mut self, scan: &Scan, tally: Tally) {
-        self.seen.non_finite.merge(tally.seen.non_finite);
-        self.seen.failures.merge(tally.seen.failures);
+        self.non_finite.merge(tally.seen.non_finite);
+        self.failures.merge(tally.seen.failures);
+        self.zeros.add(tally.seen.zeros, scan.blocks());
+        self.digests.extend(tally.seen.digests);
         scan.rules.merge_any(&mut self.rules, tally.rules);
         for (array, block, stats) in tally.stats {
             let (whole, blocks) = self.stats.entry(array).or_default();

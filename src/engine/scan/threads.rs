@@ -65,6 +65,14 @@ impl Threads {
         let count = count.unwrap_or_else(|| cores().min(Self::DEFAULT_LIMIT));
         Threads { count: count.max(1), control: Arc::default() }
     }
+
+    /// Runs work whose parallel iterators use this many threads.
+    pub fn in_pool<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        match rayon::ThreadPoolBuilder::new().num_threads(self.count).build() {
+            Ok(pool) => pool.install(work),
+            Err(_) => work(),
+        }
+    }
 }
 
 /// Tallies that arrive in any order, added in file order.

@@ -28,6 +28,8 @@ pub struct Tile {
 pub struct Step {
     /// The bytes to read.
     pub read: ByteRange,
+    /// The window, if its bytes are to be hashed.
+    pub(super) hashed: Option<ByteRange>,
     pub(super) shares: Vec<Share>,
 }
 
@@ -43,6 +45,7 @@ pub(super) struct Tiling {
     blocks: ByteMap,
     file_size: u64,
     window: u64,
+    every_byte: bool,
     tiles: Vec<Tile>,
 }
 
@@ -50,18 +53,25 @@ impl Tiling {
     pub(super) fn new(arrays: &[Array], goal: &Goal, file_size: u64) -> Self {
         let blocks = ByteMap::of_blocks(arrays, goal.arrays.iter().copied());
         let window = (file_size / WINDOWS_OF_A_SMALL_FILE).next_power_of_two();
-        let window = window.clamp(SMALLEST_WINDOW, LARGEST_WINDOW);
+        let window =
+            window.clamp(SMALLEST_WINDOW, LARGEST_WINDOW).max(goal.digest_span.unwrap_or(0));
+        let every_byte = goal.digest_span.is_some();
         let tile_size = window * file_size.div_ceil(window * MAX_TILES).max(1);
         let tile_at = |number: u64| {
             let range = ByteRange::at(number * tile_size, tile_size).clipped_to(file_size);
-            let (array, position) = blocks.overlapping(range).next()?.block()?;
+            let first = blocks.overlapping(range).next().and_then(Span::block);
+            let writer = first.and_then(|(array, position)| arrays[array].block(position).writer);
             let shared =
                 blocks.overlapping(range).filter_map(|span| span.range.intersection(range));
-            let bytes = shared.map(ByteRange::len).sum::<u64>().min(range.len());
-            Some(Tile { range, bytes, writer: arrays[array].block(position).writer })
+            let bytes = if every_byte { range.len() } else { shared.map(ByteRange::len).sum() };
+            (bytes > 0).then_some(Tile { range, bytes: bytes.min(range.len()), writer })
         };
         let tiles = (0..file_size.div_ceil(tile_size)).filter_map(tile_at).collect();
-        Tiling { blocks, file_size, window, tiles }
+        Tiling { blocks, file_size, window, every_byte, tiles }
+    }
+
+    pub(super) fn blocks(&self) -> &ByteMap {
+        &self.blocks
     }
 
     pub(super) fn tiles(&self) -> &[Tile] {
@@ -74,8 +84,10 @@ impl Tiling {
             let spans = self.blocks.overlapping(window);
             let shares: Vec<Share> =
                 spans.filter_map(|span| self.share(arrays, span, window)).collect();
-            let read = shares.iter().map(|share| share.bytes).reduce(ByteRange::hull)?;
-            Some(Step { read, shares })
+            let hashed = self.every_byte.then_some(window);
+            let read =
+                shares.iter().map(|share| share.bytes).chain(hashed).reduce(ByteRange::hull)?;
+            Some(Step { read, hashed, shares })
         })
     }
 

@@ -6,6 +6,7 @@ use dumpview_formats::{Block, ByteRange, Source, ravel, unravel, volume};
 
 use super::tiling::{Share, unit_of};
 use super::{Scan, Step, Tally, Tile, non_finite};
+use crate::zeros::Runs;
 
 /// Rules pass over a piece again after its statistics are taken, so it should stay in the cache.
 const PIECE_BYTES: u64 = 256 << 10;
@@ -52,8 +53,16 @@ impl<'a> Worker<'a> {
 
     /// Scans one step of a tile, given the bytes of [`Step::read`].
     pub fn scan_step(&mut self, step: &Step, bytes: &[u8], tally: &mut Tally) {
+        let goal = &self.inspector.scan.goal;
+        if let Some((window, span)) = step.hashed.zip(goal.digest_span) {
+            let spans = bytes[window.indices_from(step.read.start)].chunks(span as usize);
+            tally.seen.digests.extend(spans.map(|span| *blake3::hash(span).as_bytes()));
+        }
         for share in &step.shares {
             let stored = &bytes[share.bytes.indices_from(step.read.start)];
+            if goal.check {
+                tally.seen.zeros.append(Runs::of(share.bytes, stored));
+            }
             if let Err(error) = self.scan_share(share, stored, tally) {
                 tally.seen.failures.add(share.array, share.position, error);
             }

@@ -48,7 +48,7 @@ pub use checksum::lookup3;
 pub use superblock::Superblock;
 
 use crate::values::{AnyRules, revive};
-use crate::{Code, Findings, Format, Identity, Layout, Likeness, Source, Summary};
+use crate::{Code, Findings, Format, Habits, Identity, Layout, Likeness, Source, Summary};
 use file::File;
 use meaning::{Unopened, Walked};
 
@@ -95,6 +95,11 @@ impl Format for Hdf5 {
 
     fn identify(&self, source: &Arc<Source>) -> Identity {
         File::open(source, None).0.map(|file| identity::identify(&file)).unwrap_or_default()
+    }
+
+    fn habits(&self) -> Habits {
+        let part_count_attributes = &["NumFilesPerSnapshot"];
+        Habits { has_multi_file_snapshots: true, part_count_attributes, ..Habits::default() }
     }
 
     fn parse(&self, source: &Arc<Source>) -> Layout {

@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::ByteRange;
@@ -134,6 +135,17 @@ impl Finding {
         self
     }
 
+    /// Adds a place that is concerned too, and the arrays there.
+    pub fn widen(&mut self, place: ByteRange, paths: Vec<String>) {
+        let mut places: Vec<ByteRange> = self.places().iter().copied().chain([place]).collect();
+        places.sort_unstable();
+        let join =
+            |a: ByteRange, b: ByteRange| if b.start <= a.end { Ok(a.hull(b)) } else { Err((a, b)) };
+        (self.range, self.spots) =
+            (self.range.hull(place), places.into_iter().coalesce(join).collect());
+        self.arrays = std::mem::take(&mut self.arrays).into_iter().chain(paths).unique().collect();
+    }
+
     /// The places concerned: the spots, or else the whole range.
     pub fn places(&self) -> &[ByteRange] {
         if self.spots.is_empty() { std::slice::from_ref(&self.range) } else { &self.spots }
@@ -183,6 +195,11 @@ impl Findings {
     /// The findings, in the order they were made.
     pub fn list(&self) -> &[Finding] {
         &self.list
+    }
+
+    /// The findings, for adding what was learnt later about their cause.
+    pub fn list_mut(&mut self) -> &mut [Finding] {
+        &mut self.list
     }
 
     /// What could not be checked.

@@ -6,6 +6,7 @@ mod byte_map;
 mod data_nodes;
 mod element;
 mod finding;
+mod habits;
 mod layout;
 mod node;
 mod number;
@@ -19,6 +20,7 @@ pub use array::{Array, ArrayId, Dims, NonFinite, ravel, slice_text, unravel, vol
 pub use byte_map::{ByteMap, Owner, Span};
 pub use element::{Composite, ElementType, Member};
 pub use finding::{Code, Finding, Findings, Severity};
+pub use habits::{Convention, Habits};
 pub use layout::{Layout, Meaning, Place};
 pub use node::{DataRef, Kind, Node, NodeList, Table};
 pub use number::{ByteOrder, FloatBits, Number, NumberKind};

@@ -25,7 +25,7 @@ mod summary;
 use std::sync::Arc;
 
 use crate::values::{AnyRules, revive};
-use crate::{Code, Findings, Format, Identity, Layout, Likeness, Role, Source};
+use crate::{Code, Findings, Format, Habits, Identity, Layout, Likeness, Role, Source};
 use dump::Dump;
 pub use repack::{Repacking, StoredPatch};
 
@@ -55,6 +55,15 @@ impl Format for Shamrock {
 
     fn identify(&self, source: &Arc<Source>) -> Identity {
         Identity { time: clock::time_only(source), step: None, role: Role::Restart }
+    }
+
+    fn habits(&self) -> Habits {
+        Habits {
+            restarts_from_highest_number: true,
+            companion_extension: Some("json"),
+            has_fixed_arrays: true,
+            ..Habits::default()
+        }
     }
 
     fn parse(&self, source: &Arc<Source>) -> Layout {

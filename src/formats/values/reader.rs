@@ -114,17 +114,30 @@ impl<'a> Reader<'a> {
             if done >= volume(&extent) {
                 return None;
             }
-            let mut corner = unravel(done, &extent);
-            let (mut reach, mut room) = (Dims::from_elem(1, extent.len()), budget);
-            for axis in (0..extent.len()).rev() {
-                reach[axis] = room.min(extent[axis] - corner[axis]);
-                room = if reach[axis] == extent[axis] { room / extent[axis] } else { 1 };
-            }
-            corner.iter_mut().zip(&start).for_each(|(at, start)| *at += start);
-            let first = done;
-            done += volume(&reach);
-            Some((first, self.read_box(id, &corner, &reach)))
+            let (first, (slab, count)) = (done, self.batch(id, &start, &extent, done, budget));
+            done += count;
+            Some((first, slab))
         })
+    }
+
+    /// Up to `most` consecutive elements of a box from position `first` on, and how many they are:
+    /// as many as form a box themselves.
+    pub fn batch(
+        &self,
+        id: ArrayId,
+        start: &[u64],
+        extent: &[u64],
+        first: u64,
+        most: u64,
+    ) -> (Slab, u64) {
+        let mut corner = unravel(first, extent);
+        let (mut reach, mut room) = (Dims::from_elem(1, extent.len()), most);
+        for axis in (0..extent.len()).rev() {
+            reach[axis] = room.min(extent[axis] - corner[axis]);
+            room = if reach[axis] == extent[axis] { room / extent[axis] } else { 1 };
+        }
+        corner.iter_mut().zip(start).for_each(|(at, start)| *at += start);
+        (self.read_box(id, &corner, &reach), volume(&reach))
     }
 
     /// The whole array, as [`Self::batches`] gives it.

@@ -8,6 +8,7 @@ mod codes;
 mod container;
 mod deep;
 mod file;
+mod naming;
 mod numbers;
 mod report;
 mod summary;
@@ -25,7 +26,7 @@ use vlasiator::FileKind;
 use vlasiator::start::Start;
 
 use crate::values::{AnyRules, revive};
-use crate::{ByteRange, Code, Findings, Format, Identity, Layout, Likeness, Source};
+use crate::{ByteRange, Code, Convention, Findings, Format, Identity, Layout, Likeness, Source};
 
 /// The VLSV format.
 pub struct Vlsv;
@@ -66,6 +67,10 @@ impl Format for Vlsv {
         let container = Container::read(source);
         let start = file::start_of(&container, source);
         summary::identity(&container, source, FileKind::of(&container), start.as_ref())
+    }
+
+    fn convention(&self, file_name: &str) -> Option<Convention> {
+        naming::convention(file_name)
     }
 
     fn parse(&self, source: &Arc<Source>) -> Layout {

@@ -90,7 +90,7 @@ fn judge(checkpoint: &Checkpoint, context: &Context) -> Result<Verdict, Failure>
     let report =
         context.with_progress("checking", || check(checkpoint, &options, context.runner()))?;
     if report.verdict() != Verdict::Ok {
-        context.out.aside(report::lines(&report));
+        context.out.aside(report::lines(&report, dumpview_formats::Severity::Warning));
     }
     Ok(report.verdict())
 }

@@ -1,0 +1,89 @@
+//! `dumpview seal`.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use dumpview_engine::seal::{Seal, path_for};
+use dumpview_engine::{CheckOptions, Verdict, WholeFile};
+use dumpview_formats::{Severity, text};
+use serde::Serialize;
+
+use crate::handover::ScanFlags;
+use crate::output::report::{self, ReportJson};
+use crate::{Context, Failure, Outcome, Status};
+
+/// Check files deeply and write FILE.seal, by which `check --deep` finds any later change
+///
+/// --force replaces a seal that exists, and seals a damaged file.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Checkpoints
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// How MPI ranks divide and read the files.
+    #[command(flatten)]
+    pub scan: ScanFlags,
+}
+
+#[derive(Serialize)]
+struct SealJson<'a> {
+    #[serde(flatten)]
+    report: ReportJson<'a>,
+    seal: Option<Cow<'a, str>>,
+    span: u64,
+    digests: usize,
+}
+
+/// Runs the command.
+pub fn run(args: &Args, context: &Context) -> Outcome {
+    if let Some(outcome) = context.hand_over_scan_of("sealing", &args.files) {
+        return outcome;
+    }
+    context.with_progress("sealing", || {
+        args.files.iter().try_fold(Status::Good, |status, path| match seal(path, context) {
+            Err(Failure::Interrupted) => Err(Failure::Interrupted),
+            outcome => Ok(status.max(outcome.unwrap_or_else(|failure| context.complain(&failure)))),
+        })
+    })
+}
+
+fn seal(path: &Path, context: &Context) -> Outcome {
+    let (checkpoint, target, force) = (context.open(path)?, path_for(path), context.common.force);
+    // Before the long read, so that a refusal comes at once.
+    let output =
+        WholeFile::create(&target, &[path], force).map_err(|error| Failure::at(&target, error))?;
+    let options = CheckOptions { ignore: context.common.ignore.clone(), ..CheckOptions::default() };
+    let (seal, report) = Seal::make(&checkpoint, &options, context.runner())?;
+    let refusal = if checkpoint.layout.source.disturbance().is_some() || !seal.is_complete() {
+        Some((Status::Inconclusive, "it could not be read as a whole"))
+    } else {
+        (report.verdict() == Verdict::Damaged && !force)
+            .then_some((Status::Bad, "it is damaged; --force seals it as it is"))
+    };
+    if refusal.is_none() {
+        seal.write(output).map_err(|error| Failure::at(&target, error))?;
+    }
+
+    if context.common.json {
+        let written = refusal.is_none().then(|| target.to_string_lossy());
+        context.out.json(&SealJson {
+            report: (&report).into(),
+            seal: written,
+            span: seal.span,
+            digests: seal.digests.len(),
+        });
+    } else {
+        context.out.lines(report::lines(&report, Severity::Warning));
+        if refusal.is_none() {
+            let digests = text::counted(seal.digests.len(), "digest");
+            context.out.line(format!(
+                "  sealed in {}: {digests} of {} each",
+                target.display(),
+                text::size(seal.span)
+            ));
+        }
+    }
+    let Some((status, reason)) = refusal else { return Ok(Status::Good) };
+    context.out.tell(&format!("{}: not sealed: {reason}", path.display()));
+    Ok(status)
+}

@@ -1,0 +1,114 @@
+//! Holding a checkpoint against its seal.
+
+use dumpview_formats::{ByteRange, Finding, Layout, text};
+use itertools::Itertools;
+
+use super::{Digest, Seal, SealError, path_for};
+use crate::codes;
+
+/// A checkpoint and the seal that lies beside it.
+pub struct Verifier<'a> {
+    layout: &'a Layout,
+    seal: Result<Seal, SealError>,
+}
+
+impl<'a> Verifier<'a> {
+    /// There is none for a checkpoint without a seal.
+    pub fn find(layout: &'a Layout) -> Option<Self> {
+        Some(Verifier { layout, seal: Seal::beside(layout.source.path())? })
+    }
+
+    /// The span for which a scan has to take digests.
+    pub fn span(&self) -> Option<u64> {
+        self.seal.as_ref().ok().map(|seal| seal.span)
+    }
+
+    /// Compares the size, and the digests if a deep check has taken them.
+    pub fn finding(&self, digests: Option<&[Digest]>) -> Option<Finding> {
+        let nowhere = ByteRange::default();
+        let seal = match &self.seal {
+            Ok(seal) => seal,
+            Err(error) => {
+                let name = path_for(self.layout.source.path());
+                let message =
+                    format!("{} {error}, so nothing was verified", name.file_name()?.display());
+                return Some(Finding::new(&codes::SEAL_UNREADABLE, nowhere, message));
+            }
+        };
+        let size = self.layout.source.size();
+        // A read that failed is reported as that; the digests after it would be out of step.
+        let digests = digests.filter(|digests| digests.len() as u64 == size.div_ceil(seal.span));
+        let changed = digests.map(|digests| changed_spans(seal, digests, size));
+
+        // Damage can hit the stored time too, but then little else differs.
+        let much_differs =
+            size != seal.size || changed.as_ref().is_none_or(|spans| spans.len() > 1);
+        if let Some(difference) = self.other_moment(seal).filter(|_| much_differs) {
+            let message = format!("the seal is of an earlier content of this file: {difference}");
+            return Some(Finding::new(&codes::SEAL_STALE, nowhere, message));
+        }
+        let Some(mut spots) = changed.or((size != seal.size).then(Vec::new)) else {
+            return Some(Finding::new(
+                &codes::SEAL_UNVERIFIED,
+                nowhere,
+                "the size matches the seal; its digests were not verified",
+            ));
+        };
+        let mut faults = Vec::new();
+        if !spots.is_empty() {
+            let pieces = text::counted(spots.len(), &format!("{} piece", text::size(seal.span)));
+            faults.push(format!("{pieces} of the file changed since it was sealed"));
+        }
+        if size != seal.size {
+            faults.push(format!(
+                "the file has {}, but had {} when it was sealed",
+                text::counted(size, "byte"),
+                text::count(seal.size)
+            ));
+            spots.push(ByteRange::new(size.min(seal.size), size.max(seal.size)));
+        }
+        let Some(&first) = spots.first() else {
+            return Some(Finding::new(
+                &codes::SEAL_VERIFIED,
+                nowhere,
+                "every byte is as it was sealed",
+            ));
+        };
+        let finding =
+            Finding::new(&codes::SEAL_MISMATCH, first, faults.join(", and ")).at_spots(spots);
+        let arrays = finding
+            .places()
+            .iter()
+            .flat_map(|&place| self.layout.arrays_in(place))
+            .unique()
+            .collect_vec();
+        let lost = if arrays.is_empty() {
+            "metadata or unused bytes only".into()
+        } else {
+            format!("possibly values of {}", text::some_of(&arrays, 8))
+        };
+        Some(finding.hitting(arrays).losing(lost))
+    }
+
+    /// How the time or the step differs from the sealed one, where both are known.
+    fn other_moment(&self, seal: &Seal) -> Option<String> {
+        let now = self.layout.summary.identity;
+        let time = seal.time.zip(now.time).filter(|(then, now)| then != now);
+        let step = seal.step.zip(now.step).filter(|(then, now)| then != now);
+        let by_time = time.map(|(then, now)| {
+            format!("it is for time {}, and the file is at {}", text::float(then), text::float(now))
+        });
+        by_time
+            .or(step.map(|(then, now)| format!("it is for step {then}, and the file is at {now}")))
+    }
+}
+
+/// The spans that differ, among those that have the same extent then and now.
+fn changed_spans(seal: &Seal, digests: &[Digest], size: u64) -> Vec<ByteRange> {
+    let differing = seal.digests.iter().zip(digests).positions(|(then, now)| then != now);
+    let spans = differing.map(|number| ByteRange::at(number as u64 * seal.span, seal.span));
+    spans
+        .filter(|span| span.clipped_to(size) == span.clipped_to(seal.size))
+        .map(|span| span.clipped_to(size))
+        .collect()
+}

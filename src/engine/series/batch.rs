@@ -1,0 +1,88 @@
+//! Checking many files: small ones side by side, large ones in turn with all threads.
+
+use std::path::Path;
+
+use dumpview_formats::Format;
+use rayon::prelude::*;
+
+use super::snapshot::open;
+use super::{Checked, Series};
+use crate::scan::{Runner, ScanError, Threads};
+use crate::{CheckOptions, Depth, check_after};
+
+/// From this size on, one file keeps all threads busy.
+const LARGE: u64 = 32 << 20;
+/// Results are reported after at most this many tasks per thread.
+const BATCH_PER_THREAD: usize = 8;
+
+/// Something to check.
+#[derive(Clone, Copy)]
+pub enum Task<'a> {
+    /// A file by itself.
+    File {
+        /// Its path.
+        path: &'a Path,
+        /// The format to read it as, if its content is not to decide.
+        format: Option<&'static dyn Format>,
+        /// A checkpoint to take as its predecessor.
+        previous: Option<&'a crate::Checkpoint>,
+    },
+    /// The snapshot at a position in a series.
+    Snapshot(&'a Series, usize),
+}
+
+impl<'a> Task<'a> {
+    fn run(self, options: &CheckOptions, runner: &dyn Runner) -> Result<Vec<Checked>, ScanError> {
+        match self {
+            Task::Snapshot(series, position) => series.check(position, options, runner),
+            Task::File { path, format, previous } => Ok(vec![match open(path, format) {
+                Ok(checkpoint) => Ok(check_after(&checkpoint, previous, options, runner)?),
+                Err(unopened) => Err(unopened),
+            }]),
+        }
+    }
+
+    /// Its files.
+    pub fn paths(self) -> Vec<&'a Path> {
+        match self {
+            Task::File { path, .. } => vec![path],
+            Task::Snapshot(series, position) => {
+                series.snapshots[position].parts.iter().map(|part| &*part.path).collect()
+            }
+        }
+    }
+
+    /// The bytes that a deep check has to read.
+    pub fn size(self) -> u64 {
+        match self {
+            Task::File { path, .. } => path.metadata().map_or(0, |metadata| metadata.len()),
+            Task::Snapshot(series, position) => series.snapshots[position].size(),
+        }
+    }
+}
+
+/// Checks all, and hands over each file's outcome in the order of the tasks. Small files among
+/// others are scanned on `threads`, the rest by `runner`, on the calling thread.
+pub fn check_all(
+    tasks: &[Task],
+    options: &CheckOptions,
+    threads: &Threads,
+    runner: &dyn Runner,
+    mut report: impl FnMut(Checked),
+) -> Result<(), ScanError> {
+    let is_small = |task: &Task| options.depth == Depth::Quick || task.size() < LARGE;
+    let one_thread = Threads { count: 1, ..threads.clone() };
+    for alike in tasks.chunk_by(|a, b| is_small(a) && is_small(b)) {
+        for batch in alike.chunks(BATCH_PER_THREAD * threads.count) {
+            threads.control.proceed()?;
+            let outcomes: Result<Vec<_>, _> = match batch {
+                [task] => task.run(options, runner).map(|outcome| vec![outcome]),
+                _ => threads.in_pool(|| {
+                    batch.par_iter().map(|task| task.run(options, &one_thread)).collect()
+                }),
+            };
+            outcomes?.into_iter().flatten().for_each(&mut report);
+        }
+    }
+    Ok(())
+}

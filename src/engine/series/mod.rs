@@ -1,0 +1,93 @@
+//! Series of checkpoints: finding them in folders, checking them together, and choosing the one
+//! to restart from.
+
+mod batch;
+mod latest;
+mod naming;
+mod order;
+mod predecessor;
+mod set_aside;
+mod snapshot;
+mod succession;
+mod survey;
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use dumpview_formats::{Format, Identity, Role};
+
+pub use batch::{Task, check_all};
+pub use latest::{Acceptance, Choice, ChoiceError, PassedOver, choose, restart_series};
+pub(crate) use predecessor::Predecessor;
+pub use set_aside::{SetAside, set_aside};
+pub use snapshot::{Checked, Unopened};
+pub(crate) use succession::compare;
+pub use survey::{Survey, folders_below};
+
+/// A file of a series, as a glance at its headers shows it.
+#[derive(Clone)]
+pub struct Member {
+    /// Its path, beginning as the user typed it.
+    pub path: PathBuf,
+    /// Its format.
+    pub format: &'static dyn Format,
+    /// Its size in bytes.
+    pub size: u64,
+    /// When it was last written.
+    pub modified: Option<SystemTime>,
+    /// Its time, step and role, as far as they can be read.
+    pub identity: Identity,
+}
+
+impl Member {
+    fn name(&self) -> String {
+        name_of(&self.path)
+    }
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// One moment of a run: a file, or the parts of a multi-file snapshot.
+#[derive(Clone)]
+pub struct Snapshot {
+    /// Its files, in the order of their part numbers; never empty.
+    pub parts: Vec<Member>,
+    /// Whether it is named as a multi-file snapshot, even if only one part is there.
+    pub is_multi_file: bool,
+}
+
+impl Snapshot {
+    /// The file that stands for it.
+    pub fn first(&self) -> &Member {
+        &self.parts[0]
+    }
+
+    /// Its simulated time.
+    pub fn time(&self) -> Option<f64> {
+        self.parts.iter().find_map(|part| part.identity.time)
+    }
+
+    /// The bytes of all its parts.
+    pub fn size(&self) -> u64 {
+        self.parts.iter().map(|part| part.size).sum()
+    }
+}
+
+/// Snapshots that follow one another in one run.
+#[derive(Clone)]
+pub struct Series {
+    /// Its file names as a shell pattern, such as `dump_*.sham`.
+    pub pattern: String,
+    /// The format of its files.
+    pub format: &'static dyn Format,
+    /// What its files are good for.
+    pub role: Role,
+    /// Whether its names have a counter. If not, it is a file that stands alone.
+    pub is_numbered: bool,
+    /// The oldest first; never empty.
+    pub snapshots: Vec<Snapshot>,
+    /// The positions of the snapshots whose names tell their order, in that order.
+    by_name: Vec<usize>,
+}

@@ -1,0 +1,67 @@
+//! Putting the snapshots of a series in order.
+
+use dumpview_formats::Role;
+use itertools::Itertools;
+
+use super::naming::{Group, Name};
+use super::{Series, Snapshot};
+
+impl Series {
+    /// Orders by simulated time. A snapshot without one follows its predecessor by name; if its
+    /// name is one that is reused in turns, it may be the newest, and so goes last.
+    pub(super) fn of(group: Group) -> Self {
+        let format = group.snapshots[0].first().format;
+        let convention = |snapshot: &Snapshot| format.convention(&snapshot.first().name());
+        let cycles =
+            |snapshot: &Snapshot| convention(snapshot).is_some_and(|convention| convention.cycles);
+        let named = group
+            .snapshots
+            .into_iter()
+            .map(|snapshot| (Name::of_member(snapshot.first()), snapshot));
+
+        let mut last_moment = (f64::NEG_INFINITY, None);
+        let placed = named.sorted_by(|(a, _), (b, _)| a.natural_order(b)).enumerate().map(
+            |(rank, (_, snapshot))| {
+                let dated = snapshot.time().map(|time| (time, snapshot.first().identity.step));
+                if cycles(&snapshot) {
+                    return (dated.unwrap_or((f64::INFINITY, None)), None, snapshot);
+                }
+                last_moment = dated.unwrap_or(last_moment);
+                (last_moment, Some(rank), snapshot)
+            },
+        );
+        let placed = placed
+            .sorted_by(|(a, ..), (b, ..)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))
+            .collect_vec();
+        let ranked = placed
+            .iter()
+            .enumerate()
+            .filter_map(|(position, (_, rank, _))| Some(((*rank)?, position)));
+        let by_name = ranked.sorted_unstable().map(|(_, position)| position).collect();
+        let snapshots = placed.into_iter().map(|(.., snapshot)| snapshot).collect_vec();
+
+        let stated = snapshots.iter().map(|snapshot| snapshot.first().identity.role).collect_vec();
+        let named_role =
+            convention(&snapshots[0]).map_or(Role::Unknown, |convention| convention.role);
+        let role = [Role::Restart, Role::Output]
+            .into_iter()
+            .find(|role| stated.contains(role))
+            .unwrap_or(named_role);
+        Series {
+            pattern: group.pattern,
+            format,
+            role,
+            is_numbered: group.is_numbered,
+            snapshots,
+            by_name,
+        }
+    }
+
+    /// The positions of the snapshots whose names come before this one's, and of those after it.
+    pub(super) fn around_by_name(&self, position: usize) -> (&[usize], &[usize]) {
+        match self.by_name.iter().position(|&other| other == position) {
+            Some(rank) => (&self.by_name[..rank], &self.by_name[rank + 1..]),
+            None => (&[], &[]),
+        }
+    }
+}

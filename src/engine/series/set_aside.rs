@@ -1,0 +1,107 @@
+//! Moving the checkpoints that were passed over out of the way of a restart.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::snapshot::companion_of;
+use super::{Choice, Member, PassedOver, Series};
+use crate::seal;
+use crate::shell::folder_of;
+
+const FOLDER: &str = "set-aside";
+/// A file must have been left alone this long. Some file systems keep times in whole seconds.
+const SETTLED: Duration = Duration::from_secs(2);
+
+/// What [`set_aside`] did.
+#[derive(Debug, Default)]
+pub struct SetAside {
+    /// Each file that was moved, and where it is now.
+    pub moved: Vec<(PathBuf, PathBuf)>,
+    /// Each file that stays where it is, and why.
+    pub left: Vec<(PathBuf, String)>,
+}
+
+/// Moves what is in the way of the chosen snapshot, with companions and seals, into a new
+/// subfolder. Being new, the folder holds nothing that could be replaced.
+pub fn set_aside(series: &Series, choice: &Choice) -> SetAside {
+    let mut mover = Mover::default();
+    if choice.chosen.is_none() {
+        return mover.done;
+    }
+    let in_the_way: Vec<&PassedOver> =
+        choice.passed_over.iter().filter(|passed| passed.is_in_the_way).collect();
+    let members = in_the_way.iter().flat_map(|passed| &series.snapshots[passed.position].parts);
+    let youngest =
+        members.filter_map(|member| Some(member.modified?.elapsed().unwrap_or_default())).min();
+    std::thread::sleep(SETTLED.saturating_sub(youngest.unwrap_or(SETTLED)));
+
+    for passed in in_the_way {
+        let members = &series.snapshots[passed.position].parts;
+        if members.iter().any(has_changed)
+            || passed.parts.iter().flatten().any(|report| report.changed)
+        {
+            mover.done.left.extend(
+                members.iter().map(|member| (member.path.clone(), "it is still changing".into())),
+            );
+            continue;
+        }
+        for member in members {
+            if mover.shift(&member.path) {
+                let beside = companion_of(member).into_iter().chain([seal::path_for(&member.path)]);
+                for path in beside.filter(|path| path.symlink_metadata().is_ok()) {
+                    mover.shift(&path);
+                }
+            }
+        }
+    }
+    for orphan in &choice.orphans {
+        mover.shift(orphan);
+    }
+    mover.done
+}
+
+fn has_changed(member: &Member) -> bool {
+    let now = member.path.metadata().ok().filter(|_| member.modified.is_some());
+    now.is_some_and(|now| (now.len(), now.modified().ok()) != (member.size, member.modified))
+}
+
+#[derive(Default)]
+struct Mover {
+    /// For each folder, the subfolder made in it.
+    subfolders: HashMap<PathBuf, PathBuf>,
+    done: SetAside,
+}
+
+impl Mover {
+    /// Returns whether the file was moved.
+    fn shift(&mut self, path: &Path) -> bool {
+        let moved = self.subfolder_beside(path).and_then(|subfolder| {
+            let target = subfolder.join(path.file_name().unwrap_or_default());
+            std::fs::rename(path, &target).map(|()| target)
+        });
+        match &moved {
+            Ok(target) => self.done.moved.push((path.into(), target.clone())),
+            Err(error) => self.done.left.push((path.into(), error.to_string())),
+        }
+        moved.is_ok()
+    }
+
+    fn subfolder_beside(&mut self, path: &Path) -> io::Result<PathBuf> {
+        let mut attempt = 1;
+        while !self.subfolders.contains_key(folder_of(path)) {
+            let subfolder = path.with_file_name(if attempt == 1 {
+                FOLDER.into()
+            } else {
+                format!("{FOLDER}-{attempt}")
+            });
+            match std::fs::create_dir(&subfolder) {
+                Ok(()) => self.subfolders.extend([(folder_of(path).into(), subfolder)]),
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(self.subfolders[folder_of(path)].clone())
+    }
+}

@@ -1,0 +1,202 @@
+//! Checking one snapshot as a member of its series.
+
+use std::path::{Path, PathBuf};
+
+use dumpview_formats::{Finding, Format, Severity, Value, text};
+use itertools::Itertools;
+
+use super::naming::Name;
+use super::succession::nowhere;
+use super::{Member, Series, Snapshot, name_of};
+use crate::scan::{Runner, ScanError};
+use crate::{CheckOptions, Checkpoint, OpenError, Report, Verdict, check_after, codes};
+
+/// How far back to look for a predecessor that is not itself damaged.
+const LOOK_BACK: usize = 3;
+
+/// A file that could not be opened.
+#[derive(Debug)]
+pub struct Unopened {
+    /// Its path.
+    pub path: PathBuf,
+    /// Why not.
+    pub error: OpenError,
+}
+
+/// The outcome for one file.
+pub type Checked = Result<Report, Unopened>;
+
+pub(super) fn open(
+    path: &Path,
+    format: Option<&'static dyn Format>,
+) -> Result<Checkpoint, Unopened> {
+    Checkpoint::open(path, format).map_err(|error| Unopened { path: path.into(), error })
+}
+
+/// The companion file that a checkpoint may have.
+pub(super) fn companion_of(member: &Member) -> Option<PathBuf> {
+    Some(member.path.with_extension(member.format.habits().companion_extension?))
+}
+
+impl Series {
+    /// Checks each part of the snapshot at a position, beside its predecessor and its siblings.
+    pub fn check(
+        &self,
+        position: usize,
+        options: &CheckOptions,
+        runner: &dyn Runner,
+    ) -> Result<Vec<Checked>, ScanError> {
+        let snapshot = &self.snapshots[position];
+        let (mut parts, mut declared_parts) = (Vec::new(), None);
+        for member in &snapshot.parts {
+            parts.push(match open(&member.path, None) {
+                Err(unopened) => Err(unopened),
+                Ok(checkpoint) => {
+                    declared_parts = declared_parts.or_else(|| {
+                        snapshot.is_multi_file.then(|| declared_part_count(&checkpoint)).flatten()
+                    });
+                    Ok(check_after(
+                        &checkpoint,
+                        self.predecessor(position, member).as_ref(),
+                        options,
+                        runner,
+                    )?)
+                }
+            });
+        }
+        let shared = [
+            self.time_backwards(position),
+            self.missing_companion(position),
+            self.missing_parts(position, declared_parts),
+        ];
+        let worst_part = worst_part(&parts);
+        for report in parts.iter_mut().flatten() {
+            report.add(shared.iter().flatten().cloned(), options);
+            if let Some((verdict, name)) =
+                worst_part.as_ref().filter(|(verdict, _)| *verdict > report.verdict())
+            {
+                let message =
+                    format!("{name}, another part of this snapshot, is {}", verdict.name());
+                match verdict {
+                    Verdict::Damaged => {
+                        report.add([nowhere(&codes::PART_FAILED, message)], options)
+                    }
+                    Verdict::Inconclusive => report.unchecked.push(message),
+                    _ => report.add(
+                        [nowhere(&codes::PART_FAILED, message).severity(Severity::Warning)],
+                        options,
+                    ),
+                }
+            }
+        }
+        Ok(parts)
+    }
+
+    fn predecessor(&self, position: usize, member: &Member) -> Option<Checkpoint> {
+        let part_of = |member: &Member| {
+            Name::of_member(member).part().filter(|_| self.snapshots[position].is_multi_file)
+        };
+        let earlier = self.snapshots[..position].iter().rev().take(LOOK_BACK);
+        let alike = earlier.filter_map(|snapshot| {
+            snapshot.parts.iter().find(|other| {
+                part_of(other) == part_of(member) && other.identity.role == member.identity.role
+            })
+        });
+        let mut opened =
+            alike.filter_map(|other| Checkpoint::open(&other.path, Some(other.format)).ok());
+        opened.find(|previous| previous.layout.findings.worst() < Some(Severity::Error))
+    }
+
+    fn time_backwards(&self, position: usize) -> Option<Finding> {
+        let time = self.snapshots[position].time()?;
+        let mut named_before =
+            self.around_by_name(position).0.iter().rev().map(|&other| &self.snapshots[other]);
+        let (before, its_time) =
+            named_before.find_map(|snapshot| Some((snapshot, snapshot.time()?)))?;
+        let message = format!(
+            "the time goes back from {} in {} to {}",
+            text::float(its_time),
+            before.first().name(),
+            text::float(time)
+        );
+        (time < its_time).then(|| nowhere(&codes::TIME_BACKWARDS, message))
+    }
+
+    fn missing_companion(&self, position: usize) -> Option<Finding> {
+        let companion = companion_of(self.snapshots[position].first())?;
+        let name = name_of(&companion);
+        let message = match std::fs::File::open(&companion) {
+            Ok(file) => {
+                let error = serde_json::from_reader::<_, serde::de::IgnoredAny>(
+                    std::io::BufReader::new(file),
+                )
+                .err()?;
+                format!("its companion {name} is not valid JSON: {error}")
+            }
+            Err(_) => {
+                let (before, _) = self.around_by_name(position);
+                let has_one = |&other: &usize| {
+                    companion_of(self.snapshots[other].first()).is_some_and(|path| path.exists())
+                };
+                let (_, after) = self.around_by_name(position);
+                let with_one = before
+                    .iter()
+                    .rev()
+                    .chain(after)
+                    .take(4 * LOOK_BACK)
+                    .find(|other| has_one(other))?;
+                format!(
+                    "its companion {name} is missing, though {} has one",
+                    self.snapshots[*with_one].first().name()
+                )
+            }
+        };
+        Some(nowhere(&codes::COMPANION, message))
+    }
+
+    fn missing_parts(&self, position: usize, declared: Option<u64>) -> Option<Finding> {
+        let numbers_of = |snapshot: &Snapshot| {
+            snapshot.parts.iter().filter_map(|part| Name::of_member(part).part()).collect_vec()
+        };
+        let snapshot = Some(&self.snapshots[position]).filter(|snapshot| snapshot.is_multi_file)?;
+        let present = numbers_of(snapshot);
+        let certain = declared.unwrap_or(0).max(present.last()?.saturating_add(1));
+        let usual = position
+            .checked_sub(1)
+            .filter(|_| declared.is_none())
+            .map_or(0, |before| self.snapshots[before].parts.len() as u64);
+        let expected = certain.max(usual);
+        let missing = (0..expected)
+            .filter(|number| present.binary_search(number).is_err())
+            .take(1000)
+            .collect_vec();
+        let first = *missing.first()?;
+        let finding = nowhere(
+            &codes::MISSING_PARTS,
+            format!("the snapshot lacks {} of {expected}", text::numbered("part", missing)),
+        );
+        Some(if first < certain { finding } else { finding.severity(Severity::Warning) })
+    }
+}
+
+fn worst_part(parts: &[Checked]) -> Option<(Verdict, String)> {
+    let verdicts = parts.iter().map(|part| match part {
+        Ok(report) => (report.verdict(), name_of(&report.path)),
+        Err(unopened) => (Verdict::Inconclusive, name_of(&unopened.path)),
+    });
+    verdicts.rev().max_by_key(|(verdict, _)| *verdict)
+}
+
+/// The number of parts, where a part says it.
+fn declared_part_count(part: &Checkpoint) -> Option<u64> {
+    let (names, mut count) = (part.format.habits().part_count_attributes, None);
+    part.layout.meaning.visit_metadata(&mut |key, value| {
+        if names.iter().any(|name| key.ends_with(name)) {
+            count = match value {
+                Value::List(items) => items.first().and_then(Value::as_u64),
+                _ => value.as_u64(),
+            };
+        }
+    });
+    count
+}

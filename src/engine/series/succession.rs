@@ -1,0 +1,196 @@
+//! What a checkpoint should have in common with its predecessor.
+
+use std::collections::HashSet;
+
+use dumpview_formats::{Array, ByteRange, Code, Finding, Severity, Storage, text};
+use itertools::Itertools;
+
+use super::name_of;
+use super::naming::Name;
+use super::predecessor::{Predecessor, without_numbers};
+use crate::{Checkpoint, codes};
+
+/// Arrays that differ only in a number and are more than this many are grids, which come and go.
+const MANY_ALIKE: usize = 8;
+
+/// Findings about how a checkpoint differs from its predecessor. They concern no bytes.
+pub fn compare(checkpoint: &Checkpoint, previous: &Predecessor) -> Vec<Finding> {
+    // Damage explains any difference, and has been reported as that.
+    if checkpoint.layout.findings.worst() == Some(Severity::Error) {
+        return Vec::new();
+    }
+    let pair = Pair { checkpoint, previous, previous_name: name_of(previous.layout.source.path()) };
+    let losses = [pair.missing_arrays(), pair.missing_chunks()];
+    let size_drop = losses.iter().all(Option::is_none).then(|| pair.size_drop()).flatten();
+    losses
+        .into_iter()
+        .chain([size_drop, pair.changed_layout(), pair.new_arrays()])
+        .flatten()
+        .collect()
+}
+
+pub(super) fn nowhere(code: &'static Code, message: String) -> Finding {
+    Finding::new(code, ByteRange::default(), message)
+}
+
+struct Pair<'a> {
+    checkpoint: &'a Checkpoint,
+    previous: &'a Predecessor<'a>,
+    previous_name: String,
+}
+
+impl Pair<'_> {
+    /// Each array that both have, as it is and as it was.
+    fn shared(&self) -> impl Iterator<Item = (&Array, &Array)> {
+        let arrays = self.checkpoint.layout.arrays.iter().enumerate();
+        arrays.filter_map(|(id, array)| {
+            Some((array, &self.previous.layout.arrays[*self.previous.counterparts.get(&id)?]))
+        })
+    }
+
+    fn missing_arrays(&self) -> Option<Finding> {
+        let arrays = &self.checkpoint.layout.arrays;
+        let kept: HashSet<_> = self.previous.counterparts.values().collect();
+        let alike = arrays.iter().map(|array| without_numbers(&array.path)).counts();
+        let folder = |array: &Array| array.path.rsplit_once('/').unwrap_or_default().0.to_owned();
+        let folders: HashSet<String> = arrays.iter().map(folder).collect();
+        // A part of a snapshot leaves out the groups of which it happens to hold no particle.
+        let is_part =
+            Name::of(&name_of(self.checkpoint.path()), self.checkpoint.format.extensions())
+                .part()
+                .is_some();
+        let is_missed = |array: &Array| {
+            let is_grid =
+                alike.get(&without_numbers(&array.path)).is_some_and(|&count| count > MANY_ALIKE);
+            array.elements() > 0
+                && !is_grid
+                && (!is_part || arrays.is_empty() || folders.contains(&folder(array)))
+        };
+        let gone = self
+            .previous
+            .layout
+            .arrays
+            .iter()
+            .enumerate()
+            .filter(|(id, array)| !kept.contains(id) && is_missed(array));
+        let paths = gone.map(|(_, array)| &array.path).collect_vec();
+        let message = format!(
+            "{} has {} that this file lacks: {}",
+            self.previous_name,
+            text::counted(paths.len(), "array"),
+            text::some_of(&paths, 6)
+        );
+        (!paths.is_empty()).then(|| nowhere(&codes::MISSING_ARRAYS, message).hitting(paths))
+    }
+
+    fn missing_chunks(&self) -> Option<Finding> {
+        let lacking = self
+            .shared()
+            .filter_map(|(array, was)| Some((array, first_unwritten(array, was)?)))
+            .collect_vec();
+        let parts = lacking.iter().map(|(array, part)| format!("{}{part}", array.path));
+        let message = format!(
+            "parts that {} has were never written here: {}",
+            self.previous_name,
+            text::some_of(parts, 6)
+        );
+        (!lacking.is_empty()).then(|| {
+            nowhere(&codes::MISSING_CHUNKS, message)
+                .hitting(lacking.iter().map(|(array, _)| &array.path))
+        })
+    }
+
+    fn size_drop(&self) -> Option<Finding> {
+        let (size, was) =
+            (self.checkpoint.layout.source.size(), self.previous.layout.source.size());
+        let message = format!(
+            "the file has {}, where {} has {}",
+            text::size(size),
+            self.previous_name,
+            text::size(was)
+        );
+        (size < was / 2).then(|| nowhere(&codes::SIZE_DROP, message))
+    }
+
+    fn changed_layout(&self) -> Option<Finding> {
+        let row_type = |array: &Array| {
+            (
+                array.element.number().map(|number| (number.is_float(), number.size)),
+                array.shape.len(),
+                array.row_len(),
+            )
+        };
+        let alike =
+            self.checkpoint.layout.arrays.iter().map(|array| without_numbers(&array.path)).counts();
+        let is_grid = |array: &Array| alike[&without_numbers(&array.path)] > MANY_ALIKE;
+        let differs = |(array, was): &(&Array, &Array)| {
+            array.elements() > 0
+                && was.elements() > 0
+                && row_type(array) != row_type(was)
+                && !is_grid(array)
+        };
+        let changed = self.shared().filter(differs).collect_vec();
+        let (array, was) = changed.first()?;
+        let others = if changed.len() > 1 {
+            format!("; so did {} more", changed.len() - 1)
+        } else {
+            String::new()
+        };
+        let message = format!(
+            "{} changed from {} in {} to {}{others}",
+            array.path,
+            was.signature(),
+            self.previous_name,
+            array.signature()
+        );
+        Some(
+            nowhere(&codes::LAYOUT_CHANGED, message)
+                .hitting(changed.iter().map(|(array, _)| &array.path)),
+        )
+    }
+
+    fn new_arrays(&self) -> Option<Finding> {
+        let arrays = self.checkpoint.layout.arrays.iter().enumerate();
+        let paths = arrays
+            .filter(|(id, _)| !self.previous.counterparts.contains_key(id))
+            .map(|(_, array)| &array.path)
+            .collect_vec();
+        let message = format!(
+            "this file has {} that {} lacks: {}",
+            text::counted(paths.len(), "array"),
+            self.previous_name,
+            text::some_of(&paths, 6)
+        );
+        let finding =
+            (!paths.is_empty()).then(|| nowhere(&codes::LAYOUT_CHANGED, message).hitting(paths))?;
+        Some(if self.checkpoint.format.habits().has_fixed_arrays {
+            finding
+        } else {
+            finding.severity(Severity::Note).hint("nothing: runs add arrays as they go")
+        })
+    }
+}
+
+/// The first part of the array that was stored before and is unwritten now, in words.
+fn first_unwritten(array: &Array, was: &Array) -> Option<String> {
+    if was.block_count() == 0 || was.elements() == 0 || array.unwritten_elements() == 0 {
+        return None;
+    }
+    match (&array.storage, was.chunks()) {
+        (Storage::Chunked(chunks), Some(earlier))
+            if chunks.shape == earlier.shape && array.shape == was.shape =>
+        {
+            let is_gone = |number: u64| {
+                chunks.stored.binary_search_by_key(&number, |chunk| chunk.number).is_err()
+            };
+            let mut gone = was.blocks().filter(|block| is_gone(block.id));
+            let first = gone.next()?.slice_text();
+            Some(match gone.count() {
+                0 => first,
+                more => format!("{first} and {} more", text::counted(more, "chunk")),
+            })
+        }
+        (Storage::Chunked(_), _) if was.unwritten_elements() > 0 => None,
+        _ => Some(format!(" ({})", text::counted(array.unwritten_elements(), "value"))),
+    }
+}

@@ -1,0 +1,121 @@
+//! Whether chance explains a run that begins and ends at page boundaries.
+
+use dumpview_formats::{Array, ArrayId, ByteMap, ByteOrder, ByteRange};
+use itertools::Itertools;
+
+use super::{Census, PAGE};
+
+/// Zero bytes of the values beside a hole make its run longer by up to this much.
+const MAX_SLACK: u64 = 64;
+/// A run is suspect if fewer than this many like it are expected in its arrays.
+const UNLIKELY: f64 = 2e-4;
+/// An aligned run this long is suspect, however round its position, if its array has no others.
+const LONG: u64 = 32 << 10;
+/// More aligned runs than this, all at round positions, are a pattern of the data.
+const PATTERN: u64 = 8;
+
+/// How far the run reaches beyond a page boundary at its start and its end, where that is near.
+pub(super) fn slacks(run: ByteRange) -> [Option<u64>; 2] {
+    [run.start.next_multiple_of(PAGE) - run.start, run.end % PAGE]
+        .map(|slack| (slack <= MAX_SLACK).then_some(slack))
+}
+
+/// One end of a run.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    /// It is where an array begins or ends, which needs no other explanation.
+    AtEdge,
+    /// It is at a page boundary, as the end of a natural run would be with this probability.
+    Aligned(f64),
+    Elsewhere,
+}
+
+pub(super) struct Alignment {
+    ends: [End; 2],
+    length: u64,
+    /// How many runs its arrays have that are not aligned, this one excepted.
+    pub unaligned_peers: u64,
+    aligned_peers: u64,
+}
+
+impl Alignment {
+    pub fn of(run: ByteRange, arrays: &[Array], blocks: &ByteMap, census: &Census) -> Self {
+        let owners =
+            [run.start, run.end - 1].map(|offset| blocks.at(offset).and_then(|span| span.block()));
+        let ends = [0, 1].map(|side| {
+            owners[side].map_or(End::AtEdge, |owner| end(run, side, owner, arrays, blocks))
+        });
+        let counted = owners
+            .iter()
+            .flatten()
+            .map(|(id, _)| id)
+            .dedup()
+            .filter_map(|id| census.by_array.get(id));
+        let itself = u64::from(slacks(run).contains(&None));
+        Alignment {
+            ends,
+            length: run.len(),
+            unaligned_peers: counted
+                .clone()
+                .map(|runs| runs.others.count.saturating_sub(itself))
+                .sum(),
+            aligned_peers: counted.map(|runs| runs.aligned.count).max().unwrap_or(0),
+        }
+    }
+
+    /// Whether it stops at a page boundary amid data on at least one side.
+    pub fn has_aligned_end(&self) -> bool {
+        self.ends.iter().any(|end| matches!(end, End::Aligned(_)))
+    }
+
+    pub fn is_beyond_chance(&self) -> bool {
+        let chance = self.ends.map(|end| match end {
+            End::Aligned(chance) => chance,
+            End::AtEdge => 1.0,
+            End::Elsewhere => f64::INFINITY,
+        });
+        let amid_data = self.ends.iter().all(|end| matches!(end, End::Aligned(_)));
+        (self.unaligned_peers + 1) as f64 * chance[0] * chance[1] < UNLIKELY
+            || amid_data
+                && self.length >= LONG
+                && self.unaligned_peers == 0
+                && self.aligned_peers <= PATTERN
+    }
+}
+
+/// `side` is 0 for the run's start and 1 for its end.
+fn end(
+    run: ByteRange,
+    side: usize,
+    (id, position): (ArrayId, usize),
+    arrays: &[Array],
+    blocks: &ByteMap,
+) -> End {
+    let (array, block) = (&arrays[id], arrays[id].block_bytes(position));
+    let size = array.element.size();
+    let (to_edge, beyond) = match side {
+        0 => (run.start - block.start, block.start.saturating_sub(1)),
+        _ => (block.end - run.end, block.end),
+    };
+    let goes_on =
+        blocks.at(beyond).and_then(|span| span.block()).is_some_and(|(other, _)| other == id);
+    let Some(slack) = slacks(run)[side].filter(|_| to_edge >= size || goes_on) else {
+        return if to_edge < size { End::AtEdge } else { End::Elsewhere };
+    };
+    let boundary = [run.start + slack, run.end - slack][side].saturating_sub(block.start);
+    let cuts_exponent_off = array
+        .element
+        .number()
+        .is_some_and(|number| number.is_float() && number.order == ByteOrder::Little)
+        && side == 0
+        && (2..size).contains(&(boundary % size))
+        && slack < boundary % size
+        && !array.block(position).filtered;
+    if cuts_exponent_off {
+        // What is left of the value is subnormal, which a simulation next to never writes.
+        return End::Aligned(1e-5);
+    }
+    // Features of the data lie at round positions in their block more often than at others.
+    let roundness = 1 << boundary.trailing_zeros().min(PAGE.ilog2());
+    End::Aligned(size.max(roundness).max(slack + 1).min(PAGE) as f64 / PAGE as f64)
+}
