@@ -108,6 +108,13 @@ impl Report {
         self.findings.sort_by_key(|finding| (Reverse(finding.severity), finding.range.start));
     }
 
+    /// The same report with more findings.
+    pub fn with(&self, more: &Findings, options: &CheckOptions) -> Self {
+        let mut report = self.clone();
+        report.add(more.list().iter().cloned(), options);
+        report
+    }
+
     /// The verdict that the findings add up to.
     pub fn verdict(&self) -> Verdict {
         match self.findings.iter().map(|finding| finding.severity).max() {

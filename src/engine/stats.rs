@@ -1,10 +1,10 @@
 //! Statistics of whole arrays and of their blocks.
 
 use dumpview_formats::values::{NoRules, Scratch, Stats, Values};
-use dumpview_formats::{Array, ArrayId, Findings};
+use dumpview_formats::{Array, ArrayId, Findings, Layout};
 
 use crate::Checkpoint;
-use crate::scan::{Detail, Goal, Runner, Scan, ScanError};
+use crate::scan::{Detail, Goal, Runner, Scan, ScanError, Totals};
 
 /// The statistics of one array.
 #[derive(Clone, Debug)]
@@ -36,6 +36,15 @@ pub fn stats(
     };
     let scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, Box::new(NoRules));
     let mut totals = runner.run(&scan, checkpoint)?;
+    let (all, mut findings) = (take_stats(&scan, &mut totals, layout), Findings::default());
+    scan.conclude(totals, layout, &mut findings);
+    Ok((all, findings))
+}
+
+/// The statistics of the arrays of numbers, if the scan was to keep any.
+pub(crate) fn take_stats(scan: &Scan, totals: &mut Totals, layout: &Layout) -> Vec<ArrayStats> {
+    let Some(detail) = scan.goal().stats else { return Vec::new() };
+    let numeric = |id: &&ArrayId| layout.arrays[**id].element.number().is_some();
     let of_array = |&id: &ArrayId| {
         let array = &layout.arrays[id];
         let (mut stats, mut blocks) = totals.take_stats(id);
@@ -50,10 +59,7 @@ pub fn stats(
             blocks,
         }
     };
-    let all = scan.goal().arrays.iter().map(of_array).collect();
-    let mut findings = Findings::default();
-    scan.conclude(totals, layout, &mut findings);
-    Ok((all, findings))
+    scan.goal().arrays.iter().filter(numeric).map(of_array).collect()
 }
 
 fn unwritten_stats(array: &Array) -> Stats {

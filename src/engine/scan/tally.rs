@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use dumpview_formats::ArrayId;
 use dumpview_formats::values::{AnyPart, Breaches, Stats};
+use dumpview_formats::{ArrayId, Findings, Layout};
 use serde::{Deserialize, Serialize};
 
 use super::failures::Failures;
@@ -82,6 +82,14 @@ impl Totals {
                 blocks[block].merge(&stats);
             }
         }
+    }
+
+    /// The findings so far that more data cannot take back.
+    pub(super) fn interim(&self, layout: &Layout) -> Findings {
+        let mut findings = Findings::default();
+        self.failures.report(layout, &mut findings);
+        super::non_finite::report(&self.non_finite, layout, &mut findings);
+        findings
     }
 
     /// Hands over the statistics of an array's stored elements, and those of its blocks.

@@ -5,6 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
+use dumpview_formats::Findings;
+
 use super::{Runner, Scan, ScanError, Tally, Totals};
 use crate::Checkpoint;
 
@@ -17,6 +19,8 @@ pub struct Control {
     cancelled: AtomicBool,
     done: AtomicU64,
     total: AtomicU64,
+    interim_wanted: AtomicBool,
+    interim: Mutex<Option<Findings>>,
 }
 
 impl Control {
@@ -38,6 +42,20 @@ impl Control {
     /// Counts bytes as done.
     pub fn advance(&self, bytes: u64) {
         self.done.fetch_add(bytes, Relaxed);
+    }
+
+    /// What the scan had found when it was last asked, once it has said; this asks it again.
+    /// Only the findings that more data cannot take back are among these.
+    pub fn interim(&self) -> Option<Findings> {
+        self.interim_wanted.store(true, Relaxed);
+        self.interim.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    fn offer_interim(&self, find: impl FnOnce() -> Findings) {
+        if self.interim_wanted.swap(false, Relaxed) {
+            let findings = find();
+            *self.interim.lock().unwrap_or_else(PoisonError::into_inner) = Some(findings);
+        }
     }
 
     /// The bytes done and the bytes announced.
@@ -120,6 +138,7 @@ impl Runner for Threads {
                     totals.add(scan, tally);
                     *added += 1;
                 }
+                control.offer_interim(|| totals.interim(&checkpoint.layout));
                 advanced.notify_all();
                 drop(advanced.wait_while(guard, |merger| {
                     number > merger.added + threads * LEAD_PER_THREAD && control.proceed().is_ok()
