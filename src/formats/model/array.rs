@@ -192,6 +192,22 @@ impl Array {
         }
     }
 
+    /// The position of the block that holds the element at an index, if that is stored.
+    pub fn block_holding(&self, index: &[u64]) -> Option<usize> {
+        if index.iter().zip(&self.shape).any(|(at, extent)| at >= extent) {
+            return None;
+        }
+        if let Some(chunks) = self.chunks() {
+            let cell: Dims = index.iter().zip(&chunks.shape).map(|(at, one)| at / one).collect();
+            let number = ravel(&cell, &chunks.grid(&self.shape));
+            return chunks.stored.binary_search_by_key(&number, |chunk| chunk.number).ok();
+        }
+        match (self.partition(), index.first()) {
+            (Some(partition), Some(&row)) => partition.parts_holding(row..row + 1).next(),
+            _ => (self.block_count() > 0).then_some(0),
+        }
+    }
+
     /// The stored bytes of a block, without the cost of working out its box.
     pub fn block_bytes(&self, position: usize) -> ByteRange {
         let size_of = |rows: u64| volume(&[rows, self.row_len(), self.element.size()]);

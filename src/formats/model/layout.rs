@@ -44,6 +44,11 @@ pub trait Meaning: std::any::Any + Send + Sync {
         Arrangement::default()
     }
 
+    /// Where the rows of an array lie in the simulated domain, if the file says.
+    fn space(&self, _reader: &Reader, _array: ArrayId) -> Option<crate::Space> {
+        None
+    }
+
     /// The first phase of a deep check: reads the small index arrays, reports what is wrong with
     /// them, and returns the rules that the second phase folds over all blocks.
     fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules>;

@@ -72,6 +72,10 @@ impl Meaning for Arc<Dump> {
         super::arrangement::of(self)
     }
 
+    fn space(&self, _: &Reader, array: ArrayId) -> Option<crate::Space> {
+        super::space::of(self, array)
+    }
+
     fn prepare_rules(&self, _: &Layout, _: &mut Findings) -> Box<dyn AnyRules> {
         Box::new(ValueRules::of(self))
     }

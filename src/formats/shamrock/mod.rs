@@ -20,6 +20,7 @@ mod rules;
 mod sim_box;
 mod sinks;
 mod solver;
+mod space;
 mod summary;
 
 use std::sync::Arc;

@@ -120,6 +120,10 @@ impl Meaning for Arc<File> {
         super::arrangement::of(self)
     }
 
+    fn space(&self, _: &Reader, array: ArrayId) -> Option<crate::Space> {
+        super::space::of(self, array)
+    }
+
     fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules> {
         Box::new(deep::prepare(self, layout, findings))
     }

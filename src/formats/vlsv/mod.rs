@@ -11,6 +11,7 @@ mod file;
 mod naming;
 mod numbers;
 mod report;
+mod space;
 mod summary;
 mod tree;
 mod vlasiator;
