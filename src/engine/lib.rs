@@ -9,6 +9,7 @@ mod checkpoint;
 pub mod codes;
 mod explain;
 pub mod extract;
+pub mod picture;
 mod report;
 mod report_encoding;
 pub mod scan;

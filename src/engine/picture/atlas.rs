@@ -1,0 +1,288 @@
+//! The pieces of an array, each with a place: in the simulated domain if the file says where,
+//! else in the array's own indices, else simply one after another.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use dumpview_formats::values::Reader;
+use dumpview_formats::{
+    Array, ArrayId, Bounds, Cell, Chunks, Content, Dims, Layout, Point, Region, Space, Spread,
+    volume,
+};
+use itertools::Itertools;
+
+use super::{Damage, Health};
+
+/// Chunks that are not stored are listed only in a grid of at most this many.
+const MOST_ABSENT_CHUNKS: u64 = 1 << 18;
+
+/// A patch, a rank's domain or a chunk.
+#[derive(Clone, Debug)]
+pub struct Unit {
+    /// The number that people know it by.
+    pub id: u64,
+    /// The position of its block, if it is one.
+    pub block: Option<usize>,
+    /// Its rows.
+    pub rows: Range<u64>,
+    /// The rank that wrote it.
+    pub owner: Option<u32>,
+    /// How many particles, cells or values it holds.
+    pub objects: u64,
+    /// Its stored bytes, in all arrays that are divided alike.
+    pub bytes: u64,
+    /// The state of those bytes.
+    pub health: Health,
+    /// Its box, if it has one.
+    pub cell: Option<Cell>,
+}
+
+/// What the places of an atlas mean.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Arrangement {
+    /// Coordinates in the simulated domain.
+    Physical,
+    /// Indices along these axes of the array.
+    Indices([Option<usize>; 3]),
+    /// Nothing: the units follow each other like words on a page.
+    Sequence,
+}
+
+/// All units of an array.
+pub struct Atlas {
+    /// The array.
+    pub array: ArrayId,
+    /// What the places mean.
+    pub arrangement: Arrangement,
+    /// The box around them all.
+    pub bounds: Bounds,
+    /// What a unit is called.
+    pub noun: String,
+    /// What its objects are called.
+    pub object_noun: String,
+    /// The units.
+    pub units: Vec<Unit>,
+    /// The format's account of the domain, for a physical arrangement.
+    pub space: Option<Space>,
+}
+
+/// What one rank has.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Load {
+    /// The rank.
+    pub rank: u32,
+    /// The amount.
+    pub amount: u64,
+    /// The worst state among its units.
+    pub health: Health,
+}
+
+impl Load {
+    /// The greatest load over the mean; 1 is perfect.
+    pub fn imbalance(loads: &[Load]) -> f64 {
+        let amounts = || loads.iter().map(|load| load.amount as f64);
+        let total: f64 = amounts().sum();
+        if total > 0.0 { amounts().fold(0.0, f64::max) * loads.len() as f64 / total } else { 1.0 }
+    }
+}
+
+impl Atlas {
+    /// Lists and places the units of an array.
+    pub fn new(layout: &Layout, damage: &Damage, id: ArrayId) -> Self {
+        let array = &layout.arrays[id];
+        let mut atlas = Atlas {
+            array: id,
+            arrangement: Arrangement::Sequence,
+            bounds: Bounds::default(),
+            noun: array.block_noun().into(),
+            object_noun: array.partition().map_or("value", |parts| &parts.row_noun).into(),
+            units: units_of_blocks(layout, damage, array),
+            space: None,
+        };
+        let divides = |space: &Space| {
+            !space.regions.is_empty() || matches!(space.spread, Spread::Cells { .. })
+        };
+        let space = layout.meaning.space(&layout.reader(), id);
+        match (space.filter(|space| space.bounds.is_sound() && divides(space)), array.chunks()) {
+            (Some(space), _) => atlas.place_in(space, array, damage),
+            (None, Some(chunks)) => atlas.place_chunks(array, chunks),
+            (None, None) => atlas.place_in_sequence(),
+        }
+        atlas
+    }
+
+    /// The unit that is this block, or else the one that holds this element.
+    pub fn unit_at(&self, block: Option<usize>, index: &[u64]) -> Option<usize> {
+        let is_block = |&at: &usize| self.units.get(at).is_some_and(|unit| unit.block == block);
+        block.filter(is_block).or_else(|| {
+            let holds = |unit: &Unit| match (&self.arrangement, unit.cell) {
+                (Arrangement::Indices(axes), Some(Cell { bounds, .. })) => (0..3).all(|side| {
+                    let at =
+                        axes[side].and_then(|axis| index.get(axis)).map_or(0.0, |&at| at as f64);
+                    (bounds.low[side]..bounds.high[side]).contains(&at)
+                }),
+                _ => index.first().is_some_and(|row| unit.rows.contains(row)),
+            };
+            self.units.iter().position(holds)
+        })
+    }
+
+    /// A point within a unit: its middle, or where this row of it lies.
+    pub fn point_of(&self, reader: &Reader, unit: Option<usize>, row: u64) -> Point {
+        let of_row =
+            || *(self.space.as_ref()?.place)(reader, row..row.saturating_add(1)).first()?;
+        let cell = unit.and_then(|unit| self.units[unit].cell).or_else(of_row);
+        cell.map_or(self.bounds, |cell| cell.bounds).centre()
+    }
+
+    /// The objects of each writing rank, by rank; nothing if the writers are unknown.
+    pub fn loads(&self) -> Vec<Load> {
+        let mut loads = BTreeMap::new();
+        for unit in &self.units {
+            let Some(rank) = unit.owner else { continue };
+            let load = loads.entry(rank).or_insert(Load { rank, amount: 0, health: Health::Sound });
+            load.amount = load.amount.saturating_add(unit.objects);
+            load.health = load.health.max(unit.health);
+        }
+        loads.into_values().collect()
+    }
+
+    fn place_in(&mut self, mut space: Space, array: &Array, damage: &Damage) {
+        let mut patches = Vec::new();
+        for Region { cell, content } in std::mem::take(&mut space.regions) {
+            let cell = Some(cell).filter(|cell| cell.bounds.is_sound());
+            match content {
+                Content::Block(position) => {
+                    self.units.get_mut(position).into_iter().for_each(|unit| unit.cell = cell);
+                }
+                Content::Rows(rows) => {
+                    patches.push(self.patch(patches.len() as u64, rows, cell, array, damage));
+                }
+            }
+        }
+        if !patches.is_empty() {
+            (self.units, self.noun, self.object_noun) =
+                (patches, "patch".into(), "particle".into());
+        }
+        (self.arrangement, self.bounds) = (Arrangement::Physical, space.bounds);
+        self.space = Some(space);
+    }
+
+    /// A unit of some rows, while the units are still the array's blocks.
+    fn patch(
+        &self,
+        id: u64,
+        rows: Range<u64>,
+        cell: Option<Cell>,
+        array: &Array,
+        damage: &Damage,
+    ) -> Unit {
+        let row_size = array.row_len().saturating_mul(array.element.size());
+        let objects = rows.end.saturating_sub(rows.start);
+        let bytes = objects.saturating_mul(row_size);
+        let health = match array.single_extent() {
+            Some(all) => {
+                let start = all.start.saturating_add(rows.start.saturating_mul(row_size));
+                damage.of_bytes(dumpview_formats::ByteRange::at(start, bytes))
+            }
+            None => {
+                let first = self.units.partition_point(|unit| unit.rows.end <= rows.start);
+                let blocks =
+                    self.units[first..].iter().take_while(|unit| unit.rows.start < rows.end);
+                blocks.map(|unit| unit.health).max().unwrap_or(Health::Sound)
+            }
+        };
+        Unit { id, block: None, rows, owner: None, objects, bytes, health, cell }
+    }
+
+    fn place_chunks(&mut self, array: &Array, chunks: &Chunks) {
+        let grid = chunks.grid(&array.shape);
+        if volume(&grid) <= MOST_ABSENT_CHUNKS {
+            let mut lost = vec![false; volume(&grid) as usize];
+            for numbers in &chunks.lost {
+                let end = numbers.end.min(lost.len() as u64);
+                lost[numbers.start.min(end) as usize..end as usize].fill(true);
+            }
+            let stored = |id: &u64| chunks.stored.binary_search_by_key(id, |c| c.number).is_ok();
+            for id in (0..volume(&grid)).filter(|id| !stored(id)) {
+                let (start, extent) = chunks.box_of(&array.shape, id);
+                let health = if lost[id as usize] { Health::Missing } else { Health::Unwritten };
+                let (rows, objects) = (rows_of(&start, &extent), volume(&extent));
+                self.units.push(Unit {
+                    id,
+                    block: None,
+                    rows,
+                    owner: None,
+                    objects,
+                    bytes: 0,
+                    health,
+                    cell: None,
+                });
+            }
+        }
+        if grid.iter().filter(|&&count| count > 1).count() < 2 {
+            return self.place_in_sequence();
+        }
+        // The three axes with the most chunks; the last of the array runs across.
+        let most = (0..grid.len()).sorted_by_key(|&axis| grid[axis]).rev().take(3);
+        let mut chosen = most.sorted_by_key(|&axis| (grid[axis] > 1, axis)).rev();
+        let axes = [(); 3].map(|()| chosen.next());
+        let point = |dims: &Dims, absent| axes.map(|axis| axis.map_or(absent, |a| dims[a] as f64));
+        for unit in &mut self.units {
+            let (start, extent) = chunks.box_of(&array.shape, unit.id);
+            let bounds = Bounds::sized(point(&start, 0.0), point(&extent, 1.0));
+            unit.cell = Some(Cell { bounds, level: 0 });
+        }
+        self.bounds = Bounds::sized([0.0; 3], point(&array.shape, 1.0));
+        self.arrangement = Arrangement::Indices(axes);
+    }
+
+    fn place_in_sequence(&mut self) {
+        let (count, units) = (self.units.len(), &mut self.units);
+        let across = ((count as f64).sqrt().ceil() as usize).max(1);
+        let order = (0..count).sorted_by_key(|&at| (units[at].rows.start, units[at].id));
+        for (number, at) in order.collect_vec().into_iter().enumerate() {
+            let low = [(number % across) as f64, (number / across) as f64, 0.0];
+            units[at].cell = Some(Cell { bounds: Bounds::sized(low, [1.0; 3]), level: 0 });
+        }
+        let size = [across as f64, count.div_ceil(across).max(1) as f64, 1.0];
+        self.bounds = Bounds::sized([0.0; 3], size);
+    }
+}
+
+fn rows_of(start: &[u64], extent: &[u64]) -> Range<u64> {
+    start.first().map_or(0..1, |&first| first..first.saturating_add(extent[0]))
+}
+
+fn units_of_blocks(layout: &Layout, damage: &Damage, array: &Array) -> Vec<Unit> {
+    let alike = |other: &&Array| match (array.partition(), other.partition()) {
+        (Some(own), Some(theirs)) => std::ptr::eq(own, theirs),
+        _ => std::ptr::eq(array, *other),
+    };
+    let family = layout.arrays.iter().filter(alike).collect_vec();
+    let unit = |position| {
+        let block = array.block(position);
+        let healths = family.iter().map(|array| damage.of_block(array, position));
+        let health = match healths.minmax().into_option() {
+            Some((best, Health::Missing)) if best < Health::Missing => Health::Damaged,
+            extremes => extremes.map_or(Health::Sound, |(_, worst)| worst),
+        };
+        let sizes = family.iter().map(|array| array.block_bytes(position).len());
+        let rows = rows_of(&block.start, &block.extent);
+        Unit {
+            id: block.id,
+            block: Some(position),
+            objects: if array.partition().is_some() {
+                rows.end - rows.start
+            } else {
+                block.elements()
+            },
+            rows,
+            owner: block.writer,
+            bytes: sizes.fold(0, u64::saturating_add),
+            health,
+            cell: None,
+        }
+    };
+    (0..array.block_count()).map(unit).collect()
+}

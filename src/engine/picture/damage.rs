@@ -1,0 +1,89 @@
+//! The places of all findings, arranged to answer "how bad is it here?" quickly.
+
+use dumpview_formats::{Array, ByteRange, Finding, Severity};
+use itertools::Itertools;
+
+/// The state of a block, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Health {
+    /// No error or warning lies in it.
+    Sound,
+    /// It was never stored, and reads as the fill value.
+    Unwritten,
+    /// A warning lies in it.
+    Suspect,
+    /// An error lies in it, or the file ends within it.
+    Damaged,
+    /// Nothing of it can be read.
+    Missing,
+}
+
+impl Health {
+    /// One word.
+    pub fn name(self) -> &'static str {
+        ["sound", "unwritten", "suspect", "damaged", "missing"][self as usize]
+    }
+
+    /// The severity of what is wrong, if anything is.
+    pub fn severity(self) -> Option<Severity> {
+        match self {
+            Health::Sound | Health::Unwritten => None,
+            Health::Suspect => Some(Severity::Warning),
+            Health::Damaged | Health::Missing => Some(Severity::Error),
+        }
+    }
+}
+
+/// Where the findings of one file lie.
+pub struct Damage {
+    file_size: u64,
+    /// For each severity, ranges in order that do not touch.
+    ranges: [Vec<ByteRange>; 3],
+}
+
+const SEVERITIES: [Severity; 3] = [Severity::Note, Severity::Warning, Severity::Error];
+
+impl Damage {
+    /// Sorts the places of these findings. A place of no length counts as one byte.
+    pub fn new(findings: &[Finding], file_size: u64) -> Self {
+        let ranges = SEVERITIES.map(|severity| {
+            let chosen = findings.iter().filter(|finding| finding.severity == severity);
+            let places = chosen.flat_map(Finding::places);
+            let places = places.map(|place| ByteRange::at(place.start, place.len().max(1)));
+            let join = |a: ByteRange, b: ByteRange| {
+                if b.start <= a.end { Ok(a.hull(b)) } else { Err((a, b)) }
+            };
+            places.sorted().coalesce(join).collect()
+        });
+        Damage { file_size, ranges }
+    }
+
+    /// The highest severity among the findings that touch a range.
+    pub fn worst(&self, range: ByteRange) -> Option<Severity> {
+        SEVERITIES.into_iter().rfind(|&severity| {
+            let ranges = &self.ranges[severity as usize];
+            let next = ranges.partition_point(|place| place.end <= range.start);
+            ranges.get(next).is_some_and(|place| place.overlaps(range))
+        })
+    }
+
+    /// The state of some stored bytes.
+    pub fn of_bytes(&self, bytes: ByteRange) -> Health {
+        match self.worst(bytes) {
+            _ if bytes.is_empty() => Health::Sound,
+            _ if bytes.start >= self.file_size => Health::Missing,
+            _ if bytes.end > self.file_size => Health::Damaged,
+            Some(Severity::Error) => Health::Damaged,
+            Some(Severity::Warning) => Health::Suspect,
+            _ => Health::Sound,
+        }
+    }
+
+    /// The state of the block at a position.
+    pub fn of_block(&self, array: &Array, position: usize) -> Health {
+        match array.partition().is_some_and(|partition| partition.parts[position].lost) {
+            true => Health::Missing,
+            false => self.of_bytes(array.block_bytes(position)),
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! What the inspector shows, as numbers on a grid of pixels. Nothing here knows a terminal.
+
+mod atlas;
+mod damage;
+mod distribution;
+mod file_map;
+mod heat;
+mod raster;
+mod seek;
+
+mod window;
+
+pub use atlas::{Arrangement, Atlas, Load, Unit};
+pub use damage::{Damage, Health};
+pub use distribution::{Distribution, Scale};
+pub use file_map::{FileMap, Stretch};
+pub use heat::{Field, Heat, Pixel, Style};
+pub use raster::Raster;
+pub use seek::{Found, Sought, seek};
+pub use window::{Plane, Viewpoint, Window};
