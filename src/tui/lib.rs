@@ -1,1 +1,33 @@
-//! x
+//! The terminal inspector.
+//!
+//! Keys become commands, commands change state, and drawing borrows that state. Whatever reads
+//! the file runs on a worker thread, so a slow disk never holds up a key.
+//!
+//! This crate is internal to dumpview: its interface may change in any release.
+
+mod app;
+mod areas;
+mod canvas;
+mod command;
+mod copy;
+mod document;
+mod file;
+mod inspector;
+mod jobs;
+mod keys;
+mod outline;
+mod overlay;
+mod panes;
+mod prompt;
+mod search;
+mod selection;
+mod shared;
+mod terminal;
+mod theme;
+mod worker;
+
+pub use app::Options;
+pub use crossterm::event;
+pub use inspector::Inspector;
+pub use terminal::{Error, run};
+pub use theme::{Colours, Theme};

@@ -1,5 +1,7 @@
 //! The real binary, end to end. One test binary keeps the edit-test loop quick.
 
+#[path = "../terminal.rs"]
+mod terminal;
 #[path = "../writers/mod.rs"]
 mod writers;
 
@@ -13,6 +15,7 @@ mod hdf5;
 mod hdf5_damage;
 mod hdf5_support;
 mod hdf5_tree;
+mod inspector_terminal;
 mod mpi_handover;
 mod openpmd;
 mod plan;

@@ -1,0 +1,107 @@
+//! An open file, and what is known of its state.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use dumpview_engine::picture::Damage;
+use dumpview_engine::{ArrayStats, Checkpoint, OpenError, Report, quick_check};
+use dumpview_formats::{Array, ArrayId, ByteRange, Finding, Layout, Node, Severity};
+
+use crate::app::Options;
+use crate::search::{self, Entry};
+
+/// What never changes while a file is open. Workers share it.
+pub struct Document {
+    pub checkpoint: Checkpoint,
+    pub quick: Report,
+    search_index: OnceLock<Vec<Entry>>,
+}
+
+impl Document {
+    /// Reads the metadata. The byte map and the root are made here too, so that the interface
+    /// thread can use them without reading.
+    pub fn open(path: &Path, options: &Options) -> Result<Self, OpenError> {
+        let checkpoint = Checkpoint::open(path, options.format)?;
+        checkpoint.layout.byte_map();
+        checkpoint.layout.root();
+        let quick = quick_check(&checkpoint, &options.ignore);
+        Ok(Document { checkpoint, quick, search_index: OnceLock::new() })
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.checkpoint.layout
+    }
+
+    /// The file's name without its folder.
+    pub fn name(&self) -> String {
+        name_of(self.checkpoint.path())
+    }
+
+    pub fn search_index(&self) -> &[Entry] {
+        self.search_index.get_or_init(|| search::index(self.layout()))
+    }
+}
+
+pub fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
+}
+
+/// The size of the file with its missing tail, if it has one.
+pub fn extent(layout: &Layout) -> u64 {
+    layout.expected_size.max(layout.source.size())
+}
+
+/// The outcome of a check, arranged for the panes.
+pub struct Assessment {
+    pub report: Report,
+    pub damage: Damage,
+    /// The statistics of arrays and their blocks, after a deep check.
+    pub stats: HashMap<ArrayId, ArrayStats>,
+    hit_arrays: HashMap<String, Severity>,
+}
+
+impl Assessment {
+    pub fn new(report: Report, stats: Vec<ArrayStats>) -> Self {
+        let stats = stats.into_iter().map(|stats| (stats.array, stats)).collect();
+        // The worst comes last, and so stays.
+        let worrying = report.findings.iter().rev().filter(|f| f.severity > Severity::Note);
+        let hit = worrying.flat_map(|f| f.arrays.iter().map(|path| (path.clone(), f.severity)));
+        let (hit_arrays, damage) = (hit.collect(), Damage::new(&report.findings, report.size));
+        Assessment { report, damage, stats, hit_arrays }
+    }
+
+    /// The findings that touch a range, the worst first, each with its first place there.
+    pub fn findings_in(&self, range: ByteRange) -> impl Iterator<Item = (&Finding, ByteRange)> {
+        self.report.findings.iter().filter_map(move |finding| {
+            let mut places =
+                finding.places().iter().map(|p| ByteRange::at(p.start, p.len().max(1)));
+            Some((finding, places.find(|place| place.overlaps(range))?))
+        })
+    }
+
+    /// The worst warning or error that names an array.
+    pub fn severity_of_array(&self, array: &Array) -> Option<Severity> {
+        self.hit_arrays.get(&array.path).copied()
+    }
+
+    /// The worst warning or error within a node or the array that it stands for.
+    pub fn severity_of(&self, layout: &Layout, node: &Node) -> Option<Severity> {
+        let whole = node.data.filter(|data| data.block.is_none());
+        let of_array = whole.and_then(|data| self.severity_of_array(&layout.arrays[data.array]));
+        let of_bytes = node.range.and_then(|range| self.damage.of_bytes(range).severity());
+        of_array.max(of_bytes)
+    }
+
+    /// The blocks that the deep check found to be all zeros.
+    pub fn zero_runs<'a>(&'a self, layout: &'a Layout) -> impl Iterator<Item = ByteRange> + 'a {
+        self.stats.values().flat_map(|stats| {
+            let zeroed = stats
+                .blocks
+                .iter()
+                .enumerate()
+                .filter(|(_, s)| s.zeros == s.count && s.count >= 512);
+            zeroed.map(|(position, _)| layout.arrays[stats.array].block_bytes(position))
+        })
+    }
+}

@@ -1,0 +1,238 @@
+//! The values of an array as a picture, with their statistics beside it.
+
+use std::sync::Arc;
+
+use dumpview_engine::picture::{Distribution, Field, Heat, Style, Viewpoint};
+use dumpview_formats::{ArrayId, Dims, Point, unravel};
+use itertools::Itertools;
+
+use super::sight::{self, Axes, GUTTER};
+use super::{Pane, Room, histogram, words};
+use crate::areas::{PaneId, View};
+use crate::canvas::{Canvas, rect, tail};
+use crate::command::{Command, Move, Outcome, Way};
+use crate::shared::{Message, Shared};
+use crate::worker::Slot;
+
+mod paint;
+
+/// The rows below the picture: its horizontal axis, the colour bar, the value at the cursor.
+const BELOW: usize = 3;
+
+/// What the picture is of: the component that an index is in, through that index or a point.
+type Aim = (Dims, Option<Point>);
+
+#[derive(Default)]
+pub struct Plot {
+    field: Slot<ArrayId, Option<Arc<Field>>>,
+    heat: Slot<(ArrayId, Viewpoint, Aim), (Arc<Field>, Heat)>,
+    distribution: Slot<ArrayId, Distribution>,
+    aim: Aim,
+    seen_moves: Option<u64>,
+    /// The pixel under the cursor.
+    cursor: usize,
+}
+
+fn panel_width(width: usize) -> usize {
+    if width < 56 { 0 } else { (width * 3 / 10).min(42) }
+}
+
+/// With colours a character holds two pixels, one above the other.
+fn pixels_per_row(shared: &Shared) -> usize {
+    if shared.theme.has_colour() && !shared.theme.ascii { 2 } else { 1 }
+}
+
+fn axes(field: &Field) -> Axes {
+    if field.space.is_some() { Axes::physical() } else { Axes::of_indices(field.style.axes()) }
+}
+
+impl Plot {
+    fn shown(&self, shared: &Shared) -> Option<&(Arc<Field>, Heat)> {
+        self.heat.latest().filter(|(field, _)| Some(field.array) == shared.selection.array)
+    }
+
+    /// Makes the most remarkable value under the cursor the selection.
+    fn select(&mut self, shared: &mut Shared) {
+        let Some((field, heat)) = self.heat.latest() else { return };
+        if let Some(element) = heat.pixels[self.cursor].element {
+            let index = unravel(element, &shared.layout().arrays[field.array].shape);
+            shared
+                .select(|selection, layout| selection.select_element(layout, field.array, &index));
+            self.seen_moves = Some(shared.selection.moves);
+        }
+    }
+
+    /// Moves the cursor to the next pixel that shows another element, or moves the picture.
+    fn step(&mut self, way: Move, shared: &mut Shared) {
+        let Some((_, heat)) = self.heat.latest() else { return };
+        let (here, mut pixel) = (heat.pixels[self.cursor].element, self.cursor);
+        loop {
+            match sight::stepped(&heat.window, pixel, way.in_picture()) {
+                Ok(next) if here.is_some() && heat.pixels[next].element == here => pixel = next,
+                Ok(next) => {
+                    self.cursor = next;
+                    return self.select(shared);
+                }
+                Err(beyond) if shared.settings.zoom > 0 => return self.aim.1 = Some(beyond),
+                Err(_) => return,
+            }
+        }
+    }
+}
+
+impl Pane for Plot {
+    fn title(&self, shared: &Shared) -> String {
+        let Some(((field, heat), (_, array))) = self.shown(shared).zip(shared.array()) else {
+            return words::array_title(shared);
+        };
+        let (axes, (components, component)) = (axes(field), field.component(&self.aim.0));
+        let along = &axes.names[heat.window.plane.depth()];
+        let facts = [
+            match field.style {
+                Style::Density => format!("particles counted along {along}"),
+                Style::Projection => format!("mean along {along}"),
+                Style::Cells | Style::Grid(_) => axes.depth(&heat.window, &heat.layer),
+                Style::Profile(_) => String::new(),
+            },
+            if components > 1 {
+                format!("component {component} of 0-{}", components - 1)
+            } else {
+                String::new()
+            },
+            if heat.share < 1.0 {
+                format!("{}% sampled", words::rough(100.0 * heat.share))
+            } else {
+                String::new()
+            },
+            self.heat
+                .running()
+                .map_or(String::new(), |control| words::under_way("reading", control)),
+        ];
+        std::iter::once(tail(&array.path, 34))
+            .chain(facts)
+            .filter(|fact| !fact.is_empty())
+            .join(", ")
+    }
+
+    fn refresh(&mut self, shared: &mut Shared, room: Room) {
+        let Some(id) = shared.selection.array else { return };
+        if self.seen_moves.replace(shared.selection.moves) != Some(shared.selection.moves) {
+            self.aim = (shared.selection.index.clone(), None);
+        }
+        let document = shared.document.clone();
+        self.field.want(&shared.workers, id, move |id, _| {
+            Some(Field::new(document.layout(), id).map(Arc::new))
+        });
+        let Some(field) = self.field.fresh().cloned().flatten() else { return };
+        let document = shared.document.clone();
+        self.distribution.want(&shared.workers, id, move |id, control| {
+            Distribution::of(&document.layout().reader(), id, control)
+        });
+
+        let (columns, rows) = (
+            room.width.saturating_sub(GUTTER + panel_width(room.width) + 2),
+            room.height.saturating_sub(BELOW),
+        );
+        let view = Viewpoint {
+            turns: if matches!(field.style, Style::Grid([.., None])) {
+                0
+            } else {
+                shared.settings.turns
+            },
+            zoom: shared.settings.zoom,
+            room: (columns, rows * pixels_per_row(shared)),
+            pixel_height: Some(2.0 / pixels_per_row(shared) as f64),
+        };
+        let document = shared.document.clone();
+        let arrived = self.heat.want(
+            &shared.workers,
+            (id, view, self.aim.clone()),
+            move |(.., (index, point)), control| {
+                let reader = document.layout().reader();
+                let point = point.unwrap_or_else(|| field.point_of(&reader, &index));
+                Some((field.clone(), field.picture(&reader, &view, point, &index, control)?))
+            },
+        );
+        if let Some((_, heat)) = self.heat.latest().filter(|_| arrived) {
+            self.cursor = heat.window.pixel_at(heat.window.point).unwrap_or(0);
+            if self.aim.1.is_some() {
+                self.select(shared);
+            }
+        }
+    }
+
+    fn command(&mut self, command: Command, shared: &mut Shared, _: Room) -> Outcome {
+        if shared.selection.array.is_none() || matches!(self.field.fresh(), Some(None)) {
+            return Outcome::Done;
+        }
+        let Some((field, heat)) = self.field.fresh().and(self.heat.fresh()) else {
+            return Outcome::Wait;
+        };
+        let (window, per_row) = (&heat.window, pixels_per_row(shared));
+        let (here, settings) = (sight::point_of(window, self.cursor), &mut shared.settings);
+        let stay = (shared.selection.index.clone(), None);
+        match command {
+            Command::Move(Move::PageUp) => {
+                return self.command(Command::Depth(Way::Back), shared, Room::default());
+            }
+            Command::Move(Move::PageDown) => {
+                return self.command(Command::Depth(Way::On), shared, Room::default());
+            }
+            Command::Move(way) => self.step(way, shared),
+            Command::Click(spot) if (GUTTER..GUTTER + window.width).contains(&spot.column) => {
+                self.cursor = (spot.row * per_row).min(window.height - 1) * window.width
+                    + spot.column
+                    - GUTTER;
+                self.select(shared);
+            }
+            Command::Depth(way) => match sight::deeper(here, window, &heat.layer, way) {
+                Some(point) => self.aim.1 = Some(point),
+                None => shared.message = Message::plain("there is no further layer that way"),
+            },
+            Command::Plane => (self.aim, settings.turns) = (stay, settings.turns + 1),
+            Command::Zoom(Way::On) => {
+                (self.aim, settings.zoom) = (stay, (settings.zoom + 1).min(sight::MOST_ZOOM))
+            }
+            Command::Zoom(Way::Back) => {
+                (self.aim, settings.zoom) = (stay, settings.zoom.saturating_sub(1))
+            }
+            Command::Logarithm => settings.logarithmic ^= true,
+            Command::Component => {
+                let index = field.next_component(&shared.selection.index);
+                shared.select(|selection, layout| {
+                    selection.select_element(layout, field.array, &index)
+                });
+            }
+            Command::Enter => shared.show(View::Values, PaneId::Values),
+            _ => {}
+        }
+        Outcome::Done
+    }
+
+    fn draw(&self, shared: &Shared, canvas: &mut Canvas) {
+        if shared.array().is_none() {
+            return canvas.notice(words::NO_ARRAYS);
+        }
+        if matches!(self.field.fresh(), Some(None)) {
+            return canvas.notice("Only an array of several numbers can be plotted. 6 shows its values; , and . choose another.");
+        }
+        let (panel, bottom) =
+            (panel_width(canvas.width()), canvas.height().saturating_sub(BELOW - 1));
+        match self.shown(shared) {
+            Some((field, heat)) => paint::Painter::new(shared, field, heat, self.cursor)
+                .draw(bottom.saturating_sub(1), canvas),
+            None => canvas.notice(
+                &self
+                    .heat
+                    .running()
+                    .map_or("Reading…".into(), |c| words::under_way("Reading", c)),
+            ),
+        }
+        if let Some((_, distribution)) =
+            self.distribution.answered().filter(|(id, _)| Some(*id) == shared.selection.array)
+        {
+            let area = rect(canvas.width() - panel, 0, panel.saturating_sub(1), bottom);
+            histogram::draw(shared, distribution, &mut canvas.part(area));
+        }
+    }
+}

@@ -1,0 +1,328 @@
+//! The patches, domains or chunks of an array where they lie, one slice at a time.
+
+use std::sync::Arc;
+
+use dumpview_engine::picture::{Arrangement, Atlas, Health, Load, Raster, Viewpoint, Window};
+use dumpview_formats::{ArrayId, Point, text};
+use itertools::Itertools;
+
+use super::sight::{self, Axes, GUTTER};
+use super::{Pane, Room, loads, words};
+use crate::areas::{PaneId, View};
+use crate::canvas::{Canvas, labelled, rect};
+use crate::command::{Command, Move, Outcome, Way};
+use crate::shared::{Message, Shared};
+use crate::theme::{BOLD, DIM, PLAIN};
+use crate::worker::Slot;
+
+mod paint;
+
+use paint::Colouring;
+
+/// The rows below the picture: its horizontal axis, the legend, the selected unit.
+const BELOW: usize = 3;
+
+/// An atlas, with what is worked out once for it.
+struct Survey {
+    atlas: Atlas,
+    loads: Vec<Load>,
+    /// The units that are not sound, in words, the worst first.
+    trouble: Vec<(Health, String)>,
+    /// The least and the most objects and bytes of a unit.
+    spans: [(u64, u64); 2],
+}
+
+/// What the slice passes through.
+#[derive(Clone, Copy, PartialEq)]
+enum Aim {
+    Unit(Option<usize>, u64),
+    Point(Point),
+}
+
+#[derive(Default)]
+pub struct Space {
+    survey: Slot<(ArrayId, u64), Arc<Survey>>,
+    raster: Slot<(ArrayId, u64, Viewpoint, Aim), (Arc<Survey>, Raster)>,
+    aim: Option<Aim>,
+    seen_moves: Option<u64>,
+    /// The pixel under the cursor, and the selected unit.
+    cursor: usize,
+    unit: Option<usize>,
+}
+
+impl Survey {
+    fn new(atlas: Atlas) -> Self {
+        let unsound = atlas.units.iter().filter(|unit| unit.health > Health::Sound);
+        let groups = unsound.into_group_map_by(|unit| unit.health).into_iter();
+        let trouble = groups.sorted_by_key(|(health, _)| *health).rev().map(|(health, units)| {
+            let mut words = text::numbered(&atlas.noun, units.iter().map(|unit| unit.id));
+            let owners = units.iter().filter_map(|unit| unit.owner.map(u64::from)).collect_vec();
+            if !owners.is_empty() && atlas.noun != "rank" {
+                words += &format!(" of {}", text::numbered("rank", owners));
+            }
+            (health, words)
+        });
+        let span = |of: fn(&_) -> u64| {
+            atlas.units.iter().map(of).minmax().into_option().unwrap_or_default()
+        };
+        let spans = [span(|unit| unit.objects), span(|unit| unit.bytes)];
+        Survey { loads: atlas.loads(), trouble: trouble.collect(), spans, atlas }
+    }
+
+    fn axes(&self) -> Option<Axes> {
+        match self.atlas.arrangement {
+            Arrangement::Physical => Some(Axes::physical()),
+            Arrangement::Indices(axes) => Some(Axes::of_indices(axes)),
+            Arrangement::Sequence => None,
+        }
+    }
+}
+
+/// The columns of the panel beside the picture.
+fn panel_width(width: usize) -> usize {
+    if width < 60 { 0 } else { (width / 3).min(38) }
+}
+
+impl Space {
+    fn shown(&self, shared: &Shared) -> Option<&(Arc<Survey>, Raster)> {
+        self.raster
+            .latest()
+            .filter(|(survey, _)| Some(survey.atlas.array) == shared.selection.array)
+    }
+
+    /// Makes the unit under the cursor the selection.
+    fn select(&mut self, shared: &mut Shared) {
+        let Some((survey, raster)) = self.raster.latest() else { return };
+        let Some((at, _)) = raster.pixels[self.cursor] else { return };
+        let (id, unit) = (survey.atlas.array, &survey.atlas.units[at]);
+        shared.select(|selection, layout| match (unit.block, layout.arrays[id].chunks()) {
+            (Some(position), _) => selection.select_block(layout, id, position),
+            (None, Some(chunks)) if survey.atlas.space.is_none() => {
+                selection.select_element(
+                    layout,
+                    id,
+                    &chunks.box_of(&layout.arrays[id].shape, unit.id).0,
+                );
+            }
+            (None, _) => selection.select_element(layout, id, &[unit.rows.start]),
+        });
+        (self.unit, self.seen_moves) = (Some(at), Some(shared.selection.moves));
+    }
+
+    /// Moves the cursor to the next unit in a direction, or the picture if that is out of sight.
+    fn step(&mut self, way: Move, shared: &mut Shared) {
+        let Some((_, raster)) = self.raster.latest() else { return };
+        let (unit_at, mut pixel) =
+            (|pixel: usize| raster.pixels[pixel].map(|(unit, _)| unit), self.cursor);
+        loop {
+            match sight::stepped(&raster.window, pixel, way.in_picture()) {
+                Ok(next)
+                    if unit_at(next).is_some_and(|unit| Some(unit) != unit_at(self.cursor)) =>
+                {
+                    self.cursor = next;
+                    return self.select(shared);
+                }
+                Ok(next) => pixel = next,
+                Err(beyond) if shared.settings.zoom > 0 => {
+                    return self.aim = Some(Aim::Point(beyond));
+                }
+                Err(_) => return,
+            }
+        }
+    }
+
+    fn draw_panel(&self, shared: &Shared, survey: &Survey, canvas: &mut Canvas) {
+        let atlas = &survey.atlas;
+        canvas.text(0, 0, &text::counted(atlas.units.len(), &atlas.noun), BOLD);
+        let mut row = 1;
+        for (health, words) in &survey.trouble {
+            canvas.mark(0, row, health.severity());
+            let lines = labelled(
+                "",
+                &format!("{}: {words}", health.name()),
+                0,
+                canvas.width().saturating_sub(1),
+            );
+            let lines = &lines[..lines.len().min(4)];
+            canvas.from(1, row).lines(0, lines);
+            row += lines.len();
+        }
+        let below = &mut canvas.from(0, row + 1);
+        if let Some(overlay) = shared.overlay() {
+            let load = |(rank, &amount)| Load { rank, amount, health: Health::Sound };
+            let loads = (0..).zip(&overlay.balance.bytes).map(load).collect_vec();
+            let title = format!("plan: {}", overlay.request);
+            loads::draw(&title, &loads, overlay.balance.imbalance(), text::size, below);
+        } else if !survey.loads.is_empty() {
+            let title = format!("{} per rank", text::plural(&atlas.object_noun));
+            loads::draw(&title, &survey.loads, Load::imbalance(&survey.loads), text::count, below);
+        }
+    }
+
+    fn describe(&self, shared: &Shared, atlas: &Atlas) -> Option<String> {
+        let (unit, array) = (atlas.units.get(self.unit?)?, &shared.layout().arrays[atlas.array]);
+        let mut name = format!("{} {}", atlas.noun, unit.id);
+        if let Some(chunks) = array.chunks().filter(|_| atlas.space.is_none()) {
+            let (start, extent) = chunks.box_of(&array.shape, unit.id);
+            name += &format!(" {}", dumpview_formats::slice_text(&start, &extent));
+        }
+        let facts = [
+            unit.owner.filter(|_| atlas.noun != "rank").map(|rank| format!("rank {rank}")),
+            Some(text::counted(unit.objects, &atlas.object_noun)),
+            Some(text::size(unit.bytes)),
+            shared
+                .overlay()
+                .zip(unit.block)
+                .map(|(plan, block)| format!("reader {}", plan.label(block))),
+            Some(unit.health.name().into()),
+        ];
+        Some(format!("{name}: {}", facts.into_iter().flatten().join(", ")))
+    }
+}
+
+impl Pane for Space {
+    fn title(&self, shared: &Shared) -> String {
+        let Some(((survey, raster), (_, array))) = self.shown(shared).zip(shared.array()) else {
+            return words::array_title(shared);
+        };
+        let (what, by) =
+            (text::plural(&survey.atlas.noun), Colouring::chosen(shared, &survey.atlas).name());
+        let depth = survey
+            .axes()
+            .map(|axes| axes.depth(&raster.window, &raster.layer))
+            .filter(|depth| !depth.is_empty());
+        let progress = self.raster.running().and_then(|control| {
+            words::progress(control).map(|_| words::under_way("reading", control))
+        });
+        let path = crate::canvas::tail(&array.path, 30);
+        [Some(format!("{path}: {what} by {by}")), depth, progress].into_iter().flatten().join(", ")
+    }
+
+    fn refresh(&mut self, shared: &mut Shared, room: Room) {
+        let Some(id) = shared.selection.array else { return };
+        let (document, assessment) = (shared.document.clone(), shared.assessment.clone());
+        self.survey.want(&shared.workers, (id, shared.revision), move |(id, _), _| {
+            Some(Arc::new(Survey::new(Atlas::new(document.layout(), &assessment.damage, id))))
+        });
+        let Some(survey) = self.survey.fresh().cloned() else { return };
+        let selection = &shared.selection;
+        if self.seen_moves.replace(selection.moves) != Some(selection.moves) {
+            self.unit = survey.atlas.unit_at(selection.block, &selection.index);
+            self.aim = Some(Aim::Unit(self.unit, selection.index.first().copied().unwrap_or(0)));
+        }
+        let Some(aim) = self.aim else { return };
+        let columns = room.width.saturating_sub(GUTTER + panel_width(room.width) + 2);
+        let flat = survey.atlas.bounds.size(2) == 1.0 && survey.atlas.space.is_none();
+        let view = Viewpoint {
+            turns: if flat { 0 } else { shared.settings.turns },
+            zoom: shared.settings.zoom,
+            room: (columns, room.height.saturating_sub(BELOW)),
+            pixel_height: survey.atlas.space.is_some().then_some(2.0),
+        };
+        let document = shared.document.clone();
+        let arrived = self.raster.want(
+            &shared.workers,
+            (id, shared.revision, view, aim),
+            move |_, control| {
+                let (layout, atlas) = (document.layout(), &survey.atlas);
+                let point = match aim {
+                    Aim::Unit(unit, row) => atlas.point_of(&layout.reader(), unit, row),
+                    Aim::Point(point) => point,
+                };
+                let window = Window::new(&atlas.bounds, &view, point, atlas.space.is_some());
+                Some((survey.clone(), Raster::new(layout, atlas, window, control)?))
+            },
+        );
+        if let Some((_, raster)) = self.raster.latest().filter(|_| arrived) {
+            self.cursor = raster.window.pixel_at(raster.window.point).unwrap_or(0);
+            let elsewhere =
+                raster.pixels[self.cursor].is_some_and(|(unit, _)| Some(unit) != self.unit);
+            if matches!(aim, Aim::Point(_)) && elsewhere && shared.settings.view == View::Space {
+                self.select(shared);
+            }
+        }
+    }
+
+    fn command(&mut self, command: Command, shared: &mut Shared, _: Room) -> Outcome {
+        if shared.selection.array.is_none() {
+            return Outcome::Done;
+        }
+        let Some((_, raster)) = self.survey.fresh().and(self.raster.fresh()) else {
+            return Outcome::Wait;
+        };
+        let (window, settings) = (&raster.window, &mut shared.settings);
+        let here = sight::point_of(window, self.cursor);
+        let on_unit = self.unit.filter(|_| raster.pixels[self.cursor].is_some());
+        let stay = match self.aim {
+            Some(Aim::Unit(unit, _)) if unit == on_unit || unit == self.unit => self.aim,
+            _ => Some(Aim::Point(here)),
+        };
+        match command {
+            Command::Move(Move::PageUp) => {
+                return self.command(Command::Depth(Way::Back), shared, Room::default());
+            }
+            Command::Move(Move::PageDown) => {
+                return self.command(Command::Depth(Way::On), shared, Room::default());
+            }
+            Command::Move(way) => self.step(way, shared),
+            Command::Click(spot)
+                if (GUTTER..GUTTER + window.width).contains(&spot.column)
+                    && spot.row < window.height =>
+            {
+                self.cursor = spot.row * window.width + spot.column - GUTTER;
+                self.select(shared);
+            }
+            Command::Depth(way) => match sight::deeper(here, window, &raster.layer, way) {
+                Some(point) => self.aim = Some(Aim::Point(point)),
+                None => shared.message = Message::plain("this is the last layer that way"),
+            },
+            Command::Plane => (self.aim, settings.turns) = (stay, settings.turns + 1),
+            Command::Zoom(Way::On) => {
+                (self.aim, settings.zoom) = (stay, (settings.zoom + 1).min(sight::MOST_ZOOM))
+            }
+            Command::Zoom(Way::Back) => {
+                (self.aim, settings.zoom) = (stay, settings.zoom.saturating_sub(1))
+            }
+            Command::Colouring => settings.space_colouring += 1,
+            Command::Enter => shared.show(View::Values, PaneId::Values),
+            _ => {}
+        }
+        Outcome::Done
+    }
+
+    fn draw(&self, shared: &Shared, canvas: &mut Canvas) {
+        let Some((_, array)) = shared.array() else { return canvas.notice(words::NO_ARRAYS) };
+        let Some((survey, raster)) = self.shown(shared) else {
+            return canvas.notice(
+                &self
+                    .raster
+                    .running()
+                    .map_or("Reading…".into(), |c| words::under_way("Reading", c)),
+            );
+        };
+        if survey.atlas.units.is_empty() {
+            return canvas.notice(&format!("Stored: {}.", words::storage(array)));
+        }
+        let (rows, panel) = (raster.window.height, panel_width(canvas.width()));
+        let painter = paint::Painter::new(shared, survey, raster);
+        painter.draw(self.unit, self.cursor, &mut canvas.from(GUTTER, 0));
+        match survey.axes() {
+            Some(axes) => axes.draw(&raster.window, rows, canvas),
+            None => drop(canvas.text(GUTTER, rows, "in order, line by line", DIM)),
+        }
+        let bottom = canvas.height().saturating_sub(BELOW - 1).max(rows + 1);
+        painter.draw_legend(&mut canvas.from(1, bottom));
+        canvas.text(
+            1,
+            bottom + 1,
+            &self.describe(shared, &survey.atlas).unwrap_or_default(),
+            PLAIN.patch(BOLD),
+        );
+        let start = canvas.width() - panel;
+        self.draw_panel(
+            shared,
+            survey,
+            &mut canvas.part(rect(start, 0, panel.saturating_sub(1), bottom)),
+        );
+    }
+}

@@ -1,0 +1,103 @@
+//! Wording that several panes share.
+
+use dumpview_engine::scan::Control;
+use dumpview_formats::{Array, ByteRange, Node, Storage, Value, text};
+use itertools::Itertools;
+
+use crate::shared::Shared;
+
+pub const NO_ARRAYS: &str = "This file has no arrays that could be read.";
+/// No more of a value than this is turned into text for one line.
+const LONGEST: usize = 400;
+
+pub fn index_text(index: &[u64]) -> String {
+    format!("[{}]", index.iter().join(", "))
+}
+
+/// A value on one line, with floats rounded and a long one cut.
+pub fn brief(value: &Value) -> String {
+    match value {
+        Value::Float(number) => text::short_float(*number),
+        Value::Text(words) => words.chars().take(LONGEST).collect(),
+        Value::Bytes(bytes) => format!("{:02x}", bytes.iter().take(LONGEST / 3).format(" ")),
+        Value::List(items) => format!("[{}]", text::some_of(items.iter().map(brief), 12)),
+        Value::Record(members) => {
+            let members = members.iter().map(|(name, value)| format!("{name}: {}", brief(value)));
+            format!("{{{}}}", text::some_of(members, 12))
+        }
+        _ => value.to_string(),
+    }
+}
+
+/// A number of three significant digits, for the ends of an axis.
+pub fn rough(number: f64) -> String {
+    match format!("{number:.2e}").parse::<f64>().ok().filter(|rounded| rounded.is_finite()) {
+        Some(rounded) if rounded.abs() < 1e5 => text::float(rounded + 0.0),
+        rounded => format!("{:e}", rounded.unwrap_or(number)),
+    }
+}
+
+/// What stands beside a node's name.
+pub fn summary_of(node: &Node) -> String {
+    node.value.iter().map(brief).chain(node.note.clone()).join("  ")
+}
+
+/// A range with its size: `bytes 16-23 (8 B)`.
+pub fn sized(range: ByteRange) -> String {
+    if range.len() < 2 {
+        range.to_string()
+    } else {
+        format!("{range} ({})", text::size(range.len()))
+    }
+}
+
+/// A block with its array: `/xyz, patch 5 (rank 2)`.
+pub fn block_title(array: &Array, position: usize) -> String {
+    match array.partition().is_some() || array.chunks().is_some() {
+        true => format!("{}, {}", array.path, array.block_name(&array.block(position))),
+        false => array.path.clone(),
+    }
+}
+
+/// The title of a pane that shows the selected array.
+pub fn array_title(shared: &Shared) -> String {
+    let titled = |(_, array): (_, &Array)| {
+        format!("{}  {}", crate::canvas::tail(&array.path, 48), array.signature())
+    };
+    shared.array().map_or("no array".into(), titled)
+}
+
+/// How far work has come, between 0 and 1, once that is known.
+pub fn progress(control: &Control) -> Option<f64> {
+    let (done, total) = control.progress();
+    (total > 0).then(|| (done as f64 / total as f64).min(1.0))
+}
+
+/// Says that something is under way: `reading 40%`.
+pub fn under_way(doing: &str, control: &Control) -> String {
+    progress(control)
+        .map_or(format!("{doing}…"), |share| format!("{doing} {:.0}%", 100.0 * share))
+}
+
+/// How an array is stored: `16 chunks, 1.2 MiB, shuffle, deflate`.
+pub fn storage(array: &Array) -> String {
+    let blocks = text::counted(array.block_count(), array.block_noun());
+    match &array.storage {
+        Storage::Unwritten => "nothing: it was never written, and reads as its fill value".into(),
+        Storage::Elsewhere(reason) => format!("nothing here: its values {reason}"),
+        Storage::Lost => "nothing that can be found: the metadata that located it is lost".into(),
+        _ => {
+            let filters = array.filters().iter().map(|filter| filter.label());
+            [blocks, text::size(array.stored_bytes())].into_iter().chain(filters).join(", ")
+        }
+    }
+}
+
+/// An element with all its digits, and no more than its type has.
+pub fn exact(value: &Value, array: &Array) -> String {
+    match value {
+        Value::Float(number) if array.element.size() <= 4 => text::float(*number as f32),
+        Value::Float(number) => text::float(*number),
+        _ => brief(value),
+    }
+}

@@ -1,0 +1,118 @@
+//! The inspector as a process: what it does to a terminal, and how it leaves it.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::support::{BINARY, Run, Scratch, read, sample};
+use crate::terminal::{self, Terminal};
+
+const SMALL: (u16, u16) = (80, 24);
+
+fn inspect(path: &Path, flags: &[&str], environment: &[(&str, &str)]) -> Terminal {
+    let mut command = terminal::command(BINARY);
+    command.arg(path);
+    command.args(flags);
+    environment.iter().for_each(|(name, value)| command.env(name, value));
+    Terminal::start(command, SMALL)
+}
+
+fn cut_dump(scratch: &Scratch) -> PathBuf {
+    scratch.write("cut.sham", &read(&sample("sph_4ranks.sham"))[..150_000])
+}
+
+fn signal(terminal: &Terminal, name: &str) {
+    Run::of(
+        std::process::Command::new("sh").args(["-c", &format!("kill -{name} {}", terminal.pid())]),
+    )
+    .exits(0);
+}
+
+#[test]
+fn it_opens_on_the_damage_goes_to_its_bytes_and_leaves_the_terminal_as_it_was() {
+    let scratch = Scratch::new();
+    let mut terminal = inspect(&cut_dump(&scratch), &[], &[]);
+    terminal.shows(" DAMAGED ").shows("shamrock.truncated");
+    assert!(!terminal.is_as_it_was());
+    terminal.press("2g").shows("Byte").press("]").shows("Byte 150,000").shows("is past the end");
+    assert!(terminal.press("q").end().success());
+    assert!(terminal.is_as_it_was());
+    assert_eq!(terminal.text(), "");
+}
+
+#[test]
+fn a_signal_ends_it_by_that_signal_with_the_terminal_as_it_was() {
+    for name in ["TERM", "INT", "HUP"] {
+        let mut terminal = inspect(&sample("sph_4ranks.sham"), &[], &[]);
+        signal(terminal.shows(" OK "), name);
+        assert!(terminal.end().signal().is_some(), "{name}");
+        assert!(terminal.is_as_it_was(), "{name}");
+    }
+}
+
+#[test]
+fn ctrl_z_gives_the_terminal_back_until_it_is_continued() {
+    let mut terminal = inspect(&sample("sph_4ranks.sham"), &[], &[]);
+    terminal.shows(" OK ").press("\x1a").until("the shell's screen", Terminal::is_as_it_was);
+    let state = format!("/proc/{}/stat", terminal.pid());
+    terminal.until("the stop", |_| {
+        std::fs::read_to_string(&state).map_or(true, |state| state.contains(") T "))
+    });
+    signal(&terminal, "CONT");
+    assert!(terminal.shows(" OK ").press("\x03").end().success());
+    assert!(terminal.is_as_it_was());
+}
+
+#[test]
+fn it_follows_a_resize_and_the_mouse_and_is_silent_when_idle() {
+    let mut terminal = inspect(&sample("sph_4ranks.sham"), &[], &[]);
+    terminal.shows(" OK ").resize((160, 50)).press("6").shows("arrays ─");
+    terminal.press("\x1b[<0;30;2M\x1b[<0;30;2m").shows("a cell");
+    while terminal.listen(Duration::from_millis(500)) {}
+    assert!(!terminal.listen(Duration::from_millis(300)));
+}
+
+#[test]
+fn a_copy_reaches_the_clipboard_and_the_screen() {
+    let mut terminal = inspect(&sample("sph_4ranks.sham"), &[], &[]);
+    terminal.shows(" OK ").press(":0x100\ryo").shows("copied: 256");
+    assert!(String::from_utf8_lossy(&terminal.output).contains("\x1b]52;c;MjU2"));
+}
+
+#[test]
+fn plain_terminals_get_no_more_than_they_can_show() {
+    let scratch = Scratch::new();
+    let output_of = |flags, environment| {
+        let mut terminal = inspect(&cut_dump(&scratch), flags, environment);
+        terminal.shows("DAMAGED").press("4").shows("per rank").press("7").shows("histogram");
+        String::from_utf8(terminal.output.clone()).unwrap()
+    };
+    assert!(output_of(&[], &[]).contains("38;2;"));
+    assert!(output_of(&["--ascii"], &[]).is_ascii());
+    assert!(!output_of(&["--no-mouse"], &[]).contains("?1002h"));
+    assert!(!output_of(&[], &[("COLORTERM", "")]).contains("8;2;"));
+    let named = output_of(&[], &[("COLORTERM", ""), ("TERM", "xterm")]);
+    let index = |rest: &str| rest.split([';', 'm']).next().unwrap().parse::<u8>().unwrap();
+    assert!(named.split("8;5;").skip(1).map(index).max().unwrap() < 16);
+    let colourless = output_of(&[], &[("NO_COLOR", "1")]);
+    assert!(!colourless.contains("8;2;") && !colourless.contains("8;5;"));
+}
+
+#[test]
+fn what_is_no_checkpoint_is_refused_as_by_any_command() {
+    let scratch = Scratch::new();
+    let mut terminal = inspect(&scratch.write("notes.txt", "hello"), &[], &[]);
+    assert_eq!(terminal.end().exit_code(), 2);
+    assert!(terminal.is_as_it_was());
+    assert!(terminal.text().replace('\n', "").contains("not a checkpoint"), "{}", terminal.text());
+}
+
+#[test]
+fn a_file_cut_while_it_is_open_does_not_bring_it_down() {
+    let scratch = Scratch::new();
+    let path = scratch.write("dump.sham", read(&sample("sph_4ranks.sham")));
+    let mut terminal = inspect(&path, &[], &[]);
+    terminal.shows(" OK ");
+    std::fs::File::options().write(true).open(&path).unwrap().set_len(100).unwrap();
+    terminal.press("jjljjl6c").shows(" INCONCLUSIVE ").press("r").shows(" DAMAGED ");
+    assert!(terminal.press("q").end().success());
+}
