@@ -6,6 +6,7 @@ mod writers;
 
 mod support;
 
+mod after_job;
 mod hdf5;
 mod plan;
 mod shamrock;
@@ -19,6 +20,7 @@ const GROUPS: &[Group] = &[
     // One line per group.
     ("hdf5", hdf5::run),
     ("shamrock", shamrock::run),
+    ("after-job", after_job::run),
     ("plan", plan::run),
     ("vlsv", vlsv::run),
 ];

@@ -54,6 +54,15 @@ impl Name {
         self.texts.cmp(&other.texts).then_with(|| self.values().cmp(other.values()))
     }
 
+    /// Whether its numbers could as well be part of a word, as in `test2` or `bulk.1d`.
+    pub fn has_only_incidental_numbers(&self) -> bool {
+        let in_word = |at: usize| {
+            self.texts[at].ends_with(char::is_alphabetic)
+                || self.texts[at + 1].starts_with(char::is_alphabetic)
+        };
+        self.numbers.iter().enumerate().all(|(at, digits)| digits.len() < 3 && in_word(at))
+    }
+
     /// The part number of a name like `snap_003.0.hdf5`: unpadded, and set off by dots.
     pub fn part(&self) -> Option<u64> {
         let ([.., before, after], [.., _, digits]) = (&self.texts[..], &self.numbers[..]) else {

@@ -93,6 +93,10 @@ impl Series {
     }
 
     fn predecessor(&self, position: usize, member: &Member) -> Option<Checkpoint> {
+        // Two such names are too little to go on: they are as likely two unrelated files.
+        if self.snapshots.len() == 2 && Name::of_member(member).has_only_incidental_numbers() {
+            return None;
+        }
         let part_of = |member: &Member| {
             Name::of_member(member).part().filter(|_| self.snapshots[position].is_multi_file)
         };
