@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Scalar, Unaligned, Values, vectorised};
 use crate::Value;
 
-const LANES: usize = 32;
+const LANES: usize = 16;
 /// Numbers per run: few enough that the narrow counters of the loops cannot overflow.
 const RUN: usize = 1 << 14;
 /// Doubles from this magnitude on are summed apart, scaled down by it, so no sum overflows.
@@ -175,34 +175,48 @@ fn floats<T: Scalar>(run: &[Unaligned<T>]) -> Stats {
     if rows.is_empty() {
         return floats_one_by_one(rest);
     }
-    let (min, max, sum, zeros) = vectorised(
+    // Plain indexed loops, reduced outside: array combinators here defeat the vectoriser.
+    let (min, max, sum) = vectorised(
         #[inline(always)]
         || {
             let (mut min, mut max) = ([run[0].get(); LANES], [run[0].get(); LANES]);
             let mut sum = [0.0; LANES];
             for row in rows {
-                let row = row.map(Unaligned::get);
-                min = std::array::from_fn(|lane| lesser(row[lane], min[lane]));
-                max = std::array::from_fn(|lane| greater(row[lane], max[lane]));
-                sum = std::array::from_fn(|lane| sum[lane] + row[lane].to_f64());
+                for lane in 0..LANES {
+                    let value = row[lane].get();
+                    min[lane] = lesser(value, min[lane]);
+                    max[lane] = greater(value, max[lane]);
+                    sum[lane] += value.to_f64();
+                }
             }
-            let min = min.into_iter().fold(min[0], |kept, new| lesser(new, kept)).to_f64();
-            let max = max.into_iter().fold(max[0], |kept, new| greater(new, kept)).to_f64();
-            let is_zero = |value: &Unaligned<T>| u32::from(value.get() == T::default());
-            let may_have_zeros = min <= 0.0 && max >= 0.0;
-            let zeros =
-                if may_have_zeros { rows.as_flattened().iter().map(is_zero).sum() } else { 0 };
-            (min, max, sum.into_iter().sum::<f64>(), zeros)
+            (min, max, sum)
         },
     );
+    let min = min.into_iter().fold(min[0], |kept, new| lesser(new, kept)).to_f64();
+    let max = max.into_iter().fold(max[0], |kept, new| greater(new, kept)).to_f64();
+    let sum: f64 = sum.into_iter().sum();
     if !sum.is_finite() || min <= -HUGE || max >= HUGE {
         return floats_one_by_one(run);
     }
     let finite = Finite::Floats { min, max, sum, huge_sum: 0.0 };
     let count = (run.len() - rest.len()) as u128;
+    let zeros = if min <= 0.0 && max >= 0.0 { count_zeros(rows.as_flattened()) } else { 0 };
     let mut stats = Stats { count, zeros: zeros.into(), finite, ..Stats::default() };
     stats.merge(&floats_one_by_one(rest));
     stats
+}
+
+fn count_zeros<T: Scalar>(run: &[Unaligned<T>]) -> u32 {
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut zeros = 0;
+            for value in run {
+                zeros += u32::from(value.get() == T::default());
+            }
+            zeros
+        },
+    )
 }
 
 fn floats_one_by_one<T: Scalar>(run: &[Unaligned<T>]) -> Stats {
