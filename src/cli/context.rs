@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use dumpview_engine::scan::{Runner, Threads};
-use dumpview_engine::{Checkpoint, Report, quick_check};
+use dumpview_engine::{Checkpoint, Report, WholeFile, quick_check};
 
 use crate::output::{Line, Output, Progress, Streams};
 use crate::{Common, Failure, Outcome, Status};
@@ -17,6 +17,8 @@ pub struct Context {
     pub out: Output,
     /// The threads of this process, and the control that cancels all long work.
     pub threads: Threads,
+    /// Is told of each output's temporary file.
+    pub on_temporary: fn(&Path),
     progress: Progress,
     ranks: Option<Box<dyn Runner + Send + Sync>>,
 }
@@ -36,12 +38,27 @@ impl Context {
         ranks: Option<Box<dyn Runner + Send + Sync>>,
     ) -> Self {
         let progress = Progress::new(threads.control.clone());
-        Context { out: Output::new(streams, progress.bar()), common, threads, progress, ranks }
+        Context {
+            out: Output::new(streams, progress.bar()),
+            common,
+            threads,
+            on_temporary: |_| (),
+            progress,
+            ranks,
+        }
     }
 
     /// Opens a checkpoint, as the format given by `--format` if there is one.
     pub fn open(&self, path: &Path) -> Result<Checkpoint, Failure> {
         Checkpoint::open(path, self.common.format).map_err(|error| Failure::at(path, error))
+    }
+
+    /// Starts an output, which replaces a file only under `--force`, and never an input.
+    pub fn create(&self, target: &Path, inputs: &[impl AsRef<Path>]) -> Result<WholeFile, Failure> {
+        let output = WholeFile::create(target, inputs, self.common.force)
+            .map_err(|error| Failure::at(target, error))?;
+        (self.on_temporary)(output.temporary_path());
+        Ok(output)
     }
 
     /// The quick check of an open checkpoint, with `--ignore` applied.

@@ -5,6 +5,7 @@ use std::ffi::{CString, c_int};
 use std::fs::File;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use dumpview_cli::Failure;
@@ -25,7 +26,7 @@ pub struct SharedFile {
     world: World,
     path: PathBuf,
     handle: ffi::MPI_File,
-    _descriptor: OwnedFd,
+    plain: File,
     request_limit: u64,
     has_view: bool,
 }
@@ -66,7 +67,7 @@ impl SharedFile {
             world,
             path: shown.into(),
             handle,
-            _descriptor: descriptor,
+            plain: descriptor.into(),
             request_limit: world.broadcast(requests::limit),
             has_view: false,
         })
@@ -86,9 +87,23 @@ impl SharedFile {
                 let into = part.as_mut_ptr().cast();
                 ffi::MPI_File_read_at_all(self.handle, offset, into, count, bytes, status)
             });
-            self.world.agree(read.map_err(|cause| self.failure("read", request.hull(), &cause)))?;
+            let read = read.and_then(|()| self.confirm_end(request, part));
+            let failure = |cause: String| self.failure("read", request.hull(), &cause);
+            self.world.agree_or_abort(read.map_err(failure))?;
         }
         Ok(requests.len() as u64)
+    }
+
+    /// A library that reads through aggregators reports the full count even past the end of the
+    /// file, so the last bytes are read again without it.
+    fn confirm_end(&self, request: &Request, read: &[u8]) -> Result<(), String> {
+        let Some(last) = request.ranges.last() else { return Ok(()) };
+        let again = &mut [0; 64][..last.len().min(64) as usize];
+        let offset = last.end - again.len() as u64;
+        self.plain.read_exact_at(again, offset).map_err(|error| error.to_string())?;
+        read.ends_with(again)
+            .then_some(())
+            .ok_or("MPI-IO gave other bytes than the file has".into())
     }
 
     /// Makes the request's ranges consecutive in the file's view, and returns where they begin.

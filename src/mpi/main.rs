@@ -45,7 +45,7 @@ fn run_for_dumpview(cli: &Cli, world: World, call: &Call) -> ExitCode {
         relay::send(&Message::Started(world.size()));
     }
     if world.size() == call.ranks {
-        let (context, ranks) = prepare(cli, world, relay::streams(call.coloured));
+        let (context, ranks) = prepare(cli, world, relay::streams(call.screen));
         let outcome = relay::attend(&context.threads.control, || cli.run(&context, world, &ranks));
         relay::send(&Message::Finished(context.conclude(outcome)));
     }
@@ -54,9 +54,9 @@ fn run_for_dumpview(cli: &Cli, world: World, call: &Call) -> ExitCode {
 
 fn run_directly(cli: &Cli, world: World) -> ExitCode {
     let mut streams = Streams::standard();
-    if world.size() > 1 {
+    if launched_copies().is_some() {
         // mpirun gives its ranks a terminal even when its own output goes to a file.
-        streams.coloured = [false; 2];
+        streams.screen.coloured = [false; 2];
     }
     let (context, ranks) = prepare(cli, world, streams);
     let status = context.conclude(match launched_copies() {
@@ -76,5 +76,7 @@ fn prepare(cli: &Cli, world: World, mut streams: Streams) -> (Context, Ranks) {
     let flags = cli.scan_flags();
     let ranks = Ranks::new(world, flags.clone().unwrap_or_default(), threads.control.clone());
     let runner = flags.map(|_| Box::new(ranks.clone()) as Box<dyn Runner + Send + Sync>);
-    (Context::with(cli.common.clone(), threads, streams, runner), ranks)
+    let mut context = Context::with(cli.common.clone(), threads, streams, runner);
+    context.on_temporary = temporaries::register;
+    (context, ranks)
 }

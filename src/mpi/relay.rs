@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use dumpview_cli::handover::protocol::{GREETING, Message};
-use dumpview_cli::output::Streams;
+use dumpview_cli::output::{Screen, Streams};
 use dumpview_engine::scan::Control;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
@@ -30,9 +30,9 @@ pub fn send(message: &Message) {
 
 /// Streams that send what was written only when flushed, so that a job that breaks off leaves no
 /// half of a result.
-pub fn streams(coloured: [bool; 2]) -> Streams {
+pub fn streams(screen: Screen) -> Streams {
     let stream = |message| Box::new(Stream { held: Vec::new(), message });
-    Streams { stdout: stream(Message::Stdout), stderr: stream(Message::Stderr), coloured }
+    Streams { stdout: stream(Message::Stdout), stderr: stream(Message::Stderr), screen }
 }
 
 struct Stream {
@@ -69,7 +69,10 @@ pub fn attend<T>(control: &Arc<Control>, work: impl FnOnce() -> T) -> T {
     let (finished, has_finished) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
-            while has_finished.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            let mut is_running = true;
+            while is_running {
+                is_running =
+                    has_finished.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout);
                 let (done, total) = control.progress();
                 send(&Message::Progress(done, total));
             }

@@ -5,9 +5,11 @@
 
 use std::fmt::Display;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use dumpview_cli::{Failure, Status};
 use dumpview_engine::scan::Control;
+use dumpview_formats::text;
 use mpi::collective::SystemOperation;
 use mpi::datatype::PartitionMut;
 use mpi::environment::Universe;
@@ -20,6 +22,7 @@ use crate::temporaries;
 
 /// MPI counts are 32-bit, so longer messages go in parts.
 const LONGEST_MESSAGE: usize = 1 << 30;
+const PATIENCE: Duration = Duration::from_secs(3);
 const ONE_PROGRAM: &str = "all ranks run the same program on plain data";
 
 /// All ranks, as seen from one of them.
@@ -38,8 +41,7 @@ impl World {
         let describe = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             describe(panic);
-            temporaries::remove();
-            SimpleCommunicator::world().abort(Status::Failed.code().into());
+            abort();
         }));
         let all = universe.world();
         (universe, World { rank: all.rank() as usize, size: all.size() as usize })
@@ -182,6 +184,20 @@ impl World {
         Err(self.broadcast_from(first, result.err().filter(|_| self.rank == first)))
     }
 
+    /// The same, after a collective call of a library, in which one rank's failure can leave the
+    /// others waiting for ever. If they do not turn up, that rank tells why and ends the job.
+    pub fn agree_or_abort<T>(self, result: Result<T, Failure>) -> Result<T, Failure> {
+        let started = Instant::now();
+        let [failures] = self.sum_while([result.is_err().into()], || match &result {
+            Err(Failure::Refused(cause)) if started.elapsed() > PATIENCE => {
+                eprintln!("dumpview: {}", text::printable(cause));
+                abort()
+            }
+            _ => result.is_err(),
+        });
+        if failures == 0 { result } else { self.agree(result) }
+    }
+
     /// An error on all ranks once any has been asked to stop.
     pub fn proceed(self, control: &Control) -> Result<(), Failure> {
         self.agree(control.proceed().map_err(Failure::from))
@@ -205,6 +221,12 @@ impl World {
         }
         decode(&bytes)
     }
+}
+
+/// Ends all ranks, whatever they are waiting for.
+fn abort() -> ! {
+    temporaries::remove();
+    SimpleCommunicator::world().abort(Status::Failed.code().into())
 }
 
 fn encode(value: &impl Serialize) -> Vec<u8> {

@@ -1,7 +1,6 @@
 //! `dumpview latest`.
 
 use std::borrow::Cow;
-use std::io::IsTerminal;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -185,7 +184,7 @@ fn mention_warnings(choice: &Choice, acceptance: Acceptance, context: &Context) 
 
 /// A script gets the path's own bytes; a terminal gets nothing that it would act on.
 fn print_path(path: &Path, context: &Context) {
-    if std::io::stdout().is_terminal() {
+    if context.out.screen().is_terminal {
         context.out.line(&*path.to_string_lossy());
     } else {
         context.out.raw(|out| out.write_all(&[path.as_os_str().as_bytes(), b"\n"].concat()));

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use dumpview_engine::seal::{Seal, path_for};
-use dumpview_engine::{CheckOptions, Verdict, WholeFile};
+use dumpview_engine::{CheckOptions, Verdict};
 use dumpview_formats::{Severity, text};
 use serde::Serialize;
 
@@ -50,8 +50,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
 fn seal(path: &Path, context: &Context) -> Outcome {
     let (checkpoint, target, force) = (context.open(path)?, path_for(path), context.common.force);
     // Before the long read, so that a refusal comes at once.
-    let output =
-        WholeFile::create(&target, &[path], force).map_err(|error| Failure::at(&target, error))?;
+    let output = context.create(&target, &[path])?;
     let options = CheckOptions { ignore: context.common.ignore.clone(), ..CheckOptions::default() };
     let (seal, report) = Seal::make(&checkpoint, &options, context.runner())?;
     let refusal = if checkpoint.layout.source.disturbance().is_some() || !seal.is_complete() {

@@ -8,6 +8,7 @@ use dumpview_engine::scan::Control;
 
 use super::job::Job;
 use super::protocol::Message;
+use crate::output::Screen;
 use crate::{Common, Failure};
 
 /// The core's hidden command that answers with a [`Message::Report`].
@@ -27,10 +28,13 @@ pub fn deep_check(
         [REPORT_COMMAND.into()].into_iter().chain(ignored).chain(format).chain(["--".into()]);
     let arguments: Vec<OsString> = words.map(Into::into).chain([path.into()]).collect();
     let mut answer = Err(Failure::at(path, "the MPI core ended without a report"));
-    Job::new(&common.ranks, Some(ranks), [false; 2], &arguments)?.run(control, |message| {
-        if let Message::Report(report) = message {
-            answer = report.map(|report| *report);
-        }
-    })?;
+    Job::new(&common.ranks, Some(ranks), Screen::default(), &arguments)?.run(
+        control,
+        |message| {
+            if let Message::Report(report) = message {
+                answer = report.map(|report| *report);
+            }
+        },
+    )?;
     answer
 }

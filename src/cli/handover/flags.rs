@@ -1,5 +1,7 @@
 //! The flags that send work to the MPI core.
 
+use std::path::PathBuf;
+
 use dumpview_engine::assign::{MAX_READERS, Strategy};
 use dumpview_formats::text;
 
@@ -16,6 +18,9 @@ pub struct Flags {
     #[arg(long, global = true, value_name = "CMD", env = "DUMPVIEW_LAUNCHER")]
     #[arg(hide_env_values = true)]
     pub launcher: Option<String>,
+    /// The MPI core, where a site has one for each MPI library.
+    #[arg(skip = std::env::var_os("DUMPVIEW_MPI_CORE").filter(|path| !path.is_empty()).map(PathBuf::from))]
+    pub core: Option<PathBuf>,
 }
 
 fn rank_count() -> clap::builder::RangedU64ValueParser<usize> {

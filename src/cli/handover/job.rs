@@ -8,6 +8,7 @@ use dumpview_engine::scan::Control;
 use super::process::{Event, Process};
 use super::protocol::{Call, Heard, Listener, Message};
 use super::{Flags, launch};
+use crate::output::Screen;
 use crate::{Failure, Outcome, Status};
 
 /// How many lines of the launcher's own are kept, to explain a failure.
@@ -37,13 +38,13 @@ impl Job {
     pub(super) fn new(
         flags: &Flags,
         ranks: Option<usize>,
-        coloured: [bool; 2],
+        screen: Screen,
         arguments: &[OsString],
     ) -> Result<Self, Failure> {
         let mut start = ranks.map_or(Ok(Vec::new()), |ranks| launch::launcher(flags, ranks))?;
-        start.push(launch::working_core()?.into());
+        start.push(launch::working_core(flags)?.into());
         let ranks = ranks.unwrap_or(1);
-        Ok(Job { start, arguments: Call { ranks, coloured }.arguments(arguments), ranks })
+        Ok(Job { start, arguments: Call { ranks, screen }.arguments(arguments), ranks })
     }
 
     /// Runs it to its end, mirroring its progress in `control` and stopping it if that is

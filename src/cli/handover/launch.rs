@@ -18,8 +18,11 @@ const HOW_TO_BUILD: &str = "with the site's MPI and parallel HDF5 modules loaded
     `cargo install --locked --path src/mpi` in dumpview's source folder builds it";
 const RANK_COUNT: &str = "{np}";
 
-/// The core beside this binary, or else on the PATH.
-pub(super) fn find_core() -> Option<PathBuf> {
+/// The core that the user names, or else the one beside this binary or on the PATH.
+pub(super) fn find_core(flags: &Flags) -> Option<PathBuf> {
+    if let Some(named) = &flags.core {
+        return std::path::absolute(named).ok();
+    }
     let beside = std::env::current_exe().ok().map(|binary| binary.with_file_name(CORE));
     let folders = std::env::var_os("PATH").unwrap_or_default();
     let on_path = std::env::split_paths(&folders).map(|folder| folder.join(CORE));
@@ -30,9 +33,9 @@ pub(super) fn find_core() -> Option<PathBuf> {
 }
 
 /// The core, once it has shown that it starts here and is of our version.
-pub(super) fn working_core() -> Result<PathBuf, Failure> {
+pub(super) fn working_core(flags: &Flags) -> Result<PathBuf, Failure> {
     let refused = |cause: String| Failure::Refused(format!("{cause}; {HOW_TO_BUILD}"));
-    let core = find_core().ok_or_else(|| {
+    let core = find_core(flags).ok_or_else(|| {
         refused(format!("the MPI core, {CORE}, is neither beside dumpview nor on the PATH"))
     })?;
     let name = core.display();

@@ -33,8 +33,9 @@ impl Flags {
     /// The ranks for a scan of so many bytes: those of `--np`, or for a large one the tasks of the
     /// Slurm allocation, if the core is installed. `None` means threads.
     pub fn ranks_for(&self, bytes: u64) -> Option<usize> {
-        let unasked =
-            || slurm::free_tasks().filter(|_| bytes >= LARGE_SCAN && launch::find_core().is_some());
+        let unasked = || {
+            slurm::free_tasks().filter(|_| bytes >= LARGE_SCAN && launch::find_core(self).is_some())
+        };
         self.np.or_else(unasked).filter(|&ranks| ranks > 0)
     }
 }
@@ -84,7 +85,7 @@ impl Context {
                 launch::shown([&CORE.into()].into_iter().chain(&arguments))
             )));
         }
-        let job = Job::new(&self.common.ranks, ranks, self.out.coloured(), &arguments)?;
+        let job = Job::new(&self.common.ranks, ranks, self.out.screen(), &arguments)?;
         self.with_progress(label, || {
             job.run(&self.threads.control, |message| match message {
                 Message::Stdout(bytes) => {

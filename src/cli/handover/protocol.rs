@@ -10,6 +10,7 @@ use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use dumpview_engine::Report;
 use serde::{Deserialize, Serialize};
 
+use crate::output::Screen;
 use crate::{Failure, Status};
 
 /// Both binaries must be of this version.
@@ -30,22 +31,22 @@ const BYTES_PER_LINE: usize = 600;
 pub struct Call {
     /// How many ranks it asked for.
     pub ranks: usize,
-    /// Whether its standard output and its standard error take colours.
-    pub coloured: [bool; 2],
+    /// What its output ends up on.
+    pub screen: Screen,
 }
 
 impl Call {
     /// The core's arguments. Launchers drop an empty one and start another program after `:`, so
     /// those are escaped.
     pub(super) fn arguments(&self, given: &[OsString]) -> Vec<OsString> {
-        let Call { ranks, coloured: [stdout, stderr] } = self;
+        let Call { ranks, screen: Screen { coloured: [stdout, stderr], is_terminal } } = self;
         let escaped = given.iter().map(|argument| match argument.as_bytes() {
             bytes @ ([] | [b':'] | [ESCAPE, ..]) => {
                 OsStr::from_bytes(&[&[ESCAPE], bytes].concat()).into()
             }
             _ => argument.clone(),
         });
-        let first = format!("{RELAY_FLAG}{ranks},{stdout},{stderr}");
+        let first = format!("{RELAY_FLAG}{ranks},{stdout},{stderr},{is_terminal}");
         std::iter::once(first.into()).chain(escaped).collect()
     }
 
@@ -53,14 +54,15 @@ impl Call {
     pub fn take_from(command_line: &mut Vec<OsString>) -> Option<Self> {
         let mut fields = command_line.get(1)?.to_str()?.strip_prefix(RELAY_FLAG)?.split(',');
         let ranks = fields.next()?.parse().ok()?;
-        let coloured = [fields.next()?.parse().ok()?, fields.next()?.parse().ok()?];
+        let mut flag = || fields.next()?.parse().ok();
+        let screen = Screen { coloured: [flag()?, flag()?], is_terminal: flag()? };
         command_line.remove(1);
         for argument in &mut command_line[1..] {
             if let [ESCAPE, bytes @ ..] = argument.as_bytes() {
                 *argument = OsStr::from_bytes(bytes).into();
             }
         }
-        Some(Call { ranks, coloured })
+        Some(Call { ranks, screen })
     }
 }
 
@@ -144,7 +146,7 @@ mod tests {
     #[test]
     fn arguments_that_launchers_act_on_arrive_unchanged() {
         let given = ["check", ":", "", "%", "%x", "a b"].map(OsString::from);
-        let call = Call { ranks: 3, coloured: [true, false] };
+        let call = Call { ranks: 3, screen: Screen { coloured: [true, false], is_terminal: true } };
         let mut command_line = [vec!["core".into()], call.arguments(&given)].concat();
         assert!(command_line.iter().all(|argument| argument != ":" && argument != ""));
         assert_eq!(Call::take_from(&mut command_line), Some(call));

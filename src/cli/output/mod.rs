@@ -8,7 +8,7 @@ pub mod report;
 pub mod roll;
 mod table;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anstream::{AutoStream, ColorChoice};
@@ -19,14 +19,23 @@ pub use line::{Line, style};
 pub use progress::Progress;
 pub use table::{Align, Table};
 
+/// What output ends up on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Screen {
+    /// Whether standard output and standard error take colours.
+    pub coloured: [bool; 2],
+    /// Whether standard output is a terminal.
+    pub is_terminal: bool,
+}
+
 /// Where output goes.
 pub struct Streams {
     /// Standard output.
     pub stdout: Box<dyn Write + Send>,
     /// Standard error.
     pub stderr: Box<dyn Write + Send>,
-    /// Whether each of the two takes colours.
-    pub coloured: [bool; 2],
+    /// What they end up on.
+    pub screen: Screen,
 }
 
 impl Streams {
@@ -36,7 +45,10 @@ impl Streams {
         Streams {
             stdout: Box::new(io::stdout()),
             stderr: Box::new(io::stderr()),
-            coloured: choices.map(|choice| choice != ColorChoice::Never),
+            screen: Screen {
+                coloured: choices.map(|choice| choice != ColorChoice::Never),
+                is_terminal: io::stdout().is_terminal(),
+            },
         }
     }
 }
@@ -51,20 +63,20 @@ struct Stdout {
 pub struct Output {
     stdout: Mutex<Stdout>,
     stderr: Mutex<Box<dyn Write + Send>>,
-    coloured: [bool; 2],
+    screen: Screen,
     bar: ProgressBar,
 }
 
 impl Output {
     /// Output that keeps clear of this progress bar.
-    pub fn new(Streams { stdout, stderr, coloured }: Streams, bar: ProgressBar) -> Self {
+    pub fn new(Streams { stdout, stderr, screen }: Streams, bar: ProgressBar) -> Self {
         let stdout = Mutex::new(Stdout { writer: BufWriter::new(stdout), error: None });
-        Output { stdout, stderr: Mutex::new(stderr), coloured, bar }
+        Output { stdout, stderr: Mutex::new(stderr), screen, bar }
     }
 
-    /// Whether standard output and standard error take colours.
-    pub fn coloured(&self) -> [bool; 2] {
-        self.coloured
+    /// What it ends up on, which for the MPI core is not its own standard output.
+    pub fn screen(&self) -> Screen {
+        self.screen
     }
 
     fn stdout(&self) -> MutexGuard<'_, Stdout> {
@@ -85,7 +97,7 @@ impl Output {
 
     /// Prints a line.
     pub fn line(&self, line: impl Into<Line>) {
-        self.raw(|out| writeln!(out, "{}", line.into().render(self.coloured[0])));
+        self.raw(|out| writeln!(out, "{}", line.into().render(self.screen.coloured[0])));
     }
 
     /// Prints lines.
@@ -100,7 +112,7 @@ impl Output {
 
     /// Prints lines on standard error.
     pub fn aside(&self, lines: impl IntoIterator<Item = Line>) {
-        let rendered = lines.into_iter().map(|line| line.render(self.coloured[1]) + "\n");
+        let rendered = lines.into_iter().map(|line| line.render(self.screen.coloured[1]) + "\n");
         self.raw_aside(rendered.collect::<String>().as_bytes());
     }
 

@@ -63,6 +63,12 @@ pub enum ScanError {
 pub trait Runner {
     /// Scans every tile and adds up the tallies in file order.
     fn run(&self, scan: &Scan, checkpoint: &Checkpoint) -> Result<Totals, ScanError>;
+
+    /// Whether many small files are better scanned side by side, on a thread each. A rank is
+    /// usually bound to one core, so there they are not.
+    fn yields_small_files(&self) -> bool {
+        false
+    }
 }
 
 /// A scan that is ready to run.

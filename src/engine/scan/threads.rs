@@ -114,6 +114,10 @@ impl Drop for StopOthers<'_> {
 }
 
 impl Runner for Threads {
+    fn yields_small_files(&self) -> bool {
+        true
+    }
+
     fn run(&self, scan: &Scan, checkpoint: &Checkpoint) -> Result<Totals, ScanError> {
         let (tiles, control) = (scan.tiles(), &*self.control);
         control.expect(tiles.iter().map(|tile| tile.bytes).sum());

@@ -62,7 +62,7 @@ impl<'a> Task<'a> {
 }
 
 /// Checks all, and hands over each file's outcome in the order of the tasks. Small files among
-/// others are scanned on `threads`, the rest by `runner`, on the calling thread.
+/// others are scanned on `threads` if `runner` yields them, the rest by it, on the calling thread.
 pub fn check_all(
     tasks: &[Task],
     options: &CheckOptions,
@@ -70,7 +70,9 @@ pub fn check_all(
     runner: &dyn Runner,
     mut report: impl FnMut(Checked),
 ) -> Result<(), ScanError> {
-    let is_small = |task: &Task| options.depth == Depth::Quick || task.size() < LARGE;
+    let is_small = |task: &Task| {
+        options.depth == Depth::Quick || runner.yields_small_files() && task.size() < LARGE
+    };
     let one_thread = Threads { count: 1, ..threads.clone() };
     for alike in tasks.chunk_by(|a, b| is_small(a) && is_small(b)) {
         for batch in alike.chunks(BATCH_PER_THREAD * threads.count) {

@@ -12,7 +12,7 @@ use dumpview_cli::output::report;
 use dumpview_cli::{Context, Failure, Outcome, Status};
 use dumpview_engine::{CheckOptions, Checkpoint, Depth, Verdict, WholeFile, check};
 use dumpview_formats::shamrock::{Repacking, Shamrock, StoredPatch};
-use dumpview_formats::{ByteRange, Format};
+use dumpview_formats::{ByteRange, Format, Severity};
 use serde::{Deserialize, Serialize};
 
 use crate::file::SharedFile;
@@ -66,9 +66,7 @@ fn prepare(args: &Args, context: &Context) -> Result<Result<Prepared, Status>, F
         let cause = format!("it is {}, and repack takes Shamrock dumps", checkpoint.format.title());
         return Err(Failure::at(&args.file, cause));
     }
-    let output = WholeFile::create(&args.output, &[&args.file], context.common.force)
-        .map_err(|error| Failure::at(&args.output, error))?;
-    temporaries::register(output.temporary_path());
+    let output = context.create(&args.output, &[&args.file])?;
     // For the copy, so that one bar spans both passes.
     context.threads.control.expect(checkpoint.layout.source.size());
     let verdict = judge(&checkpoint, context)?;
@@ -90,7 +88,7 @@ fn judge(checkpoint: &Checkpoint, context: &Context) -> Result<Verdict, Failure>
     let report =
         context.with_progress("checking", || check(checkpoint, &options, context.runner()))?;
     if report.verdict() != Verdict::Ok {
-        context.out.aside(report::lines(&report, dumpview_formats::Severity::Warning));
+        context.out.aside(report::lines(&report, Severity::Warning));
     }
     Ok(report.verdict())
 }
