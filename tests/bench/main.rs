@@ -8,6 +8,7 @@ mod support;
 
 mod after_job;
 mod hdf5;
+mod mpi;
 mod plan;
 mod shamrock;
 mod vlsv;
@@ -21,6 +22,7 @@ const GROUPS: &[Group] = &[
     ("hdf5", hdf5::run),
     ("shamrock", shamrock::run),
     ("after-job", after_job::run),
+    ("mpi", mpi::run),
     ("plan", plan::run),
     ("vlsv", vlsv::run),
 ];

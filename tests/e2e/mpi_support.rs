@@ -4,7 +4,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{self, BINARY};
+use crate::support::{self, BINARY, Run, Scratch};
+use crate::writers::shamrock::SphDump;
 
 /// The rank counts that every parallel result is compared on.
 pub const RANK_COUNTS: [usize; 4] = [1, 2, 3, 5];
@@ -72,4 +73,20 @@ fn is_up_to_date(binary: &Path) -> Option<bool> {
     let rule = std::fs::read_to_string(binary.with_extension("d")).ok()?.replace("\\ ", "\0");
     let mut sources = rule.split_whitespace().skip(1).map(|source| source.replace('\0', " "));
     Some(sources.all(|source| modified(source.as_ref()).is_some_and(|time| time <= built)))
+}
+
+/// An executable shell script in the scratch folder.
+pub fn script(scratch: &Scratch, name: &str, body: &str) -> PathBuf {
+    let path = scratch.path(name);
+    // By another process, or a test that forks meanwhile would keep the file open for writing.
+    let write = r#"printf '#!/bin/sh\n%s\n' "$1" > "$0" && chmod +x "$0""#;
+    Run::of(Command::new("sh").args(["-c", write]).arg(&path).arg(body)).exits(0);
+    path
+}
+
+/// A sparse dump of 500 GB, which no test waits for the end of.
+pub fn endless_dump(scratch: &Scratch) -> PathBuf {
+    let path = scratch.path("endless.sham");
+    SphDump { sparse: true, ..SphDump::of_size(500_000_000_000) }.write(&path);
+    path
 }
