@@ -8,7 +8,7 @@ use dumpview_engine::codes::code_named;
 use dumpview_formats::{Code, FORMATS, Format, format_named};
 
 use crate::commands::{
-    check, explain, extract, generate, info, inspect, latest, ls, plan, repack, seal, stats,
+    check, diff, explain, extract, generate, info, inspect, latest, ls, plan, repack, seal, stats,
 };
 use crate::{Context, Outcome};
 
@@ -48,6 +48,7 @@ enum Command {
     Explain(explain::Args),
     Seal(seal::Args),
     Plan(plan::Args),
+    Diff(diff::Args),
     Extract(extract::Args),
     Repack(repack::Args),
     Generate(generate::Args),
@@ -66,6 +67,7 @@ impl Cli {
             Some(Command::Stats(args)) => stats::run(args, context),
             Some(Command::Explain(args)) => explain::run(args, context),
             Some(Command::Plan(args)) => plan::run(args, context),
+            Some(Command::Diff(args)) => diff::run(args, context),
             Some(Command::Extract(args)) => extract::run(args, context),
             Some(Command::Repack(args)) => repack::run(args, context),
             Some(Command::Generate(args)) => generate::run(args, context),

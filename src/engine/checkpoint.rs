@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use dumpview_formats::{
-    ByteRange, FORMATS, Format, Layout, Likeness, ReadError, Source, format_named, recognise,
+    ByteRange, FORMATS, Format, Layout, Likeness, ReadError, Severity, Source, format_named,
+    recognise,
 };
 use itertools::Itertools;
 
@@ -63,6 +64,15 @@ impl Checkpoint {
     ) -> Result<Self, OpenError> {
         let format = format.map_or_else(|| format_of(&source), Ok)?;
         Ok(Checkpoint { format, layout: format.parse(&Arc::new(source)) })
+    }
+
+    /// Whether the file may have had more arrays than can be listed.
+    pub fn may_have_lost_arrays(&self) -> bool {
+        let layout = &self.layout;
+        let mut errors =
+            layout.findings.list().iter().filter(|finding| finding.severity == Severity::Error);
+        errors.any(|error| error.lost.is_some() || layout.arrays.is_empty())
+            || !layout.findings.unchecked().is_empty()
     }
 
     /// The path as the user gave it.

@@ -7,6 +7,7 @@ mod boxes;
 mod check;
 mod checkpoint;
 pub mod codes;
+pub mod diff;
 mod explain;
 pub mod extract;
 pub mod picture;

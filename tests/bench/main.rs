@@ -7,6 +7,7 @@ mod writers;
 mod support;
 
 mod after_job;
+mod diff;
 mod hdf5;
 mod mpi;
 mod plan;
@@ -19,6 +20,7 @@ type Group = (&'static str, fn(&Bench));
 
 const GROUPS: &[Group] = &[
     // One line per group.
+    ("diff", diff::run),
     ("hdf5", hdf5::run),
     ("shamrock", shamrock::run),
     ("after-job", after_job::run),

@@ -6,10 +6,16 @@ mod terminal;
 mod writers;
 
 mod mpi_support;
+mod python;
 mod support;
 
 mod assign;
 mod commands;
+mod diff;
+mod diff_hdf5;
+mod diff_rows;
+mod extract;
+mod extract_corpus;
 mod findings_page;
 mod folders;
 mod hdf5;
@@ -23,10 +29,9 @@ mod mpi_handover;
 mod mpi_scan;
 mod openpmd;
 mod plan;
-mod python;
+mod repack;
 mod runs;
 mod seals;
-mod repack;
 mod shamrock_corpus;
 mod shamrock_damage;
 mod shamrock_headers;

@@ -26,11 +26,7 @@ pub fn select(
 
 /// Whether the file may have had more arrays than can be listed.
 pub fn may_have_lost_arrays(checkpoint: &Checkpoint) -> bool {
-    let layout = &checkpoint.layout;
-    let mut errors =
-        layout.findings.list().iter().filter(|finding| finding.severity == Severity::Error);
-    errors.any(|error| error.lost.is_some() || layout.arrays.is_empty())
-        || !layout.findings.unchecked().is_empty()
+    checkpoint.may_have_lost_arrays()
 }
 
 /// Says on standard error what is wrong with the file, if anything. The status is that of an

@@ -19,13 +19,15 @@ pub(super) struct CsvWriter<'a, W: Write> {
     array: ArrayId,
     per_line: u64,
     written: u64,
+    /// How many elements pointed to something that could not be read.
+    unreadable: u64,
 }
 
 impl<'a, W: Write> CsvWriter<'a, W> {
     pub fn new(out: W, layout: &'a Layout, array: ArrayId, per_line: u64) -> Self {
         let writer =
             csv::WriterBuilder::new().flexible(true).buffer_capacity(64 << 10).from_writer(out);
-        CsvWriter { writer, layout, array, per_line, written: 0 }
+        CsvWriter { writer, layout, array, per_line, written: 0, unreadable: 0 }
     }
 
     pub fn write(&mut self, slab: &Slab, control: &Control) -> Result<(), ExtractError> {
@@ -41,9 +43,11 @@ impl<'a, W: Write> CsvWriter<'a, W> {
                 (ElementType::Composite(composite), is_missing) => {
                     let mut cells = Vec::new();
                     let value = self.layout.decode(self.array, bytes);
+                    let is_unreadable = !is_missing && value.has_unreadable();
+                    self.unreadable += u64::from(is_unreadable);
                     flatten(&value, &|float| member_digits(composite, bytes, float), &mut cells);
                     for cell in &cells {
-                        self.cell(if is_missing { MISSING_TEXT } else { cell })?;
+                        self.cell(if is_missing || is_unreadable { MISSING_TEXT } else { cell })?;
                     }
                 }
             }
@@ -55,8 +59,9 @@ impl<'a, W: Write> CsvWriter<'a, W> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
-        self.writer.flush()
+    /// Returns how many elements turned out to be missing only when they were decoded.
+    pub fn finish(mut self) -> io::Result<u64> {
+        self.writer.flush().map(|()| self.unreadable)
     }
 
     fn cell(&mut self, cell: &str) -> io::Result<()> {

@@ -136,7 +136,9 @@ impl<'a> Extraction<'a> {
         let mut writer = CsvWriter::new(out, self.layout, self.view.id, per_line);
         let mut extracted =
             self.stream(Order::RowMajor, control, |piece| writer.write(&piece.slab, control))?;
-        writer.finish()?;
+        if let unreadable @ 1.. = writer.finish()? {
+            (extracted.missing, extracted.missing_rows) = (extracted.missing + unreadable, None);
+        }
         let number = self.view.element().number();
         extracted.marked_as = if number.is_some() { "empty cells" } else { cells::MISSING_TEXT };
         if let Some(number) = number.filter(|number| !number.fits_64_bits()) {

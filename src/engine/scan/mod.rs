@@ -24,6 +24,7 @@ pub use threads::{Control, Threads};
 use tiling::Tiling;
 pub use tiling::{Step, Tile};
 pub use worker::Worker;
+pub(crate) use worker::read_aligned;
 
 /// How finely statistics are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -43,7 +43,7 @@ impl<'a> Worker<'a> {
         let mut tally = Tally::new(scan);
         let mut buffer = std::mem::take(&mut self.buffer);
         for step in scan.steps(tile) {
-            if let Some(bytes) = read(source, step.read, &mut buffer) {
+            if let Some(bytes) = read_aligned(source, step.read, &mut buffer) {
                 self.scan_step(&step, bytes, &mut tally);
             }
         }
@@ -103,7 +103,11 @@ impl<'a> Worker<'a> {
 
 /// Reads into the buffer at an address that is congruent to the file position: the kernel's copy
 /// is far quicker when source and target are aligned alike.
-fn read<'b>(source: &Source, range: ByteRange, buffer: &'b mut Vec<u8>) -> Option<&'b [u8]> {
+pub(crate) fn read_aligned<'b>(
+    source: &Source,
+    range: ByteRange,
+    buffer: &'b mut Vec<u8>,
+) -> Option<&'b [u8]> {
     const LINE: usize = 64;
     let len = range.len() as usize;
     if buffer.len() < len + LINE {

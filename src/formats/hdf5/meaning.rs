@@ -70,6 +70,11 @@ impl Meaning for Walked {
         Decoding::new(&catalog.file.probe()).naming(&namer).element(datatype, bytes)
     }
 
+    fn arrangement(&self) -> crate::Arrangement {
+        let of = |series| super::arrangement::of(series, &self.tree.catalog.arrays);
+        self.tree.series.as_deref().map(of).unwrap_or_default()
+    }
+
     fn prepare_rules(&self, _: &Layout, findings: &mut Findings) -> Box<dyn AnyRules> {
         Box::new(ValueRules::prepare(&self.tree.catalog, self.tree.series.as_deref(), findings))
     }

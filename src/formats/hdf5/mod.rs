@@ -3,6 +3,7 @@
 //! `walk` reads every object once and leaves a `Catalog` of where things are; `check` turns what
 //! went wrong into findings; all else reads single objects again on demand.
 
+mod arrangement;
 mod btree1;
 mod btree2;
 mod catalog;

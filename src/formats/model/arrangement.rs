@@ -9,6 +9,8 @@ pub struct Arrangement {
     pub row_sets: Vec<RowSet>,
     /// The arrays that only record how the work was divided among ranks.
     pub bookkeeping: Vec<ArrayId>,
+    /// The paths of groups of which that is true, with all their arrays and metadata.
+    pub bookkeeping_groups: Vec<String>,
 }
 
 /// Arrays with a row for each of the same things, in the same order.

@@ -28,6 +28,18 @@ pub enum Value {
 }
 
 impl Value {
+    /// The text that stands for a value kept elsewhere in the file, where it cannot be read.
+    pub const UNREADABLE: &str = "(unreadable)";
+
+    /// Whether it, or any of its members, could not be read.
+    pub fn has_unreadable(&self) -> bool {
+        match self {
+            Value::List(items) => items.iter().any(Value::has_unreadable),
+            Value::Record(members) => members.iter().any(|(_, member)| member.has_unreadable()),
+            _ => self.as_text() == Some(Self::UNREADABLE),
+        }
+    }
+
     /// The number, if it is one.
     pub fn as_f64(&self) -> Option<f64> {
         match *self {

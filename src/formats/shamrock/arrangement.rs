@@ -18,7 +18,7 @@ pub fn of(dump: &Dump) -> Arrangement {
     keys.extend(patches(dump).map(|parts| ("patch extent".into(), RowKey::PlaceInPart(parts))));
     let (row_noun, arrays) = (dump.object_noun().into(), (0..dump.arrays.len()).collect());
     let objects = RowSet { name: "patches".into(), row_noun, arrays, keys };
-    Arrangement { row_sets: vec![objects], bookkeeping: Vec::new() }
+    Arrangement { row_sets: vec![objects], ..Arrangement::default() }
 }
 
 /// A patch's id depends on the history of splits and merges; its extent does not.

@@ -88,6 +88,11 @@ impl<'a> Reader<'a> {
         Reader { source, arrays, decoder: RefCell::default(), decoded: RefCell::default() }
     }
 
+    /// Frees the chunks that it keeps, for work that will not come back to them.
+    pub fn forget_chunks(&self) {
+        self.decoded.borrow_mut().clear();
+    }
+
     /// Whole rows, cut to those that the array has. The caller bounds their size.
     pub fn rows(&self, id: ArrayId, rows: Range<u64>) -> Slab {
         let array = &self.arrays[id];

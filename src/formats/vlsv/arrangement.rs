@@ -29,7 +29,7 @@ pub fn of(file: &File) -> Arrangement {
     let bookkeeping = entries.positions(|entry| is_bookkeeping(file, entry)).collect();
     let mut row_sets = Vec::from_iter(cells(file).into_iter().chain(field_cells(file)));
     row_sets.extend(file.run.populations.iter().flat_map(distributions).flatten());
-    Arrangement { row_sets, bookkeeping }
+    Arrangement { row_sets, bookkeeping, bookkeeping_groups: Vec::new() }
 }
 
 fn is_bookkeeping(file: &File, entry: &Entry) -> bool {

@@ -1,0 +1,255 @@
+//! A comparison of two files, as text and as JSON.
+
+use std::path::Path;
+
+use dumpview_engine::Verdict;
+use dumpview_engine::diff::{ArrayDiff, Diff, Difference, Likeness, LoneRows, Tolerance};
+use dumpview_formats::{Value, text};
+use itertools::Itertools;
+
+use super::{Line, style};
+
+const SIDES: [&str; 2] = ["A", "B"];
+/// Of metadata and of arrays that one file lacks; JSON has them all.
+const SHOWN: usize = 40;
+const LONGEST_VALUE: usize = 100;
+
+fn word(likeness: Likeness) -> (&'static str, Verdict) {
+    match likeness {
+        Likeness::Same => ("same", Verdict::Ok),
+        Likeness::Different => ("different", Verdict::Damaged),
+        Likeness::Inconclusive => ("inconclusive", Verdict::Inconclusive),
+    }
+}
+
+/// The report for people.
+pub fn lines(paths: [&Path; 2], diff: &Diff, tolerance: Tolerance) -> Vec<Line> {
+    let labelled =
+        |label: &str, words: String| Line::of(style::FAINT, format!("{label}: ")).plain(words);
+    let mut lines = SIDES
+        .into_iter()
+        .zip(paths)
+        .map(|(side, path)| labelled(side, path.display().to_string()))
+        .collect_vec();
+    lines.extend(diff.metadata.iter().take(SHOWN).map(|(key, values)| {
+        let [a, b] = values.each_ref().map(|value| value.as_ref().map_or("absent".into(), brief));
+        headed(key, format!("{a} in A, {b} in B"))
+    }));
+    if let hidden @ 1.. = diff.metadata.len().saturating_sub(SHOWN) {
+        lines.push(
+            format!("and {} more of the metadata; --json lists them all", text::count(hidden))
+                .into(),
+        );
+    }
+    for (side, paths) in SIDES.into_iter().zip(&diff.only_in).filter(|(_, paths)| !paths.is_empty())
+    {
+        lines.push(headed(&format!("only in {side}"), text::some_of(paths, SHOWN)));
+    }
+    lines.extend(diff.lone_rows.iter().map(lone_rows_line));
+    lines.extend(diff.arrays.iter().flat_map(array_lines));
+    lines.extend(diff.uncompared.iter().map(|what| headed("not compared", what.clone())));
+    lines.extend(diff.notes.iter().map(|note| labelled("note", note.clone())));
+    if !diff.matched_by.is_empty() {
+        let sets = diff.matched_by.iter().map(|(name, key)| format!("{name} by {key}"));
+        lines.push(labelled("rows matched", text::some_of(sets, 8)));
+    }
+    if !diff.bookkeeping.is_empty() {
+        let arrays = text::counted(diff.bookkeeping.len(), "array");
+        lines.push(labelled("left out", format!("{arrays} about the division among ranks")));
+    }
+    lines.push(summary(diff, tolerance));
+    lines
+}
+
+fn headed(head: &str, words: String) -> Line {
+    Line::of(style::STRONG, head).plain(": ").plain(words)
+}
+
+fn summary(diff: &Diff, tolerance: Tolerance) -> Line {
+    let (word, verdict) = word(diff.likeness());
+    let values = text::counted(total(diff, |array| array.compared), "value");
+    let mut words = format!(": {values} compared in {}", text::counted(diff.arrays.len(), "array"));
+    if let differing @ 1.. = diff.arrays.iter().filter(|array| array.differs()).count() {
+        words += &format!(", of which {} {}", text::count(differing), verb(differing as u128));
+    }
+    if tolerance != Tolerance::default() {
+        words += &format!(
+            " (rtol {}, atol {})",
+            text::float(tolerance.rtol),
+            text::float(tolerance.atol)
+        );
+    }
+    Line::of(style::of_verdict(verdict), word).plain(words)
+}
+
+fn total(diff: &Diff, count: impl Fn(&ArrayDiff) -> u128) -> u128 {
+    diff.arrays.iter().map(count).fold(0, u128::saturating_add)
+}
+
+fn verb(count: u128) -> &'static str {
+    if count == 1 { "differs" } else { "differ" }
+}
+
+fn lone_rows_line(rows: &LoneRows) -> Line {
+    let (count, first) = (text::counted(rows.count, &rows.row_noun), facts(&rows.identity));
+    let words = format!(
+        "{count} of {}, going by {}; the first is row {}{first}",
+        rows.name, rows.key, rows.first
+    );
+    headed(&format!("only in {}", SIDES[rows.side]), words)
+}
+
+fn array_lines(array: &ArrayDiff) -> Vec<Line> {
+    let mut faults = Vec::new();
+    faults.extend(array.types.as_ref().map(|[a, b]| format!("type {a} in A, {b} in B")));
+    let shapes =
+        array.shapes.as_ref().map(|shapes| shapes.each_ref().map(|shape| text::shape(shape)));
+    faults.extend(shapes.map(|[a, b]| format!("shape {a} in A, {b} in B")));
+    let mut details = Vec::new();
+    match (array.differing, array.compared, &array.first) {
+        (1, 1, Some(only)) if array.uncompared.is_none() => faults.push(sides(only)),
+        (1.., _, first) => {
+            let all = text::counted(array.compared, "value");
+            faults.push(format!(
+                "{} of {all} {}",
+                text::count(array.differing),
+                verb(array.differing)
+            ));
+            if array.unmeasured > 0 && array.largest.is_some() {
+                faults.push(format!(
+                    "{} of them not as finite numbers",
+                    text::count(array.unmeasured)
+                ));
+            }
+            let is_largest = |first: &&Difference| {
+                array.largest.as_ref().is_some_and(|largest| largest.indices == first.indices)
+            };
+            details.extend(array.largest.as_ref().map(|largest| ("largest", largest)));
+            details.extend(
+                first.as_ref().filter(|first| !is_largest(first)).map(|first| ("first", first)),
+            );
+        }
+        _ => {}
+    }
+    faults.extend(
+        array
+            .uncompared
+            .as_ref()
+            .map(|(count, why)| format!("{} not compared: {why}", text::counted(*count, "value"))),
+    );
+    let headline = (!faults.is_empty()).then(|| headed(&array.path, faults.join("; ")));
+    let details = details.into_iter().map(|(label, difference)| {
+        Line::of(style::FAINT, format!("  {label}: ")).plain(format!(
+            "{}, {}",
+            sides(difference),
+            place(difference)
+        ))
+    });
+    headline.into_iter().chain(details).collect()
+}
+
+fn sides(difference: &Difference) -> String {
+    let [a, b] = difference.values.each_ref().map(brief);
+    let size = match &difference.size {
+        Some(Value::Float(size)) => format!(" (by {})", text::short_float(*size)),
+        Some(exact) => format!(" (by {exact})"),
+        None => String::new(),
+    };
+    format!("{a} in A, {b} in B{size}")
+}
+
+fn place(difference: &Difference) -> String {
+    let Some([a, b]) = &difference.indices else { return "where neither is written".into() };
+    let elsewhere = if a == b { String::new() } else { format!(" of A and {b:?} of B") };
+    format!("at {a:?}{elsewhere}{}", facts(&difference.identity))
+}
+
+fn facts(identity: &[(String, Value)]) -> String {
+    identity.iter().map(|(name, value)| format!(", {name} {value}")).collect()
+}
+
+fn brief(value: &Value) -> String {
+    let whole = value.as_text().map_or_else(|| value.to_string(), |text| format!("\"{text}\""));
+    match whole.char_indices().nth(LONGEST_VALUE) {
+        Some((end, _)) => format!("{}...", &whole[..end]),
+        None => whole,
+    }
+}
+
+/// The report for scripts.
+pub fn json(paths: [&Path; 2], diff: &Diff) -> Value {
+    let metadata = diff.metadata.iter().map(|(key, values)| {
+        let present = ["a", "b"]
+            .into_iter()
+            .zip(values.clone())
+            .filter_map(|(side, value)| Some((side, value?)));
+        object([("key", key.as_str().into())].into_iter().chain(present))
+    });
+    let lone_rows = diff.lone_rows.iter().map(|rows| {
+        object([
+            ("only_in", ["a", "b"][rows.side].into()),
+            ("rows", rows.name.as_str().into()),
+            ("key", rows.key.as_str().into()),
+            ("count", rows.count.into()),
+            ("first", rows.first.into()),
+        ])
+    });
+    let listed = diff.arrays.iter().filter(|array| array.differs() || array.uncompared.is_some());
+    let matched = diff.matched_by.iter().map(|(name, key)| (name.as_str(), key.as_str().into()));
+    let values_left = diff
+        .arrays
+        .iter()
+        .filter_map(|array| Some(format!("{}: {}", array.path, array.uncompared.as_ref()?.1)));
+    object([
+        ("a", paths[0].display().to_string().into()),
+        ("b", paths[1].display().to_string().into()),
+        ("verdict", word(diff.likeness()).0.into()),
+        ("compared", count(total(diff, |array| array.compared))),
+        ("differing", count(total(diff, |array| array.differing))),
+        ("metadata", Value::list(metadata)),
+        ("only_in_a", Value::list(diff.only_in[0].clone())),
+        ("only_in_b", Value::list(diff.only_in[1].clone())),
+        ("unmatched_rows", Value::list(lone_rows)),
+        ("arrays", Value::list(listed.map(array_json))),
+        ("unchecked", Value::list(diff.uncompared.iter().cloned().chain(values_left))),
+        ("matched_by", object(matched)),
+        ("left_out", Value::list(diff.bookkeeping.clone())),
+        ("notes", Value::list(diff.notes.clone())),
+    ])
+}
+
+fn array_json(array: &ArrayDiff) -> Value {
+    object([
+        ("path", array.path.as_str().into()),
+        ("dtypes", array.types.clone().map(Value::list).into()),
+        ("shapes", array.shapes.clone().map(|shapes| Value::list(shapes.map(Value::list))).into()),
+        ("compared", count(array.compared)),
+        ("differing", count(array.differing)),
+        ("not_finite", count(array.unmeasured)),
+        ("unchecked", count(array.uncompared.as_ref().map_or(0, |(count, _)| *count))),
+        ("first", array.first.as_ref().map(difference_json).into()),
+        ("largest", array.largest.as_ref().map(difference_json).into()),
+    ])
+}
+
+fn difference_json(difference: &Difference) -> Value {
+    let index = |side: usize| {
+        difference.indices.as_ref().map(|indices| Value::list(indices[side].clone())).into()
+    };
+    object([
+        ("index_a", index(0)),
+        ("index_b", index(1)),
+        ("a", difference.values[0].clone()),
+        ("b", difference.values[1].clone()),
+        ("difference", difference.size.clone().into()),
+        ("row", Value::Record(difference.identity.clone())),
+    ])
+}
+
+fn object<'a>(members: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+    Value::Record(members.into_iter().map(|(key, value)| (key.into(), value)).collect())
+}
+
+fn count(count: u128) -> Value {
+    Value::Int(count.try_into().unwrap_or(i128::MAX))
+}

@@ -1,0 +1,81 @@
+//! Sharing comparisons among threads.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use dumpview_formats::Layout;
+use dumpview_formats::values::Reader;
+
+use super::tally::Tally;
+use crate::scan::{Control, ScanError, Threads};
+
+/// The two files, and the means to work on them.
+#[derive(Clone, Copy)]
+pub(super) struct Crew<'a> {
+    pub layouts: [&'a Layout; 2],
+    pub threads: &'a Threads,
+    /// The bytes that matching and rearranging may hold.
+    pub memory: u64,
+}
+
+/// What one thread works with.
+pub(super) struct Hand<'a> {
+    pub readers: [Reader<'a>; 2],
+    pub buffers: [Vec<u8>; 2],
+    /// By the position of the pair of arrays.
+    pub tallies: BTreeMap<usize, Tally>,
+}
+
+impl<'a> Crew<'a> {
+    pub fn control(&self) -> &'a Control {
+        &self.threads.control
+    }
+
+    /// The bytes of one file that one thread may hold: a quarter of the memory for all together.
+    pub fn window_bytes(&self) -> u64 {
+        (self.memory / 8 / self.threads.count as u64).max(1)
+    }
+
+    /// Does the jobs, each on whichever thread is free, and adds what they find to the tallies.
+    pub fn run<Job>(
+        &self,
+        jobs: impl Iterator<Item = Job> + Send,
+        tallies: &mut [Tally],
+        work: impl Fn(&mut Hand<'a>, Job) -> Result<(), ScanError> + Sync,
+    ) -> Result<(), ScanError> {
+        let most = jobs.size_hint().1.unwrap_or(usize::MAX);
+        let (jobs, tallies) = (Mutex::new(jobs.fuse()), Mutex::new(tallies));
+        let take = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let shift = || {
+            let readers = self.layouts.map(Layout::reader);
+            let mut hand = Hand { readers, buffers: Default::default(), tallies: BTreeMap::new() };
+            // The only error is the cancellation, which the control remembers.
+            let _ = std::iter::from_fn(take).try_for_each(|job| {
+                self.control().proceed()?;
+                work(&mut hand, job)
+            });
+            let mut tallies = tallies.lock().unwrap_or_else(PoisonError::into_inner);
+            hand.tallies.into_iter().for_each(|(pair, tally)| tallies[pair].merge(tally));
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..self.threads.count.min(most) {
+                // Where a limit on processes refuses a thread, the others take its share.
+                let _ = std::thread::Builder::new().spawn_scoped(scope, shift);
+            }
+            shift();
+        });
+        self.control().proceed()
+    }
+
+    /// Does the same for each file, side by side.
+    pub fn for_both<T: Default + Send>(
+        &self,
+        work: impl Fn(&Reader, usize) -> Result<T, ScanError> + Sync,
+    ) -> Result<[T; 2], ScanError> {
+        let mut results = [T::default(), T::default()];
+        self.run(results.iter_mut().enumerate(), &mut [], |hand, (side, result)| {
+            work(&hand.readers[side], side).map(|done| *result = done)
+        })?;
+        Ok(results)
+    }
+}

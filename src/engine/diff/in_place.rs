@@ -1,0 +1,167 @@
+//! Comparing arrays index by index.
+
+use dumpview_formats::values::{Reader, Slab};
+use dumpview_formats::{ByteRange, Dims, ravel, unravel, volume};
+
+use super::crew::{Crew, Hand};
+use super::stored::plain_offset;
+use super::tally::{Pair, Tally};
+use super::tiles::{Tile, Walk};
+use crate::boxes::{grain_of, grown};
+use crate::scan::{ScanError, read_aligned};
+
+/// Read from each file in turn: both stay in the processor's cache until they are compared.
+const STEP_BYTES: u64 = 128 << 10;
+/// A tile of more than this, and than a thread's window, is one chunk, which is taken in parts.
+const WHOLE_TILE_BYTES: u64 = 16 << 20;
+
+/// Compares the pairs at these positions, whose shapes are equal.
+pub(super) fn compare(
+    crew: &Crew,
+    pairs: &[Pair],
+    chosen: &[usize],
+    tallies: &mut [Tally],
+) -> Result<(), ScanError> {
+    let walks: Vec<_> = chosen.iter().map(|&at| (at, Walk::of(&pairs[at]))).collect();
+    for &(at, walk) in &walks {
+        crew.control().expect(walk.elements(&pairs[at]).saturating_mul(pairs[at].element_size()));
+    }
+    let jobs = walks.iter().flat_map(|&(at, walk)| {
+        walk.tiles(&pairs[at], crew.window_bytes()).map(move |tile| (at, walk, tile))
+    });
+    crew.run(jobs, tallies, |hand, (at, walk, tile)| {
+        let Hand { readers, buffers, tallies } = hand;
+        let mut job =
+            Job { crew, pair: &pairs[at], readers, tally: tallies.entry(at).or_default() };
+        match tile.except_stored_in {
+            Some(side) => job.compare_unstored(&tile, side)?,
+            None if job.compare_plain(&tile, buffers) => {}
+            None => job.compare_decoded(&tile)?,
+        }
+        if walk != Walk::Sparse {
+            readers.iter().for_each(Reader::forget_chunks);
+        }
+        crew.control().advance(volume(&tile.extent).saturating_mul(pairs[at].element_size()));
+        Ok(())
+    })?;
+    for (at, _) in walks.into_iter().filter(|&(_, walk)| walk == Walk::Sparse) {
+        compare_fills(&pairs[at], &mut tallies[at]);
+    }
+    Ok(())
+}
+
+/// What neither file has written is one comparison, however much it is.
+fn compare_fills(pair: &Pair, tally: &mut Tally) {
+    let arrays = pair.arrays();
+    let rest = arrays[0].elements().saturating_sub(tally.visited);
+    if rest == 0
+        || arrays.iter().any(|array| array.chunks().is_some_and(|chunks| !chunks.lost.is_empty()))
+    {
+        return;
+    }
+    let [a, b] = arrays.map(|array| {
+        let size = array.element.size() as usize;
+        if array.fill.len() == size { array.fill.clone() } else { vec![0; size] }
+    });
+    let mut once = Tally::default();
+    pair.compare([&a, &b], &|_| [super::UNWRITTEN; 2].map(Dims::from_slice), &mut once);
+    let [compared, differing, unmeasured] =
+        [once.compared, once.differing, once.unmeasured].map(|count| count * rest);
+    tally.merge(Tally { compared, differing, unmeasured, ..once });
+}
+
+struct Job<'a> {
+    crew: &'a Crew<'a>,
+    pair: &'a Pair<'a>,
+    readers: &'a [Reader<'a>; 2],
+    tally: &'a mut Tally,
+}
+
+impl Job<'_> {
+    /// Compares a tile straight from the files, unless it is not one plain run in each.
+    fn compare_plain(&mut self, tile: &Tile, [buffer_a, buffer_b]: &mut [Vec<u8>; 2]) -> bool {
+        let (pair, count) = (self.pair, volume(&tile.extent));
+        let (arrays, sizes) = (pair.arrays(), pair.element_sizes());
+        let plain = |side: usize| {
+            let offset = plain_offset(arrays[side], &tile.start, &tile.extent)?;
+            let bytes = ByteRange::at(offset, count.saturating_mul(sizes[side]));
+            pair.layouts[side].source.holds(bytes).then_some(offset)
+        };
+        let Some(offsets) = plain(0).zip(plain(1)).map(<[u64; 2]>::from) else { return false };
+        let step = (STEP_BYTES / pair.element_size()).max(1);
+        for first in (0..count).step_by(step as usize) {
+            let range = |side: usize| {
+                ByteRange::at(
+                    offsets[side] + first * sizes[side],
+                    step.min(count - first) * sizes[side],
+                )
+            };
+            if let Some(a) = read_aligned(&pair.layouts[0].source, range(0), buffer_a)
+                && let Some(b) = read_aligned(&pair.layouts[1].source, range(1), buffer_b)
+            {
+                pair.compare(
+                    [a, b],
+                    &|position| indices_in(tile, first + position as u64),
+                    self.tally,
+                );
+            }
+        }
+        self.tally.visited += u128::from(count);
+        true
+    }
+
+    fn compare_decoded(&mut self, tile: &Tile) -> Result<(), ScanError> {
+        let (arrays, size) = (self.pair.arrays(), self.pair.element_size());
+        let budget = self.crew.window_bytes().max(WHOLE_TILE_BYTES) / size;
+        let part = grown(&Dims::from_elem(1, tile.extent.len()), &tile.extent, budget);
+        let is_one_chunk = arrays.map(|array| {
+            tile.cut(&Tile::whole(&array.shape).start, &grain_of(array)).take(2).count() == 1
+        });
+        self.tally.visited += u128::from(volume(&tile.extent));
+        for part in tile.cut(&tile.start, &part) {
+            self.crew.control().proceed()?;
+            let [a, b] = [0, 1].map(|side| {
+                self.readers[side].read_box(self.pair.ids[side], &part.start, &part.extent)
+            });
+            // A chunk that does not decode can claim any size.
+            if is_one_chunk[0] && is_all_missing(&a) || is_one_chunk[1] && is_all_missing(&b) {
+                break;
+            }
+            self.pair.compare_slabs(
+                [&a, &b],
+                &|position| indices_in(&part, position as u64),
+                self.tally,
+            );
+        }
+        Ok(())
+    }
+
+    /// Compares the parts of a tile for which one file has no chunk.
+    fn compare_unstored(&mut self, tile: &Tile, side: usize) -> Result<(), ScanError> {
+        let array = self.pair.arrays()[side];
+        let Some(chunks) = array.chunks() else { return self.compare_decoded(tile) };
+        let (origin, grid) = (Tile::whole(&array.shape).start, chunks.grid(&array.shape));
+        for part in tile.cut(&origin, &chunks.shape) {
+            let cell: Dims =
+                part.start.iter().zip(&chunks.shape).map(|(at, one)| at / one).collect();
+            if chunks
+                .stored
+                .binary_search_by_key(&ravel(&cell, &grid), |chunk| chunk.number)
+                .is_err()
+            {
+                self.compare_decoded(&part)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_all_missing(slab: &Slab) -> bool {
+    slab.missing.first().is_some_and(|run| run.len() == slab.elements().len())
+}
+
+fn indices_in(tile: &Tile, position: u64) -> [Dims; 2] {
+    let mut index = unravel(position, &tile.extent);
+    index.iter_mut().zip(&tile.start).for_each(|(at, start)| *at += start);
+    [index.clone(), index]
+}

@@ -1,0 +1,55 @@
+//! How much of an array its file really holds, which bounds the work that is spent on it.
+
+use dumpview_formats::{Array, Source, Storage, ravel, volume};
+
+/// The row-major position from which on no element can be read. None for an array in chunks, or
+/// one never written, which can have values anywhere.
+pub(super) fn readable_end(array: &Array, source: &Source) -> Option<u64> {
+    match array.storage {
+        Storage::Chunked(_) | Storage::Unwritten => None,
+        _ => {
+            let ends = (0..array.block_count()).rev().find_map(|position| {
+                let present = array.block_bytes(position).clipped_to(source.size()).len();
+                let first = || ravel(&array.block(position).start, &array.shape);
+                (present > 0).then(|| first().saturating_add(present / array.element.size()))
+            });
+            Some(ends.unwrap_or(0))
+        }
+    }
+}
+
+/// How many elements the stored chunks hold.
+pub(super) fn elements_in_chunks(array: &Array) -> u128 {
+    array.chunks().map_or(0, |chunks| {
+        let within = chunks.shape.iter().zip(&array.shape).map(|(one, all)| *one.min(all));
+        u128::from(volume(&within.collect::<Vec<_>>())) * chunks.stored.len() as u128
+    })
+}
+
+/// Where a box lies in the file, if it is one run of plain elements there.
+pub(super) fn plain_offset(array: &Array, start: &[u64], extent: &[u64]) -> Option<u64> {
+    let position = match (array.chunks(), array.partition()) {
+        (Some(chunks), _) => {
+            let cell: Vec<u64> =
+                start.iter().zip(&chunks.shape).map(|(at, one)| at / one).collect();
+            let number = ravel(&cell, &chunks.grid(&array.shape));
+            chunks.stored.binary_search_by_key(&number, |chunk| chunk.number).ok()?
+        }
+        (_, Some(partition)) => partition.parts_holding(*start.first()?..start[0] + 1).next()?,
+        _ => (0..array.block_count()).next()?,
+    };
+    let (block, size) = (array.block(position), array.element.size());
+    let within: Vec<u64> = start
+        .iter()
+        .zip(&block.start)
+        .map(|(at, first)| at.checked_sub(*first))
+        .collect::<Option<_>>()?;
+    let is_inside = (0..start.len()).all(|axis| within[axis] + extent[axis] <= block.extent[axis]);
+    let inner = extent.iter().position(|&len| len > 1).map_or(extent.len(), |axis| axis + 1);
+    let is_run = extent[inner..] == block.stored_shape[inner..];
+    let is_sound = !block.filtered
+        && !block.lost
+        && block.bytes.len() == volume(&block.stored_shape).saturating_mul(size);
+    let skipped = ravel(&within, &block.stored_shape).saturating_mul(size);
+    (is_inside && is_run && is_sound).then(|| block.bytes.start.saturating_add(skipped))
+}

@@ -1,0 +1,147 @@
+//! Cutting two arrays of one shape into the boxes that are compared.
+
+use dumpview_formats::{Dims, ravel, volume};
+use itertools::{Either, Itertools, izip};
+
+use super::stored::{elements_in_chunks, readable_end};
+use super::tally::Pair;
+use crate::boxes::{grain_of, grown, indices};
+
+const TILE_BYTES: u64 = 4 << 20;
+/// The largest tile that is made only so that no chunk of either file is split.
+const ALIGNED_BYTES: u64 = 16 << 20;
+/// A plain chunk of this size is a tile by itself, and so is compared straight from the file.
+const LONE_CHUNK_BYTES: u64 = 64 << 10;
+/// Arrays are walked whole if at least one element in so many is stored.
+const DENSITY: u128 = 8;
+
+/// A box of both arrays.
+#[derive(Clone)]
+pub(super) struct Tile {
+    pub start: Dims,
+    pub extent: Dims,
+    /// The file whose stored chunks are tiles of their own, and so are left out of this one.
+    pub except_stored_in: Option<usize>,
+}
+
+impl Tile {
+    pub fn whole(shape: &[u64]) -> Self {
+        Tile {
+            start: Dims::from_elem(0, shape.len()),
+            extent: shape.into(),
+            except_stored_in: None,
+        }
+    }
+
+    /// Its parts in each cell of a grid that begins at `origin`, row-major.
+    pub fn cut(&self, origin: &[u64], cell: &[u64]) -> impl Iterator<Item = Tile> + use<> {
+        let (tile, cell) = (self.clone(), Dims::from_slice(cell));
+        let lead: Dims = izip!(&tile.start, origin, &cell)
+            .map(|(at, origin, one)| (at - origin) % one)
+            .collect();
+        let counts: Dims = izip!(&tile.extent, &lead, &cell)
+            .map(|(len, lead, one)| (len + lead).div_ceil(*one))
+            .collect();
+        indices(&counts).map(move |index| {
+            let axes = (0..index.len()).map(|axis| {
+                let edge = |nth: u64| {
+                    (nth.saturating_mul(cell[axis]).saturating_sub(lead[axis]))
+                        .min(tile.extent[axis])
+                };
+                (tile.start[axis] + edge(index[axis]), edge(index[axis] + 1) - edge(index[axis]))
+            });
+            let (start, extent) = axes.unzip();
+            Tile { start, extent, except_stored_in: None }
+        })
+    }
+}
+
+/// How a pair of arrays is walked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Walk {
+    /// Tile after tile, up to this row-major position.
+    Dense(u64),
+    /// Only where either file has a chunk.
+    Sparse,
+}
+
+impl Walk {
+    pub fn of(pair: &Pair) -> Self {
+        let arrays = pair.arrays();
+        let ends = [0, 1].map(|side| readable_end(arrays[side], &pair.layouts[side].source));
+        let stored: u128 = arrays.map(elements_in_chunks).into_iter().fold(0, u128::saturating_add);
+        match ends.into_iter().flatten().min() {
+            Some(end) => Walk::Dense(end),
+            None if arrays[0].elements() / DENSITY >= stored => Walk::Sparse,
+            None => Walk::Dense(arrays[0].elements().try_into().unwrap_or(u64::MAX)),
+        }
+    }
+
+    /// About how many elements it visits.
+    pub fn elements(self, pair: &Pair) -> u64 {
+        let [a, b] = pair.arrays().map(elements_in_chunks);
+        match self {
+            Walk::Dense(end) => end,
+            Walk::Sparse => a.saturating_add(b).try_into().unwrap_or(u64::MAX),
+        }
+    }
+
+    /// Boxes that do not overlap. A single chunk may be larger than `window_bytes`.
+    pub fn tiles<'a>(
+        self,
+        pair: &Pair<'a>,
+        window_bytes: u64,
+    ) -> impl Iterator<Item = Tile> + Send + use<'a> {
+        let arrays = pair.arrays();
+        if let Walk::Dense(end) = self {
+            let (all, shape) = (Tile::whole(&arrays[0].shape), &arrays[0].shape);
+            let tiles = all.cut(&all.start, &tile_shape(pair, window_bytes));
+            return Either::Left(tiles.take_while(move |tile| ravel(&tile.start, shape) < end));
+        }
+        // The larger chunks lead, so that none is decoded for each of many small ones.
+        let leader = usize::from(volume(&grain_of(arrays[1])) > volume(&grain_of(arrays[0])));
+        Either::Right([(leader, None), (1 - leader, Some(leader))].into_iter().flat_map(
+            move |(side, except_stored_in)| {
+                let blocks = arrays[side].blocks();
+                blocks.map(move |block| Tile {
+                    start: block.start,
+                    extent: block.extent,
+                    except_stored_in,
+                })
+            },
+        ))
+    }
+}
+
+/// A shape that holds whole chunks of both arrays, as far as memory allows.
+fn tile_shape(pair: &Pair, window_bytes: u64) -> Dims {
+    let (arrays, size) = (pair.arrays(), pair.element_size());
+    let shape = &arrays[0].shape;
+    let [a, b] = arrays.map(|array| grown(&grain_of(array), shape, 1));
+    let bytes = |tile: &[u64]| volume(tile).saturating_mul(size);
+    let common: Dims =
+        izip!(&a, &b, shape).map(|(&a, &b, &all)| least_multiple(a, b).min(all.max(1))).collect();
+    let widest: Dims = a.iter().zip(&b).map(|(a, b)| *a.max(b)).collect();
+    if a == b && bytes(&a) >= LONE_CHUNK_BYTES {
+        a
+    } else if bytes(&common) <= ALIGNED_BYTES {
+        grown(&common, shape, TILE_BYTES / size)
+    } else if bytes(&widest) <= window_bytes {
+        grown(&widest, shape, ALIGNED_BYTES / size)
+    } else {
+        let [_, larger] = [a, b]
+            .into_iter()
+            .sorted_by_key(|grain| volume(grain))
+            .collect_array()
+            .expect("two grains");
+        grown(&larger, &widest, window_bytes / size)
+    }
+}
+
+fn least_multiple(a: u64, b: u64) -> u64 {
+    let (mut divisor, mut rest) = (a, b);
+    while rest > 0 {
+        (divisor, rest) = (rest, divisor % rest);
+    }
+    (a / divisor).saturating_mul(b)
+}
