@@ -148,7 +148,7 @@ mod tests {
         let given = ["check", ":", "", "%", "%x", "a b"].map(OsString::from);
         let call = Call { ranks: 3, screen: Screen { coloured: [true, false], is_terminal: true } };
         let mut command_line = [vec!["core".into()], call.arguments(&given)].concat();
-        assert!(command_line.iter().all(|argument| argument != ":" && argument != ""));
+        assert!(command_line.iter().all(|argument| argument != ":" && !argument.is_empty()));
         assert_eq!(Call::take_from(&mut command_line), Some(call));
         assert_eq!(command_line[1..], given);
     }
