@@ -42,7 +42,7 @@ dumpview_formats::codes! {
          restart from an earlier point left later files behind.",
         "move the files of the abandoned run elsewhere";
     LAYOUT_CHANGED: Warning "series.layout_changed",
-        "An array has another type or row shape than in the previous checkpoint. New arrays are a \
+        "An array has another type, rank or number of components than in the previous checkpoint. New arrays are a \
          warning for Shamrock, whose fields are fixed, and otherwise a note.",
         "if the setup was changed on purpose, `--ignore series.layout_changed`";
     SIZE_DROP: Warning "series.size_drop",
@@ -57,7 +57,7 @@ dumpview_formats::codes! {
         "take the previous checkpoint, unless the code leaves out empty chunks";
     COMPANION: Error "series.companion",
         "A Shamrock dump's `.json` companion is cut, or missing while other dumps have one. Shamrock refuses \
-         to restart from it.",
+         to restart from it. If only later dumps have one, this is a warning.",
         "`dumpview latest --set-aside {dir}` moves the dump out of the way";
     MISSING_PARTS: Error "series.missing_parts",
         "A multi-file snapshot has a gap in its part numbers, or fewer parts than it declares. Fewer than \

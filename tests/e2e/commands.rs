@@ -140,10 +140,10 @@ fn a_closed_pipe_keeps_the_verdict_and_a_full_disk_is_reported() {
         .tells("No space left");
 }
 
-/// A deep check that would take minutes, once it is reading the data.
+/// A deep check that would take many seconds, once it is reading the data.
 pub fn endless_check(scratch: &Scratch) -> std::process::Child {
     let path = scratch.path("huge.sham");
-    SphDump { sparse: true, ..SphDump::of_size(500 << 30) }.write(&path);
+    SphDump { sparse: true, ..SphDump::of_size(60 << 30) }.write(&path);
     let child = command()
         .args(["check", "--deep", "--json"])
         .arg(path)

@@ -80,6 +80,7 @@ for step, (names, rows, kind) in enumerate([('ab', 4, 'f8'), ('ab', 3, 'f8'), ('
     with h5py.File(f'{arguments[0]}/out_{step}00.h5', 'w') as file:
         for name in names:
             file.create_dataset(f'data/{step}00/{name}', (4, 10), kind, chunks=(1, 10))[:rows] = 1
+        file['particles_along_the_last_axis'] = np.ones((3, 50 + step))
 ");
     if scratch.path("out_000.h5").exists() {
         let expected = [

@@ -1,9 +1,12 @@
 //! Checking one snapshot as a member of its series.
 
+use std::fs::File;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use dumpview_formats::{Finding, Format, Severity, Value, text};
 use itertools::Itertools;
+use serde::de::IgnoredAny;
 
 use super::naming::Name;
 use super::succession::nowhere;
@@ -13,6 +16,8 @@ use crate::{CheckOptions, Checkpoint, OpenError, Report, Verdict, check_after, c
 
 /// How far back to look for a predecessor that is not itself damaged.
 const LOOK_BACK: usize = 3;
+/// How many checkpoints on each side are asked whether the run writes companions.
+const NEIGHBOURS: usize = 12;
 
 /// A file that could not be opened.
 #[derive(Debug)]
@@ -129,33 +134,25 @@ impl Series {
     fn missing_companion(&self, position: usize) -> Option<Finding> {
         let companion = companion_of(self.snapshots[position].first())?;
         let name = name_of(&companion);
-        let message = match std::fs::File::open(&companion) {
-            Ok(file) => {
-                let error = serde_json::from_reader::<_, serde::de::IgnoredAny>(
-                    std::io::BufReader::new(file),
-                )
-                .err()?;
-                format!("its companion {name} is not valid JSON: {error}")
-            }
-            Err(_) => {
-                let (before, _) = self.around_by_name(position);
-                let has_one = |&other: &usize| {
-                    companion_of(self.snapshots[other].first()).is_some_and(|path| path.exists())
-                };
-                let (_, after) = self.around_by_name(position);
-                let with_one = before
-                    .iter()
-                    .rev()
-                    .chain(after)
-                    .take(4 * LOOK_BACK)
-                    .find(|other| has_one(other))?;
-                format!(
-                    "its companion {name} is missing, though {} has one",
-                    self.snapshots[*with_one].first().name()
-                )
-            }
-        };
-        Some(nowhere(&codes::COMPANION, message))
+        if companion.is_file() {
+            let text = BufReader::new(File::open(&companion).ok()?);
+            let error = serde_json::from_reader::<_, IgnoredAny>(text).err()?;
+            return Some(nowhere(
+                &codes::COMPANION,
+                format!("its companion {name} is not valid JSON: {error}"),
+            ));
+        }
+        let (before, after) = self.around_by_name(position);
+        let member = |&other: &usize| self.snapshots[other].first();
+        let has_one = |member: &&Member| companion_of(member).is_some_and(|path| path.exists());
+        let earlier = before.iter().rev().take(NEIGHBOURS).map(member).find(has_one);
+        let other = earlier.or_else(|| after.iter().take(NEIGHBOURS).map(member).find(has_one))?;
+        let finding = nowhere(
+            &codes::COMPANION,
+            format!("its companion {name} is missing, though {} has one", other.name()),
+        );
+        // If only later dumps have them, companions may have been switched on since.
+        Some(if earlier.is_some() { finding } else { finding.severity(Severity::Warning) })
     }
 
     fn missing_parts(&self, position: usize, declared: Option<u64>) -> Option<Finding> {

@@ -12,6 +12,8 @@ use crate::{Checkpoint, codes};
 
 /// Arrays that differ only in a number and are more than this many are grids, which come and go.
 const MANY_ALIKE: usize = 8;
+/// A last axis up to this long holds the components of a vector or a tensor.
+const MOST_COMPONENTS: u64 = 9;
 
 /// Findings about how a checkpoint differs from its predecessor. They concern no bytes.
 pub fn compare(checkpoint: &Checkpoint, previous: &Predecessor) -> Vec<Finding> {
@@ -113,21 +115,11 @@ impl Pair<'_> {
     }
 
     fn changed_layout(&self) -> Option<Finding> {
-        let row_type = |array: &Array| {
-            (
-                array.element.number().map(|number| (number.is_float(), number.size)),
-                array.shape.len(),
-                array.row_len(),
-            )
-        };
         let alike =
             self.checkpoint.layout.arrays.iter().map(|array| without_numbers(&array.path)).counts();
         let is_grid = |array: &Array| alike[&without_numbers(&array.path)] > MANY_ALIKE;
         let differs = |(array, was): &(&Array, &Array)| {
-            array.elements() > 0
-                && was.elements() > 0
-                && row_type(array) != row_type(was)
-                && !is_grid(array)
+            array.elements() > 0 && was.elements() > 0 && is_retyped(array, was) && !is_grid(array)
         };
         let changed = self.shared().filter(differs).collect_vec();
         let (array, was) = changed.first()?;
@@ -169,6 +161,19 @@ impl Pair<'_> {
             finding.severity(Severity::Note).hint("nothing: runs add arrays as they go")
         })
     }
+}
+
+/// Whether the type, the rank or the number of components differs. Any other axis may count
+/// particles or mesh blocks, whose number changes in a healthy run.
+fn is_retyped(array: &Array, was: &Array) -> bool {
+    let kind = |array: &Array| {
+        (array.element.number().map(|number| (number.is_float(), number.size)), array.shape.len())
+    };
+    let components = |array: &Array| {
+        array.shape.get(1..)?.last().copied().filter(|&last| last <= MOST_COMPONENTS)
+    };
+    kind(array) != kind(was)
+        || components(array).zip(components(was)).is_some_and(|(now, then)| now != then)
 }
 
 /// The first part of the array that was stored before and is unwritten now, in words.

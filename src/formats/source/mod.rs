@@ -10,10 +10,14 @@ use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, SystemTime};
 
 use crate::{ByteRange, text};
 use mapping::Mapping;
 use pages::PageCache;
+
+/// A few ticks of the coarse clock that stamps files.
+const CLOCK_TICKS: Duration = Duration::from_millis(30);
 
 /// Why a file could not be opened.
 #[derive(Debug, thiserror::Error)]
@@ -61,12 +65,12 @@ enum Backing {
 struct Stamp {
     inode: u64,
     size: u64,
-    modified: (i64, i64),
+    modified: Option<SystemTime>,
 }
 
 impl From<&Metadata> for Stamp {
     fn from(metadata: &Metadata) -> Self {
-        let modified = (metadata.mtime(), metadata.mtime_nsec());
+        let modified = metadata.modified().ok();
         Stamp { inode: metadata.ino(), size: metadata.len(), modified }
     }
 }
@@ -218,6 +222,9 @@ impl Source {
     /// What has happened to the file since it was opened, if anything.
     pub fn disturbance(&self) -> Option<Disturbance> {
         let Backing::File { file, opened_as, mapping, .. } = &self.backing else { return None };
+        // A write within the same tick of the clock as the last one leaves the time as it was.
+        let age = opened_as.modified.and_then(|modified| modified.elapsed().ok());
+        std::thread::sleep(CLOCK_TICKS.saturating_sub(age.unwrap_or(CLOCK_TICKS)));
         let differs =
             |now: io::Result<Metadata>| now.map_or(true, |m| Stamp::from(&m) != *opened_as);
         if differs(file.metadata()) || differs(self.path.metadata()) {
