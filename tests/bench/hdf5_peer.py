@@ -32,7 +32,12 @@ def deflated(path: str) -> None:
     with h5py.File(path, "w") as file:
         fill(
             file.create_dataset(
-                "rho", (1 << 26,), "f4", chunks=(1 << 18,), shuffle=True, compression="gzip"
+                "rho",
+                (1 << 26,),
+                "f4",
+                chunks=(1 << 18,),
+                shuffle=True,
+                compression="gzip",
             )
         )
 
@@ -47,7 +52,13 @@ def reduce(path: str) -> None:
     """Prints what a deep check works out."""
     with h5py.File(path, "r") as file:
         values = file["rho"][...]
-    print(values.min(), values.max(), values.mean(), np.isnan(values).sum(), np.isinf(values).sum())
+    print(
+        values.min(),
+        values.max(),
+        values.mean(),
+        np.isnan(values).sum(),
+        np.isinf(values).sum(),
+    )
 
 
 JOBS: dict[str, Callable[[str], None]] = {

@@ -102,7 +102,8 @@ fn conforming_files_earn_no_complaint_and_the_others_only_notes() {
 
 #[test]
 fn nonconforming_metadata_is_a_note() {
-    let cases: [(&str, &str, &[u8], &[u8], &str); 6] = [
+    type Case<'a> = (&'a str, &'a str, &'a [u8], &'a [u8], &'a str);
+    let cases: [Case; 6] = [
         ("/data/5/meshes/E", "geometry", b"cartesian", b"hexagonal", "`geometry` is \\\"hexagonal"),
         ("/data/5/meshes/B_rz", "geometryParameters", b"m=2", b"m=7", "number of modes"),
         (

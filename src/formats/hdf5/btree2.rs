@@ -34,7 +34,9 @@ pub fn walk(probe: &Probe, at: Pointer, record_type: u64, visit: Visit) {
 
 /// Checks a tree whose records are not needed.
 pub fn verify(probe: &Probe, at: Pointer, record_type: u64) {
-    walk(probe, at, record_type, &mut |record| drop(probe.or_lose(Loss::Nothing, record)));
+    walk(probe, at, record_type, &mut |record| {
+        probe.or_lose(Loss::Nothing, record);
+    });
 }
 
 struct Tree<'a> {

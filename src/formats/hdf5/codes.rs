@@ -1,7 +1,7 @@
 //! The findings of HDF5 files.
 
-const EARLIER: &str = "restart from an earlier checkpoint; `dumpview ls {file}` lists the datasets \
-    that can still be read";
+const EARLIER: &str = "`dumpview latest {dir}` finds the newest good checkpoint; \
+    `dumpview ls {file}` lists the datasets that can still be read";
 
 crate::codes! {
     NO_SUPERBLOCK: Error "hdf5.no_superblock",
@@ -12,12 +12,12 @@ crate::codes! {
     NEVER_FLUSHED: Error "hdf5.never_flushed",
         "The superblock is there but the root group was never written: the writer died before its \
          first flush. Raw data may be present, without names, types or shapes.",
-        "restart from an earlier checkpoint";
+        "`dumpview latest {dir}` finds the newest good checkpoint";
     TRUNCATED: Error "hdf5.truncated",
         "The file is shorter than its superblock says: a full disk, an exceeded quota or an \
          interrupted copy. libhdf5 refuses the whole file.",
-        "copy the file again if it is a copy, or restart from an earlier checkpoint; datasets that \
-         are not listed as lost can still be read by dumpview";
+        "if this is a copy, copy it again; else `dumpview latest {dir}` finds the newest good \
+         checkpoint, and `dumpview ls {file}` lists the datasets that can still be read";
     NOT_CLOSED: Warning "hdf5.not_closed",
         "The superblock says that a writer has the file open: it is still running, or died. What \
          it wrote after its last flush is not reachable. This is an error in a version 3 \

@@ -236,7 +236,10 @@ fn read_old_prefix<'a>(probe: &'a Probe<'a>, at: Pointer) -> Read<Prefix<'a>> {
     cursor.uint("reference count", 4)?;
     let size = cursor.uint("header size", 4)?;
     cursor.bytes("padding", 4)?;
-    Ok((probe.enter(&OLD_HEADER, at, 16 + size)?, 16, Framing::Old { stated, found: 0 }))
+    // Not entered: the walk reads each object once, and remembering all headers twice is slow.
+    let block = probe.fetch(OLD_HEADER.name, at, 16 + size)?;
+    probe.spend(size, prefix.range())?;
+    Ok((block, 16, Framing::Old { stated, found: 0 }))
 }
 
 fn read_new_prefix<'a>(probe: &'a Probe<'a>, at: Pointer, flags: u64) -> Read<Prefix<'a>> {

@@ -10,7 +10,6 @@ use super::message::link::Link;
 use super::probe::Probe;
 use super::{dense, heap_refs, message, symbol_table};
 
-#[expect(clippy::large_enum_variant, reason = "there is one at a time, and most are datasets")]
 pub enum Object {
     /// With its links, sorted by name.
     Group(Vec<Link>),
@@ -31,7 +30,7 @@ impl Object {
         visit_attributes(&header, &mut |attribute| {
             probe.or_lose(Loss::Attributes, heap_refs::verify_attribute(probe, &attribute));
         });
-        for message in &header.messages {
+        for message in header.messages.iter().filter(|message| message::is_minor(message.kind)) {
             let read = message::read_minor(message.kind, message.flags, &mut header.body(message));
             header.or_lose(Loss::Nothing, read);
         }

@@ -61,16 +61,18 @@ fn stretches(catalog: &Catalog, mut damage: Vec<Damage>) -> Vec<Stretch> {
             damage: vec![damage],
         }
     };
-    let join = |mut a: Stretch, b: Stretch| {
-        if b.range.start > a.range.end.saturating_add(NEAR) {
-            return Err((a, b));
+    let mut all: Vec<Stretch> = Vec::new();
+    for next in damage.into_iter().map(single) {
+        match all.last_mut() {
+            Some(last) if next.range.start <= last.range.end.saturating_add(NEAR) => {
+                last.range = last.range.hull(next.range);
+                last.zeros = last.zeros.into_iter().chain(next.zeros).max_by_key(|run| run.len());
+                last.damage.extend(next.damage);
+            }
+            _ => all.push(next),
         }
-        a.range = a.range.hull(b.range);
-        a.zeros = a.zeros.into_iter().chain(b.zeros).max_by_key(|run| run.len());
-        a.damage.extend(b.damage);
-        Ok(a)
-    };
-    damage.into_iter().map(single).coalesce(join).collect()
+    }
+    all
 }
 
 fn finding(

@@ -74,7 +74,13 @@ pub fn name(kind: u16) -> &'static str {
     }
 }
 
-/// Reads the messages that nothing else depends on.
+/// Whether nothing else depends on this kind of message.
+pub fn is_minor(kind: u16) -> bool {
+    matches!(kind, COMMENT | OLD_TIME | TIME | REFERENCE_COUNT | GROUP_INFO)
+        || name(kind) == UNKNOWN
+}
+
+/// Reads a message that [`is_minor`].
 pub fn read_minor(kind: u16, flags: u8, body: &mut Cursor) -> Read<()> {
     match kind {
         COMMENT => drop(body.text("comment", body.left())?),
@@ -100,7 +106,7 @@ pub fn read_minor(kind: u16, flags: u8, body: &mut Cursor) -> Read<()> {
                 body.uint("estimated link name length", 2)?;
             }
         }
-        _ if flags & ESSENTIAL != 0 && name(kind) == UNKNOWN => {
+        _ if flags & ESSENTIAL != 0 => {
             let complaint = format!("has type {kind} and is marked as essential");
             return Err(body.fault(Cause::Unsupported, complaint));
         }

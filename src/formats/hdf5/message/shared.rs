@@ -24,7 +24,9 @@ pub struct SharedHeap {
 
 /// The headers that messages were borrowed from, and where in them each message lies.
 #[derive(Default)]
-pub struct Lenders(RefCell<BTreeMap<(u64, u16), (Pointer, Read<ByteRange>)>>);
+pub struct Lenders(RefCell<BTreeMap<(u64, u16), Loan>>);
+
+type Loan = (Pointer, Read<ByteRange>);
 
 impl Lenders {
     /// They need not be linked into any group.

@@ -43,7 +43,7 @@ impl KeyRule {
         let row = piece.first_row();
         let before = piece.reader.rows(piece.array_id, row.saturating_sub(1)..row).complete();
         let mut previous =
-            before.and_then(|slab| slab.integers().pop()).map_or(0, |key| key as i64);
+            before.and_then(|slab| slab.integers().pop()).map_or(i64::MIN, |key| key as i64);
         for position in 0..piece.values.len() {
             let key = piece.values.integer(position) as i64;
             if key < previous {
