@@ -83,7 +83,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         context.out.lines(array_table(layout, &ids).lines(""));
     }
     let incomplete = ids.iter().any(|&id| !layout.arrays[id].is_complete_in(&layout.source))
-        || args.arrays.is_empty() && salvage::may_have_lost_arrays(&checkpoint);
+        || args.arrays.is_empty() && checkpoint.may_have_lost_arrays();
     Ok(salvage::tell_of_damage(&checkpoint, context).max(if incomplete {
         Status::Bad
     } else {

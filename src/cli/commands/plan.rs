@@ -120,7 +120,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         None => compare_all(args, arrays, &ids, &readers, context),
     };
     let incomplete = ids.iter().any(|&id| !arrays[id].is_complete_in(source))
-        || args.arrays.is_empty() && salvage::may_have_lost_arrays(&checkpoint);
+        || args.arrays.is_empty() && checkpoint.may_have_lost_arrays();
     let status = status.max(salvage::tell_of_damage(&checkpoint, context));
     Ok(if incomplete { Status::Bad } else { status })
 }

@@ -15,18 +15,13 @@ pub fn select(
 ) -> Result<Option<Vec<ArrayId>>, Failure> {
     match select_arrays(&checkpoint.layout.arrays, names) {
         Ok(ids) => Ok(Some(ids)),
-        Err(error @ SelectError::Unknown { .. }) if may_have_lost_arrays(checkpoint) => {
+        Err(error @ SelectError::Unknown { .. }) if checkpoint.may_have_lost_arrays() => {
             tell_of_damage(checkpoint, context);
             context.complain(&Failure::at(checkpoint.path(), error));
             Ok(None)
         }
         Err(error) => Err(Failure::at(checkpoint.path(), error)),
     }
-}
-
-/// Whether the file may have had more arrays than can be listed.
-pub fn may_have_lost_arrays(checkpoint: &Checkpoint) -> bool {
-    checkpoint.may_have_lost_arrays()
 }
 
 /// Says on standard error what is wrong with the file, if anything. The status is that of an

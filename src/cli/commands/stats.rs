@@ -99,7 +99,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     let status = salvage::tell_of_damage(&checkpoint, context);
     let missing = missing_lines(layout, &all, &findings);
     let incomplete =
-        !missing.is_empty() || args.arrays.is_empty() && salvage::may_have_lost_arrays(&checkpoint);
+        !missing.is_empty() || args.arrays.is_empty() && checkpoint.may_have_lost_arrays();
     context.out.aside(missing);
     Ok(if incomplete { Status::Bad } else { status })
 }

@@ -46,6 +46,8 @@ impl Line {
 
     /// Appends styled text.
     pub fn styled(mut self, style: Style, text: impl AsRef<str>) -> Self {
+        // Most lines are one cell of a table, which may have a million of them.
+        self.0.reserve_exact(1);
         self.0.push((style, text::printable(text.as_ref()).into_owned()));
         self
     }

@@ -176,12 +176,14 @@ impl<'a> Report<'a> {
 /// The holes in file order, those that touch made one.
 fn joined(mut holes: Vec<Hole>) -> Vec<Hole> {
     holes.sort_by_key(|hole| hole.range.start);
-    let join = |first: Hole, next: Hole| {
-        if next.range.start > first.range.end {
-            return Err((first, next));
+    holes.dedup_by(|next, first| {
+        let touches = next.range.start <= first.range.end;
+        if touches {
+            first.range = first.range.hull(next.range);
+            first.severity = first.severity.max(next.severity);
+            first.lost = first.lost.take().or(next.lost.take());
         }
-        let (range, severity) = (first.range.hull(next.range), first.severity.max(next.severity));
-        Ok(Hole { range, severity, evidence: first.evidence, lost: first.lost.or(next.lost) })
-    };
-    holes.into_iter().coalesce(join).collect()
+        touches
+    });
+    holes
 }
