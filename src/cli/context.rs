@@ -106,6 +106,10 @@ impl Context {
     pub fn complain(&self, failure: &Failure) -> Status {
         match failure {
             Failure::Refused(cause) => self.out.tell(cause),
+            Failure::Damaged(cause) => {
+                self.out.tell(cause);
+                return Status::Bad;
+            }
             Failure::Quoting(cause, lines) => {
                 self.out.tell(cause);
                 self.out.aside(lines.iter().map(|line| Line::from("  | ").plain(line)));

@@ -49,6 +49,8 @@ pub enum Failure {
     Refused(String),
     /// The cause, and the lines that another program printed about it; exit 2.
     Quoting(String, Vec<String>),
+    /// The damage to an input that the command needs whole; exit 1.
+    Damaged(String),
     /// A signal asked it to stop.
     Interrupted,
 }

@@ -3,6 +3,7 @@
 //! Only the main thread may use a [`World`]. Unless it says otherwise, each method is collective:
 //! all ranks call it, in the same order.
 
+use std::cmp::Ordering;
 use std::fmt::Display;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -173,6 +174,28 @@ impl World {
         starts.iter().map(|&start| decode(&bytes[start as usize..])).collect()
     }
 
+    /// Gives each rank its value of those in rank order, and returns what each gave to this one.
+    pub fn exchange<T: Serialize + DeserializeOwned>(self, values: Vec<T>) -> Vec<T> {
+        // In round `n`, the ranks whose numbers add up to `n` swap, the lower one sending first.
+        let mut values: Vec<_> = values.into_iter().enumerate().collect();
+        values.rotate_left((self.size - self.rank) % self.size);
+        let swapped = values.into_iter().map(|(other, value)| match self.rank.cmp(&other) {
+            Ordering::Equal => value,
+            Ordering::Less => {
+                self.send(other, &value);
+                self.receive(other)
+            }
+            Ordering::Greater => {
+                let received = self.receive(other);
+                self.send(other, &value);
+                received
+            }
+        });
+        let mut received: Vec<T> = swapped.collect();
+        received.rotate_left(self.rank);
+        received
+    }
+
     /// This rank's own value if all ranks succeeded; otherwise the failure of the lowest rank that
     /// failed, on all ranks. So `?` after it never leaves another rank waiting.
     pub fn agree<T>(self, result: Result<T, Failure>) -> Result<T, Failure> {
@@ -209,6 +232,18 @@ impl World {
         let receiver = all.process_at_rank(rank as i32);
         receiver.synchronous_send(&(bytes.len() as u64));
         bytes.chunks(LONGEST_MESSAGE).for_each(|part| receiver.send(part));
+    }
+
+    /// A rank that is waiting to send to this one, if there is any now; not collective.
+    pub fn caller(self) -> Option<usize> {
+        let status = self.communicator().any_process().immediate_probe()?;
+        Some(status.source_rank() as usize)
+    }
+
+    /// The next rank that sends to this one, and its value; not collective.
+    pub fn receive_any<T: DeserializeOwned>(self) -> (usize, T) {
+        let rank = self.communicator().any_process().probe().source_rank() as usize;
+        (rank, self.receive(rank))
     }
 
     /// The next value that one rank sends to this one; not collective.

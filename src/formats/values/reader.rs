@@ -78,6 +78,7 @@ pub struct Reader<'a> {
     pub source: &'a Source,
     /// Its arrays.
     pub arrays: &'a [Array],
+    cache_bytes: usize,
     decoder: RefCell<Decoder>,
     decoded: RefCell<VecDeque<((ArrayId, u64), Decoded)>>,
 }
@@ -85,7 +86,13 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// A reader with an empty cache.
     pub fn new(source: &'a Source, arrays: &'a [Array]) -> Self {
-        Reader { source, arrays, decoder: RefCell::default(), decoded: RefCell::default() }
+        let (decoder, decoded) = Default::default();
+        Reader { source, arrays, cache_bytes: CACHE_BYTES, decoder, decoded }
+    }
+
+    /// Sets how many bytes of decoded chunks it keeps, beyond the last two.
+    pub fn caching(self, cache_bytes: usize) -> Self {
+        Reader { cache_bytes, ..self }
     }
 
     /// Frees the chunks that it keeps, for work that will not come back to them.
@@ -255,7 +262,7 @@ impl<'a> Reader<'a> {
         let size_of = |decoded: &Decoded| decoded.as_ref().map_or(0, |bytes| bytes.len());
         let mut held = size_of(&decoded) + cache.iter().map(|(_, old)| size_of(old)).sum::<usize>();
         // Two chunks always stay, however large, for rules that read two arrays side by side.
-        while cache.len() >= CACHE_BLOCKS || (held > CACHE_BYTES && cache.len() > 1) {
+        while cache.len() >= CACHE_BLOCKS || (held > self.cache_bytes && cache.len() > 1) {
             held -= cache.pop_front().map_or(0, |(_, old)| size_of(&old));
         }
         cache.push_back(((id, block.id), decoded.clone()));

@@ -133,7 +133,7 @@ impl Runner for Ranks {
             _ if checkpoint.layout.source.disturbance() == Some(Disturbance::Changed) => {
                 Ok(Totals::new(scan))
             }
-            Err(Failure::Refused(cause) | Failure::Quoting(cause, _)) => {
+            Err(Failure::Refused(cause) | Failure::Damaged(cause) | Failure::Quoting(cause, _)) => {
                 Err(ScanError::Failed(cause))
             }
         }
