@@ -8,7 +8,8 @@ use dumpview_engine::codes::code_named;
 use dumpview_formats::{Code, FORMATS, Format, format_named};
 
 use crate::commands::{
-    check, diff, explain, extract, generate, info, inspect, latest, ls, plan, repack, seal, stats,
+    check, concat, diff, explain, extract, generate, info, inspect, latest, ls, plan, repack, seal,
+    stats,
 };
 use crate::{Context, Outcome};
 
@@ -51,6 +52,7 @@ enum Command {
     Diff(diff::Args),
     Extract(extract::Args),
     Repack(repack::Args),
+    Concat(concat::Args),
     Generate(generate::Args),
 }
 
@@ -70,6 +72,7 @@ impl Cli {
             Some(Command::Diff(args)) => diff::run(args, context),
             Some(Command::Extract(args)) => extract::run(args, context),
             Some(Command::Repack(args)) => repack::run(args, context),
+            Some(Command::Concat(_)) => context.hand_over("joining"),
             Some(Command::Generate(args)) => generate::run(args, context),
         }
     }

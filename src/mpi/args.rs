@@ -8,7 +8,7 @@ use dumpview_cli::{Common, Context, Outcome};
 
 use crate::scan::Ranks;
 use crate::world::World;
-use crate::{repack, report};
+use crate::{concat, repack, report};
 
 /// The MPI core of dumpview. `dumpview --np N` starts it, and so can mpirun or srun
 #[derive(Parser)]
@@ -27,6 +27,7 @@ enum Command {
     Seal(seal::Args),
     Stats(stats::Args),
     Repack(commands::repack::Args),
+    Concat(commands::concat::Args),
     #[command(name = REPORT_COMMAND, hide = true)]
     Report(report::Args),
 }
@@ -40,6 +41,7 @@ impl Cli {
             | Command::Seal(seal::Args { scan, .. })
             | Command::Stats(stats::Args { scan, .. })
             | Command::Repack(commands::repack::Args { scan, .. }) => Some(scan.clone()),
+            Command::Concat(_) => None,
             Command::Report(_) => Some(ScanFlags::default()),
         }
     }
@@ -52,6 +54,7 @@ impl Cli {
             Command::Seal(args) => ranks.run_command(context, || seal::run(args, context)),
             Command::Stats(args) => ranks.run_command(context, || stats::run(args, context)),
             Command::Repack(args) => repack::run(args, context, world, ranks),
+            Command::Concat(args) => concat::run(args, context, world),
             Command::Report(args) => ranks.run_command(context, || report::run(args, context)),
         }
     }

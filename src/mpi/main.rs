@@ -1,7 +1,9 @@
 //! The MPI core of dumpview: the only binary that links MPI and libhdf5.
 
 mod args;
+mod concat;
 pub mod file;
+pub mod h5;
 mod input;
 mod reader;
 mod relay;

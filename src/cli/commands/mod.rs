@@ -1,6 +1,7 @@
 //! One module per command: its flags as `Args`, and `run`.
 
 pub mod check;
+pub mod concat;
 pub mod diff;
 pub mod explain;
 pub mod extract;

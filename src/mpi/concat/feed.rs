@@ -1,0 +1,131 @@
+//! Reading what one input gives to one column.
+
+use dumpview_formats::codec::Decoder;
+use dumpview_formats::values::{Reader, Slab};
+use dumpview_formats::{Array, ArrayId, Block, Dims, Storage, ravel, unravel};
+
+use super::fault::{self, Failure, Result};
+use super::keys::Events;
+use super::outline::Stored;
+use super::plan::Column;
+use super::shares::positions_in;
+
+/// Boxes are given in the indices of the output, and lie within this input's rows.
+pub struct Feed<'a> {
+    pub column: &'a Column,
+    /// A reader of the one array.
+    pub reader: Reader<'a>,
+    /// The row of the output that the array begins at.
+    pub first_row: u64,
+    /// If the array's values become keys: the events of this input, and how many came before.
+    pub events: Option<(&'a Events, u64)>,
+}
+
+impl Feed<'_> {
+    fn array(&self) -> &Array {
+        &self.reader.arrays[0]
+    }
+
+    fn own(&self, start: &[u64]) -> Dims {
+        let mut start = Dims::from_slice(start);
+        start[0] -= self.first_row;
+        start
+    }
+
+    fn keeps_elements(&self) -> bool {
+        self.events.is_none() && self.array().element.size() == self.column.model.element_size
+    }
+
+    /// Whether the box was never written, and reads the same if the output leaves it so.
+    pub fn is_blank(&self, start: &[u64], extent: &[u64]) -> bool {
+        let (array, row) = (self.array(), start[0] - self.first_row);
+        let is_unwritten = match &array.storage {
+            Storage::Chunked(chunks) => {
+                positions_in(row..row + extent[0], chunks, &array.shape, &chunks.stored).is_empty()
+            }
+            storage => matches!(storage, Storage::Unwritten),
+        };
+        is_unwritten && self.keeps_elements() && array.fill == self.column.model.fill
+    }
+
+    /// The stored chunk that can stand for the box as it is, once it has been seen to decode.
+    pub fn chunk_for(
+        &self,
+        start: &[u64],
+        extent: &[u64],
+        decoder: &mut Decoder,
+    ) -> Result<Option<Vec<u8>>> {
+        let (array, column) = (self.array(), self.column);
+        let fits = self.keeps_elements() && extent[0] == column.piece[0];
+        let Some(chunks) =
+            array.chunks().filter(|_| fits && column.lines_up(&Stored::of(array), self.first_row))
+        else {
+            return Ok(None);
+        };
+        let cell: Dims =
+            self.own(start).iter().zip(&chunks.shape).map(|(at, one)| at / one).collect();
+        let number = ravel(&cell, &chunks.grid(&array.shape));
+        match chunks.stored.binary_search_by_key(&number, |chunk| chunk.number) {
+            Ok(position) if chunks.stored[position].skipped_filters == 0 => {
+                verified(&self.reader, array, &array.block(position), decoder).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The elements of the box, as the output has them.
+    pub fn read(&self, start: &[u64], extent: &[u64]) -> Result<Vec<u8>> {
+        let start = self.own(start);
+        let slab = read_whole(&self.reader, 0, &start, extent)?;
+        if let Some((events, before)) = self.events {
+            let rows = events.rows_of(&slab, start[0], &self.reader, 0)?;
+            return Ok(rows.into_iter().flat_map(|row| (before + row).to_le_bytes()).collect());
+        }
+        if self.keeps_elements() {
+            return Ok(slab.bytes);
+        }
+        let (model, strings) = (&self.column.model, slab.elements());
+        let size = model.element_size as usize;
+        let mut longer = vec![model.padding.unwrap_or(0); strings.len() * size];
+        for (room, string) in longer.chunks_exact_mut(size).zip(strings) {
+            room[..string.len()].copy_from_slice(string);
+        }
+        Ok(longer)
+    }
+}
+
+/// A box of an array, or the reason why part of it cannot be read.
+pub fn read_whole(reader: &Reader, id: ArrayId, start: &[u64], extent: &[u64]) -> Result<Slab> {
+    let (slab, array) = (reader.read_box(id, start, extent), &reader.arrays[id]);
+    let Some(missing) = slab.missing.first() else { return Ok(slab) };
+    let mut index = unravel(missing.start as u64, extent);
+    index.iter_mut().zip(start).for_each(|(at, start)| *at += start);
+    let holds_it = |block: &Block| {
+        (0..index.len())
+            .all(|axis| index[axis].wrapping_sub(block.start[axis]) < block.extent[axis])
+    };
+    if let Some(block) = array.blocks().find(|block| block.filtered && holds_it(block)) {
+        verified(reader, array, &block, &mut Decoder::default())?;
+    }
+    Err(Failure::at(
+        reader.source.path(),
+        format!("cannot read row {} of {}", index[0], array.path),
+    ))
+}
+
+/// The stored bytes of a chunk, if they decode.
+fn verified(
+    reader: &Reader,
+    array: &Array,
+    block: &Block,
+    decoder: &mut Decoder,
+) -> Result<Vec<u8>> {
+    let path = reader.source.path();
+    let stored = reader.source.read_vec(block.bytes).map_err(|error| Failure::at(path, error))?;
+    let size = dumpview_formats::volume(&block.stored_shape).saturating_mul(array.element.size());
+    let Err(error) = decoder.decode(array.filters(), block.skipped_filters, &stored, size) else {
+        return Ok(stored);
+    };
+    let cause = format!("{} of {}: {error}", array.block_name(block), array.path);
+    Err(if error.is_damage() { fault::damaged(path, cause) } else { Failure::at(path, cause) })
+}

@@ -1,0 +1,145 @@
+//! Opening one input: dumpview's own check first, and libhdf5 only once that has passed.
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+
+use dumpview_engine::scan::{Goal, Runner, Scan};
+use dumpview_engine::{Checkpoint, quick_check};
+use dumpview_formats::{Array, ArrayId, Findings, Layout, Severity, Storage, Value, text};
+
+use super::Job;
+use super::fault::{self, Failure, Result};
+use crate::h5::{self, Kind, Member};
+
+/// Unwritten elements cost a file nothing, but may have to be written out.
+const MAX_UNWRITTEN_BYTES: u64 = 64 << 30;
+
+pub struct Input {
+    checkpoint: Checkpoint,
+    /// All its names, without the partition keys of an earlier output.
+    pub members: Vec<Member>,
+    /// The array of each dataset among the members.
+    pub datasets: Vec<ArrayId>,
+    /// The partition keys of an earlier output, by path.
+    pub old_keys: HashMap<Vec<u8>, ArrayId>,
+    pub warnings: Vec<String>,
+}
+
+impl Input {
+    pub fn open(job: &Job, position: usize) -> Result<Self> {
+        let path = &job.paths[position];
+        let checkpoint = Checkpoint::open(path, None).map_err(|error| Failure::at(path, error))?;
+        if checkpoint.format.id() != "hdf5" {
+            return Err(Failure::at(
+                path,
+                format!("it is {}, not HDF5", checkpoint.format.title()),
+            ));
+        }
+        let warnings = check(&checkpoint, job)?;
+        let all = h5::open(path).and_then(|file| h5::members(&file));
+        let all = all.map_err(|error| fault::unreadable(path, &error))?;
+        let (members, datasets, old_keys) = Default::default();
+        let mut input = Input { checkpoint, members, datasets, old_keys, warnings };
+        input.sort_out(all, job, job.is_old_output(position))?;
+        Ok(input)
+    }
+
+    /// Pairs datasets with arrays, which come in the same order, and sets partition keys apart.
+    fn sort_out(&mut self, all: Vec<Member>, job: &Job, may_have_keys: bool) -> Result<()> {
+        let is_dataset = |member: &Member| matches!(member.kind, Kind::Dataset(_));
+        if all.iter().filter(|member| is_dataset(member)).count() != self.layout().arrays.len() {
+            return Err(self.fault("libhdf5 and dumpview find different datasets in it"));
+        }
+        let key_ending = job.args.key.as_ref().map(|name| format!("/{name}.seq"));
+        let mut ids = 0..;
+        for member in all {
+            let id = is_dataset(&member).then(|| ids.next()).flatten();
+            if !key_ending.as_ref().is_some_and(|end| member.path.ends_with(end.as_bytes())) {
+                self.datasets.extend(id);
+                self.members.push(member);
+            } else if let Some(id) = id.filter(|_| may_have_keys) {
+                self.old_keys.insert(member.path, id);
+            } else {
+                let name = String::from_utf8_lossy(&member.path);
+                return Err(self.fault(format!("it has {name} already, which -k would add")));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.checkpoint.layout
+    }
+
+    pub fn array(&self, dataset: usize) -> &Array {
+        &self.layout().arrays[self.datasets[dataset]]
+    }
+
+    pub fn fault(&self, cause: impl std::fmt::Display) -> Failure {
+        Failure::at(self.checkpoint.path(), cause)
+    }
+
+    /// Checks every value of these datasets, and what it points to, before libhdf5 follows it.
+    pub fn check_deeply(&self, datasets: impl Iterator<Item = usize>, job: &Job) -> Result<()> {
+        let arrays: Vec<_> = datasets.map(|dataset| self.datasets[dataset]).collect();
+        if arrays.is_empty() {
+            return Ok(());
+        }
+        let (layout, mut findings) = (self.layout(), Findings::default());
+        let rules = layout.meaning.prepare_rules(layout, &mut Findings::default());
+        let goal = Goal { arrays, check: true, ..Goal::default() };
+        let scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, rules);
+        scan.conclude(job.threads.run(&scan, &self.checkpoint)?, layout, &mut findings);
+        refuse_unless_sound(self.checkpoint.path(), findings.list(), findings.unchecked())
+    }
+
+    /// A digest of each value that is not joined: attributes, and datasets without an axis.
+    pub fn digests(&self) -> BTreeMap<String, u64> {
+        let (layout, mut digests) = (self.layout(), BTreeMap::new());
+        let mut note = |name: &str, value: Value| {
+            let mut hasher = DefaultHasher::new();
+            value.to_string().hash(&mut hasher);
+            digests.insert(name.to_owned(), hasher.finish());
+        };
+        layout.meaning.visit_metadata(&mut note);
+        for &id in self.datasets.iter().filter(|&&id| layout.arrays[id].shape.is_empty()) {
+            note(&layout.arrays[id].path, layout.decode(id, &layout.reader().rows(id, 0..1).bytes));
+        }
+        digests
+    }
+}
+
+/// The quick check, and whether all values can be read from this file alone. Returns warnings.
+fn check(checkpoint: &Checkpoint, job: &Job) -> Result<Vec<String>> {
+    let (path, arrays) = (checkpoint.path(), &checkpoint.layout.arrays);
+    for array in arrays.iter() {
+        if let Storage::Elsewhere(reason) = &array.storage {
+            let cause = format!("the values of {} {reason}; only its own are copied", array.path);
+            return Err(Failure::at(path, cause));
+        }
+    }
+    let report = quick_check(checkpoint, job.ignore);
+    refuse_unless_sound(path, &report.findings, &report.unchecked)?;
+    let unwritten = |a: &Array| a.unwritten_elements().saturating_mul(a.element.size().into());
+    if arrays.iter().map(unwritten).fold(0, u128::saturating_add) > MAX_UNWRITTEN_BYTES.into() {
+        let limit = text::size(MAX_UNWRITTEN_BYTES);
+        return Err(Failure::at(
+            path,
+            format!("over {limit} of it were never written, which is the limit"),
+        ));
+    }
+    let warnings = report.findings.iter().filter(|finding| finding.severity == Severity::Warning);
+    Ok(warnings.map(|f| format!("{}: {} [{}]", path.display(), f.message, f.code.id)).collect())
+}
+
+fn refuse_unless_sound(
+    path: &Path,
+    findings: &[dumpview_formats::Finding],
+    unchecked: &[String],
+) -> Result<()> {
+    if let Some(error) = findings.iter().find(|finding| finding.severity == Severity::Error) {
+        return Err(fault::damaged(path, format!("error[{}]: {}", error.code.id, error.message)));
+    }
+    unchecked.first().map_or(Ok(()), |what| Err(Failure::at(path, format!("cannot check {what}"))))
+}
