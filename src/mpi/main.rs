@@ -31,6 +31,7 @@ fn main() -> ExitCode {
     let mut command_line = std::env::args_os().collect();
     let call = Call::take_from(&mut command_line);
     let cli = Cli::parse_from(command_line);
+    h5::start();
     let (_universe, world) = World::start();
     temporaries::remove_on_signal();
     match call {

@@ -20,12 +20,16 @@ const ROWS: [u64; 4] = [3_000_001, 3_250_003, 3_100_007, 3_150_011];
 pub fn run(bench: &Bench) {
     let core = Path::new(BINARY).with_file_name("dumpview-mpi");
     if !core.is_file() {
-        return println!("  skipped: `cargo build --release --workspace` builds the MPI core first");
+        return println!(
+            "  skipped: `cargo build --release --workspace` builds the MPI core first"
+        );
     }
     if !command!("python3", "-c", "import h5py").output().is_ok_and(|run| run.status.success()) {
         return println!("  skipped: h5py, which makes the files, is not installed");
     }
-    let ours = |list: &Path, flags| Join::new(bench, "ours.h5", &[core.as_ref(), "concat".as_ref()], list, flags);
+    let ours = |list: &Path, flags| {
+        Join::new(bench, "ours.h5", &[core.as_ref(), "concat".as_ref()], list, flags)
+    };
     let peer = std::env::var_os(PEER);
     let peer = |list: &Path| Some(Join::new(bench, "theirs.h5", &[peer.as_ref()?], list, ""));
 
@@ -33,7 +37,7 @@ pub fn run(bench: &Bench) {
     compare(bench, "400 MB in 4 files, 2 ranks", ours(&uneven, ""), peer(&uneven));
     let idle = ours(&inputs(bench, "tiny", &[1, 1], 1), "--force");
     let idle = bench.memory("two rows, largest process", &idle.command, 64.0);
-    for (flags, buffer) in [("--force -b 8", 8.0), ("--force -b 128", 128.0)] {
+    for (flags, buffer) in [("--force -b 16", 16.0), ("--force -b 128", 128.0)] {
         let title = format!("400 MB, -b {buffer}, largest process");
         bench.memory(&title, &ours(&uneven, flags).command, idle + buffer);
     }
@@ -80,13 +84,26 @@ impl Join {
 
 fn compare(bench: &Bench, title: &str, mut ours: Join, peer: Option<Join>) {
     let Some(mut peer) = peer else {
-        return println!("  skipped a comparison: {PEER} is not set ({title}: {:.2} s)", ours.seconds());
+        return println!(
+            "  skipped a comparison: {PEER} is not set ({title}: {:.2} s)",
+            ours.seconds()
+        );
     };
-    bench.compare_with(title, || ours.seconds(), "ph5concat", || peer.seconds(), Target::Faster(3.0));
+    bench.compare_with(
+        title,
+        || ours.seconds(),
+        "ph5concat",
+        || peer.seconds(),
+        Target::Faster(3.0),
+    );
     let (size, theirs) = (ours.mib(), peer.mib());
     let figures = format!("{size:.1} MiB, ph5concat {theirs:.1} MiB (target: at most 5% more)");
     report("its output", &figures, size <= 1.05 * theirs);
     let is_same = command!("h5diff", "-q", ours.output, peer.output).status();
     let is_same = is_same.is_ok_and(|status| status.success());
-    report("its values", if is_same { "the same by h5diff" } else { "NOT the same by h5diff" }, is_same);
+    report(
+        "its values",
+        if is_same { "the same by h5diff" } else { "NOT the same by h5diff" },
+        is_same,
+    );
 }

@@ -8,6 +8,7 @@ mod support;
 
 mod after_job;
 mod diff;
+mod concat;
 mod hdf5;
 mod mpi;
 mod plan;
@@ -22,6 +23,7 @@ const GROUPS: &[Group] = &[
     // One line per group.
     ("diff", diff::run),
     ("hdf5", hdf5::run),
+    ("concat", concat::run),
     ("shamrock", shamrock::run),
     ("after-job", after_job::run),
     ("mpi", mpi::run),

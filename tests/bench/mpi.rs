@@ -14,7 +14,7 @@ use crate::writers::vlsv;
 const PEER: &str = "DUMPVIEW_BENCH_VLSV_READER";
 
 /// A command that may start ranks even as root.
-fn launching(mut command: Command) -> Command {
+pub fn launching(mut command: Command) -> Command {
     command.envs([("OMPI_ALLOW_RUN_AS_ROOT", "1"), ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")]);
     command.env("OMPI_MCA_rmaps_base_oversubscribe", "1");
     command

@@ -54,8 +54,8 @@ fn chunks_that_line_up_pass_through_on_any_ranks() {
 fn any_depth_rank_and_filter_is_joined_within_a_small_buffer() {
     let Some(folder) = Folder::of("meshes", 4) else { return };
     for (ranks, flags, cube) in [
-        (1, "", "cube (32, 301, 131) 6"),
-        (3, "-b 1 -t 1", "cube (1, 76, 131) 6"),
+        (1, "", "cube (16, 301, 131) 6"),
+        (3, "-b 1 -t 1", "cube (1, 38, 131) 6"),
         (2, "-b 1 -c", "cube None None"),
         (2, "--keep-chunks", "cube (2, 64, 50) 6"),
     ] {

@@ -72,7 +72,7 @@ fn bad_usage_is_named() {
     ] {
         assert_fails(&folder, 1, words, 2, message);
     }
-    folder.concat(1, "0.h5 -t 3").exits(2).tells("-t");
+    folder.concat(1, "0.h5 -t 3").exits(2).tells("--strategy");
 }
 
 #[test]
@@ -98,7 +98,9 @@ fn damage_ends_all_ranks_and_leaves_the_old_output_whole() {
     folder.scratch.write("bad.h5", &input.bytes);
     let message = "bad.h5: chunk [0:262144, 0:1] of /hits/x: deflate cannot decode it";
     // It would pass through, be compressed anew by the last rank, and by the first.
-    for (ranks, words) in [(1, "bad.h5 -a"), (3, "3.h5 1.h5 bad.h5 -a"), (3, "bad.h5 1.h5 0.h5 -z 5 --force")] {
+    for (ranks, words) in
+        [(1, "bad.h5 -a"), (3, "3.h5 1.h5 bad.h5 -a"), (3, "bad.h5 1.h5 0.h5 -z 5 --force")]
+    {
         assert_fails(&folder, ranks, words, 1, message);
     }
 }

@@ -17,7 +17,7 @@ const MAX_HEAP_CHUNK_BYTES: u64 = 256 << 10;
 /// A chunk has to fit an MPI message.
 pub const MAX_KEPT_CHUNK_BYTES: u64 = 1 << 30;
 /// How many chunks' worth of memory one thread needs, from reading to sending.
-pub const CHUNKS_PER_THREAD: u64 = 8;
+pub const CHUNKS_PER_THREAD: u64 = 16;
 
 /// The level of deflate if that is the only filter, and 0 if there is none.
 pub fn level_of(filters: &[Filter]) -> Option<u32> {

@@ -31,6 +31,12 @@ pub use members::{Kind, Member, create_member, members};
 pub use transfer::Transfer;
 pub use types::{Content, TypeCode};
 
+/// Starts libhdf5, which has to come before MPI. Started after it, libhdf5 closes all its files
+/// when MPI ends, and crashes on one that it failed to close before, as on a full disk.
+pub fn start() {
+    hdf5::silence_errors(true);
+}
+
 /// Opens a file for reading, without locking it.
 pub fn open(path: &Path) -> Result<File> {
     let name = c_name(path.as_os_str().as_bytes())?;
