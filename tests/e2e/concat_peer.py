@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import h5py
 import numpy as np
@@ -24,7 +24,7 @@ def plain(value: Any, file: h5py.File) -> Any:
         return file[value].name if value else None
     if isinstance(value, np.ndarray | np.void | tuple):
         if np.asarray(value, dtype=getattr(value, "dtype", object)).dtype.hasobject:
-            return [plain(item, file) for item in value]
+            return [plain(item, file) for item in cast(Any, value)]
         return repr(np.asarray(value).tolist())
     return repr(value)
 
