@@ -41,8 +41,7 @@ pub fn run(bench: &Bench) {
         let title = format!("400 MB, -b {buffer}, largest process");
         bench.memory(&title, &ours(&uneven, flags).command, idle + buffer);
     }
-    let aligned = inputs(bench, "aligned", &[12 * CHUNK], CHUNK);
-    std::fs::write(&aligned, std::fs::read(&aligned).unwrap().repeat(4)).unwrap();
+    let aligned = inputs(bench, "aligned", &[12 * CHUNK; 4], CHUNK);
     compare(bench, "the same in chunks that line up", ours(&aligned, ""), peer(&aligned));
 }
 
