@@ -7,8 +7,8 @@ mod writers;
 mod support;
 
 mod after_job;
-mod diff;
 mod concat;
+mod diff;
 mod hdf5;
 mod mpi;
 mod plan;
