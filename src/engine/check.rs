@@ -1,11 +1,12 @@
 //! Checking one file.
 
-use dumpview_formats::{Code, Findings};
+use dumpview_formats::{ByteRange, Code, Findings};
 use serde::{Deserialize, Serialize};
 
-use crate::scan::{Goal, Runner, Scan, ScanError};
+use crate::scan::{Detail, Goal, Runner, Scan, ScanError};
 use crate::seal::{Digest, Verifier};
 use crate::series::{self, Predecessor};
+use crate::stats::{ArrayStats, take_stats};
 use crate::{Checkpoint, Report, zeros};
 
 /// How much of a file a check reads.
@@ -53,6 +54,35 @@ pub fn check_after(
     options: &CheckOptions,
     runner: &dyn Runner,
 ) -> Result<Report, ScanError> {
+    check_keeping(checkpoint, previous, options, runner, None)
+}
+
+/// What a deep check can keep beside its findings.
+#[derive(Default)]
+pub struct Measures {
+    /// The statistics of each array of numbers, and of its blocks.
+    pub stats: Vec<ArrayStats>,
+    /// The longest runs of zeros of each array, harmless ones too.
+    pub zero_runs: Vec<ByteRange>,
+}
+
+/// Like [`check`], keeping what the same pass can measure.
+pub fn measure(
+    checkpoint: &Checkpoint,
+    options: &CheckOptions,
+    runner: &dyn Runner,
+) -> Result<(Report, Measures), ScanError> {
+    let mut measures = Measures::default();
+    Ok((check_keeping(checkpoint, None, options, runner, Some(&mut measures))?, measures))
+}
+
+fn check_keeping(
+    checkpoint: &Checkpoint,
+    previous: Option<&Checkpoint>,
+    options: &CheckOptions,
+    runner: &dyn Runner,
+    measures: Option<&mut Measures>,
+) -> Result<Report, ScanError> {
     let layout = &checkpoint.layout;
     let (mut findings, seal) = (layout.findings.clone(), Verifier::find(layout));
     let previous = previous.map(|previous| Predecessor::new(&previous.layout, layout));
@@ -60,7 +90,7 @@ pub fn check_after(
     let digests = match options.depth {
         Depth::Quick => None,
         Depth::Deep => {
-            Some(scan_deeply(checkpoint, previous.as_ref(), span, runner, &mut findings)?)
+            Some(scan_deeply(checkpoint, previous.as_ref(), span, runner, &mut findings, measures)?)
         }
     };
     findings.extend(seal.and_then(|seal| seal.finding(digests.as_deref())));
@@ -83,6 +113,7 @@ pub(crate) fn scan_deeply(
     digest_span: Option<u64>,
     runner: &dyn Runner,
     findings: &mut Findings,
+    measures: Option<&mut Measures>,
 ) -> Result<Vec<Digest>, ScanError> {
     let layout = &checkpoint.layout;
     let rules = layout.meaning.prepare_rules(layout, findings);
@@ -90,7 +121,7 @@ pub(crate) fn scan_deeply(
         arrays: (0..layout.arrays.len()).collect(),
         check: true,
         digest_span,
-        ..Goal::default()
+        stats: measures.is_some().then_some(Detail::Blocks),
     };
     let scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, rules);
     let mut totals = runner.run(&scan, checkpoint)?;
@@ -98,6 +129,12 @@ pub(crate) fn scan_deeply(
         std::mem::take(&mut totals.zeros).finish(scan.blocks()),
         std::mem::take(&mut totals.digests),
     );
+    if let Some(measures) = measures {
+        *measures = Measures {
+            stats: take_stats(&scan, &mut totals, layout),
+            zero_runs: zeros.longest().collect(),
+        };
+    }
     scan.conclude(totals, layout, findings);
     zeros::report(&zeros, scan.blocks(), layout, previous, findings);
     Ok(digests)

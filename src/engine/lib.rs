@@ -22,7 +22,7 @@ mod stats;
 mod whole_file;
 mod zeros;
 
-pub use check::{CheckOptions, Depth, check, check_after, quick_check};
+pub use check::{CheckOptions, Depth, Measures, check, check_after, measure, quick_check};
 pub use checkpoint::{Checkpoint, OpenError};
 pub use explain::{Element, Explanation, explain};
 pub use report::{Report, Verdict};

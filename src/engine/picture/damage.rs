@@ -44,12 +44,18 @@ pub struct Damage {
 const SEVERITIES: [Severity; 3] = [Severity::Note, Severity::Warning, Severity::Error];
 
 impl Damage {
-    /// Sorts the places of these findings. A place of no length counts as one byte.
+    /// The bytes to mark for a finding. A place of no length counts as one byte, except at the
+    /// very start, which stands for the file as a whole.
+    pub fn places_of(finding: &Finding) -> impl Iterator<Item = ByteRange> {
+        let places = finding.places().iter().filter(|place| place.end > 0);
+        places.map(|place| ByteRange::at(place.start, place.len().max(1)))
+    }
+
+    /// Sorts the places of these findings.
     pub fn new(findings: &[Finding], file_size: u64) -> Self {
         let ranges = SEVERITIES.map(|severity| {
             let chosen = findings.iter().filter(|finding| finding.severity == severity);
-            let places = chosen.flat_map(Finding::places);
-            let places = places.map(|place| ByteRange::at(place.start, place.len().max(1)));
+            let places = chosen.flat_map(Self::places_of);
             let join = |a: ByteRange, b: ByteRange| {
                 if b.start <= a.end { Ok(a.hull(b)) } else { Err((a, b)) }
             };

@@ -3,18 +3,22 @@
 mod atlas;
 mod damage;
 mod distribution;
+mod field;
 mod file_map;
 mod heat;
 mod raster;
 mod seek;
 
+#[cfg(test)]
+mod tests;
 mod window;
 
 pub use atlas::{Arrangement, Atlas, Load, Unit};
 pub use damage::{Damage, Health};
 pub use distribution::{Distribution, Scale};
+pub use field::{Field, Style};
 pub use file_map::{FileMap, Stretch};
-pub use heat::{Field, Heat, Pixel, Style};
+pub use heat::{Heat, Pixel};
 pub use raster::Raster;
 pub use seek::{Found, Sought, seek};
 pub use window::{Plane, Viewpoint, Window};

@@ -56,7 +56,7 @@ impl Seal {
             (size / SPANS_OF_A_SMALL_FILE).next_power_of_two().clamp(SHORTEST_SPAN, LONGEST_SPAN);
         let mut findings = checkpoint.layout.findings.clone();
         let digests =
-            crate::check::scan_deeply(checkpoint, None, Some(span), runner, &mut findings)?;
+            crate::check::scan_deeply(checkpoint, None, Some(span), runner, &mut findings, None)?;
         let options = CheckOptions { depth: Depth::Deep, ..options.clone() };
         let Identity { time, step, .. } = checkpoint.layout.summary.identity;
         let seal = Seal { format: checkpoint.format.id().into(), size, time, step, span, digests };

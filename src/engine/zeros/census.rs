@@ -56,6 +56,12 @@ impl Census {
         self
     }
 
+    /// The longest runs of each array.
+    pub fn longest(&self) -> impl Iterator<Item = ByteRange> {
+        let samples = self.by_array.values().flat_map(|runs| [&runs.aligned, &runs.others]);
+        samples.flat_map(|sample| sample.longest.iter().copied())
+    }
+
     fn count(&mut self, blocks: &ByteMap, at_end: bool) {
         for run in self.open.drain_complete(at_end) {
             let arrays = [run.start, run.end - 1]

@@ -1,0 +1,277 @@
+//! The values of an array on a plane: a slice of a grid or of cells, a projection of particles,
+//! or a profile along one axis.
+
+use dumpview_formats::values::Reader;
+use dumpview_formats::{
+    Array, ArrayId, Bounds, Dims, Layout, Point, Space, Spread, ravel, unravel, volume,
+};
+use itertools::Itertools;
+
+use super::raster::batches;
+use super::{Heat, Pixel, Viewpoint, Window};
+use crate::scan::Control;
+
+/// A picture of more values than this is made from a sample.
+const MOST_VALUES: u64 = 1 << 23;
+/// How many elements are read at a time; few, so that a sample is spread finely.
+const BATCH: u64 = 1 << 13;
+/// Axes this short are components, unless the whole array is tiny.
+const MOST_COMPONENTS: u64 = 4;
+
+/// How an array is pictured.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Style {
+    /// The number of particles along each line of sight.
+    Density,
+    /// The mean over the particles along each line of sight.
+    Projection,
+    /// A slice through cells in space.
+    Cells,
+    /// A slice through the indices along these axes of the array.
+    Grid([Option<usize>; 3]),
+    /// The values along this axis of the array, in one line of pixels.
+    Profile(usize),
+}
+
+/// An array of numbers, ready to be pictured.
+pub struct Field {
+    /// The array.
+    pub array: ArrayId,
+    /// How it is pictured.
+    pub style: Style,
+    /// The box around all of it.
+    pub bounds: Bounds,
+    /// Its place in the simulated domain.
+    pub space: Option<Space>,
+    shape: Dims,
+}
+
+impl Field {
+    /// Chooses how to picture an array; there is no way unless it has several numbers.
+    pub fn new(layout: &Layout, id: ArrayId) -> Option<Self> {
+        let array = &layout.arrays[id];
+        array.element.number().filter(|_| array.elements() > 1)?;
+        let space = layout.meaning.space(&layout.reader(), id).filter(|space| {
+            let cells = cells_per_row(&space.spread);
+            space.bounds.is_sound()
+                && array.row_len() <= BATCH
+                && array.row_len().is_multiple_of(cells)
+        });
+        let style = match space.as_ref().map(|space| &space.spread) {
+            Some(Spread::Points { positions }) if positions.contains(&id) => Style::Density,
+            Some(Spread::Points { .. }) => Style::Projection,
+            Some(Spread::Cells { .. }) => Style::Cells,
+            None => style_by_shape(array),
+        };
+        let size = style.axes().map(|axis| axis.map_or(1.0, |axis| array.shape[axis] as f64));
+        let bounds = space.as_ref().map_or(Bounds::sized([0.0; 3], size), |space| space.bounds);
+        Some(Field { array: id, style, bounds, space, shape: array.shape.clone() })
+    }
+
+    /// How many components there are to choose from, and which one an index is in.
+    pub fn component(&self, index: &[u64]) -> (u64, u64) {
+        if self.style == Style::Density {
+            return (1, 0);
+        }
+        if let Some(space) = &self.space {
+            let count = volume(&self.shape[1..]) / cells_per_row(&space.spread);
+            return (count, ravel(&index[1..], &self.shape[1..]) % count);
+        }
+        let pick = |dims: &[u64]| self.other_axes().map(|axis| dims[axis]).collect::<Dims>();
+        (volume(&pick(&self.shape)), ravel(&pick(index), &pick(&self.shape)))
+    }
+
+    /// The index at the same place in the next component.
+    pub fn next_component(&self, index: &[u64]) -> Dims {
+        let (count, now) = self.component(index);
+        let next = now.saturating_add(1) % count;
+        if self.space.is_some() {
+            return unravel((ravel(index, &self.shape) - now).saturating_add(next), &self.shape);
+        }
+        let others: Dims = self.other_axes().map(|axis| self.shape[axis]).collect();
+        let mut index = Dims::from_slice(index);
+        self.other_axes().zip(unravel(next, &others)).for_each(|(axis, at)| index[axis] = at);
+        index
+    }
+
+    /// Where an element lies.
+    pub fn point_of(&self, reader: &Reader, index: &[u64]) -> Point {
+        let Some(space) = &self.space else {
+            return self.style.axes().map(|axis| axis.map_or(0.0, |axis| index[axis] as f64) + 0.5);
+        };
+        let within = ravel(&index[1..], &self.shape[1..]) / self.component(index).0;
+        let cell = (space.place)(reader, index[0]..index[0] + 1).first().copied().flatten();
+        cell.map_or(self.bounds, |cell| part_of(&cell.bounds, &space.spread, within)).centre()
+    }
+
+    /// Pictures the component that an index is in, on a plane through a point.
+    pub fn picture(
+        &self,
+        reader: &Reader,
+        view: &Viewpoint,
+        point: Point,
+        index: &[u64],
+        control: &Control,
+    ) -> Option<Heat> {
+        let window = match self.style {
+            Style::Profile(_) => {
+                let line =
+                    Viewpoint { turns: 0, room: (view.room.0, 1), pixel_height: None, ..*view };
+                Window::new(&self.bounds, &line, point, false)
+            }
+            _ => Window::new(&self.bounds, view, point, self.space.is_some()),
+        };
+        let (pixels, layer) =
+            (vec![Pixel::default(); window.width * window.height], window.whole_depth());
+        let mut heat = Heat { window, pixels, layer, share: 1.0, unplaced: 0 };
+        match &self.space {
+            Some(space) => {
+                self.paint_rows(reader, space, self.component(index), &mut heat, control)?
+            }
+            None => self.paint_grid(reader, index, &mut heat, control)?,
+        }
+        Some(heat)
+    }
+
+    fn other_axes(&self) -> impl Iterator<Item = usize> {
+        (0..self.shape.len()).filter(|&axis| !self.style.axes().contains(&Some(axis)))
+    }
+
+    fn paint_rows(
+        &self,
+        reader: &Reader,
+        space: &Space,
+        (components, component): (u64, u64),
+        heat: &mut Heat,
+        control: &Control,
+    ) -> Option<()> {
+        let (row_len, sliced) = (volume(&self.shape[1..]), self.style == Style::Cells);
+        // A slice needs every cell, but a cell takes a byte at least, whatever the file claims.
+        let rows = if sliced { self.shape[0].min(reader.source.size()) } else { self.shape[0] };
+        let stride = if sliced { 1 } else { rows.div_ceil(MOST_VALUES) };
+        heat.share = 1.0 / stride as f64;
+        control.expect(rows);
+        let at_a_time = BATCH / row_len;
+        for band in batches(0..rows, at_a_time.saturating_mul(stride)) {
+            control.proceed().ok()?;
+            control.advance(band.end - band.start);
+            let rows = band.start..band.end.min(band.start.saturating_add(at_a_time));
+            let values = std::cell::LazyCell::new(|| {
+                let slab = reader.rows(self.array, rows.clone());
+                (slab.floats(), slab)
+            });
+            for (row, cell) in (0..).zip((space.place)(reader, rows.clone())) {
+                heat.unplaced += u64::from(cell.is_none());
+                let Some(cell) = cell else { continue };
+                for part in 0..cells_per_row(&space.spread) {
+                    let bounds = part_of(&cell.bounds, &space.spread, part);
+                    if sliced {
+                        heat.window.narrow(&mut heat.layer, &bounds);
+                        if !heat.window.cuts(&bounds) {
+                            continue;
+                        }
+                    }
+                    let at = row * row_len + part * components + component;
+                    let value = match self.style {
+                        Style::Density => Some(1.0),
+                        _ => values
+                            .0
+                            .get(at as usize)
+                            .copied()
+                            .filter(|_| !values.1.is_missing(at as usize)),
+                    };
+                    heat.paint(
+                        &bounds,
+                        rows.start.saturating_mul(row_len).saturating_add(at),
+                        value,
+                    );
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn paint_grid(
+        &self,
+        reader: &Reader,
+        index: &[u64],
+        heat: &mut Heat,
+        control: &Control,
+    ) -> Option<()> {
+        let (axes, window) = (self.style.axes(), heat.window.clone());
+        heat.layer = window.depth().floor()..window.depth().floor() + 1.0;
+        let box_of = |seen: Bounds| {
+            let (mut start, mut extent) =
+                (Dims::from_slice(index), Dims::from_elem(1, index.len()));
+            for (side, axis) in (0..3).filter_map(|side| Some((side, axes[side]?))) {
+                let flat = side == window.plane.depth();
+                let low = if flat { window.depth() } else { seen.low[side] };
+                start[axis] = (low as u64).min(self.shape[axis] - 1);
+                let end =
+                    if flat { 0 } else { (seen.high[side].ceil() as u64).min(self.shape[axis]) };
+                extent[axis] = end.saturating_sub(start[axis]).max(1);
+            }
+            (start, extent)
+        };
+        let mut boxes = vec![box_of(window.bounds)];
+        let all = volume(&boxes[0].1);
+        if all > MOST_VALUES {
+            let pixels = (0..window.height as isize).cartesian_product(0..window.width as isize);
+            boxes = pixels
+                .map(|(row, column)| box_of(Bounds::at(window.point_at(column, row))))
+                .collect();
+            heat.share = boxes.len() as f64 / all as f64;
+        }
+        control.expect(boxes.iter().map(|(_, extent)| volume(extent)).sum());
+        for (start, extent) in boxes {
+            for (first, slab) in reader.batches(self.array, &start, &extent) {
+                control.proceed().ok()?;
+                let values = slab.floats();
+                control.advance(values.len() as u64);
+                for (at, value) in values.into_iter().enumerate() {
+                    let mut index = unravel(first + at as u64, &extent);
+                    index.iter_mut().zip(&start).for_each(|(at, start)| *at += start);
+                    let low = axes.map(|axis| axis.map_or(0.0, |axis| index[axis] as f64));
+                    let value = Some(value).filter(|_| !slab.is_missing(at));
+                    heat.paint(&Bounds::sized(low, [1.0; 3]), ravel(&index, &self.shape), value);
+                }
+            }
+        }
+        Some(())
+    }
+}
+
+impl Style {
+    /// The axes of the array that the picture's three coordinates are indices along.
+    pub fn axes(&self) -> [Option<usize>; 3] {
+        match *self {
+            Style::Grid(axes) => axes,
+            Style::Profile(axis) => [Some(axis), None, None],
+            _ => [None; 3],
+        }
+    }
+}
+
+fn style_by_shape(array: &Array) -> Style {
+    let shortest = if array.elements() <= 256 { 1 } else { MOST_COMPONENTS };
+    let mut long = (0..array.shape.len()).rev().filter(|&axis| array.shape[axis] > shortest);
+    match [(); 3].map(|()| long.next()) {
+        axes @ [Some(_), Some(_), _] => Style::Grid(axes),
+        _ => Style::Profile(array.shape.iter().position_max().unwrap_or(0)),
+    }
+}
+
+fn cells_per_row(spread: &Spread) -> u64 {
+    match spread {
+        Spread::Points { .. } => 1,
+        Spread::Cells { per_axis } => per_axis.pow(3),
+    }
+}
+
+/// The box of one of the cells of a row.
+fn part_of(row: &Bounds, spread: &Spread, part: u64) -> Bounds {
+    let &Spread::Cells { per_axis: edge @ 2.. } = spread else { return *row };
+    let steps = [part % edge, part / edge % edge, part / edge / edge];
+    let size = std::array::from_fn(|axis| row.size(axis) / edge as f64);
+    Bounds::sized(std::array::from_fn(|axis| row.low[axis] + steps[axis] as f64 * size[axis]), size)
+}
