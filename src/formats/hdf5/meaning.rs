@@ -75,6 +75,10 @@ impl Meaning for Walked {
         self.tree.series.as_deref().map(of).unwrap_or_default()
     }
 
+    fn space(&self, reader: &crate::values::Reader, array: ArrayId) -> Option<crate::Space> {
+        super::space::of(self.tree.series.as_ref()?, reader, array)
+    }
+
     fn prepare_rules(&self, _: &Layout, findings: &mut Findings) -> Box<dyn AnyRules> {
         Box::new(ValueRules::prepare(&self.tree.catalog, self.tree.series.as_deref(), findings))
     }

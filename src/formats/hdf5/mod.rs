@@ -35,6 +35,7 @@ mod probe;
 mod rules;
 mod selection;
 mod sources;
+mod space;
 mod summary;
 mod superblock;
 mod symbol_table;

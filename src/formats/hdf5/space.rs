@@ -1,0 +1,83 @@
+//! Where the particles and the particle patches of an openPMD species lie, in metres.
+
+use std::ops::Range;
+
+use super::openpmd::{Component, Data, Patch, Record, Series, Species};
+use crate::values::Reader;
+use crate::{ArrayId, Bounds, Cell, Content, Point, Region, Space, Spread};
+
+const AXES: [&str; 3] = ["x", "y", "z"];
+/// Without patches, the domain is the box around the particles in so many runs of so many rows.
+const SAMPLE: (u64, u64) = (512, 8192);
+
+/// For each axis, the components whose sum is the position.
+type Terms = [Vec<Component>; 3];
+
+pub fn of(series: &Series, reader: &Reader, array: ArrayId) -> Option<Space> {
+    let holds = |record: &Record| record.components.iter().any(|c| c.array() == Some(array));
+    let mut all = series.iterations.iter().flat_map(|iteration| &iteration.species);
+    let species = all.find(|species| species.records.iter().any(holds))?;
+    let terms: Terms = AXES.map(|axis| {
+        let records = ["position", "positionOffset"].into_iter().filter_map(|n| species.record(n));
+        records.filter_map(|record| record.component(axis)).cloned().collect()
+    });
+    let positions: Vec<_> = terms.iter().flatten().filter_map(Component::array).collect();
+    if positions.is_empty()
+        || positions.iter().chain([&array]).any(|&id| reader.arrays[id].shape.len() != 1)
+    {
+        return None;
+    }
+    let regions = regions(species, reader).unwrap_or_default();
+    let around_patches = regions.iter().map(|region| region.cell.bounds).reduce(Bounds::hull);
+    let bounds =
+        around_patches.or_else(|| around_particles(&terms, reader, reader.arrays[array].rows()))?;
+    let place = Box::new(move |reader: &Reader, rows| place(&terms, reader, rows));
+    Some(Space {
+        bounds,
+        regions,
+        markers: Vec::new(),
+        spread: Spread::Points { positions },
+        place,
+    })
+}
+
+fn regions(species: &Species, reader: &Reader) -> Option<Vec<Region>> {
+    let table = species.patches.as_ref()?;
+    let region = |Patch { rows, bounds }: Patch| {
+        let along = AXES.map(|name| bounds.get(table.axes.iter().position(|axis| axis == name)?));
+        let corner = |end: fn(&Range<f64>) -> f64| along.map(|span| span.map_or(0.0, end));
+        let placed = Bounds { low: corner(|span| span.start), high: corner(|span| span.end) };
+        let has_size = placed.is_sound() && placed.low != placed.high;
+        has_size.then_some(Region { cell: Cell::unrefined(placed), content: Content::Rows(rows) })
+    };
+    table.read(reader)?.into_iter().map(region).collect()
+}
+
+fn around_particles(terms: &Terms, reader: &Reader, rows: u64) -> Option<Bounds> {
+    let (runs, run) = SAMPLE;
+    let starts = (0..rows).step_by(rows.div_ceil(runs).max(run) as usize);
+    let cells =
+        starts.flat_map(|start| place(terms, reader, start..rows.min(start.saturating_add(run))));
+    cells.flatten().map(|cell| cell.bounds).reduce(Bounds::hull)
+}
+
+fn place(terms: &Terms, reader: &Reader, rows: Range<u64>) -> Vec<Option<Cell>> {
+    let mut points: Vec<Point> = rows.clone().map(|_| [0.0; 3]).collect();
+    for (axis, term) in (0..3).flat_map(|axis| terms[axis].iter().map(move |term| (axis, term))) {
+        let values = match &term.data {
+            Data::Constant(value) => vec![value.as_f64().unwrap_or(f64::NAN); points.len()],
+            Data::Array(id) => {
+                let slab = reader.rows(*id, rows.clone());
+                let read = |(at, value)| if slab.is_missing(at) { f64::NAN } else { value };
+                slab.floats().into_iter().enumerate().map(read).collect()
+            }
+        };
+        for (at, point) in points.iter_mut().enumerate() {
+            point[axis] += values.get(at).unwrap_or(&f64::NAN) * term.unit_si;
+        }
+    }
+    points
+        .into_iter()
+        .map(|at| Some(Bounds::at(at)).filter(Bounds::is_sound).map(Cell::unrefined))
+        .collect()
+}
