@@ -102,10 +102,14 @@ impl Terminal {
         self
     }
 
+    pub fn is_between_frames(&self) -> bool {
+        self.output.ends_with(END_OF_FRAME)
+    }
+
     /// Waits for a whole frame that has this text.
     #[track_caller]
     pub fn shows(&mut self, text: &str) -> &mut Self {
-        self.until(text, |this| this.output.ends_with(END_OF_FRAME) && this.text().contains(text))
+        self.until(text, |this| this.is_between_frames() && this.text().contains(text))
     }
 
     /// Whether the screen, the cursor, the mouse and the line discipline are as at the start.

@@ -2,57 +2,29 @@
 
 use std::path::{Path, PathBuf};
 
-use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use dumpview_engine::picture::Sought;
-use dumpview_formats::{Code, Format};
+use dumpview_engine::shell;
 use ratatui::layout::{Position, Size};
 
-use crate::areas::{PaneId, View};
-use crate::command::{Command, Move, Outcome};
-use crate::document::{self, Document};
+use crate::areas::PaneId;
+use crate::command::{Command, Move, Outcome, Way};
+use crate::dialog::Dialog;
+use crate::document::{Document, name_of};
 use crate::file::File;
-use crate::prompt::{self, Destination, Prompt, Purpose};
-use crate::search::Target;
-use crate::selection::Subject;
+use crate::folder::Folder;
+use crate::options::Options;
 use crate::shared::Message;
-use crate::theme::Theme;
 use crate::worker::{Task, Workers};
-use crate::{copy, keys};
-
-/// How the inspector is to read files and show them.
-#[derive(Clone)]
-pub struct Options {
-    /// The format to read files as, whatever they look like.
-    pub format: Option<&'static dyn Format>,
-    /// Codes whose warnings count as notes.
-    pub ignore: Vec<&'static Code>,
-    /// The threads of a deep check, if not the default.
-    pub threads: Option<usize>,
-    /// What the terminal can show.
-    pub theme: Theme,
-    /// Whether to listen to the mouse.
-    pub mouse: bool,
-}
-
-impl Options {
-    /// The defaults, on a terminal of this kind.
-    pub fn new(theme: Theme) -> Self {
-        Options { format: None, ignore: Vec::new(), threads: None, theme, mouse: true }
-    }
-}
-
-/// What lies over the view and takes the keys.
-pub enum Dialog {
-    /// The help, scrolled by so many lines.
-    Help(usize),
-    Copy,
-    Prompt(Box<Prompt>),
-}
+use crate::{keys, panes};
 
 pub struct App {
     pub options: Options,
     pub screen: Size,
     pub file: Option<File>,
+    pub folder: Option<Folder>,
+    /// Whether the folder is shown rather than the file.
+    pub in_folder: bool,
     /// The file whose metadata is being read.
     pub opening: Option<PathBuf>,
     pub dialog: Option<Dialog>,
@@ -69,13 +41,21 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(path: &Path, options: Options, screen: Size, workers: [Workers; 2]) -> Self {
-        let ([workers, background], opener) = (workers, Task::default());
-        let (file, opening, dialog, message, copied, closing) = Default::default();
+    pub fn new(
+        path: &Path,
+        options: Options,
+        screen: Size,
+        [workers, background]: [Workers; 2],
+    ) -> Self {
+        let folder = path.is_dir().then(|| Folder::new(path, &options, &workers));
+        let (file, opening, dialog, message, copied, closing, opener) = Default::default();
+        let in_folder = folder.is_some();
         let mut app = App {
             options,
             screen,
             file,
+            folder,
+            in_folder,
             opening,
             dialog,
             message,
@@ -85,20 +65,28 @@ impl App {
             background,
             opener,
         };
-        app.open(path.into());
+        if !in_folder {
+            app.open(path.into());
+        }
         app
+    }
+
+    /// The file, if it is what is shown.
+    pub fn shown_file(&self) -> Option<&File> {
+        self.file.as_ref().filter(|_| !self.in_folder)
     }
 
     /// The pane that has the keys.
     pub fn focus(&self) -> PaneId {
-        self.file.as_ref().map_or(PaneId::Folder, |file| file.shared.settings.focus)
+        self.shown_file().map_or(PaneId::Folder, |file| file.shared.settings.focus)
     }
 
     fn open(&mut self, path: PathBuf) {
+        let known = self.folder.as_ref().and_then(|folder| folder.report_of(&path)).cloned();
         let options = self.options.clone();
         self.opening = Some(path.clone());
         self.opener.start(&self.workers, move |_| {
-            Some(Document::open(&path, &options).map_err(|error| error.to_string()))
+            Some(Document::open(&path, &options, known).map_err(|error| error.to_string()))
         });
     }
 
@@ -107,6 +95,7 @@ impl App {
         if let Some(opened) = self.opener.finished() {
             self.adopt(opened);
         }
+        self.refresh_folder();
         let Some(file) = &mut self.file else { return };
         file.refresh(self.screen);
         self.message = file.shared.message.take().or(self.message.take());
@@ -115,36 +104,73 @@ impl App {
         }
     }
 
+    fn refresh_folder(&mut self) {
+        let Some(folder) = &mut self.folder else { return };
+        if let Some(error) = folder.poll() {
+            self.message = Message::error(format!("the deep check failed: {error}"));
+        }
+        let failure = match &folder.survey {
+            Some(Err(error)) => Some(error.clone()),
+            Some(Ok(survey)) if survey.series.is_empty() => {
+                Some("there is no checkpoint in this folder".into())
+            }
+            _ => None,
+        };
+        match failure {
+            _ if !self.in_folder => {}
+            Some(failure) if self.file.is_none() => self.closing = Some(Err(failure)),
+            Some(failure) => (self.in_folder, self.message) = (false, Message::error(failure)),
+            None => {
+                folder.check_quickly(&self.options, &self.background);
+                panes::folder::refresh(folder, self.screen);
+            }
+        }
+    }
+
     fn adopt(&mut self, opened: Result<Document, String>) {
         let path = self.opening.take().unwrap_or_default();
         match opened {
             Ok(document) => {
+                self.report_to_folder();
                 let mut file = File::new(document, self.workers.clone(), self.options.theme);
-                if let Some(before) = &self.file {
+                if let Some(before) = self.shown_file() {
                     file.resume(before);
-                    if before.shared.document.checkpoint.path() == path {
+                    if before.path() == path {
                         self.message = Message::plain("the file was read again");
                     }
                 }
-                self.file = Some(file);
+                (self.file, self.in_folder) = (Some(file), false);
             }
-            Err(error) if self.file.is_none() => self.closing = Some(Err(error)),
-            Err(error) => {
-                self.message = Message::error(format!("{}: {error}", document::name_of(&path)))
-            }
+            Err(error) if self.file.is_none() && !self.in_folder => self.closing = Some(Err(error)),
+            Err(error) => self.message = Message::error(format!("{}: {error}", name_of(&path))),
+        }
+    }
+
+    /// Lets the folder's list show what a deep check of the open file has found.
+    fn report_to_folder(&mut self) {
+        if let Some((folder, file)) = self.folder.as_mut().zip(self.file.as_ref())
+            && file.shared.assessment.is_deep()
+        {
+            folder.record_deep(&file.shared.assessment.report);
         }
     }
 
     /// Whether keys have to wait, because what they will act on is not there yet.
     fn is_in_transit(&self) -> bool {
-        self.opening.is_some() || self.file.as_ref().is_some_and(|file| file.jobs.is_seeking())
+        let listing =
+            self.in_folder && self.folder.as_ref().is_some_and(|folder| folder.survey.is_none());
+        listing
+            || self.opening.is_some()
+            || self.shown_file().is_some_and(|file| file.jobs.is_seeking())
     }
 
     /// Stops what the user is waiting for, and tells whether there was anything.
     pub fn stop(&mut self) -> bool {
-        let Some(file) = &mut self.file else { return false };
-        self.opening = None;
-        self.opener.cancel() || file.jobs.stop(&mut file.shared)
+        if (self.file.is_some() || self.in_folder) && self.opening.take().is_some() {
+            return self.opener.cancel();
+        }
+        self.file.as_mut().is_some_and(|file| file.jobs.stop(&mut file.shared))
+            || self.folder.as_mut().is_some_and(Folder::stop)
     }
 
     pub fn key(&mut self, key: KeyEvent) -> Outcome {
@@ -165,20 +191,35 @@ impl App {
     }
 
     pub fn mouse(&mut self, event: MouseEvent) -> Outcome {
-        let (at, free) = (Position::new(event.column, event.row), self.dialog.is_none());
-        let Some(file) = self.file.as_mut().filter(|_| free) else { return Outcome::Done };
-        self.message = None;
-        match event.kind {
-            MouseEventKind::Down(MouseButton::Left) => file.point(at, false, self.screen),
-            MouseEventKind::Drag(MouseButton::Left) => file.point(at, true, self.screen),
-            MouseEventKind::ScrollUp => file.scroll(at, Move::Up),
-            MouseEventKind::ScrollDown => file.scroll(at, Move::Down),
+        if self.dialog.is_some() || self.is_in_transit() {
+            return Outcome::Done;
+        }
+        let (at, screen) = (Position::new(event.column, event.row), self.screen);
+        let wheel = if event.kind == MouseEventKind::ScrollUp { Move::Up } else { Move::Down };
+        match (event.kind, self.file.as_mut().filter(|_| !self.in_folder)) {
+            (MouseEventKind::Down(MouseButton::Left), Some(file)) => {
+                self.message = None;
+                file.point(at, false, screen)
+            }
+            (MouseEventKind::Drag(MouseButton::Left), Some(file)) => file.point(at, true, screen),
+            (MouseEventKind::ScrollUp | MouseEventKind::ScrollDown, Some(file)) => {
+                file.scroll(at, wheel)
+            }
+            (MouseEventKind::ScrollUp | MouseEventKind::ScrollDown, None) => {
+                self.command(Command::Move(wheel))
+            }
+            (MouseEventKind::Down(MouseButton::Left), None) => {
+                let again = self
+                    .folder
+                    .as_mut()
+                    .is_some_and(|f| panes::folder::click(f, at.y.into(), screen));
+                if again { self.command(Command::Enter) } else { Outcome::Done }
+            }
             _ => Outcome::Done,
         }
     }
 
     fn command(&mut self, command: Command) -> Outcome {
-        let prompt = |purpose, typed| Some(Dialog::Prompt(Prompt::new(purpose, typed).into()));
         match (command, &mut self.file) {
             (Command::Help, _) => self.dialog = Some(Dialog::Help(0)),
             (Command::Mouse, _) => {
@@ -188,15 +229,24 @@ impl App {
                     false => "the mouse is off: it selects text in the terminal",
                 });
             }
+            _ if self.in_folder => self.command_in_folder(command),
             (_, None) => {}
-            (Command::Search, _) => self.dialog = prompt(Purpose::Search, String::new()),
-            (Command::GoTo, _) => self.dialog = prompt(Purpose::GoTo, String::new()),
-            (Command::Plan, _) => self.dialog = prompt(Purpose::Plan, String::new()),
-            (Command::Copy, _) => self.dialog = Some(Dialog::Copy),
+            (
+                Command::Search | Command::GoTo | Command::Plan | Command::Extract | Command::Copy,
+                Some(file),
+            ) => match Dialog::opened_by(command, file) {
+                Ok(None) => return Outcome::Wait,
+                Ok(dialog) => self.dialog = dialog,
+                Err(refusal) => self.message = Message::error(refusal),
+            },
             (Command::Reload, Some(file)) => {
-                let path = file.shared.document.checkpoint.path().into();
+                let path = file.path().into();
+                // What the folder knows is as old as what is being replaced.
+                self.folder = None;
                 self.open(path);
             }
+            (Command::Folder, _) => return self.visit_folder(None),
+            (Command::Checkpoint(way), _) => return self.visit_folder(Some(way)),
             (Command::DeepCheck, Some(file)) => {
                 file.jobs.toggle_deep_check(&mut file.shared, &self.options, &self.background);
             }
@@ -207,89 +257,56 @@ impl App {
         Outcome::Done
     }
 
-    /// A key in a dialog, which closes unless it is put back.
-    fn answer(&mut self, dialog: Dialog, key: KeyEvent) -> Outcome {
-        match (dialog, key.code) {
-            (_, KeyCode::Esc) => {}
-            (Dialog::Help(top), _) => {
-                if let Some(Command::Move(way)) = keys::command(key, self.focus()) {
-                    let positions = crate::panes::help_overflow(self.focus(), self.screen) + 1;
-                    self.dialog = Some(Dialog::Help(way.in_list(top, positions, 10)));
-                }
+    /// Shows the folder of the open file, or opens the file's neighbour in it.
+    fn visit_folder(&mut self, step: Option<Way>) -> Outcome {
+        let Some(path) = self.file.as_ref().map(|file| file.path().to_owned()) else {
+            return Outcome::Done;
+        };
+        let list = || Folder::new(shell::folder_of(&path), &self.options, &self.workers);
+        let folder = self.folder.get_or_insert_with(list);
+        if folder.survey.is_none() {
+            return Outcome::Wait;
+        }
+        match step.map(|way| (way, folder.neighbour(&path, way))) {
+            Some((_, Some(member))) => {
+                let next = member.path.clone();
+                self.open(next);
             }
-            (Dialog::Copy, code) => {
-                let mut choices = self.file.iter().flat_map(|file| copy::choices(&file.shared));
-                if let Some((.., text)) = choices.find(|(key, ..)| code == KeyCode::Char(*key)) {
-                    let text = dumpview_formats::text::printable(&text).into_owned();
-                    (self.message, self.copied) =
-                        (Message::plain(format!("copied: {text}")), Some(text));
-                }
+            Some((Way::On, None)) => self.message = Message::plain("there is no later checkpoint"),
+            Some((Way::Back, None)) => {
+                self.message = Message::plain("there is no earlier checkpoint")
             }
-            (Dialog::Prompt(prompt), KeyCode::Enter | KeyCode::Down | KeyCode::Tab)
-                if prompt.matches.running().is_some() =>
-            {
-                self.dialog = Some(Dialog::Prompt(prompt));
-                return Outcome::Wait;
-            }
-            (Dialog::Prompt(prompt), KeyCode::Enter) => {
-                self.message = self.submit(&prompt).err().and_then(Message::error);
-            }
-            (Dialog::Prompt(mut prompt), _) => {
-                prompt.edit(key);
-                self.dialog = Some(Dialog::Prompt(prompt));
+            None => {
+                (folder.cursor, folder.steered) =
+                    (folder.row_of(&path).unwrap_or(folder.cursor), true);
+                self.in_folder = true;
+                self.report_to_folder();
             }
         }
         Outcome::Done
     }
 
-    fn submit(&mut self, prompt: &Prompt) -> Result<(), String> {
-        let (Some(file), typed) = (&mut self.file, prompt.typed.trim()) else { return Ok(()) };
-        match prompt.purpose {
-            Purpose::Search => {
-                let chosen = prompt.matches.latest().and_then(|all| all.get(prompt.chosen));
-                show(file, &chosen.ok_or(format!("nothing matches `{typed}`"))?.target);
+    fn command_in_folder(&mut self, command: Command) {
+        let Some(folder) = &mut self.folder else { return };
+        let chosen = folder.places.get(folder.cursor).and_then(|&place| folder.member(place));
+        match (command, chosen.map(|member| member.path.clone())) {
+            (Command::Enter | Command::Move(Move::Right), Some(path)) => self.open(path),
+            (Command::Move(way), _) => panes::folder::step(folder, way, self.screen),
+            (Command::DeepCheck, _) if folder.stop() => {
+                self.message = Message::plain("the deep check was cancelled")
             }
-            Purpose::Plan if typed.is_empty() => file.shared.settings.plan = None,
-            Purpose::Plan => file.shared.settings.plan = Some(typed.parse()?),
-            Purpose::GoTo if typed.is_empty() => {}
-            Purpose::GoTo => go_to(file, typed)?,
-        }
-        Ok(())
-    }
-}
-
-fn show(file: &mut File, target: &Target) {
-    let shared = &mut file.shared;
-    match target {
-        Target::Array(id) => shared.select(|selection, layout| selection.select_array(layout, *id)),
-        Target::Node(steps) => {
-            shared.selection.subject = Subject::Node(steps.clone());
-            shared.selection.moves += 1;
-        }
-    }
-    let shows_arrays = shared.settings.view.panes().contains(&PaneId::Arrays);
-    if matches!(target, Target::Node(_)) || !shows_arrays {
-        shared.show(View::Structure, PaneId::Tree);
-    }
-}
-
-fn go_to(file: &mut File, typed: &str) -> Result<(), String> {
-    let shared = &mut file.shared;
-    match prompt::destination(typed, shared.selection.cursor, document::extent(shared.layout())) {
-        Some(Destination::Offset(offset)) => file.go_to(offset),
-        Some(Destination::Index(index)) => {
-            let (id, array) = shared.array().ok_or("the file has no arrays")?;
-            if index.len() > array.shape.len()
-                || index.iter().zip(&array.shape).any(|(at, n)| at >= n)
-            {
-                return Err(format!("{typed} is outside {} ({})", array.path, array.signature()));
+            (Command::DeepCheck, _) => folder.check_deeply(&self.options, &self.background),
+            (Command::Reload, _) => {
+                *folder = Folder::new(&folder.path, &self.options, &self.workers)
             }
-            shared.select(|selection, layout| selection.select_element(layout, id, &index));
-            shared.show(View::Values, PaneId::Values);
-        }
-        None => {
-            return Err(format!("`{typed}` is neither an offset nor an index such as [140, 1]"));
+            (Command::Copy, Some(path)) => self.copy(&path.to_string_lossy()),
+            (Command::Escape | Command::Folder, _) => self.in_folder = self.file.is_none(),
+            _ => self.message = Message::plain("that key works in a file; Enter opens one"),
         }
     }
-    Ok(())
+
+    pub fn copy(&mut self, text: &str) {
+        let text = dumpview_formats::text::printable(text).into_owned();
+        (self.message, self.copied) = (Message::plain(format!("copied: {text}")), Some(text));
+    }
 }

@@ -67,6 +67,10 @@ impl View {
         }
     }
 
+    pub fn shows_an_array(self) -> bool {
+        self.panes().contains(&PaneId::Arrays)
+    }
+
     /// The visible panes, each with its title row. `findings_rows` is what the findings need.
     pub fn arrange(self, screen: Size, focus: PaneId, findings_rows: usize) -> Vec<(PaneId, Rect)> {
         let body = body(screen);

@@ -42,7 +42,7 @@ fn path(shared: &Shared) -> String {
 fn command_line(shared: &Shared) -> String {
     let file = shell::path_word(shared.document.checkpoint.path());
     let (array, selection) = (array_in_view(shared).map(shell::word), &shared.selection);
-    let deep = shared.assessment.report.depth == dumpview_engine::Depth::Deep;
+    let deep = shared.assessment.is_deep();
     let words = match (shared.settings.view, array, shared.settings.plan) {
         (View::Findings, ..) => format!("check{} {file}", if deep { " --deep" } else { "" }),
         (View::Space | View::Blocks, Some(array), Some(plan)) => {
@@ -50,6 +50,13 @@ fn command_line(shared: &Shared) -> String {
         }
         (View::Blocks, Some(array), _) if deep => format!("stats {file} {array} --blocks"),
         (View::Space | View::Blocks, Some(array), _) => format!("ls {file} {array} --blocks"),
+        (View::Values, Some(array), _) => {
+            let row = selection
+                .index
+                .first()
+                .map(|row| format!(" --slice {row}:{}", row.saturating_add(20)));
+            format!("extract {file} {array}{} -o -", row.unwrap_or_default())
+        }
         (View::Plot, Some(array), _) => format!("stats {file} {array}"),
         (View::Structure, Some(array), _) if selection.subject != Subject::Bytes => {
             format!("ls {file} {array} --blocks")

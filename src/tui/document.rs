@@ -5,28 +5,41 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use dumpview_engine::picture::Damage;
-use dumpview_engine::{ArrayStats, Checkpoint, OpenError, Report, quick_check};
-use dumpview_formats::{Array, ArrayId, ByteRange, Finding, Layout, Node, Severity};
+use dumpview_engine::{ArrayStats, Checkpoint, Measures, OpenError, Report, quick_check};
+use dumpview_formats::{Array, ArrayId, ByteRange, Finding, Findings, Layout, Node, Severity};
 
-use crate::app::Options;
+use crate::options::Options;
 use crate::search::{self, Entry};
 
 /// What never changes while a file is open. Workers share it.
 pub struct Document {
     pub checkpoint: Checkpoint,
-    pub quick: Report,
+    /// The quick check, or what the list of the folder knew.
+    pub report: Report,
     search_index: OnceLock<Vec<Entry>>,
 }
 
 impl Document {
     /// Reads the metadata. The byte map and the root are made here too, so that the interface
     /// thread can use them without reading.
-    pub fn open(path: &Path, options: &Options) -> Result<Self, OpenError> {
+    pub fn open(path: &Path, options: &Options, known: Option<Report>) -> Result<Self, OpenError> {
         let checkpoint = Checkpoint::open(path, options.format)?;
         checkpoint.layout.byte_map();
         checkpoint.layout.root();
         let quick = quick_check(&checkpoint, &options.ignore);
-        Ok(Document { checkpoint, quick, search_index: OnceLock::new() })
+        let report =
+            known.filter(|known| known.size == quick.size && known.identity == quick.identity);
+        Ok(Document { checkpoint, report: report.unwrap_or(quick), search_index: OnceLock::new() })
+    }
+
+    /// The findings that came of comparing it with the rest of its series, which a check of the
+    /// file alone would drop.
+    pub fn series_findings(&self) -> Findings {
+        let of_series =
+            self.report.findings.iter().filter(|finding| finding.code.id.starts_with("series."));
+        let mut findings = Findings::default();
+        findings.extend(of_series.cloned());
+        findings
     }
 
     pub fn layout(&self) -> &Layout {
@@ -58,24 +71,29 @@ pub struct Assessment {
     pub damage: Damage,
     /// The statistics of arrays and their blocks, after a deep check.
     pub stats: HashMap<ArrayId, ArrayStats>,
+    /// The longest runs of zeros of each array, after a deep check.
+    pub zero_runs: Vec<ByteRange>,
     hit_arrays: HashMap<String, Severity>,
 }
 
 impl Assessment {
-    pub fn new(report: Report, stats: Vec<ArrayStats>) -> Self {
+    pub fn new(report: Report, Measures { stats, zero_runs }: Measures) -> Self {
         let stats = stats.into_iter().map(|stats| (stats.array, stats)).collect();
         // The worst comes last, and so stays.
         let worrying = report.findings.iter().rev().filter(|f| f.severity > Severity::Note);
         let hit = worrying.flat_map(|f| f.arrays.iter().map(|path| (path.clone(), f.severity)));
         let (hit_arrays, damage) = (hit.collect(), Damage::new(&report.findings, report.size));
-        Assessment { report, damage, stats, hit_arrays }
+        Assessment { report, damage, stats, zero_runs, hit_arrays }
+    }
+
+    pub fn is_deep(&self) -> bool {
+        self.report.depth == dumpview_engine::Depth::Deep
     }
 
     /// The findings that touch a range, the worst first, each with its first place there.
     pub fn findings_in(&self, range: ByteRange) -> impl Iterator<Item = (&Finding, ByteRange)> {
         self.report.findings.iter().filter_map(move |finding| {
-            let mut places =
-                finding.places().iter().map(|p| ByteRange::at(p.start, p.len().max(1)));
+            let mut places = Damage::places_of(finding);
             Some((finding, places.find(|place| place.overlaps(range))?))
         })
     }
@@ -91,17 +109,5 @@ impl Assessment {
         let of_array = whole.and_then(|data| self.severity_of_array(&layout.arrays[data.array]));
         let of_bytes = node.range.and_then(|range| self.damage.of_bytes(range).severity());
         of_array.max(of_bytes)
-    }
-
-    /// The blocks that the deep check found to be all zeros.
-    pub fn zero_runs<'a>(&'a self, layout: &'a Layout) -> impl Iterator<Item = ByteRange> + 'a {
-        self.stats.values().flat_map(|stats| {
-            let zeroed = stats
-                .blocks
-                .iter()
-                .enumerate()
-                .filter(|(_, s)| s.zeros == s.count && s.count >= 512);
-            zeroed.map(|(position, _)| layout.arrays[stats.array].block_bytes(position))
-        })
     }
 }

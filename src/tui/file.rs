@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use dumpview_engine::Verdict;
+use dumpview_engine::{Measures, Verdict};
 use ratatui::layout::{Position, Rect, Size};
 
 use crate::areas::{self, PaneId, View};
 use crate::canvas::{Canvas, rect};
 use crate::command::{Command, Move, Outcome, Spot, Way};
-use crate::document::{self, Assessment, Document};
+use crate::document::{Assessment, Document};
 use crate::jobs::Jobs;
 use crate::overlay::Overlay;
 use crate::panes::{self, Panes, Room, Strip};
@@ -29,9 +29,9 @@ pub struct File {
 impl File {
     /// Opens on the worst finding if there is one to worry about, and else on the structure.
     pub fn new(document: Document, workers: Workers, theme: Theme) -> Self {
-        let worrying = document.quick.verdict() != Verdict::Ok;
+        let worrying = document.report.verdict() != Verdict::Ok;
         let mut shared = Shared {
-            assessment: Arc::new(Assessment::new(document.quick.clone(), Vec::new())),
+            assessment: Arc::new(Assessment::new(document.report.clone(), Measures::default())),
             revision: 0,
             selection: Selection::new(document.layout()),
             settings: Settings::starting_in(if worrying {
@@ -41,7 +41,7 @@ impl File {
             }),
             finding: None,
             node: (document.layout().root().clone(), 0),
-            node_is_current: false,
+            node_follows: None,
             plan: Slot::default(),
             message: None,
             document: Arc::new(document),
@@ -51,7 +51,7 @@ impl File {
         if worrying {
             shared.select_finding(0, 0);
         }
-        let (jobs, panes, strip) = Default::default();
+        let (jobs, panes, strip) = (Jobs::default(), Panes::new(), Strip::default());
         File { shared, jobs, panes, strip, visible: Vec::new() }
     }
 
@@ -70,9 +70,14 @@ impl File {
         self.refresh_plan();
         let Settings { view, focus, .. } = self.shared.settings;
         self.visible = view.arrange(screen, focus, panes::findings_rows(&self.shared, screen));
+        if view == View::Structure && self.visible.len() == 1 && focus != PaneId::Tree {
+            // Out of sight on a tiny screen, the tree still decides what the other panes show.
+            self.panes.get_mut(PaneId::Tree).refresh(&mut self.shared, Room::default());
+        }
         for &(id, area) in &self.visible {
             self.panes.get_mut(id).refresh(&mut self.shared, room_in(area));
         }
+
         self.strip.refresh(&self.shared, screen.width.into());
     }
 
@@ -156,19 +161,8 @@ impl File {
         contents.find(|(_, area)| area.contains(at))
     }
 
-    /// Selects the byte at an offset, and shows it.
-    pub fn go_to(&mut self, offset: u64) {
-        let shared = &mut self.shared;
-        let extent = document::extent(shared.layout());
-        if offset >= extent {
-            let size = dumpview_formats::text::counted(extent, "byte");
-            shared.message = Message::error(format!("that is past the end: the file has {size}"));
-            return;
-        }
-        shared.select(|selection, layout| selection.point_at(layout, offset));
-        if shared.settings.view != View::Map {
-            shared.show(View::Structure, PaneId::Hex);
-        }
+    pub fn path(&self) -> &std::path::Path {
+        self.shared.document.checkpoint.path()
     }
 
     pub fn draw(&self, canvas: &mut Canvas) {

@@ -9,9 +9,10 @@ use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers, MouseEventKin
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Rect, Size};
 
-use crate::app::{App, Options};
+use crate::app::App;
 use crate::canvas::Canvas;
 use crate::command::Outcome;
+use crate::options::Options;
 use crate::panes;
 use crate::worker::Workers;
 
@@ -127,6 +128,20 @@ impl Inspector {
             match deadline.checked_duration_since(Instant::now()) {
                 Some(left) if self.signals.is_empty() => self.receive(Some(left)),
                 _ => return false,
+            }
+        }
+    }
+
+    /// Stops the work that would otherwise leave something behind, a partial file or an MPI job,
+    /// and waits for it.
+    pub(crate) fn wind_down(&mut self) {
+        let extracting = self.app.file.as_ref().is_some_and(|file| file.jobs.is_extracting());
+        if extracting || self.app.options.on_ranks.is_some() {
+            while self.app.stop() {}
+            self.app.folder = None;
+            let deadline = Instant::now() + Duration::from_secs(10);
+            while self.app.background.is_busy() && Instant::now() < deadline {
+                let _ = self.inputs.recv_timeout(Duration::from_millis(50));
             }
         }
     }

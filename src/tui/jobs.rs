@@ -1,23 +1,32 @@
 //! The long work that the user starts on a file: a deep check, a search through its values.
 
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use dumpview_engine::picture::{Found, Sought, seek};
-use dumpview_engine::scan::{Control, Threads};
-use dumpview_engine::{CheckOptions, Depth, Verdict, check};
+use dumpview_engine::scan::Control;
+use dumpview_engine::{CheckOptions, Depth, Measures, Verdict, measure};
 use dumpview_formats::text;
 
-use crate::app::Options;
 use crate::areas::{PaneId, View};
 use crate::document::Assessment;
+use crate::extract::Part;
+use crate::options::Options;
 use crate::selection::Subject;
 use crate::shared::{Message, Shared};
 use crate::worker::{Task, Workers};
+
+/// Between two looks at the findings so far, each of which holds up the scan a little.
+const INTERIM_PAUSE: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub struct Jobs {
     deep: Task<Result<Assessment, String>>,
     checking: CheckOptions,
+    /// When the findings so far were last taken in.
+    asked: Option<Instant>,
+    extraction: Task<Result<String, String>>,
     seek: Task<(Sought, Option<Found>)>,
     /// The selection's count of moves when the last search ended there.
     found_at: Option<(Sought, u64)>,
@@ -31,7 +40,18 @@ impl Jobs {
 
     /// The job that the user is waiting for, with its progress.
     pub fn awaited(&self) -> Option<(&'static str, &Control)> {
-        self.seek.running().map(|control| ("searching", control))
+        let searching = self.seek.running().map(|control| ("searching", control));
+        searching.or(self.extraction.running().map(|control| ("extracting", control)))
+    }
+
+    pub fn is_extracting(&self) -> bool {
+        self.extraction.running().is_some()
+    }
+
+    pub fn extract(&mut self, part: Part, path: PathBuf, shared: &Shared, workers: &Workers) {
+        let document = shared.document.clone();
+        self.extraction
+            .start(workers, move |control| Some(part.write(document.layout(), &path, control)));
     }
 
     pub fn is_seeking(&self) -> bool {
@@ -42,6 +62,10 @@ impl Jobs {
     pub fn stop(&mut self, shared: &mut Shared) -> bool {
         if self.seek.cancel() {
             shared.message = Message::plain("the search was stopped");
+            return true;
+        }
+        if self.extraction.cancel() {
+            shared.message = Message::plain("the extraction was stopped");
             return true;
         }
         self.stop_deep_check(shared)
@@ -60,18 +84,21 @@ impl Jobs {
         if self.stop_deep_check(shared) {
             return;
         }
-        self.checking = CheckOptions { depth: Depth::Deep, ignore: options.ignore.clone() };
-        let (document, checking, count) =
-            (shared.document.clone(), self.checking.clone(), options.threads);
+        self.checking = options.checking(Depth::Deep);
+        let (document, options) = (shared.document.clone(), options.clone());
         self.deep.start(workers, move |control| {
-            let threads = Threads { control: control.clone(), ..Threads::new(count) };
-            let outcome =
-                check(&document.checkpoint, &checking, &threads).map(|report| (report, Vec::new()));
-            Some(
-                outcome
-                    .map(|(report, stats)| Assessment::new(report, stats))
-                    .map_err(|e| e.to_string()),
-            )
+            let (checkpoint, checking) = (&document.checkpoint, options.checking(Depth::Deep));
+            let outcome = match &options.on_ranks {
+                Some(on_ranks) => {
+                    on_ranks(checkpoint.path(), control).map(|report| (report, Measures::default()))
+                }
+                None => measure(checkpoint, &checking, &options.threads_under(control))
+                    .map_err(|error| error.to_string()),
+            };
+            let of_series = document.series_findings();
+            Some(outcome.map(|(report, measures)| {
+                Assessment::new(report.with(&of_series, &checking), measures)
+            }))
         });
     }
 
@@ -93,10 +120,20 @@ impl Jobs {
             }
             None => {}
         }
-        if let Some(interim) = self.deep.running().and_then(Control::interim) {
-            let report = shared.document.quick.with(&interim, &self.checking);
+        match self.extraction.finished() {
+            Some(Ok(account)) => shared.message = Message::plain(account),
+            Some(Err(error)) => {
+                shared.message = Message::error(format!("nothing was written: {error}"))
+            }
+            None => {}
+        }
+        let is_news = !shared.assessment.is_deep()
+            && self.asked.is_none_or(|at| at.elapsed() > INTERIM_PAUSE);
+        if let Some(interim) = self.deep.running().filter(|_| is_news).and_then(Control::interim) {
+            self.asked = Some(Instant::now());
+            let report = shared.document.report.with(&interim, &self.checking);
             if report.findings != shared.findings() {
-                assess(shared, Assessment::new(report, Vec::new()));
+                assess(shared, Assessment::new(report, Measures::default()));
             }
         }
         if let Some((sought, found)) = self.seek.finished() {
@@ -118,7 +155,7 @@ fn assess(shared: &mut Shared, assessment: Assessment) {
 
 fn conclude(shared: &mut Shared, assessment: Assessment) {
     let verdict = assessment.report.verdict();
-    let worse = verdict > shared.document.quick.verdict();
+    let worse = verdict > shared.document.report.verdict();
     assess(shared, assessment);
     let in_sight = shared.settings.view == View::Findings;
     if in_sight && (worse || shared.finding.is_none()) {
@@ -147,7 +184,9 @@ fn arrive(shared: &mut Shared, sought: Sought, found: Option<Found>) {
         (Sought::NotFinite, 1) => "a NaN or infinity".into(),
         (Sought::NotFinite, _) => text::count(count) + " NaN or infinities in a row",
     };
-    let path = &shared.layout().arrays[array].path;
+    let unjudged = sought == Sought::NotFinite && !shared.assessment.is_deep();
+    let advice = if unjudged { "; c weighs it" } else { "" };
+    let path = crate::canvas::tail(&shared.layout().arrays[array].path, 30);
     shared.message =
-        Message::plain(format!("{what} in {path} at {}", crate::panes::index_text(&index)));
+        Message::plain(format!("{what} in {path} at {}{advice}", crate::panes::index_text(&index)));
 }

@@ -37,6 +37,7 @@ pub static BINDINGS: &[Binding] = bindings! {
     [P::Details] "Enter" "go there" "select what the row of the table stands for" {}
     [P::Hex] "v" "select" "start or end a selection of bytes" {Char('v') => C::Mark}
     [P::Hex] "Enter" "value" "show the byte's element among the values" {}
+    [P::Folder] "Enter" "open" "open the checkpoint" {}
     [P::Map] "Enter" "select" "select what lies under the cursor" {}
     [P::Values] "Enter" "bytes" "show the bytes of the value" {}
     [P::Space, P::Plot] "< >" "depth" "step through the depth"
@@ -50,7 +51,8 @@ pub static BINDINGS: &[Binding] = bindings! {
     [P::Blocks] "← →" "column" "choose a column" {}
     [P::Blocks] "s" "sort" "sort by the column; again to reverse" {Char('s') => C::Sort}
     [P::Space, P::Blocks] "P" "plan" "lay a reading plan over the blocks" {Char('P') => C::Plan}
-    [P::Space, P::Blocks, P::Plot, P::Arrays] "Enter" "values" "show the values there" {}
+    [P::Arrays] "Enter" "choose" "go back to the view" {}
+    [P::Space, P::Blocks, P::Plot] "Enter" "values" "show the values there" {}
     [] "↑↓←→ hjkl" "" "move" {
         KeyCode::Up => C::Move(Move::Up), Char('k') => C::Move(Move::Up),
         KeyCode::Down => C::Move(Move::Down), Char('j') => C::Move(Move::Down),
@@ -76,8 +78,11 @@ pub static BINDINGS: &[Binding] = bindings! {
     [] "c" "deep check" "deep check: start, cancel" {Char('c') => C::DeepCheck}
     [] "/" "search" "search by name" {Char('/') => C::Search}
     [] ":" "go to" "go to an offset or index" {Char(':') => C::GoTo}
+    [] "e" "extract" "extract the selection" {Char('e') => C::Extract}
     [] "y" "copy" "copy path, offset, command" {Char('y') => C::Copy}
     [] "r" "reload" "read the file again" {Char('r') => C::Reload}
+    [] "( )" "" "previous, next checkpoint" {Char('(') => C::Checkpoint(Way::Back), Char(')') => C::Checkpoint(Way::On)}
+    [] "f" "folder" "list the folder" {Char('f') => C::Folder, KeyCode::Backspace => C::Folder}
     [] "M" "" "mouse on, off" {Char('M') => C::Mouse}
     [] "Esc" "" "stop, or go back" {KeyCode::Esc => C::Escape}
     [] "?" "" "this help" {Char('?') => C::Help, KeyCode::F(1) => C::Help}

@@ -1,27 +1,36 @@
 //! The line that the user types into, and making sense of what is typed.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use dumpview_formats::Dims;
+use dumpview_formats::{Dims, Layout};
 
 use crate::command::Move;
+use crate::extract::Part;
 use crate::search::{self, Entry};
 use crate::shared::Shared;
 use crate::worker::Slot;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
     Search,
     GoTo,
     Plan,
+    Extract(Part),
 }
 
 impl Purpose {
     /// The words before what is typed, and an example to show while nothing is.
-    pub fn wording(self) -> (&'static str, &'static str) {
+    pub fn wording(self, layout: &Layout) -> (String, &'static str) {
         match self {
-            Purpose::Search => ("search", "any letters of a name, in order"),
-            Purpose::GoTo => ("go to", "4096, 0x1000, 1.5G, 50%, +512, or an index as [140, 1]"),
-            Purpose::Plan => ("readers and strategy", "16, or 16 round-robin; nothing for no plan"),
+            Purpose::Search => ("search".into(), "any letters of a name, in order"),
+            Purpose::GoTo => {
+                ("go to".into(), "4096, 0x1000, 1.5G, 50%, +512, or an index as [140, 1]")
+            }
+            Purpose::Plan => {
+                ("readers and strategy".into(), "16, or 16 round-robin; nothing for no plan")
+            }
+            Purpose::Extract(part) => {
+                (format!("write {} to", part.describe(layout)), "a file name")
+            }
         }
     }
 }
@@ -31,11 +40,13 @@ pub struct Prompt {
     pub typed: String,
     pub matches: Slot<String, Vec<Entry>>,
     pub chosen: usize,
+    /// Whether the text is still the suggested one, which typing replaces.
+    suggested: bool,
 }
 
 impl Prompt {
     pub fn new(purpose: Purpose, typed: String) -> Self {
-        Prompt { purpose, typed, matches: Slot::default(), chosen: 0 }
+        Prompt { purpose, typed, matches: Slot::default(), chosen: 0, suggested: true }
     }
 
     pub fn refresh(&mut self, shared: &Shared) {
@@ -50,9 +61,11 @@ impl Prompt {
 
     pub fn edit(&mut self, key: KeyEvent) {
         let count = self.matches.latest().map_or(0, Vec::len);
+        let suggested = std::mem::take(&mut self.suggested);
         match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
             (KeyCode::Char('u' | 'w'), true) => self.typed.clear(),
             (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => drop(self.typed.pop()),
+            (KeyCode::Char(character), false) if suggested => self.typed = character.into(),
             (KeyCode::Char(character), false) => self.typed.push(character),
             (KeyCode::Down | KeyCode::Tab, _) => {
                 self.chosen = Move::Down.in_list(self.chosen, count, 1)

@@ -38,7 +38,7 @@ pub fn index(layout: &Layout) -> Vec<Entry> {
     let mut entries = arrays.collect_vec();
     outline::walk(layout, INDEXED_NODES, |path, node| {
         if node.data.is_none() {
-            let name = path.iter().map(|step| &step.name).join(" / ");
+            let name = path.iter().map(|step| step.name.trim_end_matches('/')).join("/");
             let note = crate::panes::summary_of(node);
             entries.push(Entry { name, note, target: Target::Node(path.to_vec()) });
         }

@@ -76,8 +76,8 @@ pub struct Shared {
     pub finding: Option<(usize, usize)>,
     /// The node under the tree's cursor, and a number that changes with it.
     pub node: (Node, u64),
-    /// Whether that node has caught up with the selection.
-    pub node_is_current: bool,
+    /// The selection's count of moves when that node last caught up with it.
+    pub node_follows: Option<u64>,
     pub plan: Slot<(ArrayId, PlanRequest), Result<Arc<Overlay>, String>>,
     pub message: Option<Message>,
     pub workers: Workers,
@@ -98,6 +98,10 @@ impl Shared {
         &self.assessment.report.findings
     }
 
+    pub fn node_is_behind(&self) -> bool {
+        self.node_follows != Some(self.selection.moves)
+    }
+
     /// Changes the selection.
     pub fn select(&mut self, change: impl FnOnce(&mut Selection, &Layout)) {
         change(&mut self.selection, self.document.layout());
@@ -112,7 +116,9 @@ impl Shared {
             if let Some(id) = hit.and_then(|hit| layout.arrays.iter().position(|a| a.path == hit)) {
                 selection.select_array(layout, id);
             }
-            selection.select_bytes(layout, bytes);
+            if bytes != Default::default() {
+                selection.select_bytes(layout, bytes);
+            }
         });
     }
 

@@ -62,6 +62,7 @@ pub fn run(path: &Path, options: Options) -> Result<(), Error> {
     }));
     let outcome = interact(&mut inspector);
     give_back();
+    inspector.wind_down();
     // Freeing the metadata of a large file takes longer than the exit that follows.
     std::mem::forget(inspector);
     outcome
@@ -74,6 +75,9 @@ fn interact(inspector: &mut Inspector) -> Result<(), Error> {
         while let Some(signal) = inspector.signals.pop_front() {
             if signal != SIGCONT {
                 give_back();
+                if signal != SIGTSTP {
+                    inspector.wind_down();
+                }
                 emulate_default_handler(signal)?;
             }
             inspector.handle(event::Event::Resize(size().0, size().1));

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use crate::support::{Bench, Target, is_installed, seconds};
 use crate::{command, dumpview};
 
-const PEER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bench/hdf5_peer.py");
+pub const PEER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bench/hdf5_peer.py");
 
 pub fn run(bench: &Bench) {
     let import = command!("python3", "-c", "import h5py").stderr(Stdio::null()).status();

@@ -1,6 +1,8 @@
 //! The benchmark: `cargo bench [-- GROUP...]`. It makes its own large files and runs dumpview and
 //! its peer in turn, with the page cache warm and two threads.
 
+#[path = "../terminal.rs"]
+mod terminal;
 #[path = "../writers/mod.rs"]
 mod writers;
 
@@ -10,6 +12,7 @@ mod after_job;
 mod concat;
 mod diff;
 mod hdf5;
+mod inspector;
 mod mpi;
 mod plan;
 mod shamrock;
@@ -28,6 +31,7 @@ const GROUPS: &[Group] = &[
     ("after-job", after_job::run),
     ("mpi", mpi::run),
     ("plan", plan::run),
+    ("inspector", inspector::run),
     ("vlsv", vlsv::run),
 ];
 

@@ -1,12 +1,11 @@
 //! The inspector as a process: what it does to a terminal, and how it leaves it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
+use crate::inspector_support::{SMALL, cut_dump, folder, poisoned_bulk};
 use crate::support::{BINARY, Run, Scratch, read, sample};
 use crate::terminal::{self, Terminal};
-
-const SMALL: (u16, u16) = (80, 24);
 
 fn inspect(path: &Path, flags: &[&str], environment: &[(&str, &str)]) -> Terminal {
     let mut command = terminal::command(BINARY);
@@ -14,10 +13,6 @@ fn inspect(path: &Path, flags: &[&str], environment: &[(&str, &str)]) -> Termina
     command.args(flags);
     environment.iter().for_each(|(name, value)| command.env(name, value));
     Terminal::start(command, SMALL)
-}
-
-fn cut_dump(scratch: &Scratch) -> PathBuf {
-    scratch.write("cut.sham", &read(&sample("sph_4ranks.sham"))[..150_000])
 }
 
 fn signal(terminal: &Terminal, name: &str) {
@@ -30,7 +25,7 @@ fn signal(terminal: &Terminal, name: &str) {
 #[test]
 fn it_opens_on_the_damage_goes_to_its_bytes_and_leaves_the_terminal_as_it_was() {
     let scratch = Scratch::new();
-    let mut terminal = inspect(&cut_dump(&scratch), &[], &[]);
+    let mut terminal = inspect(&cut_dump(scratch.dir()), &[], &[]);
     terminal.shows(" DAMAGED ").shows("shamrock.truncated");
     assert!(!terminal.is_as_it_was());
     terminal.press("2g").shows("Byte").press("]").shows("Byte 150,000").shows("is past the end");
@@ -82,7 +77,7 @@ fn a_copy_reaches_the_clipboard_and_the_screen() {
 fn plain_terminals_get_no_more_than_they_can_show() {
     let scratch = Scratch::new();
     let output_of = |flags, environment| {
-        let mut terminal = inspect(&cut_dump(&scratch), flags, environment);
+        let mut terminal = inspect(&cut_dump(scratch.dir()), flags, environment);
         terminal.shows("DAMAGED").press("4").shows("per rank").press("7").shows("histogram");
         String::from_utf8(terminal.output.clone()).unwrap()
     };
@@ -115,4 +110,19 @@ fn a_file_cut_while_it_is_open_does_not_bring_it_down() {
     std::fs::File::options().write(true).open(&path).unwrap().set_len(100).unwrap();
     terminal.press("jjljjl6c").shows(" INCONCLUSIVE ").press("r").shows(" DAMAGED ");
     assert!(terminal.press("q").end().success());
+}
+
+#[test]
+fn with_np_the_deep_check_runs_on_the_core() {
+    let Some(core) = crate::mpi_support::Core::find() else { return };
+    let (folder, mut command) = (folder(), terminal::command(BINARY));
+    let on_ranks = core.on(2);
+    command.args(on_ranks.get_args());
+    command.arg(poisoned_bulk(folder.path(), 100).0);
+    for (name, value) in on_ranks.get_envs() {
+        value.into_iter().for_each(|value| command.env(name, value));
+    }
+    let mut terminal = Terminal::start(command, SMALL);
+    terminal.shows(" OK ").press("1c").shows("data.nan").press("5").shows("offset");
+    assert!(!terminal.text().contains("max"), "only threads keep statistics");
 }

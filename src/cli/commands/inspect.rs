@@ -2,18 +2,19 @@
 
 use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use dumpview_tui::{Options, Theme};
+use dumpview_tui::{OnRanks, Options, Theme};
 
 use super::{check, info};
-use crate::{Context, Failure, Outcome, Status};
+use crate::{Common, Context, Failure, Outcome, Status, handover};
 
 /// The arguments of `dumpview` without a command.
 #[derive(clap::Args)]
 #[group(id = "inspect")]
 #[command(about = None, long_about = None)]
 pub struct Args {
-    /// A checkpoint to inspect
+    /// A checkpoint to inspect, or a folder of them
     #[arg(required = true)]
     pub path: Option<PathBuf>,
     /// Draw the inspector with ASCII characters only
@@ -28,11 +29,11 @@ pub struct Args {
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let (path, common) = (args.path.clone().unwrap_or_default(), &context.common);
     let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-    if path.is_dir() {
-        return check::run(&check::Args { paths: vec![path], ..Default::default() }, context);
-    }
     if common.json || is_dumb || !stdout().is_terminal() {
-        return info::run(&info::Args { files: vec![path] }, context);
+        return match path.is_dir() {
+            true => check::run(&check::Args { paths: vec![path], ..Default::default() }, context),
+            false => info::run(&info::Args { files: vec![path] }, context),
+        };
     }
     let mut theme = Theme::detect();
     theme.ascii |= args.ascii;
@@ -40,9 +41,20 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         format: common.format,
         ignore: common.ignore.clone(),
         threads: common.threads.map(usize::from),
+        on_ranks: common.ranks.ranks_for(0).map(|ranks| on_ranks(common.clone(), ranks)),
         mouse: !args.no_mouse,
-        ..Options::new(theme)
+        theme,
     };
     dumpview_tui::run(&path, options).map_err(|error| Failure::at(&path, error))?;
     Ok(Status::Good)
+}
+
+fn on_ranks(common: Common, ranks: usize) -> OnRanks {
+    Arc::new(move |path, control| {
+        handover::deep_check(&common, ranks, path, control).map_err(|failure| match failure {
+            Failure::Refused(cause) => cause,
+            Failure::Quoting(cause, lines) => format!("{cause}: {}", lines.join(" ")),
+            Failure::Interrupted => "it was interrupted".into(),
+        })
+    })
 }

@@ -105,7 +105,7 @@ impl Pane for Details {
     }
 
     fn command(&mut self, command: Command, shared: &mut Shared, room: Room) -> Outcome {
-        if !shared.node_is_current || self.facts.fresh().is_none() {
+        if shared.node_is_behind() || self.facts.fresh().is_none() {
             return Outcome::Wait;
         }
         let Some((rows, columns)) = table(shared).map(|table| (table.rows, table.columns.len()))
@@ -170,7 +170,8 @@ impl Pane for Details {
 
 fn describe(document: &Document, node: &Node, width: usize) -> Vec<Line<'static>> {
     let (layout, mut facts) = (document.layout(), Vec::new());
-    if node.range.is_none() && node.name == layout.root().name && node.data.is_none() {
+    let is_root = (&node.name, node.range) == (&layout.root().name, layout.root().range);
+    if is_root {
         let summary = &layout.summary;
         facts.push((
             "format".into(),
@@ -184,14 +185,13 @@ fn describe(document: &Document, node: &Node, width: usize) -> Vec<Line<'static>
         Some(data) => facts.extend(about_array(layout, data.array, data.block)),
         None => facts.extend(node.note.clone().map(|note| ("is".into(), note))),
     }
-    if let Some(range) = node.range {
+    if let Some(range) = node.range.filter(|_| !is_root) {
         let place = words::sized(range);
         let at = usize::from(node.data.is_some()) * 2;
         facts.insert(at.min(facts.len()), (theme::kind_name(node.kind).into(), place));
     }
-    let indent =
-        facts.iter().map(|(label, _): &(String, _)| label.chars().count() + 2).max().unwrap_or(0);
-    let indent = indent.min(width / 3 + 1);
+    let indents = facts.iter().map(|(label, _): &(String, _)| label.chars().count() + 2);
+    let indent = indents.filter(|&indent| indent <= width / 3).max().unwrap_or(0);
     let mut lines =
         facts.iter().flat_map(|(label, words)| labelled(label, words, indent, width)).collect_vec();
     if let Some(value) = &node.value {
@@ -200,7 +200,7 @@ fn describe(document: &Document, node: &Node, width: usize) -> Vec<Line<'static>
         lines.extend(
             words.split('\n').flat_map(|line| wrapped(line, width, PLAIN.patch(theme::BOLD))),
         );
-    } else if node.table.is_none() && node.data.is_none() && node.name != layout.root().name {
+    } else if node.table.is_none() && node.data.is_none() && !is_root {
         lines.push(Line::default());
         lines.extend(node.children().iter().take(MOST_FACTS).map(|child| {
             let name = Span::styled(format!("{}  ", child.name), theme::of_kind(child.kind));

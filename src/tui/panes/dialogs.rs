@@ -3,10 +3,11 @@
 use ratatui::layout::Size;
 use ratatui::text::{Line, Span};
 
-use crate::app::{App, Dialog};
+use crate::app::App;
 use crate::areas::{self, PaneId};
 use crate::canvas::{Canvas, labelled, rect, scrolled, tail, width_of};
 use crate::copy;
+use crate::dialog::Dialog;
 use crate::keys::{BINDINGS, Binding};
 use crate::prompt::{Prompt, Purpose};
 use crate::shared::Shared;

@@ -74,7 +74,7 @@ fn in_full(shared: &Shared, finding: &Finding, place: usize, width: usize) -> Ve
     let rows = [
         ("lost", finding.lost.clone()),
         ("next", Some(finding.hint.clone())),
-        ("where", Some(place_text)),
+        ("where", (finding.range.end > 0).then_some(place_text)),
         ("arrays", (!finding.arrays.is_empty()).then(|| text::some_of(&finding.arrays, 5))),
         ("also", (finding.repeats > 0).then_some(repeats)),
     ];

@@ -1,10 +1,11 @@
 //! The bottom line: what is being typed, or a message, or the keys of the present pane.
 
 use super::words;
-use crate::app::{App, Dialog};
-use crate::areas::{PaneId, View};
+use crate::app::App;
+use crate::areas::View;
 use crate::canvas::{Canvas, tail, width_of, wrapped};
 use crate::command::{Command, Way};
+use crate::dialog::Dialog;
 use crate::document::name_of;
 use crate::keys::{BINDINGS, Binding};
 use crate::prompt::Prompt;
@@ -15,7 +16,10 @@ pub fn draw(app: &App, screen: &mut Canvas) {
     let canvas = &mut screen.from(0, screen.height() - 1);
     let awaited = app.file.as_ref().and_then(|file| file.jobs.awaited());
     match (&app.dialog, &app.opening, awaited, &app.message) {
-        (Some(Dialog::Prompt(prompt)), ..) => draw_prompt(prompt, canvas),
+        (Some(Dialog::Prompt(prompt)), ..) => draw_prompt(app, prompt, canvas),
+        (None, ..) if app.folder.as_ref().is_some_and(|folder| folder.survey.is_none()) => {
+            canvas.text(1, 0, "listing the folder…", PLAIN);
+        }
         (Some(_), ..) => drop(hint(canvas, 1, "Esc", "close")),
         (_, Some(path), ..) => {
             canvas.text(1, 0, &format!("reading the metadata of {}…", name_of(path)), PLAIN);
@@ -42,8 +46,10 @@ fn draw_message(message: &Message, screen: &mut Canvas) {
     canvas.from(1, 0).lines(0, &lines);
 }
 
-fn draw_prompt(prompt: &Prompt, canvas: &mut Canvas) {
-    let (label, example) = prompt.purpose.wording();
+fn draw_prompt(app: &App, prompt: &Prompt, canvas: &mut Canvas) {
+    let Some(file) = &app.file else { return };
+    let (label, example) = prompt.purpose.wording(file.shared.layout());
+    let label = tail(&label, canvas.width() * 2 / 3);
     let at = canvas.text(1, 0, &format!("{label}: "), ACCENT);
     let at = canvas.text(at, 0, &tail(&prompt.typed, canvas.width().saturating_sub(at + 1)), PLAIN);
     canvas.put(at, 0, ' ', REVERSED);
@@ -74,14 +80,17 @@ fn is_worth_a_hint(app: &App, binding: &Binding) -> bool {
     if binding.hint.is_empty() || !binding.panes.is_empty() {
         return !binding.hint.is_empty() && binding.panes.contains(&focus);
     }
-    let Some(file) = app.file.as_ref().filter(|_| focus != PaneId::Folder) else {
-        return matches!(binding.command(), Some(Command::DeepCheck | Command::Reload));
+    let Some(file) = app.shown_file() else {
+        return matches!(
+            binding.command(),
+            Some(Command::DeepCheck | Command::Reload | Command::Copy)
+        );
     };
     let view = file.shared.settings.view;
     match binding.command() {
         Some(Command::Focus(Way::On)) => view.panes().len() > 1,
         Some(Command::NextNan | Command::NextZeros) => matches!(view, View::Values | View::Plot),
-        Some(Command::Array(_)) => view.panes().contains(&PaneId::Arrays),
+        Some(Command::Array(_)) => view.shows_an_array(),
         Some(Command::Finding(_)) => {
             file.shared.findings().len() > usize::from(view == View::Findings)
         }

@@ -23,10 +23,13 @@ const READOUT: usize = 2;
 const LONGEST_FIELD: u64 = 64;
 
 /// What is under the cursor.
+#[derive(Default)]
 struct Readout {
     name: String,
     value: String,
     field: Option<ByteRange>,
+    /// If so, the name is its row's identity, and the path stands before the value.
+    is_element: bool,
 }
 
 #[derive(Default)]
@@ -127,7 +130,7 @@ impl Pane for Hex {
     }
 
     fn command(&mut self, command: Command, shared: &mut Shared, room: Room) -> Outcome {
-        if !shared.node_is_current && matches!(shared.selection.subject, Subject::Node(_)) {
+        if shared.node_is_behind() && matches!(shared.selection.subject, Subject::Node(_)) {
             return Outcome::Wait;
         }
         let (cursor, (_, per_row)) = (shared.selection.cursor, measures(shared, room.width));
@@ -199,8 +202,13 @@ impl Pane for Hex {
             }
         }
         if let Some(readout) = self.readout.latest() {
-            canvas.text(1, rows, &tail(&readout.name, canvas.width().saturating_sub(1)), PLAIN);
-            canvas.text(1, rows + 1, &readout.value, BOLD);
+            let shortened = |words| tail(words, canvas.width().saturating_sub(1));
+            let (upper, lower) = match readout.is_element {
+                true => (readout.name.clone(), shortened(&readout.value)),
+                false => (shortened(&readout.name), readout.value.clone()),
+            };
+            canvas.text(1, rows, &upper, PLAIN);
+            canvas.text(1, rows + 1, &lower, BOLD);
         }
     }
 }
@@ -246,7 +254,7 @@ fn decode(layout: &Layout, offset: u64) -> Readout {
             let name = format!("{}{}", array.path, words::index_text(&element.index));
             let identity = element.description.split_once("], ").map_or("", |(_, rest)| rest);
             let value = format!("{name} {}", absent.or(value).unwrap_or("is lost".into()));
-            Readout { name: identity.into(), value, field: Some(element.bytes) }
+            Readout { name: identity.into(), value, field: Some(element.bytes), is_element: true }
         }
         (Some((id, block)), None, _) => {
             let array = &layout.arrays[*id];
@@ -256,7 +264,7 @@ fn decode(layout: &Layout, offset: u64) -> Readout {
             } else {
                 "beyond the array's edge"
             };
-            Readout { name, value: absent.unwrap_or(what.into()), field: None }
+            Readout { name, value: absent.unwrap_or(what.into()), ..Readout::default() }
         }
         (.., Some(node)) => {
             let value = absent.unwrap_or_else(|| words::summary_of(node));
@@ -264,6 +272,7 @@ fn decode(layout: &Layout, offset: u64) -> Readout {
                 name: names(),
                 value,
                 field: node.range.filter(|range| range.len() <= LONGEST_FIELD),
+                is_element: false,
             }
         }
         _ => {
@@ -274,7 +283,7 @@ fn decode(layout: &Layout, offset: u64) -> Readout {
             Readout {
                 name: kind.unwrap_or_default().into(),
                 value: absent.unwrap_or_default(),
-                field: None,
+                ..Readout::default()
             }
         }
     }

@@ -4,7 +4,7 @@ use dumpview_engine::picture::Distribution;
 use dumpview_formats::text;
 use ratatui::style::Style;
 
-use super::words::{brief, rough};
+use super::words::{brief, ends};
 use crate::canvas::Canvas;
 use crate::shared::Shared;
 use crate::theme::{self, BAD, BOLD, DIM, PLAIN, Theme};
@@ -83,6 +83,7 @@ fn draw_bars(distribution: &Distribution, logarithmic: bool, canvas: &mut Canvas
             );
         }
     }
-    canvas.text(0, rows + 1, &rough(scale.low), DIM);
-    canvas.text_before(canvas.width(), rows + 1, &rough(scale.high), DIM);
+    let [low, high] = ends(scale.low, scale.high);
+    canvas.text(0, rows + 1, &low, DIM);
+    canvas.text_before(canvas.width(), rows + 1, &high, DIM);
 }

@@ -115,7 +115,8 @@ impl Pane for Map {
         let range = ByteRange::at(start, line.saturating_mul(rows as u64)).clipped_to(extent);
         self.frame = Frame { range, cell_size, columns, rows };
 
-        for (slot, zeros) in [(&mut self.map, false), (&mut self.with_zeros, true)] {
+        let slots = [(&mut self.map, false), (&mut self.with_zeros, true)];
+        for (slot, zeros) in slots.into_iter().take(if is_main(shared) { 2 } else { 1 }) {
             let (document, assessment) = (shared.document.clone(), shared.assessment.clone());
             slot.want(
                 &shared.workers,
@@ -125,7 +126,7 @@ impl Pane for Map {
                     let mut map =
                         FileMap::new(layout, &assessment.damage, frame.range, frame.cell_size);
                     if zeros {
-                        assessment.zero_runs(layout).for_each(|run| map.mark_zeros(run));
+                        assessment.zero_runs.iter().for_each(|&run| map.mark_zeros(run));
                         map.find_zeros(layout, control)?;
                     }
                     Some(map)
@@ -192,9 +193,7 @@ impl Pane for Map {
 /// Beside the findings, the map leaves out what would draw the eye from them.
 fn feature(shared: &Shared, stretch: &Stretch) -> Feature {
     match Feature::of(stretch) {
-        Feature::SomeMetadata | Feature::Zeros if !is_main(shared) && stretch.data > 0 => {
-            Feature::Data
-        }
+        Feature::SomeMetadata if !is_main(shared) => Feature::Data,
         feature => feature,
     }
 }

@@ -5,6 +5,7 @@ mod blocks;
 mod details;
 mod dialogs;
 mod findings;
+pub mod folder;
 mod footer;
 mod header;
 mod hex;
@@ -54,8 +55,8 @@ pub trait Pane {
 /// The panes of an open file, in the order of [`PaneId`].
 pub struct Panes([Box<dyn Pane>; 10]);
 
-impl Default for Panes {
-    fn default() -> Self {
+impl Panes {
+    pub fn new() -> Self {
         Panes([
             Box::<findings::Findings>::default(),
             Box::<tree::Tree>::default(),
@@ -69,9 +70,6 @@ impl Default for Panes {
             Box::<arrays::Arrays>::default(),
         ])
     }
-}
-
-impl Panes {
     pub fn get(&self, id: PaneId) -> &dyn Pane {
         &*self.0[id as usize]
     }
@@ -82,8 +80,10 @@ impl Panes {
 }
 
 pub fn draw_screen(app: &App, canvas: &mut Canvas) {
-    if let Some(file) = &app.file {
-        file.draw(canvas);
+    match (app.shown_file(), &app.folder) {
+        (Some(file), _) => file.draw(canvas),
+        (None, Some(listed)) => folder::draw(listed, canvas),
+        (None, None) => {}
     }
     if canvas.height() > 1 {
         footer::draw(app, canvas);

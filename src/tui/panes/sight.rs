@@ -5,7 +5,7 @@ use std::ops::Range;
 use dumpview_engine::picture::Window;
 use dumpview_formats::{Bounds, Point};
 
-use super::words::rough;
+use super::words::{ends, rough};
 use crate::canvas::Canvas;
 use crate::command::Way;
 use crate::theme::DIM;
@@ -44,7 +44,7 @@ impl Axes {
             (name, true) => {
                 format!("{name} = {}:{}", self.label(layer.start), self.label(layer.end))
             }
-            (name, false) => format!("{name} = {} to {}", rough(layer.start), rough(layer.end)),
+            (name, false) => format!("{name} = {}", ends(layer.start, layer.end).join(" to ")),
         }
     }
 

@@ -42,7 +42,8 @@ impl Feature {
             _ if stretch.missing => Feature::Missing,
             Some(Severity::Error) => Feature::Error,
             Some(Severity::Warning) => Feature::Warning,
-            _ if stretch.zeros => Feature::Zeros,
+            // Metadata is full of zeros by nature.
+            _ if stretch.zeros && stretch.data > 0 => Feature::Zeros,
             _ if stretch.gap.is_some() => Feature::Gap,
             _ if stretch.metadata > stretch.data => Feature::Metadata,
             _ if stretch.metadata > 0 => Feature::SomeMetadata,

@@ -161,7 +161,7 @@ impl Pane for Tree {
             }
             None => {}
         }
-        shared.node_is_current = self.task.running().is_none();
+        shared.node_follows = self.seen_moves.filter(|_| self.task.running().is_none());
         self.top = scrolled(self.top, self.cursor, self.rows.len(), room.height);
     }
 
@@ -185,7 +185,7 @@ impl Pane for Tree {
             Command::Move(way) => self.cursor = way.in_list(before, self.rows.len(), room.height),
             Command::Click(spot) if self.top + spot.row < self.rows.len() => {
                 self.cursor = self.top + spot.row;
-                if self.cursor == before || spot.column < 2 * self.rows[self.cursor].depth + 2 {
+                if self.cursor == before || spot.column < 2 * self.rows[self.cursor].depth + 3 {
                     self.toggle(shared);
                 }
             }
@@ -201,7 +201,7 @@ impl Pane for Tree {
         // Deep rows slide left, so that their names stay in sight.
         let slide = (2 * self.rows[self.cursor].depth).saturating_sub(canvas.width() / 3);
         for (row, Row { item, depth, state }) in rows.into_iter().enumerate() {
-            let (node, indent) = (&item.node, (2 * depth).saturating_sub(slide).max(1));
+            let (node, indent) = (&item.node, (2 * depth).saturating_sub(slide) + 1);
             canvas.mark(0, row, shared.assessment.severity_of(shared.layout(), node));
             if item.is_branch() {
                 canvas.put(indent, row, if *state == State::Closed { '▸' } else { '▾' }, DIM);

@@ -17,7 +17,11 @@ pub fn index_text(index: &[u64]) -> String {
 /// A value on one line, with floats rounded and a long one cut.
 pub fn brief(value: &Value) -> String {
     match value {
-        Value::Float(number) => text::short_float(*number),
+        // Zeros in place of the digits that were rounded off would pass for exact.
+        Value::Float(number) => match text::short_float(*number).parse::<f64>() {
+            Ok(rounded) if rounded.abs() >= 1e6 => format!("{rounded:e}"),
+            _ => text::short_float(*number),
+        },
         Value::Text(words) => words.chars().take(LONGEST).collect(),
         Value::Bytes(bytes) => format!("{:02x}", bytes.iter().take(LONGEST / 3).format(" ")),
         Value::List(items) => format!("[{}]", text::some_of(items.iter().map(brief), 12)),
@@ -29,9 +33,23 @@ pub fn brief(value: &Value) -> String {
     }
 }
 
-/// A number of three significant digits, for the ends of an axis.
+/// A number of three significant digits.
 pub fn rough(number: f64) -> String {
-    match format!("{number:.2e}").parse::<f64>().ok().filter(|rounded| rounded.is_finite()) {
+    rounded(number, 3)
+}
+
+/// The ends of a scale, with as few digits as tell them apart.
+pub fn ends(low: f64, high: f64) -> [String; 2] {
+    let mut tries = (3..=17).map(|digits| [low, high].map(|end| rounded(end, digits)));
+    tries.find(|[low, high]| low != high).unwrap_or_else(|| [low, high].map(rough))
+}
+
+fn rounded(number: f64, digits: usize) -> String {
+    match format!("{number:.*e}", digits - 1)
+        .parse::<f64>()
+        .ok()
+        .filter(|rounded| rounded.is_finite())
+    {
         Some(rounded) if rounded.abs() < 1e5 => text::float(rounded + 0.0),
         rounded => format!("{:e}", rounded.unwrap_or(number)),
     }

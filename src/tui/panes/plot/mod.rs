@@ -11,6 +11,7 @@ use super::{Pane, Room, histogram, words};
 use crate::areas::{PaneId, View};
 use crate::canvas::{Canvas, rect, tail};
 use crate::command::{Command, Move, Outcome, Way};
+use crate::selection::{Selection, Subject};
 use crate::shared::{Message, Shared};
 use crate::worker::Slot;
 
@@ -116,14 +117,19 @@ impl Pane for Plot {
 
     fn refresh(&mut self, shared: &mut Shared, room: Room) {
         let Some(id) = shared.selection.array else { return };
-        if self.seen_moves.replace(shared.selection.moves) != Some(shared.selection.moves) {
-            self.aim = (shared.selection.index.clone(), None);
-        }
+
         let document = shared.document.clone();
         self.field.want(&shared.workers, id, move |id, _| {
             Some(Field::new(document.layout(), id).map(Arc::new))
         });
         let Some(field) = self.field.fresh().cloned().flatten() else { return };
+        let Selection { index, subject, moves, .. } = &shared.selection;
+        if self.seen_moves.replace(*moves) != Some(*moves) {
+            // The first element tends to lie in a corner, where there is least to see.
+            let unchosen = matches!(subject, Subject::Array | Subject::Node(_))
+                && index.iter().all(|&at| at == 0);
+            self.aim = (index.clone(), unchosen.then(|| field.bounds.centre()));
+        }
         let document = shared.document.clone();
         self.distribution.want(&shared.workers, id, move |id, control| {
             Distribution::of(&document.layout().reader(), id, control)
@@ -155,7 +161,7 @@ impl Pane for Plot {
         );
         if let Some((_, heat)) = self.heat.latest().filter(|_| arrived) {
             self.cursor = heat.window.pixel_at(heat.window.point).unwrap_or(0);
-            if self.aim.1.is_some() {
+            if self.aim.1.is_some() && self.shown(shared).is_some() {
                 self.select(shared);
             }
         }

@@ -90,7 +90,7 @@ impl<'a> Painter<'a> {
                 [None, Some(lower)] => ('▄', PLAIN.fg(theme.ramp(lower))),
             });
             match (numbers.contains(&self.cursor), alarm) {
-                (true, None) => {
+                (true, None | Some(('╱', _))) => {
                     let under = fractions
                         .into_iter()
                         .flatten()
@@ -145,10 +145,8 @@ impl<'a> Painter<'a> {
     fn draw_legend(&self, canvas: &mut Canvas) {
         let mut at = 0;
         if !matches!(self.field.style, Style::Profile(_)) {
-            at = histogram::draw_colour_bar(
-                [self.scale.low, self.scale.high].map(words::rough),
-                canvas,
-            ) + 2;
+            at = histogram::draw_colour_bar(words::ends(self.scale.low, self.scale.high), canvas)
+                + 2;
         }
         at = canvas.text(
             at,
@@ -185,6 +183,8 @@ impl<'a> Painter<'a> {
                 format!("{}, the mean of {}", text::short_float(pixel.mean), text::count(count))
             }
         };
+        let value =
+            if pixel.missing && pixel.count > 0 { value + "; others are missing" } else { value };
         let (point, axes) = (sight::point_of(window, self.cursor), axes(self.field));
         let named = window.plane.0[..2].iter().filter(|&&axis| !axes.names[axis].is_empty());
         let number =

@@ -2,35 +2,27 @@
 
 use std::sync::Arc;
 
-use dumpview_engine::picture::{Arrangement, Atlas, Health, Load, Raster, Viewpoint, Window};
+use dumpview_engine::picture::{Atlas, Raster, Viewpoint, Window};
 use dumpview_formats::{ArrayId, Point, text};
 use itertools::Itertools;
 
-use super::sight::{self, Axes, GUTTER};
-use super::{Pane, Room, loads, words};
+use super::sight::{self, GUTTER};
+use super::{Pane, Room, words};
 use crate::areas::{PaneId, View};
-use crate::canvas::{Canvas, labelled, rect};
+use crate::canvas::{Canvas, rect};
 use crate::command::{Command, Move, Outcome, Way};
 use crate::shared::{Message, Shared};
 use crate::theme::{BOLD, DIM, PLAIN};
 use crate::worker::Slot;
 
 mod paint;
+mod survey;
 
 use paint::Colouring;
+use survey::Survey;
 
 /// The rows below the picture: its horizontal axis, the legend, the selected unit.
 const BELOW: usize = 3;
-
-/// An atlas, with what is worked out once for it.
-struct Survey {
-    atlas: Atlas,
-    loads: Vec<Load>,
-    /// The units that are not sound, in words, the worst first.
-    trouble: Vec<(Health, String)>,
-    /// The least and the most objects and bytes of a unit.
-    spans: [(u64, u64); 2],
-}
 
 /// What the slice passes through.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,43 +31,18 @@ enum Aim {
     Point(Point),
 }
 
+/// The array, the revision of the findings, and how to look.
+type Question = (ArrayId, u64, Viewpoint, Aim);
+
 #[derive(Default)]
 pub struct Space {
     survey: Slot<(ArrayId, u64), Arc<Survey>>,
-    raster: Slot<(ArrayId, u64, Viewpoint, Aim), (Arc<Survey>, Raster)>,
+    raster: Slot<Question, (Arc<Survey>, Raster)>,
     aim: Option<Aim>,
     seen_moves: Option<u64>,
     /// The pixel under the cursor, and the selected unit.
     cursor: usize,
     unit: Option<usize>,
-}
-
-impl Survey {
-    fn new(atlas: Atlas) -> Self {
-        let unsound = atlas.units.iter().filter(|unit| unit.health > Health::Sound);
-        let groups = unsound.into_group_map_by(|unit| unit.health).into_iter();
-        let trouble = groups.sorted_by_key(|(health, _)| *health).rev().map(|(health, units)| {
-            let mut words = text::numbered(&atlas.noun, units.iter().map(|unit| unit.id));
-            let owners = units.iter().filter_map(|unit| unit.owner.map(u64::from)).collect_vec();
-            if !owners.is_empty() && atlas.noun != "rank" {
-                words += &format!(" of {}", text::numbered("rank", owners));
-            }
-            (health, words)
-        });
-        let span = |of: fn(&_) -> u64| {
-            atlas.units.iter().map(of).minmax().into_option().unwrap_or_default()
-        };
-        let spans = [span(|unit| unit.objects), span(|unit| unit.bytes)];
-        Survey { loads: atlas.loads(), trouble: trouble.collect(), spans, atlas }
-    }
-
-    fn axes(&self) -> Option<Axes> {
-        match self.atlas.arrangement {
-            Arrangement::Physical => Some(Axes::physical()),
-            Arrangement::Indices(axes) => Some(Axes::of_indices(axes)),
-            Arrangement::Sequence => None,
-        }
-    }
 }
 
 /// The columns of the panel beside the picture.
@@ -130,54 +97,6 @@ impl Space {
             }
         }
     }
-
-    fn draw_panel(&self, shared: &Shared, survey: &Survey, canvas: &mut Canvas) {
-        let atlas = &survey.atlas;
-        canvas.text(0, 0, &text::counted(atlas.units.len(), &atlas.noun), BOLD);
-        let mut row = 1;
-        for (health, words) in &survey.trouble {
-            canvas.mark(0, row, health.severity());
-            let lines = labelled(
-                "",
-                &format!("{}: {words}", health.name()),
-                0,
-                canvas.width().saturating_sub(1),
-            );
-            let lines = &lines[..lines.len().min(4)];
-            canvas.from(1, row).lines(0, lines);
-            row += lines.len();
-        }
-        let below = &mut canvas.from(0, row + 1);
-        if let Some(overlay) = shared.overlay() {
-            let load = |(rank, &amount)| Load { rank, amount, health: Health::Sound };
-            let loads = (0..).zip(&overlay.balance.bytes).map(load).collect_vec();
-            let title = format!("plan: {}", overlay.request);
-            loads::draw(&title, &loads, overlay.balance.imbalance(), text::size, below);
-        } else if !survey.loads.is_empty() {
-            let title = format!("{} per rank", text::plural(&atlas.object_noun));
-            loads::draw(&title, &survey.loads, Load::imbalance(&survey.loads), text::count, below);
-        }
-    }
-
-    fn describe(&self, shared: &Shared, atlas: &Atlas) -> Option<String> {
-        let (unit, array) = (atlas.units.get(self.unit?)?, &shared.layout().arrays[atlas.array]);
-        let mut name = format!("{} {}", atlas.noun, unit.id);
-        if let Some(chunks) = array.chunks().filter(|_| atlas.space.is_none()) {
-            let (start, extent) = chunks.box_of(&array.shape, unit.id);
-            name += &format!(" {}", dumpview_formats::slice_text(&start, &extent));
-        }
-        let facts = [
-            unit.owner.filter(|_| atlas.noun != "rank").map(|rank| format!("rank {rank}")),
-            Some(text::counted(unit.objects, &atlas.object_noun)),
-            Some(text::size(unit.bytes)),
-            shared
-                .overlay()
-                .zip(unit.block)
-                .map(|(plan, block)| format!("reader {}", plan.label(block))),
-            Some(unit.health.name().into()),
-        ];
-        Some(format!("{name}: {}", facts.into_iter().flatten().join(", ")))
-    }
 }
 
 impl Pane for Space {
@@ -185,8 +104,12 @@ impl Pane for Space {
         let Some(((survey, raster), (_, array))) = self.shown(shared).zip(shared.array()) else {
             return words::array_title(shared);
         };
-        let (what, by) =
-            (text::plural(&survey.atlas.noun), Colouring::chosen(shared, &survey.atlas).name());
+        let what = if survey.atlas.noun == "rank" {
+            "domains".into()
+        } else {
+            text::plural(&survey.atlas.noun)
+        };
+        let by = Colouring::chosen(shared, &survey.atlas).name();
         let depth = survey
             .axes()
             .map(|axes| axes.depth(&raster.window, &raster.layer))
@@ -306,6 +229,9 @@ impl Pane for Space {
         let (rows, panel) = (raster.window.height, panel_width(canvas.width()));
         let painter = paint::Painter::new(shared, survey, raster);
         painter.draw(self.unit, self.cursor, &mut canvas.from(GUTTER, 0));
+        if !canvas.theme.has_colour() {
+            (0..rows).for_each(|row| canvas.put(GUTTER - 1, row, '▕', PLAIN));
+        }
         match survey.axes() {
             Some(axes) => axes.draw(&raster.window, rows, canvas),
             None => drop(canvas.text(GUTTER, rows, "in order, line by line", DIM)),
@@ -315,14 +241,11 @@ impl Pane for Space {
         canvas.text(
             1,
             bottom + 1,
-            &self.describe(shared, &survey.atlas).unwrap_or_default(),
+            &self.unit.and_then(|unit| survey.describe(shared, unit)).unwrap_or_default(),
             PLAIN.patch(BOLD),
         );
         let start = canvas.width() - panel;
-        self.draw_panel(
-            shared,
-            survey,
-            &mut canvas.part(rect(start, 0, panel.saturating_sub(1), bottom)),
-        );
+        survey
+            .draw_panel(shared, &mut canvas.part(rect(start, 0, panel.saturating_sub(1), bottom)));
     }
 }

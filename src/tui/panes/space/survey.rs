@@ -1,0 +1,98 @@
+//! All units of an array in words and loads, whatever the slice.
+
+use dumpview_engine::picture::{Arrangement, Atlas, Health, Load};
+use dumpview_formats::text;
+use itertools::Itertools;
+
+use crate::canvas::{Canvas, labelled};
+use crate::panes::loads;
+use crate::panes::sight::Axes;
+use crate::shared::Shared;
+use crate::theme::BOLD;
+
+/// An atlas, with what is worked out once for it.
+pub struct Survey {
+    pub atlas: Atlas,
+    loads: Vec<Load>,
+    /// The units that are not sound, in words, the worst first.
+    trouble: Vec<(Health, String)>,
+    /// The least and the most objects and bytes of a unit.
+    pub spans: [(u64, u64); 2],
+}
+
+impl Survey {
+    pub fn new(atlas: Atlas) -> Self {
+        let unsound = atlas.units.iter().filter(|unit| unit.health > Health::Sound);
+        let groups = unsound.into_group_map_by(|unit| unit.health).into_iter();
+        let trouble = groups.sorted_by_key(|(health, _)| *health).rev().map(|(health, units)| {
+            let mut words = text::numbered(&atlas.noun, units.iter().map(|unit| unit.id));
+            let owners = units.iter().filter_map(|unit| unit.owner.map(u64::from)).collect_vec();
+            if !owners.is_empty() && atlas.noun != "rank" {
+                words += &format!(" of {}", text::numbered("rank", owners));
+            }
+            (health, words)
+        });
+        let span = |of: fn(&_) -> u64| {
+            atlas.units.iter().map(of).minmax().into_option().unwrap_or_default()
+        };
+        let spans = [span(|unit| unit.objects), span(|unit| unit.bytes)];
+        Survey { loads: atlas.loads(), trouble: trouble.collect(), spans, atlas }
+    }
+
+    pub fn axes(&self) -> Option<Axes> {
+        match self.atlas.arrangement {
+            Arrangement::Physical => Some(Axes::physical()),
+            Arrangement::Indices(axes) => Some(Axes::of_indices(axes)),
+            Arrangement::Sequence => None,
+        }
+    }
+
+    pub fn draw_panel(&self, shared: &Shared, canvas: &mut Canvas) {
+        let atlas = &self.atlas;
+        canvas.text(0, 0, &text::counted(atlas.units.len(), &atlas.noun), BOLD);
+        let mut row = 1;
+        for (health, words) in &self.trouble {
+            canvas.mark(0, row, health.severity());
+            let lines = labelled(
+                "",
+                &format!("{}: {words}", health.name()),
+                0,
+                canvas.width().saturating_sub(1),
+            );
+            let lines = &lines[..lines.len().min(4)];
+            canvas.from(1, row).lines(0, lines);
+            row += lines.len();
+        }
+        let below = &mut canvas.from(0, row + 1);
+        if let Some(overlay) = shared.overlay() {
+            let load = |(rank, &amount)| Load { rank, amount, health: Health::Sound };
+            let loads = (0..).zip(&overlay.balance.bytes).map(load).collect_vec();
+            let title = format!("plan: {}", overlay.request);
+            loads::draw(&title, &loads, overlay.balance.imbalance(), text::size, below);
+        } else if !self.loads.is_empty() {
+            let title = format!("{} per rank", text::plural(&atlas.object_noun));
+            loads::draw(&title, &self.loads, Load::imbalance(&self.loads), text::count, below);
+        }
+    }
+
+    pub fn describe(&self, shared: &Shared, unit: usize) -> Option<String> {
+        let atlas = &self.atlas;
+        let (unit, array) = (atlas.units.get(unit)?, &shared.layout().arrays[atlas.array]);
+        let mut name = format!("{} {}", atlas.noun, unit.id);
+        if let Some(chunks) = array.chunks().filter(|_| atlas.space.is_none()) {
+            let (start, extent) = chunks.box_of(&array.shape, unit.id);
+            name += &format!(" {}", dumpview_formats::slice_text(&start, &extent));
+        }
+        let facts = [
+            unit.owner.filter(|_| atlas.noun != "rank").map(|rank| format!("rank {rank}")),
+            Some(text::counted(unit.objects, &atlas.object_noun)),
+            Some(text::size(unit.bytes)),
+            shared
+                .overlay()
+                .zip(unit.block)
+                .map(|(plan, block)| format!("reader {}", plan.label(block))),
+            Some(unit.health.name().into()),
+        ];
+        Some(format!("{name}: {}", facts.into_iter().flatten().join(", ")))
+    }
+}
