@@ -82,6 +82,11 @@ impl App {
     }
 
     fn open(&mut self, path: PathBuf) {
+        if self.file.as_ref().is_some_and(|file| file.jobs.is_extracting()) {
+            self.message =
+                Message::error("an extraction is under way; wait for it, or stop it with Esc");
+            return;
+        }
         let known = self.folder.as_ref().and_then(|folder| folder.report_of(&path)).cloned();
         let options = self.options.clone();
         self.opening = Some(path.clone());

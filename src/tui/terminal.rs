@@ -13,7 +13,7 @@ use crossterm::{cursor, event, execute};
 use ratatui::backend::CrosstermBackend;
 use ratatui::layout::Rect;
 use ratatui::{Terminal, TerminalOptions, Viewport};
-use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
@@ -51,7 +51,9 @@ type Screen = Terminal<CrosstermBackend<BufWriter<Stdout>>>;
 /// Shows a file or a folder until the user quits.
 pub fn run(path: &Path, options: Options) -> Result<(), Error> {
     let mut inspector = Inspector::new(path, options, size());
+    // crossterm notices resizes only once it has begun to read, and so would miss an early one.
     listen_for_signals(inspector.sender.clone())?;
+    inspector.handle(event::Event::Resize(size().0, size().1));
     let (report, interface) = (std::panic::take_hook(), std::thread::current().id());
     std::panic::set_hook(Box::new(move |panic| {
         let drawing = std::thread::current().id() == interface;
@@ -73,7 +75,7 @@ fn interact(inspector: &mut Inspector) -> Result<(), Error> {
     let (mut screen, mut mouse, mut listening) = (None::<Screen>, false, false);
     loop {
         while let Some(signal) = inspector.signals.pop_front() {
-            if signal != SIGCONT {
+            if ![SIGCONT, SIGWINCH].contains(&signal) {
                 give_back();
                 if signal != SIGTSTP {
                     inspector.wind_down();
@@ -81,7 +83,9 @@ fn interact(inspector: &mut Inspector) -> Result<(), Error> {
                 emulate_default_handler(signal)?;
             }
             inspector.handle(event::Event::Resize(size().0, size().1));
-            (screen, mouse) = (None, false);
+            if signal != SIGWINCH {
+                (screen, mouse) = (None, false);
+            }
         }
         if let Some(closing) = inspector.app.closing.take() {
             return closing.map_err(Error::Open);
@@ -148,7 +152,7 @@ fn listen_for_events(sender: Sender<Input>) -> io::Result<()> {
 }
 
 fn listen_for_signals(sender: Sender<Input>) -> io::Result<()> {
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT])?;
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH])?;
     let listen =
         move || signals.forever().try_for_each(|signal| sender.send(Input::Signal(signal)).ok());
     std::thread::Builder::new().spawn(listen).map(drop)

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use dumpview_engine::Checkpoint;
+use dumpview_engine::scan::Threads;
+use dumpview_engine::{CheckOptions, Checkpoint, Depth};
 use dumpview_tui::Options;
 use dumpview_tui::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use crate::dumpview;
 use crate::inspector_support::*;
-use crate::support::{Scratch, deep_check, read, sample};
+use crate::support::{Scratch, deep_check, open_in_memory, read, sample};
 use crate::writers::shamrock::{Parts, SphDump};
 
 #[test]
@@ -180,4 +181,18 @@ fn a_deep_check_goes_to_the_ranks_and_can_be_cancelled() {
     session.press("1cc").shows("cancelled").shows("quick check");
     hangs.store(false, SeqCst);
     session.press("c").shows("INCONCLUSIVE  deep check").shows("said by the ranks");
+}
+
+#[test]
+fn a_running_scan_tells_of_a_nan_that_it_has_passed() {
+    let mut bytes = read(&sample(DUMP));
+    let first = Parts::of(&bytes).field(0, "xyz").start;
+    bytes[first..first + 8].fill(0xff);
+    let (checkpoint, threads) = (open_in_memory(DUMP, bytes).unwrap(), Threads::new(Some(1)));
+    assert!(threads.control.interim().is_none());
+    let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
+    dumpview_engine::check(&checkpoint, &options, &threads).unwrap();
+    // The question was answered after the first tile, and not asked again.
+    let early = threads.control.interim().unwrap();
+    assert_eq!((early.list()[0].code.id, early.list()[0].range.start), ("data.nan", first as u64));
 }

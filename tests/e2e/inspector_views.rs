@@ -52,9 +52,9 @@ fn a_folder_is_as_it_was_reviewed() {
     );
 }
 
-/// Everything but `q`, and `e`, which would write files.
+/// No `q`, and no `e`, which would write files: typed text can end up outside its prompt.
 const KEYS: &str = "1234567hjklhjklgG \t\t\r\r\x1b[],.<>+-mpLxsvnzcrf()?yM";
-const TYPED: [&str; 7] = ["/a\r", ":50%\r", ":[1]\r", ":0\r", "P3\r", "P2 slice\r", "P\r"];
+const TYPED: [&str; 7] = ["/a\r", ":50%\r", ":[1]\r", ":0\r", "P3\r", "P2 round-robin\r", "P\r"];
 
 fn use_at_random(path: &Path, seed: u64, steps: usize) {
     let mut random = Random(seed);

@@ -24,7 +24,7 @@ pub fn draw(app: &App, screen: &mut Canvas) {
         (_, Some(path), ..) => {
             canvas.text(1, 0, &format!("reading the metadata of {}…", name_of(path)), PLAIN);
         }
-        (.., Some((doing, control)), _) => {
+        (.., Some((doing, control)), None) => {
             let at = canvas.text(1, 0, &words::under_way(doing, control), PLAIN);
             hint(canvas, at + 2, "Esc", "stop");
         }
