@@ -11,14 +11,14 @@ mod support;
 
 mod assign;
 mod commands;
+mod concat;
+mod concat_failures;
+mod concat_support;
 mod diff;
 mod diff_hdf5;
 mod diff_rows;
 mod extract;
 mod extract_corpus;
-mod concat;
-mod concat_failures;
-mod concat_support;
 mod findings_page;
 mod folders;
 mod hdf5;
