@@ -121,6 +121,18 @@ fn an_unwritten_patch_is_caught_without_reading_the_data() {
 }
 
 #[test]
+fn a_hole_over_a_first_word_is_followed_back_into_the_patch_before() {
+    for length in [108, 130, 4096] {
+        let mut damaged = Damaged::of(SEDOV);
+        let start = damaged.parts.payload(3).start - 100;
+        let hole = damaged.zero(start..start + length);
+        let code =
+            if length < 4096 { "shamrock.payload_prefix" } else { "shamrock.unwritten_patch" };
+        assert_eq!(damaged.gives(Checked::quick, "damaged", code, hole)["offset"], start);
+    }
+}
+
+#[test]
 fn wrong_lengths_and_prefixes_are_located_to_the_word() {
     let huge = (1u64 << 62).to_le_bytes();
     for length in [huge, 700u64.to_le_bytes()] {

@@ -20,6 +20,27 @@ fn lost_pages_in_dense_data_are_located_in_each_format() {
 }
 
 #[test]
+fn a_tail_lost_from_a_page_boundary_on_is_located() {
+    let scratch = Scratch::new();
+    let path = scratch.path("tail.h5");
+    python(
+        "h5py",
+        &[&path],
+        "
+with h5py.File(arguments[0], 'w') as file:
+    file['a'] = np.arange(3)
+    file['b'] = np.random.default_rng(1).random(20000)
+",
+    );
+    if path.exists() {
+        let array = first_block(&path, "b");
+        let start = (array.start + 60_000).next_multiple_of(4096);
+        let tail = overwrite(&path, start, &vec![0; array.end - start]);
+        Checked::deep(&path).is("suspect").finding_over("data.zero_run", tail);
+    }
+}
+
+#[test]
 fn zeros_off_the_page_boundaries_need_a_predecessor_to_speak_against_them() {
     for folder in Folder::of_each_format(2) {
         let zeros =

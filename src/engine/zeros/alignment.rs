@@ -9,6 +9,8 @@ use super::{Census, PAGE};
 const MAX_SLACK: u64 = 64;
 /// A run is suspect if fewer than this many like it are expected in its arrays.
 const UNLIKELY: f64 = 2e-4;
+/// A long run with one end to go by is suspect if fewer than this many are expected in the file.
+const UNLIKELY_IN_FILE: f64 = 5e-3;
 /// An aligned run this long is suspect, however round its position, if its array has no others.
 const LONG: u64 = 32 << 10;
 /// More aligned runs than this, all at round positions, are a pattern of the data.
@@ -68,18 +70,24 @@ impl Alignment {
         self.ends.iter().any(|end| matches!(end, End::Aligned(_)))
     }
 
-    pub fn is_beyond_chance(&self) -> bool {
-        let chance = self.ends.map(|end| match end {
+    /// Whether it begins or ends inside an array, and so could have been aligned by chance.
+    pub fn has_inner_end(&self) -> bool {
+        self.ends != [End::AtEdge; 2]
+    }
+
+    /// `rivals` is the number of runs in the file that have an inner end.
+    pub fn is_beyond_chance(&self, rivals: usize) -> bool {
+        let chances = self.ends.map(|end| match end {
             End::Aligned(chance) => chance,
             End::AtEdge => 1.0,
             End::Elsewhere => f64::INFINITY,
         });
+        let chance = chances[0] * chances[1];
         let amid_data = self.ends.iter().all(|end| matches!(end, End::Aligned(_)));
-        (self.unaligned_peers + 1) as f64 * chance[0] * chance[1] < UNLIKELY
-            || amid_data
-                && self.length >= LONG
-                && self.unaligned_peers == 0
-                && self.aligned_peers <= PATTERN
+        let is_long_and_alone = self.length >= LONG && self.unaligned_peers == 0;
+        (self.unaligned_peers + 1) as f64 * chance < UNLIKELY
+            || is_long_and_alone && amid_data && self.aligned_peers <= PATTERN
+            || is_long_and_alone && rivals.max(1) as f64 * chance < UNLIKELY_IN_FILE
     }
 }
 

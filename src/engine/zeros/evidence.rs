@@ -7,7 +7,7 @@ use dumpview_formats::values::Reader;
 use dumpview_formats::{
     ArrayId, Block, ByteMap, ByteRange, Finding, Findings, Layout, Severity, slice_text, text,
 };
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::alignment::Alignment;
 use super::density::{is_dense, rows_within};
@@ -48,6 +48,8 @@ struct Scales<'a> {
     previous: Option<&'a Predecessor<'a>>,
     /// The longest run that the file system stores instead of making a hole of it.
     longest_stored: u64,
+    /// How many runs begin or end inside an array.
+    rivals: usize,
 }
 
 /// Reports the runs with evidence against them. One that explains a finding already made widens
@@ -64,7 +66,10 @@ pub fn report(
         |run: ByteRange| layout.source.next_hole(run.start).is_some_and(|hole| hole.overlaps(run));
     let holes = runs.iter().map(|&run| is_hole(run)).collect_vec();
     let stored = runs.iter().zip(&holes).filter(|(_, hole)| !**hole).map(|(run, _)| run.len());
+    let alignments =
+        runs.iter().map(|&run| Alignment::of(run, &layout.arrays, blocks, census)).collect_vec();
     let scales = Scales {
+        rivals: alignments.iter().filter(|alignment| alignment.has_inner_end()).count(),
         layout,
         reader: layout.reader(),
         blocks,
@@ -73,8 +78,7 @@ pub fn report(
     };
 
     let mut suspects: BTreeMap<Evidence, Vec<ByteRange>> = BTreeMap::new();
-    for (run, is_hole) in runs.into_iter().zip(holes) {
-        let alignment = Alignment::of(run, &layout.arrays, blocks, census);
+    for (run, is_hole, alignment) in izip!(runs, holes, alignments) {
         let evidence = scales.weigh(run, is_hole, &alignment);
         let is_hard = evidence.is_some_and(|evidence| evidence != Evidence::MereHole);
         if (is_hard || alignment.has_aligned_end())
@@ -96,7 +100,7 @@ impl Scales<'_> {
     }
 
     fn weigh(&self, run: ByteRange, is_hole: bool, alignment: &Alignment) -> Option<Evidence> {
-        if alignment.is_beyond_chance() {
+        if alignment.is_beyond_chance(self.rivals) {
             return Some(Evidence::Aligned);
         }
         if self.covers_a_checksum(run) {

@@ -8,6 +8,9 @@ use super::json::{Json, finding_at};
 use super::payload::{Payload, State};
 use crate::{ByteRange, Code, Finding, Findings, text};
 
+/// The quick check stays quick however many patches are lost.
+const HOLES_MEASURED: usize = 16;
+
 pub fn report(dump: &Dump, table: &Json, findings: &mut Findings) {
     findings.extend(truncation(dump));
     findings.extend(unreadable(dump, &codes::UNWRITTEN_PATCH, State::Unwritten, "zeros"));
@@ -80,15 +83,31 @@ fn truncation(dump: &Dump) -> Option<Finding> {
 fn unreadable(dump: &Dump, code: &'static Code, state: State, found: &str) -> Option<Finding> {
     let payloads = dump.payloads.iter().filter(|payload| payload.state == state).collect_vec();
     let first = payloads.first()?;
+    let spot = |(nth, payload): (usize, &&Payload)| match nth {
+        ..HOLES_MEASURED => with_zeros_before(dump, payload.bytes),
+        _ => payload.bytes,
+    };
     let message = format!(
         "there are {found} where {} should begin, at byte {}{}",
         name_all(payloads.iter().copied()),
         text::count(first.bytes.start),
         if payloads.len() > 1 { " and on" } else { "" },
     );
-    let finding = Finding::new(code, first.bytes, message)
-        .at_spots(payloads.iter().map(|payload| payload.bytes));
+    let finding =
+        Finding::new(code, first.bytes, message).at_spots(payloads.iter().enumerate().map(spot));
     Some(finding.losing(cost(dump, &payloads)).hitting(paths(dump, 0)))
+}
+
+/// A hole over a payload's start may begin in the payload before it. Zeros that reach back just to
+/// the start of a field or a prefix are that payload's own.
+fn with_zeros_before(dump: &Dump, bytes: ByteRange) -> ByteRange {
+    let position = dump.payloads.partition_point(|payload| payload.bytes.start < bytes.start);
+    let before = position.checked_sub(1).map(|before| &dump.payloads[before]);
+    let Some(before) = before.filter(|before| !before.is_lost()) else { return bytes };
+    let zeros = dump.source.zeros_before(bytes.start);
+    let mut fields = dump.fields.array_starts(before.bytes.start, before.objects);
+    let is_own = before.objects == 0 || fields.any(|start| start.abs_diff(zeros.start) < 8);
+    if zeros.len() < 8 || is_own { bytes } else { zeros.hull(bytes) }
 }
 
 fn bad_prefix(dump: &Dump, payload: &Payload) -> Option<Finding> {
@@ -99,7 +118,7 @@ fn bad_prefix(dump: &Dump, payload: &Payload) -> Option<Finding> {
                 format!("{patch} begins with {word} instead of {expected}; its counts are right");
             let finding = Finding::new(
                 &codes::PAYLOAD_PREFIX,
-                ByteRange::at(payload.bytes.start, 8),
+                with_zeros_before(dump, ByteRange::at(payload.bytes.start, 8)),
                 message,
             );
             Some(

@@ -5,7 +5,7 @@ mod pages;
 
 use std::borrow::Cow;
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, BufReader, Read};
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -16,6 +16,7 @@ use crate::{ByteRange, text};
 use mapping::Mapping;
 use pages::PageCache;
 
+const ZEROS_FOLLOWED: u64 = 16 << 20;
 /// A few ticks of the coarse clock that stamps files.
 const CLOCK_TICKS: Duration = Duration::from_millis(30);
 
@@ -188,26 +189,31 @@ impl Source {
     }
 
     /// The part of the range that the file has, as a stream of positioned reads.
-    pub fn stream(&self, range: ByteRange) -> impl io::Read + '_ {
+    pub fn stream(&self, range: ByteRange) -> impl Read + '_ {
         Stream { source: self, left: range.clipped_to(self.size) }
     }
 
-    /// The run of zeros that the byte at `offset` is part of, followed for 16 MiB each way.
-    pub fn zeros_around(&self, offset: u64) -> ByteRange {
-        const STEP: u64 = 64 << 10;
-        const REACH: u64 = 16 << 20;
-        let read =
-            |range: ByteRange| self.read_vec(range.clipped_to(self.size)).unwrap_or_default();
-        let is_zero = |byte: &u8| *byte == 0;
-        let steps = || (0..REACH).step_by(STEP as usize);
-        let after = steps().flat_map(|step| read(ByteRange::at(offset.saturating_add(step), STEP)));
-        let before = steps().flat_map(|step| {
-            let end = offset.saturating_sub(step);
-            read(ByteRange::new(end.saturating_sub(STEP), end)).into_iter().rev()
+    /// The zeros from `offset` on, followed for at most 16 MiB.
+    pub fn zeros_from(&self, offset: u64) -> ByteRange {
+        let bytes = self.stream(ByteRange::at(offset, ZEROS_FOLLOWED));
+        let zeros = BufReader::new(bytes).bytes().take_while(|byte| matches!(byte, Ok(0)));
+        ByteRange::at(offset, zeros.count() as u64)
+    }
+
+    /// The zeros that end at `offset`, followed back for at most 16 MiB.
+    pub fn zeros_before(&self, offset: u64) -> ByteRange {
+        const STEP: u64 = 16 << 10;
+        let bytes = (0..ZEROS_FOLLOWED.min(offset)).step_by(STEP as usize).map_while(|step| {
+            let end = offset - step;
+            self.read_vec(ByteRange::new(end.saturating_sub(STEP), end)).ok()
         });
-        let [before, after] =
-            [before.take_while(is_zero).count(), after.take_while(is_zero).count()];
-        ByteRange::new(offset - before as u64, offset + after as u64)
+        let zeros = bytes.flat_map(|bytes| bytes.into_iter().rev()).take_while(|&byte| byte == 0);
+        ByteRange::new(offset - zeros.count() as u64, offset)
+    }
+
+    /// The run of zeros that the byte at `offset` is part of.
+    pub fn zeros_around(&self, offset: u64) -> ByteRange {
+        self.zeros_before(offset).hull(self.zeros_from(offset))
     }
 
     /// The first hole that the file system reports at or after `offset`.
@@ -256,7 +262,7 @@ struct Stream<'a> {
     left: ByteRange,
 }
 
-impl io::Read for Stream<'_> {
+impl Read for Stream<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let len = self.left.len().min(buffer.len() as u64) as usize;
         self.source.read_into(self.left.start, &mut buffer[..len]).map_err(io::Error::other)?;
