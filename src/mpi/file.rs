@@ -148,6 +148,23 @@ impl SharedFile {
         })
     }
 
+    /// Writes bytes of any length at an offset; collective, so the library may gather the writes.
+    pub fn write_all(&self, offset: u64, bytes: &[u8]) -> Result<(), Failure> {
+        let whole = ByteRange::at(offset, bytes.len() as u64);
+        let requests = requests::split(&[whole], self.request_limit);
+        (0..self.world.max(requests.len() as u64)).try_for_each(|round| {
+            let nothing = ByteRange::at(offset, 0);
+            let range = requests.get(round as usize).map_or(nothing, Request::hull);
+            let (part, at) = (&bytes[range.indices_from(offset)], range.start as ffi::MPI_Offset);
+            // SAFETY: `part` holds the count of bytes, which `split` keeps within a `Count`.
+            let written = transferred(part.len(), |count, bytes, status| unsafe {
+                let from = part.as_ptr().cast();
+                ffi::MPI_File_write_at_all(self.handle, at, from, count, bytes, status)
+            });
+            self.world.agree(written.map_err(|cause| self.failure("write", range, &cause)))
+        })
+    }
+
     /// Has every rank's writes reach the storage; collective.
     pub fn sync(&self) -> Result<(), Failure> {
         // SAFETY: the file is open.

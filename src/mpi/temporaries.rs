@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use dumpview_cli::handover::protocol::Message;
+use dumpview_cli::handover::protocol::{Message, remove_temporary};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -11,8 +11,8 @@ use crate::relay;
 
 static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-/// Has the file removed if a launcher ends this rank, or `dumpview` sees the job break off. Call it
-/// on every rank, since any one may be the first to die.
+/// Has the file or folder removed if a launcher ends this rank, or `dumpview` sees the job break off.
+/// Call it on every rank, since any one may be the first to die.
 pub fn register(path: &Path) {
     PATHS.lock().unwrap_or_else(PoisonError::into_inner).push(path.into());
     relay::send(&Message::Temporary(path.into()));
@@ -21,8 +21,7 @@ pub fn register(path: &Path) {
 /// Removes those that still exist.
 pub fn remove() {
     for path in PATHS.lock().unwrap_or_else(PoisonError::into_inner).iter() {
-        // Another rank may have been quicker.
-        let _ = std::fs::remove_file(path);
+        remove_temporary(path);
     }
 }
 

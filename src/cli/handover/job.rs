@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus};
 use dumpview_engine::scan::Control;
 
 use super::process::{Event, Process};
-use super::protocol::{Call, Heard, Listener, Message};
+use super::protocol::{Call, Heard, Listener, Message, remove_temporary};
 use super::{Flags, launch};
 use crate::output::Screen;
 use crate::{Failure, Outcome, Status};
@@ -66,8 +66,7 @@ impl Job {
         }
         let ended = process.finish().map_err(|error| self.not_started(error))?;
         for temporary in &account.temporaries {
-            // Unless the job broke off, it has been renamed or removed already.
-            let _ = std::fs::remove_file(temporary);
+            remove_temporary(temporary.as_ref());
         }
         match (account.status, account.ranks) {
             (Some(status), _) if !account.is_garbled => Ok(status),

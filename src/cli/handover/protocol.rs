@@ -5,6 +5,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use dumpview_engine::Report;
@@ -77,7 +78,7 @@ pub enum Message {
     Stdout(Vec<u8>),
     /// Whole lines for standard error.
     Stderr(Vec<u8>),
-    /// A file to remove if the job breaks off.
+    /// A file or a folder of the job's own, to remove if the job breaks off.
     Temporary(OsString),
     /// The answer to [`super::REPORT_COMMAND`].
     Report(Result<Box<Report>, Failure>),
@@ -96,6 +97,12 @@ impl Message {
         });
         lines.collect()
     }
+}
+
+/// Removes what a [`Message::Temporary`] names. It may be gone already: renamed by a job that
+/// succeeded, or removed by a quicker rank.
+pub fn remove_temporary(path: &Path) {
+    let _ = std::fs::remove_file(path).or_else(|_| std::fs::remove_dir_all(path));
 }
 
 /// A line of the launcher's standard output.

@@ -16,8 +16,9 @@ pub fn in_blocks(position: u64, count: u64, readers: usize) -> usize {
     (u128::from(position) * readers as u128 / u128::from(count)) as usize
 }
 
-/// The first item that [`in_blocks`] gives to this reader or a later one.
-fn block_start(reader: usize, count: u64, readers: usize) -> u64 {
+/// The first of `count` items that goes to this reader or a later one, when consecutive items go
+/// together.
+pub fn block_start(reader: usize, count: u64, readers: usize) -> u64 {
     (u128::from(count) * reader as u128).div_ceil(readers as u128) as u64
 }
 

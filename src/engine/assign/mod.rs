@@ -17,6 +17,7 @@ mod tiles;
 
 use dumpview_formats::{ByteRange, Dims, text};
 
+pub use dealing::block_start;
 use dealing::{in_blocks, in_turn};
 pub use hosts::Readers;
 pub use merge::{merge, merge_by_source};
