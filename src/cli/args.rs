@@ -8,8 +8,8 @@ use dumpview_engine::codes::code_named;
 use dumpview_formats::{Code, FORMATS, Format, format_named};
 
 use crate::commands::{
-    check, concat, diff, explain, extract, generate, info, inspect, latest, ls, plan, repack, seal,
-    stats,
+    bench, check, concat, diff, explain, extract, generate, info, inspect, latest, ls, plan,
+    repack, seal, stats,
 };
 use crate::{Context, Outcome};
 
@@ -53,6 +53,7 @@ enum Command {
     Extract(extract::Args),
     Repack(repack::Args),
     Concat(concat::Args),
+    Bench(bench::Args),
     Generate(generate::Args),
 }
 
@@ -73,6 +74,7 @@ impl Cli {
             Some(Command::Extract(args)) => extract::run(args, context),
             Some(Command::Repack(args)) => repack::run(args, context),
             Some(Command::Concat(_)) => context.hand_over("joining"),
+            Some(Command::Bench(_)) => context.hand_over("measuring"),
             Some(Command::Generate(args)) => generate::run(args, context),
         }
     }

@@ -8,7 +8,7 @@ use dumpview_cli::{Common, Context, Outcome};
 
 use crate::scan::Ranks;
 use crate::world::World;
-use crate::{concat, repack, report};
+use crate::{bench, concat, repack, report};
 
 /// The MPI core of dumpview. `dumpview --np N` starts it, and so can mpirun or srun
 #[derive(Parser)]
@@ -28,6 +28,7 @@ enum Command {
     Stats(stats::Args),
     Repack(commands::repack::Args),
     Concat(commands::concat::Args),
+    Bench(commands::bench::Args),
     #[command(name = REPORT_COMMAND, hide = true)]
     Report(report::Args),
 }
@@ -41,7 +42,7 @@ impl Cli {
             | Command::Seal(seal::Args { scan, .. })
             | Command::Stats(stats::Args { scan, .. })
             | Command::Repack(commands::repack::Args { scan, .. }) => Some(scan.clone()),
-            Command::Concat(_) => None,
+            Command::Concat(_) | Command::Bench(_) => None,
             Command::Report(_) => Some(ScanFlags::default()),
         }
     }
@@ -55,6 +56,7 @@ impl Cli {
             Command::Stats(args) => ranks.run_command(context, || stats::run(args, context)),
             Command::Repack(args) => repack::run(args, context, world, ranks),
             Command::Concat(args) => concat::run(args, context, world),
+            Command::Bench(args) => bench::run(args, context, world),
             Command::Report(args) => ranks.run_command(context, || report::run(args, context)),
         }
     }

@@ -1,4 +1,4 @@
-//! MPI-IO, which the `mpi` crate does not wrap: the core's only `unsafe`.
+//! MPI-IO, which the `mpi` crate does not wrap.
 #![allow(unsafe_code)]
 
 use std::ffi::{CString, c_int};

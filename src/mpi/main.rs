@@ -1,6 +1,7 @@
 //! The MPI core of dumpview: the only binary that links MPI and libhdf5.
 
 mod args;
+mod bench;
 mod concat;
 pub mod file;
 pub mod h5;

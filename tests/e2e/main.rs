@@ -29,6 +29,8 @@ mod inspector;
 mod inspector_support;
 mod inspector_terminal;
 mod inspector_views;
+mod io_bench;
+mod io_bench_safety;
 mod latest;
 mod mpi_failures;
 mod mpi_handover;

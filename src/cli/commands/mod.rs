@@ -1,5 +1,6 @@
 //! One module per command: its flags as `Args`, and `run`.
 
+pub mod bench;
 pub mod check;
 pub mod concat;
 pub mod diff;
