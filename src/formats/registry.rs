@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::values::AnyRules;
 use crate::{Code, Convention, Habits, Identity, Layout, Source};
 
@@ -70,10 +72,16 @@ pub fn format_named(id: &str) -> Option<&'static dyn Format> {
 pub fn recognise(source: &Source) -> Option<&'static dyn Format> {
     let extension = source.path().extension().unwrap_or_default().to_ascii_lowercase();
     let named = |format: &dyn Format| format.extensions().iter().any(|known| extension == *known);
-    FORMATS
-        .iter()
-        .map(|&format| ((format.likeness(source), named(format)), format))
-        .filter(|(evidence, _)| *evidence > (Likeness::None, false))
-        .max_by_key(|(evidence, _)| *evidence)
-        .map(|(_, format)| format)
+    let mut best = (Likeness::None, None);
+    // The named format goes first: it wins a tie, and usually spares the others their probes.
+    for &format in FORMATS.iter().sorted_by_key(|format| !named(**format)) {
+        match format.likeness(source) {
+            Likeness::Certain => return Some(format),
+            likeness if likeness > best.0 || best.1.is_none() && named(format) => {
+                best = (likeness, Some(format))
+            }
+            _ => {}
+        }
+    }
+    best.1
 }

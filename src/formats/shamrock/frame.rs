@@ -44,7 +44,9 @@ pub fn declared(source: &Source) -> Vec<Header> {
 }
 
 fn header_at(source: &Source, name: &'static str, offset: u64) -> Option<Header> {
-    let length = u64::from_le_bytes(source.array(offset).ok()?);
+    let mut length = [0; LENGTH_SIZE as usize];
+    source.read_into(offset, &mut length).ok()?;
+    let length = u64::from_le_bytes(length);
     Some(Header { name, text: ByteRange::at(offset + LENGTH_SIZE, length) })
 }
 
