@@ -24,7 +24,7 @@ use crate::worker::lock;
 /// How often progress is drawn. With no work under way, nothing wakes the inspector.
 const TICK: Duration = Duration::from_millis(100);
 /// A file that opens within this time appears without a frame that says it is being read.
-const FIRST_PATIENCE: Duration = Duration::from_millis(25);
+const FIRST_PATIENCE: Duration = Duration::from_millis(10);
 /// Presses, drags and the wheel, but not every move of the pointer, which is slow over ssh.
 const MOUSE_ON: &str = "\x1b[?1002h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l";
