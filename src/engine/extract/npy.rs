@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 
 use dumpview_formats::values::{Scratch, Slab, Values};
-use dumpview_formats::{ByteOrder, ElementType, FloatBits, Number, NumberKind, Value};
+use dumpview_formats::{ByteOrder, ElementType, Number, NumberKind, Value};
 use dumpview_formats::{ravel, volume};
 use npyz::{DType, Field, WriteOptions, WriterBuilder};
 use py_literal::Value as Python;
@@ -29,9 +29,9 @@ impl NpyType {
     pub fn of(element: &ElementType) -> Option<Self> {
         let (descr, widened) = match element {
             ElementType::Composite(composite) => (composite.numpy.clone()?, None),
-            ElementType::Number(number) => match descr_of(*number) {
+            ElementType::Number(number) => match number.numpy() {
                 Some(descr) => (descr, None),
-                None => (descr_of(wide(*number)?)?, wide(*number)),
+                None => (wide(*number)?.numpy()?, wide(*number)),
             },
         };
         let (mut dtype, mut inner_shape) = (dtype_of(&descr.parse().ok()?)?, Vec::new());
@@ -68,31 +68,6 @@ fn widen(values: Values) -> Vec<u8> {
         _ => values.float(position).to_le_bytes(),
     };
     (0..values.len()).flat_map(bytes_of).collect()
-}
-
-fn descr_of(number: Number) -> Option<String> {
-    let letter = match (number.kind, number.size) {
-        (NumberKind::Integer { signed, at: 0, bits }, 1 | 2 | 4 | 8) if bits == 8 * number.size => {
-            if signed {
-                'i'
-            } else {
-                'u'
-            }
-        }
-        (NumberKind::Float(FloatBits::HALF), 2)
-        | (NumberKind::Float(FloatBits::SINGLE), 4)
-        | (NumberKind::Float(FloatBits::DOUBLE), 8) => 'f',
-        // NumPy's 16-byte float is the machine's `long double`.
-        (NumberKind::Float(FloatBits::X87), 16) if cfg!(target_arch = "x86_64") => 'f',
-        _ => return None,
-    };
-    let order = match number.order {
-        _ if number.size == 1 => '|',
-        ByteOrder::Little => '<',
-        ByteOrder::Big => '>',
-        ByteOrder::Vax => return None,
-    };
-    Some(format!("'{order}{letter}{}'", number.size))
 }
 
 /// The 64-bit type that holds every such number exactly.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::message::datatype::{self, Class, Datatype, Reference};
-use crate::{ByteOrder, Composite, ElementType, FloatBits, Member, Number, NumberKind, text};
+use crate::{ByteOrder, Composite, ElementType, Member, Number, text};
 
 /// The most runs of floats within one element that a deep check searches.
 const MAX_FLOAT_RUNS: usize = 1 << 12;
@@ -90,9 +90,7 @@ impl Datatype {
     fn numpy(&self) -> Option<String> {
         let size = self.size;
         match &self.class {
-            Class::Number(number) | Class::Bitfield(number) | Class::Time(number) => {
-                numpy_number(*number)
-            }
+            Class::Number(number) | Class::Bitfield(number) | Class::Time(number) => number.numpy(),
             Class::String { .. } => Some(format!("'|S{size}'")),
             Class::Opaque => Some(format!("'|V{size}'")),
             Class::Enum { .. } if self.is_bool() => Some("'|b1'".into()),
@@ -123,25 +121,6 @@ fn numpy_order(number: Number) -> Option<char> {
         ByteOrder::Big => Some('>'),
         ByteOrder::Vax => None,
     }
-}
-
-fn numpy_number(number: Number) -> Option<String> {
-    let letter = match (number.kind, number.size) {
-        (NumberKind::Integer { signed, at: 0, bits }, size @ (1 | 2 | 4 | 8))
-            if bits == 8 * size =>
-        {
-            if signed {
-                'i'
-            } else {
-                'u'
-            }
-        }
-        (NumberKind::Float(FloatBits::HALF), 2)
-        | (NumberKind::Float(FloatBits::SINGLE), 4)
-        | (NumberKind::Float(FloatBits::DOUBLE), 8) => 'f',
-        _ => return None,
-    };
-    Some(format!("'{}{letter}{}'", numpy_order(number)?, number.size))
 }
 
 fn numpy_complex(part: &Datatype) -> Option<String> {

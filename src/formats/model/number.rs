@@ -171,6 +171,34 @@ impl Number {
         }
     }
 
+    /// The type as a Python literal for a `.npy` header, if NumPy has it.
+    pub fn numpy(self) -> Option<String> {
+        let letter = match (self.kind, self.size) {
+            (NumberKind::Integer { signed, at: 0, bits }, 1 | 2 | 4 | 8)
+                if bits == 8 * self.size =>
+            {
+                if signed {
+                    'i'
+                } else {
+                    'u'
+                }
+            }
+            (NumberKind::Float(FloatBits::HALF), 2)
+            | (NumberKind::Float(FloatBits::SINGLE), 4)
+            | (NumberKind::Float(FloatBits::DOUBLE), 8) => 'f',
+            // NumPy's 16-byte float is the machine's `long double`.
+            (NumberKind::Float(FloatBits::X87), 16) if cfg!(target_arch = "x86_64") => 'f',
+            _ => return None,
+        };
+        let order = match self.order {
+            _ if self.size == 1 => '|',
+            ByteOrder::Little => '<',
+            ByteOrder::Big => '>',
+            ByteOrder::Vax => return None,
+        };
+        Some(format!("'{order}{letter}{}'", self.size))
+    }
+
     /// Decodes the number that `bytes` starts with; missing bytes count as zero.
     pub fn value(self, bytes: &[u8]) -> Value {
         match self.kind {
