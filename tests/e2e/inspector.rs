@@ -16,9 +16,9 @@ use crate::writers::shamrock::{Parts, SphDump};
 #[test]
 fn the_first_screen_of_a_cut_dump_names_the_rank_and_the_map_agrees() {
     let folder = folder();
-    let mut session = Session::open(&cut_dump(folder.path()), SMALL);
-    session.shows("DAMAGED").shows("patches 4-5 of rank 3").shows("╱╱╱╱");
-    session.press("4j").shows("patch 5: rank 3, 106 particles").shows("missing: patches 4-5");
+    let mut visit = Visit::open(&cut_dump(folder.path()), SMALL);
+    visit.shows("DAMAGED").shows("patches 4-5 of rank 3").shows("╱╱╱╱");
+    visit.press("4j").shows("patch 5: rank 3, 106 particles").shows("missing: patches 4-5");
 }
 
 #[test]
@@ -26,11 +26,11 @@ fn a_nan_leads_to_its_cell_to_its_bytes_and_back() {
     let folder = folder();
     let (path, id) = poisoned_bulk(folder.path(), 100);
     let cell = format!("CellID {id},");
-    let mut session = Session::open(&path, SMALL);
-    session.press("n").shows("[100] = NaN").shows(&cell);
-    session.press("\r").shows("ff ff").shows("= NaN");
-    session.press("\r").shows("[100] = NaN").press("7").shows("N NaN");
-    Session::open(&path, SMALL)
+    let mut visit = Visit::open(&path, SMALL);
+    visit.press("n").shows("[100] = NaN").shows(&cell);
+    visit.press("\r").shows("ff ff").shows("= NaN");
+    visit.press("\r").shows("[100] = NaN").press("7").shows("N NaN");
+    Visit::open(&path, SMALL)
         .press("1c")
         .shows("deep check")
         .shows("data.nan")
@@ -41,9 +41,9 @@ fn a_nan_leads_to_its_cell_to_its_bytes_and_back() {
 #[test]
 fn the_chunks_that_a_cut_file_lost_are_listed_and_drawn() {
     let folder = folder();
-    let mut session = Session::open(&cut_chunks(folder.path()), SMALL);
-    session.press("5").shows("missing: chunks 36-47; damaged: chunk 35");
-    session.press("4j").shows("chunk 43 [80:96, 72:96]: 384 values, 1.5 KiB, missing");
+    let mut visit = Visit::open(&cut_chunks(folder.path()), SMALL);
+    visit.press("5").shows("missing: chunks 36-47; damaged: chunk 35");
+    visit.press("4j").shows("chunk 43 [80:96, 72:96]: 384 values, 1.5 KiB, missing");
 }
 
 #[test]
@@ -51,24 +51,24 @@ fn a_hole_is_found_as_a_run_of_zeros() {
     let folder = folder();
     let hpart = Parts::of(&read(&sample(DUMP))).field(2, "hpart");
     let path = altered(folder.path(), DUMP, |bytes| bytes[hpart.start + 80..][..400].fill(0));
-    Session::open(&path, SMALL).press("/hpart\rz").shows("50 zeros in a row in /hpart");
+    Visit::open(&path, SMALL).press("/hpart\rz").shows("50 zeros in a row in /hpart");
 }
 
 #[test]
 fn blocks_sort_by_what_the_deep_check_measured() {
-    let mut session = Session::open(&sample(DUMP), LARGE);
-    session.press("/hpart\r5llls").shows("particles▴").press("g6").shows("patch 3,");
+    let mut visit = Visit::open(&sample(DUMP), LARGE);
+    visit.press("/hpart\r5llls").shows("particles▴").press("g6").shows("patch 3,");
     let stats = dumpview!("stats", "--json", sample(DUMP), "hpart").object();
     let max = dumpview_formats::text::short_float(stats["max"].as_f64().unwrap());
-    let screen = session.press("5c").press("lllsg").shows("max▾").0.screen();
+    let screen = visit.press("5c").press("lllsg").shows("max▾").0.screen();
     assert!(screen.lines().nth(4).unwrap().contains(&max), "{max} does not lead:\n{screen}");
 }
 
 #[test]
 fn a_plan_lies_over_the_patches_as_the_command_makes_it() {
-    let mut session = Session::open(&sample(DUMP), SMALL);
-    session.press("4P2 round-robin\r").shows("patches by reader").shows("plan: 2 round-robin");
-    session.press("yc").shows("--readers").press("P0\r").shows("error: the number of readers");
+    let mut visit = Visit::open(&sample(DUMP), SMALL);
+    visit.press("4P2 round-robin\r").shows("patches by reader").shows("plan: 2 round-robin");
+    visit.press("yc").shows("--readers").press("P0\r").shows("error: the number of readers");
 }
 
 #[test]
@@ -77,26 +77,26 @@ fn an_extraction_equals_that_of_the_command_and_replaces_nothing() {
     let [inside, outside, raw] =
         ["inside.npy", "outside.npy", "raw.bin"].map(|name| scratch.path(name));
     let to = |path: &std::path::Path| format!("e{}\r", path.display());
-    let mut session = Session::open(&sample(DUMP), LARGE);
-    session.press("/hpart\r5jj").press(&to(&inside)).shows("wrote patch 2 of /hpart");
+    let mut visit = Visit::open(&sample(DUMP), LARGE);
+    visit.press("/hpart\r5jj").press(&to(&inside)).shows("wrote patch 2 of /hpart");
     dumpview!("extract", sample(DUMP), "hpart", "--block", "2", "-o", outside).exits(0);
     assert_eq!(read(&inside), read(&outside));
-    session.press("j").press(&to(&inside)).shows("exists already");
+    visit.press("j").press(&to(&inside)).shows("exists already");
     assert_eq!(read(&inside), read(&outside));
-    session.press(":8\rvlll").shows("Selected: bytes 8-11").press(&to(&raw));
+    visit.press(":8\rvlll").shows("Selected: bytes 8-11").press(&to(&raw));
     assert_eq!(read(&raw), read(&sample(DUMP))[8..12]);
 }
 
 #[test]
 fn the_mouse_selects_bytes() {
-    let mut session = Session::open(&sample(DUMP), SMALL);
-    let screen = session.press(":0\r").0.screen();
+    let mut visit = Visit::open(&sample(DUMP), SMALL);
+    let screen = visit.press(":0\r").0.screen();
     let row = screen.lines().position(|line| line.contains("000008")).unwrap() as u16;
     for (kind, column) in [(MouseEventKind::Down as fn(_) -> _, 45), (MouseEventKind::Drag, 52)] {
         let (kind, modifiers) = (kind(MouseButton::Left), KeyModifiers::NONE);
-        session.0.handle(Event::Mouse(MouseEvent { kind, column, row, modifiers }));
+        visit.0.handle(Event::Mouse(MouseEvent { kind, column, row, modifiers }));
     }
-    session.rest().shows("Selected: bytes 8-10");
+    visit.rest().shows("Selected: bytes 8-10");
 }
 
 #[test]
@@ -113,27 +113,23 @@ fn a_folder_advises_as_latest_does_and_steps_with_the_selection_kept() {
         });
     }
     dumpview!("latest", folder.path()).prints("sedov_0000001.sham");
-    let mut session = Session::open(folder.path(), SMALL);
-    session
+    let mut visit = Visit::open(folder.path(), SMALL);
+    visit
         .shows("RESTART FROM  sedov_0000002.sham")
         .press("c")
         .shows("RESTART FROM  sedov_0000001.sham");
-    session
-        .press("\r/vxyz\r:[7, 2]\r(")
-        .shows("sedov_0000000.sham")
-        .shows("/vxyz")
-        .shows("[7, 2] =");
-    session.press("(").shows("no earlier checkpoint").press("))").shows("DAMAGED  deep check");
-    session.press("f").shows("← restart");
+    visit.press("\r/vxyz\r:[7, 2]\r(").shows("sedov_0000000.sham").shows("/vxyz").shows("[7, 2] =");
+    visit.press("(").shows("no earlier checkpoint").press("))").shows("DAMAGED  deep check");
+    visit.press("f").shows("← restart");
 }
 
 #[test]
 fn a_reload_keeps_the_place() {
     let folder = folder();
-    let mut session = Session::open(&cut_dump(folder.path()), SMALL);
-    session.press("/crit_patch_split\r").shows("DAMAGED").shows("─ crit_patch_split ─");
+    let mut visit = Visit::open(&cut_dump(folder.path()), SMALL);
+    visit.press("/crit_patch_split\r").shows("DAMAGED").shows("─ crit_patch_split ─");
     altered(folder.path(), DUMP, |_| ());
-    session.press("r").shows(" OK ").shows("─ crit_patch_split ─");
+    visit.press("r").shows(" OK ").shows("─ crit_patch_split ─");
 }
 
 #[test]
@@ -141,8 +137,8 @@ fn thousands_of_patches_fold_and_can_still_be_found() {
     let scratch = Scratch::new();
     SphDump { depth: 3, particles_per_patch: 1, ..SphDump::of_size(0) }
         .write(&scratch.path("many.sham"));
-    let mut session = Session::open(&scratch.path("many.sham"), SMALL);
-    session
+    let mut visit = Visit::open(&scratch.path("many.sham"), SMALL);
+    visit
         .press("jjjjl")
         .shows("patch 100 … patch 199")
         .press("/patch 345\r")
@@ -154,9 +150,9 @@ fn text_from_the_file_stays_text() {
     let mut parts = Parts::of(&read(&sample(DUMP)));
     parts.patches["patchdata_layout"][1]["field_name"] = "\x1b]0;owned\x07\u{202e}".into();
     let scratch = Scratch::new();
-    let mut session = Session::open(&scratch.write("\x1b[2J.sham", parts.bytes()), LARGE);
+    let mut visit = Visit::open(&scratch.write("\x1b[2J.sham", parts.bytes()), LARGE);
     for keys in ["/owned\r", "3", "4", "5", "6", "7", "y", "pf"] {
-        let screen = session.press(keys).shows("\\u{1b}").0.screen();
+        let screen = visit.press(keys).shows("\\u{1b}").0.screen();
         assert!(!screen.contains(['\x1b', '\x07', '\u{202e}']), "{screen}");
     }
 }
@@ -177,10 +173,10 @@ fn a_deep_check_goes_to_the_ranks_and_can_be_cancelled() {
             Ok(report)
         }
     }));
-    let mut session = Session::with(&sample(DUMP), options, SMALL);
-    session.press("1cc").shows("cancelled").shows("quick check");
+    let mut visit = Visit::with(&sample(DUMP), options, SMALL);
+    visit.press("1cc").shows("cancelled").shows("quick check");
     hangs.store(false, SeqCst);
-    session.press("c").shows("INCONCLUSIVE  deep check").shows("said by the ranks");
+    visit.press("c").shows("INCONCLUSIVE  deep check").shows("said by the ranks");
 }
 
 #[test]

@@ -17,17 +17,17 @@ pub const DUMP: &str = "sph_4ranks.sham";
 pub const BULK: &str = "bulk.0000000.vlsv";
 pub const CHUNKED: &str = "hdf5/vortex.h5";
 
-pub struct Session(pub Inspector);
+pub struct Visit(pub Inspector);
 
-impl Session {
+impl Visit {
     pub fn open(path: &Path, size: (u16, u16)) -> Self {
         Self::with(path, Options::new(MONOCHROME), size)
     }
 
     pub fn with(path: &Path, options: Options, size: (u16, u16)) -> Self {
-        let mut session = Session(Inspector::new(path, options, size));
-        session.rest();
-        session
+        let mut visit = Visit(Inspector::new(path, options, size));
+        visit.rest();
+        visit
     }
 
     /// Types these keys all at once. The arrows are `hjkl`.

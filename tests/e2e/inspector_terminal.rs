@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::inspector_support::{SMALL, cut_dump, folder, poisoned_bulk};
+use dumpview_tui::Options;
+
+use crate::inspector_support::{MONOCHROME, SMALL, cut_dump, folder, poisoned_bulk};
 use crate::support::{BINARY, Run, Scratch, read, sample};
 use crate::terminal::{self, Terminal};
 
@@ -42,6 +44,32 @@ fn a_signal_ends_it_by_that_signal_with_the_terminal_as_it_was() {
         assert!(terminal.end().signal().is_some(), "{name}");
         assert!(terminal.is_as_it_was(), "{name}");
     }
+}
+
+/// The product has no way to panic on request, so this test runs itself again in a terminal, with
+/// the inspector on one thread and a panic on another.
+#[test]
+fn a_panic_on_any_thread_is_printed_on_the_terminal_as_it_was() {
+    const TRIGGER: &str = "PANIC_WHEN_THIS_FILE_EXISTS";
+    if let Some(trigger) = std::env::var_os(TRIGGER) {
+        std::thread::spawn(move || {
+            while !Path::new(&trigger).exists() {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            panic!("on purpose");
+        });
+        return dumpview_tui::run(&sample("sph_4ranks.sham"), Options::new(MONOCHROME)).unwrap();
+    }
+    let scratch = Scratch::new();
+    let mut command = terminal::command(std::env::current_exe().unwrap());
+    command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
+    command.env(TRIGGER, scratch.path("now"));
+    command.env("RUST_BACKTRACE", "0");
+    let mut terminal = Terminal::start(command, SMALL);
+    terminal.shows(" OK ");
+    scratch.write("now", "");
+    assert_eq!(terminal.end().exit_code(), 101);
+    assert!(terminal.is_as_it_was() && terminal.text().contains("on purpose"));
 }
 
 #[test]

@@ -26,10 +26,9 @@ fn every_view_is_as_it_was_reviewed() {
     let folder = folder();
     for (name, path, keys) in files(folder.path()) {
         for size in [SMALL, LARGE] {
-            let mut session = Session::open(&path, size);
-            session.press(keys);
-            let views =
-                ["1", "2", "3", "4", "5", "6", "7"].map(|key| session.press(key).0.screen());
+            let mut visit = Visit::open(&path, size);
+            visit.press(keys);
+            let views = ["1", "2", "3", "4", "5", "6", "7"].map(|key| visit.press(key).0.screen());
             let screens =
                 views.join("\n").replace(folder.path().to_str().unwrap(), "/scratch/run042");
             insta::assert_snapshot!(format!("{name}_{}x{}", size.0, size.1), screens);
@@ -45,8 +44,7 @@ fn a_folder_is_as_it_was_reviewed() {
             bytes.truncate(if number == 3 { 90_000 } else { usize::MAX });
         });
     }
-    let screens =
-        [SMALL, LARGE].map(|size| Session::open(folder.path(), size).press("G").0.screen());
+    let screens = [SMALL, LARGE].map(|size| Visit::open(folder.path(), size).press("G").0.screen());
     insta::assert_snapshot!(
         screens.join("\n").replace(folder.path().to_str().unwrap(), "/scratch/run042")
     );
@@ -61,13 +59,13 @@ fn use_at_random(path: &Path, seed: u64, steps: usize) {
     let mut below = |limit: usize| (random.fraction() * limit as f64) as usize;
     let colours = [Colours::None, Colours::Named, Colours::Indexed, Colours::True][below(4)];
     let theme = Theme { colours, ascii: below(4) == 0 };
-    let (mut session, mut size) = (Session::with(path, Options::new(theme), SMALL), SMALL);
+    let (mut visit, mut size) = (Visit::with(path, Options::new(theme), SMALL), SMALL);
     for _ in 0..steps {
         match below(20) {
             0 => {
                 let (columns, rows) = [(1, 1), (8, 6), (70, 16), (200, 60)][below(4)];
                 size = (1 + below(columns) as u16, 1 + below(rows) as u16);
-                session.0.handle(Event::Resize(size.0, size.1));
+                visit.0.handle(Event::Resize(size.0, size.1));
             }
             1 | 2 => {
                 let (button, modifiers) = (MouseButton::Left, KeyModifiers::NONE);
@@ -77,20 +75,20 @@ fn use_at_random(path: &Path, seed: u64, steps: usize) {
                     MouseEventKind::ScrollDown,
                 ][below(3)];
                 let (column, row) = (below(size.0.into()) as u16, below(size.1.into()) as u16);
-                session.0.handle(Event::Mouse(MouseEvent { kind, column, row, modifiers }));
+                visit.0.handle(Event::Mouse(MouseEvent { kind, column, row, modifiers }));
             }
-            3 => TYPED[below(TYPED.len())].chars().for_each(|key| session.0.handle(event_of(key))),
-            _ => session.0.handle(event_of(KEYS.as_bytes()[below(KEYS.len())].into())),
+            3 => TYPED[below(TYPED.len())].chars().for_each(|key| visit.0.handle(event_of(key))),
+            _ => visit.0.handle(event_of(KEYS.as_bytes()[below(KEYS.len())].into())),
         }
         // Half of the frames are drawn while answers are still due.
         if below(2) == 0 {
-            session.rest();
+            visit.rest();
         }
-        let screen = session.0.screen();
+        let screen = visit.0.screen();
         assert!(!screen.contains(|c: char| c.is_control() && c != '\n'), "{screen}");
         assert!(!theme.ascii || screen.is_ascii(), "{screen}");
     }
-    session.rest();
+    visit.rest();
 }
 
 #[test]
@@ -111,9 +109,9 @@ fn every_view_of_every_real_file_can_be_drawn() {
         if path.metadata().unwrap().len() < 300_000
             && dumpview_engine::Checkpoint::open(&path, None).is_ok()
         {
-            let mut session = Session::open(&path, SMALL);
+            let mut visit = Visit::open(&path, SMALL);
             for keys in ["jlj", "3", "4l", "5G", "6G", "7l", ".", "1"] {
-                session.press(keys).shows(" check ");
+                visit.press(keys).shows(" check ");
             }
         }
     }
