@@ -15,8 +15,9 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 const TICK: Duration = Duration::from_millis(50);
 /// Work that is done sooner never shows a bar.
 const QUIET_START: Duration = Duration::from_millis(200);
+/// Narrower than the terminal, or the echo of Ctrl-C would wrap and leave the bar behind.
 const TEMPLATE: &str =
-    "{msg} {wide_bar} {binary_bytes}/{binary_total_bytes} {binary_bytes_per_sec} {eta} left";
+    "{msg} {bar:20} {binary_bytes}/{binary_total_bytes} {binary_bytes_per_sec} {eta} left";
 
 /// Watches a [`Control`]: shows its progress, and cancels it when a signal arrives.
 pub struct Progress {
