@@ -141,8 +141,8 @@ fn a_restart_from_before_vg_drift_is_only_suspect() {
     let mut file = Specimen::restart();
     file.edit("/VARIABLE/SpatialGrid/vg_drift", "vg_drift", "vg_other");
     file.edit("/PARAMETER/velocity_block_width", "velocity_block_width", "other");
-    file.sole_at_once("suspect", "vlsv.old-restart", file.footer());
-    dumpview!("check", "--strict", "--ignore", "vlsv.old-restart", file.save(&Scratch::new()))
+    file.sole_at_once("suspect", "vlsv.old_restart", file.footer());
+    dumpview!("check", "--strict", "--ignore", "vlsv.old_restart", file.save(&Scratch::new()))
         .exits(0);
 }
 
@@ -168,5 +168,5 @@ fn compressed_distributions_are_unchecked_but_must_add_up() {
         &format!(">{}<", file.range(ranks).start),
     );
     file.bytes.splice(file.line(ranks), line.bytes());
-    assert_eq!(file.quick().alarms(), ["vlsv.block-tables"]);
+    assert_eq!(file.quick().alarms(), ["vlsv.block_tables"]);
 }

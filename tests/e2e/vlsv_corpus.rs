@@ -13,12 +13,12 @@ const NOT_OK: &[(&str, &str, &[&str])] = &[
     ("restart-with-nan", "suspect", &["data.nan"]),
     ("appended", "suspect", &["vlsv.gap"]),
     ("preallocated", "suspect", &["vlsv.gap"]),
-    ("attrs-not-xml", "suspect", &["vlsv.footer-not-xml"]),
+    ("attrs-not-xml", "suspect", &["vlsv.footer_not_xml"]),
     ("types", "suspect", &["data.infinity", "data.nan"]),
-    ("attrs-long", "damaged", &["vlsv.footer-long-text"]),
-    ("attrs-quote", "damaged", &["vlsv.footer-element"]),
-    ("killed-before-close", "damaged", &["vlsv.never-closed"]),
-    ("killed-buffered", "damaged", &["vlsv.never-closed"]),
+    ("attrs-long", "damaged", &["vlsv.footer_long_text"]),
+    ("attrs-quote", "damaged", &["vlsv.footer_element"]),
+    ("killed-before-close", "damaged", &["vlsv.never_closed"]),
+    ("killed-buffered", "damaged", &["vlsv.never_closed"]),
 ];
 
 /// Each file, and its path without the extensions.
@@ -154,11 +154,11 @@ fn rules_that_only_the_corpus_can_break() {
     file.sole_at_once("damaged", "vlsv.ionosphere", at);
     let mut file = ionosphere;
     let at = file.edit("/VARIABLE/ionosphere/ig_fac", "\"node\"", "\"element\"");
-    file.sole_at_once("damaged", "vlsv.row-count", at);
+    file.sole_at_once("damaged", "vlsv.row_count", at);
 
     let mut file = open("public/series-2013/grid.0000001.vlsv");
     let at = file.set_float("/COORDS/SpatialGrid", 6 * 7, 0.0);
-    assert_says(&file.sole("suspect", "vlsv.mesh-disagrees", at), "message", &["CellID"]);
+    assert_says(&file.sole("suspect", "vlsv.mesh_disagrees", at), "message", &["CellID"]);
 
     // This file does not state its decomposition of 8 x 8 x 1.
     let mut file = open("public/bulk.2d.vlsv");
@@ -175,13 +175,13 @@ fn the_distributions_of_a_bulk_file_are_held_to_its_variables() {
     for id in [healthy.integer(stored, 0), 55] {
         let mut file = healthy.clone();
         let at = file.set(stored, 3, id);
-        file.sole("damaged", "vlsv.block-tables", at);
+        file.sole("damaged", "vlsv.block_tables", at);
     }
 
     let (mut file, counts) = (healthy.clone(), "/VARIABLE/SpatialGrid/proton/vg_blocks");
     let all = file.range(counts);
     file.bytes[all.clone()].fill(1);
-    assert!(all.contains(&range_of(file.deep().is("suspect").finding("vlsv.block-tables")).start));
+    assert!(all.contains(&range_of(file.deep().is("suspect").finding("vlsv.block_tables")).start));
 
     let mut file = healthy;
     let hole = file.zero(file.range(PROTONS).start + 20_000..file.range(PROTONS).end - 20_000);

@@ -47,7 +47,7 @@ fn a_file_that_was_never_closed_still_tells_its_grid_and_time() {
     file.bytes.truncate(file.footer().start - 999);
     let offset = file.zero(8..16);
     assert_says(
-        &file.sole_at_once("damaged", "vlsv.never-closed", offset),
+        &file.sole_at_once("damaged", "vlsv.never_closed", offset),
         "message",
         &["never closed"],
     );
@@ -67,7 +67,7 @@ fn a_terabyte_without_a_footer_is_not_read() {
     std::fs::File::options().write(true).open(&path).unwrap().set_len(1 << 40).unwrap();
     let opened = dumpview_engine::Checkpoint::open(&path, None).unwrap();
     assert!(opened.layout.source.bytes_requested() < 4 << 20);
-    assert_eq!(Checked::deep(&path).is("damaged").alarms(), ["vlsv.never-closed"]);
+    assert_eq!(Checked::deep(&path).is("damaged").alarms(), ["vlsv.never_closed"]);
 }
 
 #[test]
@@ -75,8 +75,8 @@ fn a_footer_is_found_whatever_the_header_says() {
     let healthy = Specimen::restart();
     let footer = healthy.footer().start as u64;
     let wrong =
-        [footer - 100, footer + 100, footer << 20, 3].map(|offset| (offset, "vlsv.footer-offset"));
-    for (offset, code) in wrong.into_iter().chain([(0, "vlsv.never-closed")]) {
+        [footer - 100, footer + 100, footer << 20, 3].map(|offset| (offset, "vlsv.footer_offset"));
+    for (offset, code) in wrong.into_iter().chain([(0, "vlsv.never_closed")]) {
         let mut file = healthy.clone();
         file.bytes[8..16].copy_from_slice(&offset.to_le_bytes());
         let finding = file.sole_at_once("damaged", code, 8..16);
@@ -92,7 +92,7 @@ fn a_footer_at_the_start_costs_the_arrays_under_it() {
     let footer = file.bytes.split_off(file.footer().start);
     file.bytes[..footer.len()].copy_from_slice(&footer);
     file.zero(8..16);
-    file.sole_at_once("damaged", "vlsv.footer-offset", 0..footer.len());
+    file.sole_at_once("damaged", "vlsv.footer_offset", 0..footer.len());
     let stats =
         |path| dumpview!("stats", "--json", path, "vg_rhom").exits(0).object()["max"].clone();
     assert_eq!(stats(file.save(&Scratch::new()).as_path()), stats(&sample("bulk.0000000.vlsv")));
@@ -113,7 +113,7 @@ fn garbage_in_place_of_the_footer_is_reported_there() {
     let mut file = Specimen::restart();
     let footer = file.footer();
     file.bytes[footer.clone()].fill(0xa5);
-    file.sole_at_once("damaged", "vlsv.footer-missing", footer);
+    file.sole_at_once("damaged", "vlsv.footer_missing", footer);
 }
 
 #[test]
@@ -214,7 +214,7 @@ fn an_array_at_a_wrong_offset_is_named_and_read_from_its_true_place() {
         for wrong in [offset + 4, offset - 8, offset + 9_000_000] {
             let mut file = healthy.clone();
             let at = file.edit(path, &format!(">{offset}<"), &format!(">{wrong}<"));
-            let finding = file.sole_at_once("damaged", "vlsv.misplaced-array", at);
+            let finding = file.sole_at_once("damaged", "vlsv.misplaced_array", at);
             assert_eq!(finding["arrays"], serde_json::json!([path]));
             assert_eq!(stats(&file), stats(&healthy));
         }
@@ -224,11 +224,11 @@ fn an_array_at_a_wrong_offset_is_named_and_read_from_its_true_place() {
 #[test]
 fn an_array_of_a_wrong_length_is_one_finding() {
     for (path, rows, code) in [
-        (MOMENTS, "17", "vlsv.misplaced-array"),
-        (MOMENTS, "18446744073709551615", "vlsv.misplaced-array"),
-        (MOMENTS, "15", "vlsv.row-count"),
-        (CELL_ID, "15", "vlsv.row-count"),
-        ("/VARIABLE/fsgrid/fg_E", "15", "vlsv.row-count"),
+        (MOMENTS, "17", "vlsv.misplaced_array"),
+        (MOMENTS, "18446744073709551615", "vlsv.misplaced_array"),
+        (MOMENTS, "15", "vlsv.row_count"),
+        (CELL_ID, "15", "vlsv.row_count"),
+        ("/VARIABLE/fsgrid/fg_E", "15", "vlsv.row_count"),
     ] {
         let mut file = Specimen::restart();
         let at = file.edit(path, "\"16\"", &format!("\"{rows}\""));
@@ -243,10 +243,10 @@ fn a_lost_element_is_found_by_the_bytes_that_it_leaves() {
             Specimen::restart(),
             "/VARIABLE/SpatialGrid/vg_drift",
             "damaged",
-            "vlsv.restart-incomplete",
+            "vlsv.restart_incomplete",
         ),
-        (Specimen::restart(), MOMENTS, "damaged", "vlsv.restart-incomplete"),
-        (Specimen::restart(), PROTONS, "damaged", "vlsv.restart-incomplete"),
+        (Specimen::restart(), MOMENTS, "damaged", "vlsv.restart_incomplete"),
+        (Specimen::restart(), PROTONS, "damaged", "vlsv.restart_incomplete"),
         (Specimen::bulk(), "/VARIABLE/fsgrid/fg_b", "suspect", "vlsv.gap"),
     ] {
         file.bytes.drain(file.line(path));

@@ -15,8 +15,8 @@ fn the_quick_check_finds_a_wrong_value_in_a_small_table() {
         (&bulk, "/MESH_BBOX/SpatialGrid", 1, 0, "damaged", "vlsv.mesh"),
         (&bulk, "/MESH_BBOX/fsgrid", 0, 17, "damaged", "vlsv.mesh"),
         (&bulk, "/MESH_NODE_CRDS_Y/proton", 3, float(-1e9), "damaged", "vlsv.mesh"),
-        (&bulk, "/PARAMETER/ycells_ini", 0, 5, "suspect", "vlsv.mesh-disagrees"),
-        (&bulk, "/PARAMETER/zmax", 0, float(2.001e7), "suspect", "vlsv.mesh-disagrees"),
+        (&bulk, "/PARAMETER/ycells_ini", 0, 5, "suspect", "vlsv.mesh_disagrees"),
+        (&bulk, "/PARAMETER/zmax", 0, float(2.001e7), "suspect", "vlsv.mesh_disagrees"),
         (&bulk, "/PARAMETER/dt", 0, float(-1.0), "damaged", "vlsv.parameter"),
         (&bulk, "/PARAMETER/time", 0, float(f64::NAN), "damaged", "vlsv.parameter"),
         (&bulk, "/MESH_DOMAIN_SIZES/SpatialGrid", 2, 113, "damaged", "vlsv.domains"),
@@ -24,8 +24,8 @@ fn the_quick_check_finds_a_wrong_value_in_a_small_table() {
         (&bulk, "/MESH_DOMAIN_SIZES/fsgrid", 2, 511, "damaged", "vlsv.domains"),
         (&bulk, "/PARAMETER/numWritingRanks", 0, 4, "damaged", "vlsv.fsgrid"),
         (&bulk, "/MESH_DECOMPOSITION/fsgrid", 1, 2, "damaged", "vlsv.fsgrid"),
-        (&restart, "/PARAMETER/velocity_block_width", 0, 8, "damaged", "vlsv.block-tables"),
-        (&restart, BLOCK_COUNTS, 1, 79, "damaged", "vlsv.block-tables"),
+        (&restart, "/PARAMETER/velocity_block_width", 0, 8, "damaged", "vlsv.block_tables"),
+        (&restart, BLOCK_COUNTS, 1, 79, "damaged", "vlsv.block_tables"),
     ] {
         let mut file = healthy.clone();
         let at = file.set(path, position, value);
@@ -38,18 +38,18 @@ fn the_deep_check_finds_the_very_value_in_a_large_table() {
     let (restart, bulk) = (Specimen::restart(), Specimen::bulk());
     let stored = "/CELLSWITHBLOCKS/SpatialGrid/proton";
     for (healthy, path, position, value, verdict, code) in [
-        (&restart, CELL_ID, 5, 0, "damaged", "vlsv.cell-ids"),
-        (&restart, CELL_ID, 5, 17, "damaged", "vlsv.cell-ids"),
-        (&restart, CELL_ID, 5, 2, "damaged", "vlsv.cell-ids"),
-        (&restart, CELL_ID, 5, 12, "damaged", "vlsv.cell-ids"),
-        (&bulk, CELL_ID, 3, 1152, "damaged", "vlsv.cell-ids"),
-        (&bulk, MESH, 110, 7, "damaged", "vlsv.cell-ids"),
+        (&restart, CELL_ID, 5, 0, "damaged", "vlsv.cell_ids"),
+        (&restart, CELL_ID, 5, 17, "damaged", "vlsv.cell_ids"),
+        (&restart, CELL_ID, 5, 2, "damaged", "vlsv.cell_ids"),
+        (&restart, CELL_ID, 5, 12, "damaged", "vlsv.cell_ids"),
+        (&bulk, CELL_ID, 3, 1152, "damaged", "vlsv.cell_ids"),
+        (&bulk, MESH, 110, 7, "damaged", "vlsv.cell_ids"),
         (&bulk, "/MESH_GHOST_DOMAINS/SpatialGrid", 70, 4, "damaged", "vlsv.ghosts"),
         (&bulk, "/VARIABLE/SpatialGrid/vg_rank", 100, 1, "suspect", "vlsv.rank"),
         (&bulk, "/MESH/fsgrid", 600, 5, "damaged", "vlsv.fsgrid"),
-        (&restart, stored, 4, 6, "damaged", "vlsv.block-tables"),
-        (&restart, BLOCK_IDS, 100, 512, "damaged", "vlsv.block-ids"),
-        (&restart, BLOCK_IDS, 100, restart.integer(BLOCK_IDS, 90), "damaged", "vlsv.block-ids"),
+        (&restart, stored, 4, 6, "damaged", "vlsv.block_tables"),
+        (&restart, BLOCK_IDS, 100, 512, "damaged", "vlsv.block_ids"),
+        (&restart, BLOCK_IDS, 100, restart.integer(BLOCK_IDS, 90), "damaged", "vlsv.block_ids"),
     ] {
         let mut file = healthy.clone();
         let at = file.set(path, position, value);
@@ -81,8 +81,8 @@ fn cells_must_fill_the_box_once_even_if_the_mesh_agrees_with_them() {
         file.set(MESH, 0, id - 1);
         file.edit(MESH, "level=\"0", "level=\"1");
         let checked = file.deep();
-        assert_eq!(checked.is("damaged").alarms(), ["vlsv.cell-ids", "vlsv.mesh-disagrees"]);
-        assert_says(checked.finding_over("vlsv.cell-ids", at), "message", &[fault]);
+        assert_eq!(checked.is("damaged").alarms(), ["vlsv.cell_ids", "vlsv.mesh_disagrees"]);
+        assert_says(checked.finding_over("vlsv.cell_ids", at), "message", &[fault]);
     }
 }
 
@@ -116,7 +116,7 @@ fn a_block_repeated_across_two_reads_is_found() {
     // More than a MiB lies between the two uses of id 0 in the second cell.
     file.array("BLOCKIDS", &own, 1, (0..100).chain(0..299_999).chain([0u32]));
     let end = file.close().arrays[BLOCK_IDS].end as usize;
-    let finding = Specimen::of(&path).sole("damaged", "vlsv.block-ids", end - 4..end);
+    let finding = Specimen::of(&path).sole("damaged", "vlsv.block_ids", end - 4..end);
     assert_says(&finding, "message", &["1 value", "CellID 9,"]);
 }
 
@@ -132,15 +132,15 @@ fn an_edited_element_is_reported_at_its_text() {
     let (restart, bulk) = (Specimen::restart(), Specimen::bulk());
     let long = format!("unit=\"{}", "x".repeat(1024));
     for (healthy, path, old, new, verdict, code) in [
-        (&bulk, DENSITY, "datasize", "datasighs", "damaged", "vlsv.footer-element"),
-        (&bulk, DENSITY, "kg/m^3", "5\" disks", "damaged", "vlsv.footer-element"),
-        (&bulk, DENSITY, "</VARIABLE>", "</VARIABEL>", "damaged", "vlsv.footer-element"),
-        (&bulk, DENSITY, "kg/m^3", "R&D", "suspect", "vlsv.footer-not-xml"),
-        (&bulk, DENSITY, "unit=\"", &long, "damaged", "vlsv.footer-long-text"),
+        (&bulk, DENSITY, "datasize", "datasighs", "damaged", "vlsv.footer_element"),
+        (&bulk, DENSITY, "kg/m^3", "5\" disks", "damaged", "vlsv.footer_element"),
+        (&bulk, DENSITY, "</VARIABLE>", "</VARIABEL>", "damaged", "vlsv.footer_element"),
+        (&bulk, DENSITY, "kg/m^3", "R&D", "suspect", "vlsv.footer_not_xml"),
+        (&bulk, DENSITY, "unit=\"", &long, "damaged", "vlsv.footer_long_text"),
         (&bulk, DENSITY, "\"float\"", "\"real\"", "damaged", "vlsv.datatype"),
         (&bulk, DENSITY, "\"float\"", "\"unknown\"", "suspect", "vlsv.datatype"),
         (&bulk, DENSITY, "vectorsize=\"1", "vectorsize=\"0", "damaged", "vlsv.datatype"),
-        (&bulk, DENSITY, "vg_rhom", "vg_rank", "suspect", "vlsv.duplicate-array"),
+        (&bulk, DENSITY, "vg_rhom", "vg_rank", "suspect", "vlsv.duplicate_array"),
         (
             &bulk,
             "/PARAMETER/version",
@@ -149,14 +149,14 @@ fn an_edited_element_is_reported_at_its_text() {
             "suspect",
             "vlsv.parameter",
         ),
-        (&restart, PROTONS, "vectorsize=\"64", "vectorsize=\"32", "damaged", "vlsv.block-tables"),
+        (&restart, PROTONS, "vectorsize=\"64", "vectorsize=\"32", "damaged", "vlsv.block_tables"),
         (
             &restart,
             "/VARIABLE/SpatialGrid/moments_v",
             "vectorsize=\"5",
             "vectorsize=\"4",
             "damaged",
-            "vlsv.restart-incomplete",
+            "vlsv.restart_incomplete",
         ),
     ] {
         let mut file = healthy.clone();
@@ -170,7 +170,7 @@ fn tables_of_the_wrong_length_or_type_are_reported_at_their_bytes() {
     let (restart, bulk) = (Specimen::restart(), Specimen::bulk());
     for (healthy, path, old, new, code) in [
         (&bulk, "/MESH_GHOST_DOMAINS/SpatialGrid", "\"248\"", "\"247\"", "vlsv.ghosts"),
-        (&restart, BLOCK_COUNTS, "\"16\"", "\"15\"", "vlsv.block-tables"),
+        (&restart, BLOCK_COUNTS, "\"16\"", "\"15\"", "vlsv.block_tables"),
     ] {
         let mut file = healthy.clone();
         file.edit(path, old, new);
@@ -178,7 +178,7 @@ fn tables_of_the_wrong_length_or_type_are_reported_at_their_bytes() {
     }
     let mut file = restart;
     file.edit(BLOCK_IDS, "datasize=\"4", "datasize=\"2");
-    file.quick().is("damaged").finding_over("vlsv.restart-incomplete", file.value(BLOCK_IDS, 0));
+    file.quick().is("damaged").finding_over("vlsv.restart_incomplete", file.value(BLOCK_IDS, 0));
 }
 
 #[test]
@@ -199,5 +199,5 @@ fn only_white_space_may_follow_the_footer() {
     file.deep().is("ok");
     let end = file.bytes.len();
     file.bytes.extend(b"\0\0junk");
-    file.sole_at_once("suspect", "vlsv.trailing-bytes", end..end + 6);
+    file.sole_at_once("suspect", "vlsv.trailing_bytes", end..end + 6);
 }

@@ -8,7 +8,7 @@ const MEND_FOOTER: &str =
     "the footer is plain text: correct the element in a copy of the file, or use an earlier file";
 
 crate::codes! {
-    NEVER_CLOSED: Error "vlsv.never-closed",
+    NEVER_CLOSED: Error "vlsv.never_closed",
         "The footer offset is still 0, so the writer stopped before it closed the file, or is \
          still at work. libvlsv and Vlasiator hang on such a file without a message.",
         "if the job is still running, wait; otherwise `dumpview latest {dir}` finds the newest \
@@ -28,32 +28,32 @@ crate::codes! {
          only bytes 1-7, which no reader uses, are not zero.",
         "in a copy of the file, set byte 0 to 0 for little-endian or 1 for big-endian, and bytes \
          1-7 to 0";
-    FOOTER_OFFSET: Error "vlsv.footer-offset",
+    FOOTER_OFFSET: Error "vlsv.footer_offset",
         "Bytes 8-15 do not point to the footer, but a footer was found elsewhere and is used. \
          libvlsv and Vlasiator hang on such a file or refuse it.",
         "in a copy of the file, write the footer's true offset to bytes 8-15";
-    FOOTER_MISSING: Error "vlsv.footer-missing",
+    FOOTER_MISSING: Error "vlsv.footer_missing",
         "There is no footer where bytes 8-15 point, nor near the end of the file.",
         GO_BACK_OR_COPY;
-    FOOTER_ELEMENT: Error "vlsv.footer-element",
+    FOOTER_ELEMENT: Error "vlsv.footer_element",
         "Part of the footer is not an element with an offset and the four shape attributes. \
          A `\"` in an attribute value does this too, since libvlsv escapes nothing.",
         MEND_FOOTER;
-    FOOTER_NOT_XML: Warning "vlsv.footer-not-xml",
+    FOOTER_NOT_XML: Warning "vlsv.footer_not_xml",
         "An attribute holds `<`, a bare `&`, a control character or bytes that are not UTF-8. \
          libvlsv reads the file, but analysator and other XML parsers refuse it.",
         "change the attribute in a copy of the file if you need such a reader";
-    FOOTER_TOO_LONG: Error "vlsv.footer-long-text",
+    FOOTER_TOO_LONG: Error "vlsv.footer_long_text",
         "A name or value in the footer has 1,024 bytes or more, which crashes libvlsv's reader.",
         MEND_FOOTER;
-    TRAILING: Warning "vlsv.trailing-bytes",
+    TRAILING: Warning "vlsv.trailing_bytes",
         "Something other than white space follows `</VLSV>`. analysator refuses such a file.",
         "cut a copy of the file after `</VLSV>`";
     DATATYPE: Error "vlsv.datatype",
         "An array has a type, size or vector length that VLSV does not have. It is a warning for \
          the type `unknown`, whose bytes cannot be checked.",
         MEND_FOOTER;
-    MISPLACED: Error "vlsv.misplaced-array",
+    MISPLACED: Error "vlsv.misplaced_array",
         "The footer puts an array outside the data or on top of another, so readers fail or \
          return the wrong bytes. If exactly one unclaimed stretch has the array's length, \
          dumpview reads the array from there.",
@@ -62,7 +62,7 @@ crate::codes! {
         "No array claims these bytes. Appending and preallocation leave such gaps, but Vlasiator \
          uses neither: in its files a gap means that a footer element is lost or wrong.",
         "compare `dumpview ls {file}` with another file of the run to see if an array is missing";
-    DUPLICATE: Warning "vlsv.duplicate-array",
+    DUPLICATE: Warning "vlsv.duplicate_array",
         "Two arrays have the same tag, mesh and name; readers see only the first. It is a note \
          if both are small and hold the same bytes.",
         "dumpview names the later ones `#2`, `#3` and so on";
@@ -73,12 +73,12 @@ crate::codes! {
     MESH: Error "vlsv.mesh",
         "The bounding box and the node coordinates of a mesh do not describe a grid.",
         GO_BACK;
-    MESH_DISAGREES: Warning "vlsv.mesh-disagrees",
+    MESH_DISAGREES: Warning "vlsv.mesh_disagrees",
         "Two descriptions of the simulation box differ: the mesh, the parameters, the field \
          solver's grid or the cell coordinates.",
         "compare the box with the run's settings: Vlasiator restarts only if the parameters \
          equal them";
-    ROWS: Error "vlsv.row-count",
+    ROWS: Error "vlsv.row_count",
         "A variable has more or fewer rows than its mesh has cells, so its values belong to no \
          known cells.",
         GO_BACK;
@@ -86,7 +86,7 @@ crate::codes! {
         "The table of each rank's cells and ghosts disagrees with the mesh, or a restart has \
          ghost cells.",
         GO_BACK;
-    CELL_IDS: Error "vlsv.cell-ids",
+    CELL_IDS: Error "vlsv.cell_ids",
         "CellIDs are zero, out of range, repeated or different from those of the mesh, or the \
          cells do not fill the box exactly once. Vlasiator restarts with cells misplaced.",
         GO_BACK;
@@ -104,12 +104,12 @@ crate::codes! {
     IONOSPHERE: Error "vlsv.ionosphere",
         "The ionosphere's triangles, nodes and size tables disagree.",
         GO_BACK;
-    BLOCK_TABLES: Error "vlsv.block-tables",
+    BLOCK_TABLES: Error "vlsv.block_tables",
         "The tables of a population disagree on its cells, or on the number or size of its \
          velocity blocks, so cells get each other's distributions. It is a warning if only \
          `vg_blocks` differs.",
         GO_BACK;
-    BLOCK_IDS: Error "vlsv.block-ids",
+    BLOCK_IDS: Error "vlsv.block_ids",
         "A velocity block lies outside the velocity grid, or twice in one cell. Vlasiator \
          crashes or runs on with a wrong distribution.",
         GO_BACK;
@@ -117,11 +117,11 @@ crate::codes! {
         "The distribution of a cell does not add up to the density stored for it, or a cell with \
          plasma has no moments.",
         GO_BACK;
-    RESTART_INCOMPLETE: Error "vlsv.restart-incomplete",
+    RESTART_INCOMPLETE: Error "vlsv.restart_incomplete",
         "A restart lacks an array that Vlasiator reads, or has it in another shape.",
         GO_BACK;
-    OLD_RESTART: Warning "vlsv.old-restart",
+    OLD_RESTART: Warning "vlsv.old_restart",
         "A restart has no `vg_drift`, like those of Vlasiator 5.0 to 5.2. Version 5.3 and later \
          refuse it with a message about the fsgrid.",
-        "restart with the version that wrote the file; `--ignore vlsv.old-restart` accepts it";
+        "restart with the version that wrote the file; `--ignore vlsv.old_restart` accepts it";
 }
