@@ -151,8 +151,11 @@ pub fn endless_check(scratch: &Scratch) -> std::process::Child {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let threads = format!("/proc/{}/task", child.id());
-    while std::fs::read_dir(&threads).unwrap().count() < 2 {
+    let bytes_read = || {
+        let account = std::fs::read_to_string(format!("/proc/{}/io", child.id())).unwrap();
+        account.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap()
+    };
+    while bytes_read() < 4 << 20 {
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
     child
