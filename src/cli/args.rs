@@ -9,7 +9,7 @@ use dumpview_formats::{Code, FORMATS, Format, format_named};
 
 use crate::commands::{
     bench, check, concat, diff, explain, extract, generate, info, inspect, latest, ls, plan,
-    repack, seal, stats,
+    repack, rescue, seal, stats,
 };
 use crate::{Context, Outcome};
 
@@ -43,6 +43,7 @@ pub struct Cli {
 enum Command {
     Check(check::Args),
     Latest(latest::Args),
+    Rescue(rescue::Args),
     Info(info::Args),
     Ls(ls::Args),
     Stats(stats::Args),
@@ -64,6 +65,7 @@ impl Cli {
             None => inspect::run(&self.inspect, context),
             Some(Command::Check(args)) => check::run(args, context),
             Some(Command::Latest(args)) => latest::run(args, context),
+            Some(Command::Rescue(args)) => rescue::run(args, context),
             Some(Command::Seal(args)) => seal::run(args, context),
             Some(Command::Info(args)) => info::run(args, context),
             Some(Command::Ls(args)) => ls::run(args, context),

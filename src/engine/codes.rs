@@ -1,6 +1,6 @@
 //! The findings that belong to no format.
 
-use dumpview_formats::{Code, FORMATS};
+use dumpview_formats::{Code, FORMATS, rescue};
 
 dumpview_formats::codes! {
     NAN: Warning "data.nan",
@@ -71,7 +71,8 @@ dumpview_formats::codes! {
 
 /// Every code of the engine and of all formats.
 pub fn every_code() -> impl Iterator<Item = &'static Code> {
-    ALL.iter().chain(FORMATS.iter().flat_map(|format| format.codes())).copied()
+    let of_formats = FORMATS.iter().flat_map(|format| format.codes());
+    ALL.iter().chain(rescue::ALL).chain(of_formats).copied()
 }
 
 /// The code with this id.

@@ -13,6 +13,7 @@ pub mod extract;
 pub mod picture;
 mod report;
 mod report_encoding;
+pub mod rescue;
 pub mod scan;
 pub mod seal;
 mod select;

@@ -6,6 +6,7 @@ pub mod codec;
 pub mod hdf5;
 mod model;
 mod registry;
+pub mod rescue;
 pub mod shamrock;
 mod source;
 pub mod text;
@@ -14,4 +15,4 @@ mod vlsv;
 
 pub use model::*;
 pub use registry::{FORMATS, Format, Likeness, format_named, recognise};
-pub use source::{Disturbance, OpenError, ReadError, Source};
+pub use source::{Disturbance, OpenError, ReadError, Source, Splice};

@@ -13,6 +13,7 @@ pub mod latest;
 pub mod ls;
 pub mod plan;
 pub mod repack;
+pub mod rescue;
 mod salvage;
 pub mod seal;
 pub mod stats;

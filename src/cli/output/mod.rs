@@ -1,5 +1,6 @@
 //! Writing to the user. Text reaches the terminal only as a [`Line`], which makes it printable.
 
+pub mod account;
 pub mod differences;
 mod json;
 mod line;

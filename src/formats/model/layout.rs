@@ -2,6 +2,7 @@ use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 
+use crate::rescue::{Evidence, Refusal, Rescue};
 use crate::values::{AnyRules, Reader};
 use crate::{
     Arrangement, Array, ArrayId, Block, ByteMap, ByteRange, ElementType, Findings, Kind, Node,
@@ -52,6 +53,11 @@ pub trait Meaning: std::any::Any + Send + Sync {
     /// The first phase of a deep check: reads the small index arrays, reports what is wrong with
     /// them, and returns the rules that the second phase folds over all blocks.
     fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules>;
+
+    /// Plans a new file with all that can be saved. A sound file comes out as it is.
+    fn rescue(&self, _layout: &Layout, _evidence: Evidence) -> Result<Rescue, Refusal> {
+        Err(Refusal::Hopeless("too little of the file was understood".into()))
+    }
 }
 
 /// All that was understood of a file.

@@ -2,19 +2,22 @@
 
 mod mapping;
 mod pages;
+mod splice;
 
 use std::borrow::Cow;
 use std::fs::{File, Metadata};
 use std::io::{self, BufReader, Read};
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use crate::{ByteRange, text};
 use mapping::Mapping;
 use pages::PageCache;
+pub use splice::Splice;
+use splice::Stretch;
 
 const ZEROS_FOLLOWED: u64 = 16 << 20;
 /// A few ticks of the coarse clock that stamps files.
@@ -59,6 +62,7 @@ pub enum Disturbance {
 enum Backing {
     File { file: File, opened_as: Stamp, mapping: Option<Mapping>, pages: PageCache },
     Memory(Vec<u8>),
+    Spliced { original: Arc<Source>, splice: Splice },
 }
 
 /// What changes when a file is written to or replaced.
@@ -108,6 +112,15 @@ impl Source {
         Self::new(path.into(), bytes.len() as u64, Backing::Memory(bytes))
     }
 
+    /// The file that a splice of the original would be, so that it can be checked before it is written.
+    pub fn spliced(path: impl Into<PathBuf>, original: &Arc<Source>, splice: Splice) -> Self {
+        Self::new(
+            path.into(),
+            splice.size(),
+            Backing::Spliced { original: original.clone(), splice },
+        )
+    }
+
     fn new(path: PathBuf, size: u64, backing: Backing) -> Self {
         Source { path, size, backing, first_failure: OnceLock::new(), bytes_requested: 0.into() }
     }
@@ -142,6 +155,7 @@ impl Source {
         self.admit(range)?;
         match &self.backing {
             Backing::Memory(bytes) => Ok(bytes[range.indices()].into()),
+            Backing::Spliced { .. } => self.read_vec(range).map(Cow::Owned),
             Backing::File { mapping: Some(mapping), .. } => Ok(mapping.bytes(range).into()),
             Backing::File { file, pages, .. } => {
                 let bytes = pages.read(file, self.size, range);
@@ -169,6 +183,21 @@ impl Source {
             }
             Backing::File { file, .. } => {
                 file.read_exact_at(buffer, offset).map_err(|error| self.failed(range, &error))
+            }
+            Backing::Spliced { original, splice } => {
+                for (place, stretch) in splice.within(range) {
+                    let Some(wanted) = place.intersection(range) else { continue };
+                    let part = &mut buffer[wanted.indices_from(offset)];
+                    match stretch {
+                        Stretch::Kept(kept) => {
+                            original.read_into(kept.start + (wanted.start - place.start), part)?;
+                        }
+                        Stretch::New(bytes) => {
+                            part.copy_from_slice(&bytes[wanted.indices_from(place.start)]);
+                        }
+                    }
+                }
+                Ok(())
             }
         }
     }
@@ -227,7 +256,11 @@ impl Source {
 
     /// What has happened to the file since it was opened, if anything.
     pub fn disturbance(&self) -> Option<Disturbance> {
-        let Backing::File { file, opened_as, mapping, .. } = &self.backing else { return None };
+        let (file, opened_as, mapping) = match &self.backing {
+            Backing::File { file, opened_as, mapping, .. } => (file, opened_as, mapping),
+            Backing::Spliced { original, .. } => return original.disturbance(),
+            Backing::Memory(_) => return None,
+        };
         // A write within the same tick of the clock as the last one leaves the time as it was.
         let age = opened_as.modified.and_then(|modified| modified.elapsed().ok());
         std::thread::sleep(CLOCK_TICKS.saturating_sub(age.unwrap_or(CLOCK_TICKS)));

@@ -1,0 +1,126 @@
+//! `dumpview rescue`.
+
+use std::path::{Path, PathBuf};
+
+use dumpview_engine::rescue::{self, Fitness, Plan, RescueError};
+use dumpview_engine::{CheckOptions, Checkpoint, Depth, Report, check};
+use dumpview_formats::rescue::Refusal;
+
+use crate::handover::ScanFlags;
+use crate::output::account;
+use crate::{Context, Failure, Outcome, Status};
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  nothing was lost
+  1  something was lost or may have been, or nothing could be saved
+  2  bad usage, cannot open or write, a sibling that does not fit
+  3  nothing is known to be lost, but part of the result could not be checked";
+
+/// Write a new file with what can be saved of a damaged one, and an account of the rest
+#[derive(clap::Args)]
+#[command(after_help = EXIT_CODES)]
+pub struct Args {
+    /// A damaged checkpoint; it is only read
+    pub file: PathBuf,
+    /// The new file
+    #[arg(short, long, value_name = "OUT", required_unless_present = "dry_run")]
+    pub output: Option<PathBuf>,
+    /// Rebuild a lost VLSV footer after this sound file of the same run and kind
+    #[arg(long, value_name = "SIBLING")]
+    pub like: Option<PathBuf>,
+    /// Give the account alone, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// How MPI ranks divide and read the file.
+    #[command(flatten)]
+    pub scan: ScanFlags,
+}
+
+/// Copies what is intact of a checked file to the path, with a mark of this text if there is one.
+pub type Rebuild<'a> = &'a dyn Fn(&Checkpoint, &Report, Option<&str>, &Path) -> Result<(), Failure>;
+
+const LABEL: &str = "rescuing";
+
+/// Runs the command, on the MPI core if it takes that.
+pub fn run(args: &Args, context: &Context) -> Outcome {
+    let on_core = context.hand_over_scan_of(LABEL, std::slice::from_ref(&args.file));
+    on_core.unwrap_or_else(|| carry_out(args, context, None))
+}
+
+/// Runs the command on the root of the MPI core.
+pub fn run_with(
+    args: &Args,
+    context: &Context,
+    rebuild: impl Fn(&Checkpoint, &Report, Option<&str>, &Path) -> Result<(), Failure>,
+) -> Outcome {
+    carry_out(args, context, Some(&rebuild))
+}
+
+fn carry_out(args: &Args, context: &Context, rebuild: Option<Rebuild>) -> Outcome {
+    let checkpoint = context.open(&args.file)?;
+    let sibling = args.like.as_deref().map(|path| context.open(path)).transpose()?;
+    let target = args.output.as_deref().filter(|_| !args.dry_run);
+    let inputs: Vec<_> = [&args.file].into_iter().chain(&args.like).collect();
+    // Before the long read, so that a refusal comes at once.
+    let output = target.map(|target| context.create(target, &inputs)).transpose()?;
+    let takes_core = |report: &Report| {
+        target.is_some() && rebuild.is_none() && rescue::needs_core(&checkpoint, report)
+    };
+    let options = CheckOptions { depth: Depth::Deep, ignore: context.common.ignore.clone() };
+    let checked = |checkpoint: &Checkpoint| {
+        context.with_progress("checking", || check(checkpoint, &options, context.runner()))
+    };
+    // The core checks for itself, so what the metadata already shows saves a pass.
+    let mut report = context.quick_check(&checkpoint);
+    if !takes_core(&report) {
+        report = checked(&checkpoint)?;
+    }
+    if takes_core(&report) {
+        drop(output);
+        return context.hand_over(LABEL);
+    }
+
+    let failure = |error| failure(args, error);
+    let make = || Plan::make(&checkpoint, &report, sibling.as_ref(), &options, &context.threads);
+    let mut plan = context.with_progress("checking the result", make).map_err(failure)?;
+    if let Some((target, output)) = target.zip(output) {
+        let control = &context.threads.control;
+        if let Some(content) = &plan.content {
+            let write = || rescue::write(content, output.file(), control);
+            context.with_progress("writing", write).map_err(failure)?;
+        } else if let Some(rebuild) = rebuild {
+            let (mark, path) = (plan.mark(), output.temporary_path());
+            context.with_progress("writing", || {
+                rebuild(&checkpoint, &report, mark.as_deref(), path)
+            })?;
+            let result = Checkpoint::open(path, Some(checkpoint.format));
+            plan.report = Some(checked(&result.map_err(|error| Failure::at(target, error))?)?);
+        }
+        rescue::steady(&checkpoint.layout.source).map_err(failure)?;
+        control.proceed()?;
+        output.commit().map_err(|error| Failure::at(target, error))?;
+    }
+    account::print(&report, &plan, target, context);
+    Ok(match plan.fitness() {
+        _ if !plan.account.is_lossless() => Status::Bad,
+        Fitness::Unknown => Status::Inconclusive,
+        Fitness::Restart | Fitness::Analysis => Status::Good,
+    })
+}
+
+/// Names the file that the error is about.
+fn failure(args: &Args, error: RescueError) -> Failure {
+    let or_input = |path: &Option<PathBuf>| path.clone().unwrap_or_else(|| args.file.clone());
+    match error {
+        RescueError::Scan(error) => error.into(),
+        RescueError::Refused(Refusal::Hopeless(cause)) => {
+            Failure::Damaged(format!("{}: nothing was written: {cause}", args.file.display()))
+        }
+        RescueError::Refused(Refusal::Sibling(cause)) => {
+            Failure::at(&or_input(&args.like), format!("it does not serve as a sibling: {cause}"))
+        }
+        RescueError::Unsteady => Failure::at(&args.file, error),
+        RescueError::Write(_) => Failure::at(&or_input(&args.output), error),
+    }
+}

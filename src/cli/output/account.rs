@@ -1,0 +1,129 @@
+//! The account of a rescue, for people and as JSON.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use dumpview_engine::rescue::{Fitness, Plan};
+use dumpview_engine::{Report, Verdict};
+use dumpview_formats::rescue::Loss;
+use dumpview_formats::{Severity, slice_text, text};
+use serde::Serialize;
+
+use super::{Line, report, style};
+use crate::Context;
+
+const SHOWN_ENTRIES: usize = 20;
+const SHOWN_BOXES: usize = 6;
+
+#[derive(Serialize)]
+struct AccountJson<'a> {
+    path: Cow<'a, str>,
+    format: &'a str,
+    verdict: &'a str,
+    output: Option<Cow<'a, str>>,
+    output_verdict: Option<&'a str>,
+    fit_for: &'a str,
+    marked: bool,
+    restored: &'a [String],
+    inferred: &'a [String],
+    lost: Vec<LossJson<'a>>,
+    doubts: &'a [String],
+}
+
+#[derive(Serialize)]
+struct LossJson<'a> {
+    what: &'a str,
+    arrays: &'a [String],
+    ranges: Vec<BoxJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct BoxJson<'a> {
+    start: &'a [u64],
+    extent: &'a [u64],
+}
+
+/// Prints what became of the `input`, which was written to `output` unless this is a dry run.
+pub fn print(input: &Report, plan: &Plan, output: Option<&Path>, context: &Context) {
+    match context.common.json {
+        true => context.out.json(&json(input, plan, output)),
+        false => context.out.lines(lines(input, plan, output)),
+    }
+}
+
+fn json<'a>(input: &'a Report, plan: &'a Plan, output: Option<&'a Path>) -> AccountJson<'a> {
+    let loss = |loss: &'a Loss| LossJson {
+        what: &loss.what,
+        arrays: &loss.arrays,
+        ranges: loss.boxes.iter().map(|(start, extent)| BoxJson { start, extent }).collect(),
+    };
+    AccountJson {
+        path: input.path.to_string_lossy(),
+        format: input.format.id(),
+        verdict: input.verdict().name(),
+        output: output.map(Path::to_string_lossy),
+        output_verdict: plan.report.as_ref().map(|report| report.verdict().name()),
+        fit_for: match plan.fitness() {
+            Fitness::Restart => "restart",
+            Fitness::Analysis => "analysis",
+            Fitness::Unknown => "unknown",
+        },
+        marked: !plan.account.is_lossless(),
+        restored: &plan.account.restored,
+        inferred: &plan.account.inferred,
+        lost: plan.account.lost.iter().map(loss).collect(),
+        doubts: &plan.account.doubts,
+    }
+}
+
+fn lines(input: &Report, plan: &Plan, output: Option<&Path>) -> Vec<Line> {
+    let account = &plan.account;
+    let headline = Line::of(style::STRONG, input.path.to_string_lossy()).plain(": ");
+    let mut lines = vec![headline.then(report::verdict(input.verdict()))];
+    let losses: Vec<_> = account.lost.iter().map(loss_text).collect();
+    for (label, verdict, entries) in [
+        ("restored", Verdict::Ok, &account.restored),
+        ("inferred", Verdict::Suspect, &account.inferred),
+        ("lost", Verdict::Damaged, &losses),
+        ("in doubt", Verdict::Inconclusive, &account.doubts),
+    ] {
+        let label = || Line::of(style::of_verdict(verdict), format!("  {label}")).plain(": ");
+        lines.extend(entries.iter().take(SHOWN_ENTRIES).map(|entry| label().plain(entry)));
+        if let Some(hidden @ 1..) = entries.len().checked_sub(SHOWN_ENTRIES) {
+            lines.push(label().plain(format!("{} more; --json lists all", text::count(hidden))));
+        }
+    }
+
+    let result = match output {
+        Some(path) => Line::of(style::STRONG, path.to_string_lossy()).plain(": "),
+        None => Line::from("nothing was written; the result would be "),
+    };
+    let (verdict, fitness, reason) = match plan.fitness() {
+        Fitness::Restart => (Verdict::Ok, "fit for a restart", "nothing was lost"),
+        Fitness::Unknown => {
+            (Verdict::Inconclusive, "of unknown fitness", "not all of it was checked")
+        }
+        Fitness::Analysis => (
+            Verdict::Suspect,
+            "for analysis only",
+            match account {
+                _ if account.is_lossless() => "nothing was lost, but it is no restart file",
+                _ if account.lost.is_empty() => "data may have been lost, and a mark in it says so",
+                _ => "data was lost, and a mark in it says so",
+            },
+        ),
+    };
+    lines.push(result.styled(style::of_verdict(verdict), fitness).plain(format!(": {reason}")));
+    // With losses, the doubts have told of all that is left to find.
+    let findings = plan.report.iter().filter(|_| account.is_lossless());
+    lines.extend(findings.flat_map(|report| report::details(report, Severity::Warning)));
+    lines
+}
+
+fn loss_text(loss: &Loss) -> String {
+    let boxes = loss.boxes.iter().map(|(start, extent)| slice_text(start, extent));
+    match loss.boxes.is_empty() {
+        true => loss.what.clone(),
+        false => format!("{}, at {}", loss.what, text::some_of(boxes, SHOWN_BOXES)),
+    }
+}

@@ -1,0 +1,179 @@
+//! Carrying out a format's plan for a damaged file, and judging the result before it is written.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use dumpview_formats::rescue::{self, Account, Evidence, Method, Refusal};
+use dumpview_formats::{ByteRange, Code, Finding, Findings, Role, Severity, Source, text};
+
+use crate::scan::{Control, ScanError, Threads};
+use crate::{CheckOptions, Checkpoint, Report, Verdict, check, codes};
+
+const COPIED_AT_ONCE: u64 = 4 << 20;
+
+/// Why there is no result.
+#[derive(Debug, thiserror::Error)]
+pub enum RescueError {
+    /// The format has no plan.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The check or the copy stopped.
+    #[error(transparent)]
+    Scan(#[from] ScanError),
+    /// The input cannot be relied on.
+    #[error("it changed or could not be read meanwhile; is its job still running?")]
+    Unsteady,
+    /// The output could not be written.
+    #[error("cannot write it: {0}")]
+    Write(#[from] io::Error),
+}
+
+/// What a result is good for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fitness {
+    /// Nothing was lost, and it passes the deep check.
+    Restart,
+    /// Something was lost or may have been, or no code restarts from such a file.
+    Analysis,
+    /// Nothing is known to be lost, but part of it could not be checked.
+    Unknown,
+}
+
+/// A rescue, worked out in full.
+pub struct Plan {
+    /// What becomes of the content.
+    pub account: Account,
+    /// The result's bytes. There are none if only the MPI core can make it.
+    pub content: Option<Arc<Source>>,
+    /// The result's deep check, once there are bytes to check.
+    pub report: Option<Report>,
+}
+
+/// Whether the damage that a check has found already takes the MPI core.
+pub fn needs_core(checkpoint: &Checkpoint, report: &Report) -> bool {
+    let (layout, evidence) =
+        (&checkpoint.layout, Evidence { findings: &report.findings, sibling: None });
+    layout.meaning.rescue(layout, evidence).is_ok_and(|plan| matches!(plan.method, Method::Rebuild))
+}
+
+impl Plan {
+    /// Plans the rescue of a file, given its deep check and the options of that.
+    pub fn make(
+        checkpoint: &Checkpoint,
+        report: &Report,
+        sibling: Option<&Checkpoint>,
+        options: &CheckOptions,
+        threads: &Threads,
+    ) -> Result<Self, RescueError> {
+        let (layout, source) = (&checkpoint.layout, &checkpoint.layout.source);
+        steady(source)?;
+        if let Some(other) = sibling.filter(|other| other.format.id() != checkpoint.format.id()) {
+            let (its, ours) = (other.format.title(), checkpoint.format.title());
+            return Err(Refusal::Sibling(format!("it is {its}, not {ours}")).into());
+        }
+        let evidence =
+            Evidence { findings: &report.findings, sibling: sibling.map(|it| &it.layout) };
+        let rescue::Rescue { mut account, method } = layout.meaning.rescue(layout, evidence)?;
+        if has(report, &rescue::LOSSY) {
+            account.doubts.push("the file is itself what an earlier rescue saved".into());
+        }
+        let Method::Splice(splicer) = method else {
+            let changes = report.findings.iter().filter(|it| *it.code == codes::SEAL_MISMATCH);
+            account.doubts.extend(changes.map(doubt));
+            return Ok(Plan { account, content: None, report: None });
+        };
+
+        // Under the input's path, so that its seal can bear witness.
+        let content_of =
+            |mark: Option<&str>| Arc::new(Source::spliced(source.path(), source, splicer(mark)));
+        let is_unchanged = splicer(None).is_all_of(source.range());
+        let mut result = match is_unchanged {
+            true => report.clone(),
+            false => {
+                let layout = checkpoint.format.parse(&content_of(mark_for(&account).as_deref()));
+                check(&Checkpoint { format: checkpoint.format, layout }, options, threads)?
+            }
+        };
+        steady(source)?;
+        let broke_its_seal = has(report, &codes::SEAL_MISMATCH);
+        if broke_its_seal && has(&result, &codes::SEAL_VERIFIED) {
+            account.restored.push("every byte, as the input's seal proves".into());
+        }
+        let tells_of_loss = |finding: &&Finding| match finding.code {
+            code if *code == codes::SEAL_MISMATCH => broke_its_seal && account.lost.is_empty(),
+            code if *code == codes::ZERO_RUN => finding.severity > Severity::Note,
+            _ => finding.severity == Severity::Error,
+        };
+        let doubts: Vec<_> = result.findings.iter().filter(tells_of_loss).map(doubt).collect();
+        if let (true, Some(fault)) = (is_unchanged && account.is_lossless(), doubts.first()) {
+            return Err(Refusal::Hopeless(format!(
+                "rescue cannot mend this: {fault}; `dumpview extract` reads the file as it is"
+            ))
+            .into());
+        }
+        account.doubts.extend(doubts);
+
+        result.findings.retain(|finding| !finding.code.id.starts_with("seal."));
+        let mark = mark_for(&account);
+        if let Some(mark) = mark.as_deref().filter(|_| !has(&result, &rescue::LOSSY)) {
+            let mut marked = Findings::default();
+            marked.push(rescue::marked(ByteRange::default(), mark));
+            result = result.with(&marked, options);
+        }
+        Ok(Plan { account, content: Some(content_of(mark.as_deref())), report: Some(result) })
+    }
+
+    /// The text of the result's mark, if it gets one.
+    pub fn mark(&self) -> Option<String> {
+        mark_for(&self.account)
+    }
+
+    /// What the result is good for.
+    pub fn fitness(&self) -> Fitness {
+        match &self.report {
+            _ if !self.account.is_lossless() => Fitness::Analysis,
+            Some(report) if report.identity.role == Role::Output => Fitness::Analysis,
+            Some(report) if report.verdict() <= Verdict::Suspect => Fitness::Restart,
+            Some(report) if report.verdict() == Verdict::Damaged => Fitness::Analysis,
+            _ => Fitness::Unknown,
+        }
+    }
+}
+
+/// Writes a plan's content.
+pub fn write(content: &Source, mut output: &File, control: &Control) -> Result<(), RescueError> {
+    control.expect(content.size());
+    let mut buffer = vec![0; COPIED_AT_ONCE.min(content.size()) as usize];
+    for start in (0..content.size()).step_by(COPIED_AT_ONCE as usize) {
+        control.proceed()?;
+        let piece = &mut buffer[..COPIED_AT_ONCE.min(content.size() - start) as usize];
+        content.read_into(start, piece).map_err(|_| RescueError::Unsteady)?;
+        output.write_all(piece)?;
+        control.advance(piece.len() as u64);
+    }
+    Ok(())
+}
+
+/// An error if what was read from the file cannot be trusted.
+pub fn steady(source: &Source) -> Result<(), RescueError> {
+    source.disturbance().map_or(Ok(()), |_| Err(RescueError::Unsteady))
+}
+
+fn has(report: &Report, code: &Code) -> bool {
+    report.findings.iter().any(|finding| finding.code == code)
+}
+
+fn doubt(finding: &Finding) -> String {
+    format!("{} [{}]", finding.message, finding.code.id)
+}
+
+/// The first loss or doubt, and how many more there are.
+fn mark_for(account: &Account) -> Option<String> {
+    const LONGEST: usize = 300;
+    let losses = account.lost.iter().map(|loss| format!("lost {}", loss.what));
+    let entries = losses.chain(account.doubts.iter().cloned());
+    let entries =
+        entries.map(|entry| text::printable(&entry).chars().take(LONGEST).collect::<String>());
+    (!account.is_lossless()).then(|| text::some_of(entries, 1))
+}

@@ -1,0 +1,99 @@
+//! What a format can make of a damaged file, and the mark that a result with losses carries.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ByteRange, Dims, Finding, Layout, Severity, Splice};
+
+crate::codes! {
+    LOSSY: Warning "rescue.lossy",
+        "`dumpview rescue` made this file from a damaged one, and data was lost or may have been. \
+         `latest` never offers it, whatever its flags.",
+        "use it for analysis; `dumpview latest {dir}` finds a checkpoint to restart from";
+}
+
+/// The name of the mark, wherever a format keeps it.
+pub const MARK: &str = "dumpview_rescue";
+
+/// The finding for a mark with this text.
+pub fn marked(range: ByteRange, text: &str) -> Finding {
+    Finding::new(&LOSSY, range, format!("this is what was rescued of a damaged file: {text}"))
+}
+
+/// What a rescue goes by, beside the damaged file's layout.
+#[derive(Clone, Copy)]
+pub struct Evidence<'a> {
+    /// The findings of its check.
+    pub findings: &'a [Finding],
+    /// A sound file of the same format, which the user says is of the same run and kind.
+    pub sibling: Option<&'a Layout>,
+}
+
+impl<'a> Evidence<'a> {
+    /// The findings above a note.
+    pub fn faults(self) -> impl Iterator<Item = &'a Finding> {
+        self.findings.iter().filter(|finding| finding.severity > Severity::Note)
+    }
+}
+
+/// What became of a file's content. Each entry is a phrase without a full stop.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Account {
+    /// What the result has exactly as the writer meant it.
+    pub restored: Vec<String>,
+    /// What had to be worked out from other evidence.
+    pub inferred: Vec<String>,
+    /// What the result lacks.
+    pub lost: Vec<Loss>,
+    /// Why the result may lack more, or hold wrong values.
+    pub doubts: Vec<String>,
+}
+
+impl Account {
+    /// Whether nothing was lost, nor may have been.
+    pub fn is_lossless(&self) -> bool {
+        self.lost.is_empty() && self.doubts.is_empty()
+    }
+}
+
+/// Something that a rescue could not save.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Loss {
+    /// What it is, in the user's terms.
+    pub what: String,
+    /// The paths of the arrays that it was part of.
+    pub arrays: Vec<String>,
+    /// The start and extent of each lost box, by the damaged file's indices. None means all of
+    /// those arrays, or that the place is not known.
+    pub boxes: Vec<(Dims, Dims)>,
+}
+
+/// Puts a result together, with a mark of this text or without one.
+pub type Splicer = Box<dyn Fn(Option<&str>) -> Splice>;
+
+/// How the result is made.
+pub enum Method {
+    /// From ranges of the damaged file and new metadata.
+    Splice(Splicer),
+    /// By copying what is intact into a fresh file through the format's own library, which only the
+    /// MPI core links.
+    Rebuild,
+}
+
+/// A format's plan for a damaged file.
+pub struct Rescue {
+    /// What will become of its content.
+    pub account: Account,
+    /// How the result is made.
+    pub method: Method,
+}
+
+/// Why there is no rescue.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Refusal {
+    /// Nothing can be saved, for this reason.
+    #[error("{0}")]
+    Hopeless(String),
+    /// The sibling does not fit, or is of no use for this format.
+    #[error("{0}")]
+    Sibling(String),
+}
