@@ -3,8 +3,8 @@
 use dumpview_formats::{ByteRange, Code, Findings};
 use serde::{Deserialize, Serialize};
 
-use crate::scan::{Detail, Goal, Runner, Scan, ScanError};
-use crate::seal::{Digest, Verifier};
+use crate::scan::{Detail, Goal, Outset, Runner, Scan, ScanError, Threads};
+use crate::seal::{Digest, Seal, Verifier};
 use crate::series::{self, Predecessor};
 use crate::stats::{ArrayStats, take_stats};
 use crate::{Checkpoint, Report, zeros};
@@ -58,7 +58,7 @@ pub fn check_after(
 }
 
 /// What a deep check can keep beside its findings.
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measures {
     /// The statistics of each array of numbers, and of its blocks.
     pub stats: Vec<ArrayStats>,
@@ -66,7 +66,8 @@ pub struct Measures {
     pub zero_runs: Vec<ByteRange>,
 }
 
-/// Like [`check`], keeping what the same pass can measure.
+/// Like [`check`], keeping what the same pass can measure. While it runs, it answers
+/// [`Control::interim`](crate::scan::Control::interim).
 pub fn measure(
     checkpoint: &Checkpoint,
     options: &CheckOptions,
@@ -87,12 +88,10 @@ fn check_keeping(
     let (mut findings, seal) = (layout.findings.clone(), Verifier::find(layout));
     let previous = previous.map(|previous| Predecessor::new(&previous.layout, layout));
     let span = seal.as_ref().and_then(Verifier::span);
-    let digests = match options.depth {
-        Depth::Quick => None,
-        Depth::Deep => {
-            Some(scan_deeply(checkpoint, previous.as_ref(), span, runner, &mut findings, measures)?)
-        }
-    };
+    let watched = measures.map(|measures| (measures, seal.as_ref().and_then(Verifier::undecided)));
+    let digests = (options.depth == Depth::Deep)
+        .then(|| scan_deeply(checkpoint, previous.as_ref(), span, runner, &mut findings, watched))
+        .transpose()?;
     findings.extend(seal.and_then(|seal| seal.finding(digests.as_deref())));
     findings.extend(previous.iter().flat_map(|previous| series::compare(checkpoint, previous)));
     Ok(Report::new(checkpoint, options, &findings))
@@ -101,19 +100,18 @@ fn check_keeping(
 /// The result of the quick check, which opening the file has all but run.
 pub fn quick_check(checkpoint: &Checkpoint, ignore: &[&'static Code]) -> Report {
     let options = CheckOptions { depth: Depth::Quick, ignore: ignore.to_vec() };
-    let mut findings = checkpoint.layout.findings.clone();
-    findings.extend(Verifier::find(&checkpoint.layout).and_then(|seal| seal.finding(None)));
-    Report::new(checkpoint, &options, &findings)
+    check(checkpoint, &options, &Threads::new(Some(1))).expect("only a scan can fail")
 }
 
 /// Adds all that the values show to the findings. Returns the digests, if given their span.
+/// A `watched` scan keeps its measures, and tells early of a mismatch with this seal.
 pub(crate) fn scan_deeply(
     checkpoint: &Checkpoint,
     previous: Option<&Predecessor>,
     digest_span: Option<u64>,
     runner: &dyn Runner,
     findings: &mut Findings,
-    measures: Option<&mut Measures>,
+    watched: Option<(&mut Measures, Option<&Seal>)>,
 ) -> Result<Vec<Digest>, ScanError> {
     let layout = &checkpoint.layout;
     let rules = layout.meaning.prepare_rules(layout, findings);
@@ -121,15 +119,18 @@ pub(crate) fn scan_deeply(
         arrays: (0..layout.arrays.len()).collect(),
         check: true,
         digest_span,
-        stats: measures.is_some().then_some(Detail::Blocks),
+        stats: watched.is_some().then_some(Detail::Blocks),
     };
-    let scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, rules);
+    let mut scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, rules);
+    scan.outset = watched
+        .as_ref()
+        .map(|(_, seal)| Outset { findings: findings.clone(), seal: seal.cloned() });
     let mut totals = runner.run(&scan, checkpoint)?;
     let (zeros, digests) = (
         std::mem::take(&mut totals.zeros).finish(scan.blocks()),
         std::mem::take(&mut totals.digests),
     );
-    if let Some(measures) = measures {
+    if let Some((measures, _)) = watched {
         *measures = Measures {
             stats: take_stats(&scan, &mut totals, layout),
             zero_runs: zeros.longest().collect(),

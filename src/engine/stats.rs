@@ -2,12 +2,13 @@
 
 use dumpview_formats::values::{NoRules, Scratch, Stats, Values};
 use dumpview_formats::{Array, ArrayId, Findings, Layout};
+use serde::{Deserialize, Serialize};
 
 use crate::Checkpoint;
 use crate::scan::{Detail, Goal, Runner, Scan, ScanError, Totals};
 
 /// The statistics of one array.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ArrayStats {
     /// The array.
     pub array: ArrayId,

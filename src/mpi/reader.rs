@@ -32,6 +32,14 @@ pub trait Consumer {
 
     /// Does it, and returns the bytes to count as progress.
     fn consume(&mut self, item: Self::Item, bytes: &[u8]) -> Result<u64, Failure>;
+
+    /// Whether this rank wants all ranks to [`Self::meet`].
+    fn calls_a_meeting(&self) -> bool {
+        false
+    }
+
+    /// Collective, and between rounds: every item that was handed out has been consumed.
+    fn meet(&mut self) {}
 }
 
 /// One rank's part in reading a file.
@@ -62,9 +70,14 @@ impl<'a> Reader<'a> {
         let mut unreported = 0;
         loop {
             let must_stop = state.is_err() || control.proceed().is_err();
-            let news = [std::mem::take(&mut unreported), is_busy(&state).into(), must_stop.into()];
+            let news = [
+                std::mem::take(&mut unreported),
+                is_busy(&state).into(),
+                must_stop.into(),
+                consumer.calls_a_meeting().into(),
+            ];
             // Independent ranks work on while the news travels, so a slow one delays nobody.
-            let [done, busy, stopping] = world.sum_while(news, || {
+            let [done, busy, stopping, calls] = world.sum_while(news, || {
                 let works = !in_step && is_busy(&state);
                 if works {
                     state = self.round(consumer, &mut unreported);
@@ -75,6 +88,9 @@ impl<'a> Reader<'a> {
             if busy == 0 || stopping > 0 {
                 world.agree(state)?;
                 return world.proceed(control);
+            }
+            if calls > 0 {
+                consumer.meet();
             }
             if in_step {
                 state = self.round(consumer, &mut unreported);

@@ -4,11 +4,10 @@ use std::io::{self, Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use dumpview_cli::handover::protocol::{GREETING, Message};
-use dumpview_cli::output::{Screen, Streams};
+use dumpview_cli::output::{Screen, Streams, ticking};
 use dumpview_engine::scan::Control;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
@@ -66,18 +65,11 @@ pub fn attend<T>(control: &Arc<Control>, work: impl FnOnce() -> T) -> T {
             watched.cancel();
         }
     });
-    let (finished, has_finished) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            let mut is_running = true;
-            while is_running {
-                is_running =
-                    has_finished.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout);
-                let (done, total) = control.progress();
-                send(&Message::Progress(done, total));
-            }
-        });
-        let _ends_the_reports = finished;
-        work()
-    })
+    let send_progress = || {
+        let (done, total) = control.progress();
+        send(&Message::Progress(done, total));
+    };
+    let result = ticking(PROGRESS_INTERVAL, send_progress, work);
+    send_progress();
+    result
 }

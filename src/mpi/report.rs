@@ -1,22 +1,37 @@
 //! The hidden command behind [`dumpview_cli::handover::deep_check`].
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use dumpview_cli::handover::protocol::Message;
+use dumpview_cli::output::ticking;
 use dumpview_cli::{Context, Outcome, Status};
-use dumpview_engine::{CheckOptions, Depth, check};
+use dumpview_engine::scan::Interim;
+use dumpview_engine::{CheckOptions, Depth, measure};
 
 use crate::relay;
+
+/// Between two looks at the findings so far, for each of which all ranks pause.
+const INTERIM_PAUSE: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 pub struct Args {
     file: PathBuf,
 }
 
-/// On the root: checks the file deeply, and sends the report or the failure.
+/// On the root: checks the file deeply, sends the findings as they change, and at last the report
+/// or the failure.
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let options = CheckOptions { depth: Depth::Deep, ignore: context.common.ignore.clone() };
-    let checked = |checkpoint| Ok(Box::new(check(&checkpoint, &options, context.runner())?));
-    relay::send(&Message::Report(context.open(&args.file).and_then(checked)));
+    let (control, mut sent) = (&context.threads.control, Interim::default());
+    let send_news = || {
+        if let Some(interim) = control.interim().filter(|interim| *interim != sent) {
+            sent = interim.clone();
+            relay::send(&Message::Interim(interim));
+        }
+    };
+    let checked = |checkpoint| Ok(Box::new(measure(&checkpoint, &options, context.runner())?));
+    let report = ticking(INTERIM_PAUSE, send_news, || context.open(&args.file).and_then(checked));
+    relay::send(&Message::Report(report));
     Ok(Status::Good)
 }

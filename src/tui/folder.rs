@@ -236,7 +236,7 @@ fn descend(
             None => parts = check(at, options.checking(Depth::Deep))?,
             Some(on_ranks) => {
                 for report in parts.iter_mut().flatten() {
-                    *report = on_ranks(&report.path, control)?;
+                    (*report, _) = on_ranks(&report.path, control)?;
                 }
             }
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use dumpview_engine::picture::{Found, Sought, seek};
 use dumpview_engine::scan::Control;
 use dumpview_engine::{CheckOptions, Depth, Measures, Verdict, measure};
-use dumpview_formats::text;
+use dumpview_formats::{Disturbance, Finding, text};
 
 use crate::areas::{PaneId, View};
 use crate::document::Assessment;
@@ -89,9 +89,11 @@ impl Jobs {
         self.deep.start(workers, move |control| {
             let (checkpoint, checking) = (&document.checkpoint, options.checking(Depth::Deep));
             let outcome = match &options.on_ranks {
-                Some(on_ranks) => {
-                    on_ranks(checkpoint.path(), control).map(|report| (report, Measures::default()))
+                // The core would describe another file than the one that is shown.
+                Some(_) if checkpoint.layout.source.disturbance() == Some(Disturbance::Changed) => {
+                    Err("the file has changed; r reads it again".into())
                 }
+                Some(on_ranks) => on_ranks(checkpoint.path(), control),
                 None => measure(checkpoint, &checking, &options.threads_under(control))
                     .map_err(|error| error.to_string()),
             };
@@ -131,7 +133,7 @@ impl Jobs {
             && self.asked.is_none_or(|at| at.elapsed() > INTERIM_PAUSE);
         if let Some(interim) = self.deep.running().filter(|_| is_news).and_then(Control::interim) {
             self.asked = Some(Instant::now());
-            let report = shared.document.report.with(&interim, &self.checking);
+            let report = interim.added_to(&shared.document.report, &self.checking);
             if report.findings != shared.findings() {
                 assess(shared, Assessment::new(report, Measures::default()));
             }
@@ -147,7 +149,13 @@ impl Jobs {
 fn assess(shared: &mut Shared, assessment: Assessment) {
     let chosen = shared.finding.and_then(|(number, place)| {
         let old = &shared.findings()[number];
-        Some((assessment.report.findings.iter().position(|new| new == old)?, place))
+        let (mut findings, begins) =
+            (assessment.report.findings.iter().enumerate(), old.range.start);
+        // While a scan runs, a finding grows.
+        let has_grown = |new: &Finding| new.code == old.code && new.range.start == begins;
+        let same = findings.clone().find(|(_, new)| *new == old);
+        let (number, new) = same.or_else(|| findings.find(|(_, new)| has_grown(new)))?;
+        Some((number, place.min(new.places().len() - 1)))
     });
     (shared.assessment, shared.finding) = (Arc::new(assessment), chosen);
     shared.revision += 1;

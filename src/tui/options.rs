@@ -4,13 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use dumpview_engine::scan::{Control, Threads};
-use dumpview_engine::{CheckOptions, Depth, Report};
+use dumpview_engine::{CheckOptions, Depth, Measures, Report};
 use dumpview_formats::{Code, Format};
 
 use crate::theme::Theme;
 
-/// Checks a file deeply on the MPI core, showing its progress in the control and obeying it.
-pub type OnRanks = Arc<dyn Fn(&Path, &Control) -> Result<Report, String> + Send + Sync>;
+/// Does on the MPI core what [`dumpview_engine::measure`] does, under this control.
+pub type OnRanks = Arc<dyn Fn(&Path, &Control) -> Result<(Report, Measures), String> + Send + Sync>;
 
 /// How the inspector is to read files and show them.
 #[derive(Clone)]

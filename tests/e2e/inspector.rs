@@ -3,14 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use dumpview_engine::scan::Threads;
-use dumpview_engine::{CheckOptions, Checkpoint, Depth};
+use dumpview_engine::{Checkpoint, Measures};
 use dumpview_tui::Options;
 use dumpview_tui::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use crate::dumpview;
 use crate::inspector_support::*;
-use crate::support::{Scratch, deep_check, open_in_memory, read, sample};
+use crate::support::{Scratch, deep_check, read, sample};
 use crate::writers::shamrock::{Parts, SphDump};
 
 #[test]
@@ -44,6 +43,12 @@ fn the_chunks_that_a_cut_file_lost_are_listed_and_drawn() {
     let mut visit = Visit::open(&cut_chunks(folder.path()), SMALL);
     visit.press("5").shows("missing: chunks 36-47; damaged: chunk 35");
     visit.press("4j").shows("chunk 43 [80:96, 72:96]: 384 values, 1.5 KiB, missing");
+}
+
+#[test]
+fn particle_patches_show_their_loads() {
+    let mut visit = Visit::open(&sample("hdf5/unpadded_5.h5"), SMALL);
+    visit.press("/electrons/position/x\r4").shows("particles per patch").shows("imbalance 2.00");
 }
 
 #[test]
@@ -170,25 +175,11 @@ fn a_deep_check_goes_to_the_ranks_and_can_be_cancelled() {
             }
             let mut report = deep_check(&Checkpoint::open(path, None).unwrap());
             report.unchecked.push("said by the ranks".into());
-            Ok(report)
+            Ok((report, Measures::default()))
         }
     }));
     let mut visit = Visit::with(&sample(DUMP), options, SMALL);
     visit.press("1cc").shows("cancelled").shows("quick check");
     hangs.store(false, SeqCst);
     visit.press("c").shows("INCONCLUSIVE  deep check").shows("said by the ranks");
-}
-
-#[test]
-fn a_running_scan_tells_of_a_nan_that_it_has_passed() {
-    let mut bytes = read(&sample(DUMP));
-    let first = Parts::of(&bytes).field(0, "xyz").start;
-    bytes[first..first + 8].fill(0xff);
-    let (checkpoint, threads) = (open_in_memory(DUMP, bytes).unwrap(), Threads::new(Some(1)));
-    assert!(threads.control.interim().is_none());
-    let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
-    dumpview_engine::check(&checkpoint, &options, &threads).unwrap();
-    // The question was answered after the first tile, and not asked again.
-    let early = threads.control.interim().unwrap();
-    assert_eq!((early.list()[0].code.id, early.list()[0].range.start), ("data.nan", first as u64));
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use dumpview_tui::Options;
 
-use crate::inspector_support::{MONOCHROME, SMALL, cut_dump, folder, poisoned_bulk};
+use crate::inspector_support::{BULK, MONOCHROME, SMALL, altered, cut_dump, folder, poisoned_bulk};
+use crate::mpi_support::{Core, endless_dump};
+use crate::runs::overwrite;
 use crate::support::{BINARY, Run, Scratch, read, sample};
 use crate::terminal::{self, Terminal};
 
@@ -143,17 +145,48 @@ fn a_file_cut_while_it_is_open_does_not_bring_it_down() {
     assert!(terminal.press("q").end().success());
 }
 
-#[test]
-fn with_np_the_deep_check_runs_on_the_core() {
-    let Some(core) = crate::mpi_support::Core::find() else { return };
-    let (folder, mut command) = (folder(), terminal::command(BINARY));
-    let on_ranks = core.on(2);
+fn inspect_on_ranks(core: &Core, path: &Path) -> Terminal {
+    let (on_ranks, mut command) = (core.on(2), terminal::command(BINARY));
     command.args(on_ranks.get_args());
-    command.arg(poisoned_bulk(folder.path(), 100).0);
+    command.arg(path);
     for (name, value) in on_ranks.get_envs() {
         value.into_iter().for_each(|value| command.env(name, value));
     }
-    let mut terminal = Terminal::start(command, SMALL);
-    terminal.shows(" OK ").press("1c").shows("data.nan").press("5").shows("offset");
-    assert!(!terminal.text().contains("max"), "only threads keep statistics");
+    Terminal::start(command, SMALL)
+}
+
+#[test]
+fn with_np_the_deep_check_runs_on_the_core_and_measures_the_blocks() {
+    let Some(core) = Core::find() else { return };
+    let folder = folder();
+    let path = poisoned_bulk(folder.path(), 100).0;
+    let mut terminal = inspect_on_ranks(&core, &path);
+    terminal.shows(" OK ").press("1c").shows("deep check: suspect").shows("data.nan");
+    terminal.press("5").shows("max");
+    altered(folder.path(), BULK, |bytes| bytes.truncate(1000));
+    terminal.press("c").shows("the file has changed");
+}
+
+/// Sees NaNs around this byte of an endless dump arrive, beside its positions of zero.
+fn tells_before_the_end(around: u64, start: impl Fn(&Path) -> Terminal) {
+    let scratch = Scratch::new();
+    let path = endless_dump(&scratch);
+    for step in 0..16 {
+        overwrite(&path, (around - (16 << 20) + step * (2 << 20)) as usize, &[0xff; 16]);
+    }
+    let mut terminal = start(&path);
+    terminal.shows("quick check").press("1c").shows(" NaN").shows("zero in all three");
+    terminal.shows("░ deep check").press("c").shows("cancelled").shows("quick check");
+    assert!(terminal.press("q").end().success());
+}
+
+#[test]
+fn findings_arrive_while_threads_scan() {
+    tells_before_the_end(17 << 20, |path| inspect(path, &[], &[]));
+}
+
+#[test]
+fn findings_arrive_from_the_last_rank_while_the_first_is_far_from_them() {
+    let Some(core) = Core::find() else { return };
+    tells_before_the_end(250_000_000_000, |path| inspect_on_ranks(&core, path));
 }

@@ -32,6 +32,7 @@ mod inspector_views;
 mod io_bench;
 mod io_bench_safety;
 mod latest;
+mod live_findings;
 mod mpi_failures;
 mod mpi_handover;
 mod mpi_scan;

@@ -4,11 +4,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use dumpview_cli::{Failure, handover};
-use dumpview_engine::scan::Control;
-use dumpview_engine::{Checkpoint, Verdict};
+use dumpview_engine::scan::{Control, Threads};
+use dumpview_engine::{CheckOptions, Checkpoint, Depth, Verdict, measure};
 use itertools::Itertools;
 
 use crate::mpi_support::{Core, RANK_COUNTS};
+use crate::runs::{first_block, overwrite};
 use crate::support::{self, Run, Scratch, corpus, files_below, in_repository, sample};
 use crate::writers::shamrock::{Parts, SphDump};
 use crate::writers::vlsv;
@@ -233,7 +234,12 @@ fn latest_and_the_check_of_a_folder_scan_on_ranks() {
 fn a_report_comes_back_whole() {
     let Some(core) = Core::find() else { return };
     let scratch = Scratch::new();
-    let [_, with_nan, _] = damaged_copies(&sample("sph_4ranks.sham"), &scratch);
+    // Large enough for the ranks to be asked for their findings on the way.
+    let with_nan = scratch.path("dump.sham");
+    SphDump::of_size(30_000_000).write(&with_nan);
+    let middle = first_block(&with_nan, "vxyz").start + 15_000_000;
+    overwrite(&with_nan, middle, &[0xff; 64]);
+    overwrite(&with_nan, (middle + 100_000).next_multiple_of(4096), &[0; 32 << 10]);
     // This process is not beside the core, and lacks what lets Open MPI run here.
     let settings = core
         .program("")
@@ -244,9 +250,13 @@ fn a_report_comes_back_whole() {
     common.ranks.launcher = Some(format!("env {settings} mpirun"));
     common.ranks.core = Some(core.binary);
     let control = Control::default();
-    let report = handover::deep_check(&common, 3, &with_nan, &control).unwrap();
-    let expected = support::deep_check(&Checkpoint::open(&with_nan, None).unwrap());
-    assert_eq!((report.verdict(), &report.path), (Verdict::Suspect, &with_nan));
+    let (report, measures) = handover::deep_check(&common, 3, &with_nan, &control).unwrap();
+    let checkpoint = Checkpoint::open(&with_nan, None).unwrap();
+    let deep = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
+    let expected = support::deep_check(&checkpoint);
+    assert!(!measures.stats.is_empty() && !measures.zero_runs.is_empty());
+    assert_eq!(measures, measure(&checkpoint, &deep, &Threads::new(Some(1))).unwrap().1);
+    assert_eq!((report.verdict(), &report.path), (Verdict::Damaged, &with_nan));
     assert_eq!((report.findings, report.identity), (expected.findings, expected.identity));
     assert!(matches!(control.progress(), (done, total) if done == total && total > 100_000));
 

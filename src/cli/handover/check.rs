@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use dumpview_engine::Report;
 use dumpview_engine::scan::Control;
+use dumpview_engine::{Measures, Report};
 
 use super::job::Job;
 use super::protocol::Message;
@@ -15,13 +15,14 @@ use crate::{Common, Failure};
 pub const REPORT_COMMAND: &str = "report";
 
 /// Checks a file deeply on so many ranks, with `--ignore`, `--format` and `--launcher` taken from
-/// `common`. It prints nothing, shows its progress in `control`, and stops if that is cancelled.
+/// `common`. It prints nothing, shows its progress and its findings so far in `control`, and stops
+/// if that is cancelled.
 pub fn deep_check(
     common: &Common,
     ranks: usize,
     path: &Path,
     control: &Control,
-) -> Result<Report, Failure> {
+) -> Result<(Report, Measures), Failure> {
     let ignored = common.ignore.iter().map(|code| format!("--ignore={}", code.id));
     let format = common.format.map(|format| format!("--format={}", format.id()));
     let words =

@@ -122,6 +122,7 @@ impl Account {
                 control.advance(done.saturating_sub(self.progress.0));
                 self.progress = (done, total);
             }
+            Message::Interim(interim) => control.answer(interim),
             Message::Temporary(path) => self.temporaries.push(path),
             Message::Finished(status) => self.status = Some(status),
             result => return Some(result),

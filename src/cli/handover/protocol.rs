@@ -8,7 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
-use dumpview_engine::Report;
+use dumpview_engine::scan::Interim;
+use dumpview_engine::{Measures, Report};
 use serde::{Deserialize, Serialize};
 
 use crate::output::Screen;
@@ -80,8 +81,10 @@ pub enum Message {
     Stderr(Vec<u8>),
     /// A file or a folder of the job's own, to remove if the job breaks off.
     Temporary(OsString),
+    /// What [`super::REPORT_COMMAND`] has found so far.
+    Interim(Interim),
     /// The answer to [`super::REPORT_COMMAND`].
-    Report(Result<Box<Report>, Failure>),
+    Report(Result<Box<(Report, Measures)>, Failure>),
     /// The command has ended.
     Finished(Status),
 }

@@ -18,7 +18,7 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 
 pub use line::{Line, style};
-pub use progress::Progress;
+pub use progress::{Progress, ticking};
 pub use table::{Align, Table};
 
 /// What output ends up on.

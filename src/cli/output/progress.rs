@@ -63,17 +63,8 @@ impl Progress {
         });
         self.bar.set_message(text::printable(label).into_owned());
         self.die_on_signal.store(false, SeqCst);
-        let (finished, has_finished) = mpsc::channel::<()>();
-        let result = std::thread::scope(|scope| {
-            scope.spawn(move || {
-                let started = Instant::now();
-                while has_finished.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                    self.tick(started.elapsed());
-                }
-            });
-            let _ends_the_ticks = finished;
-            work()
-        });
+        let started = Instant::now();
+        let result = ticking(TICK, || self.tick(started.elapsed()), work);
         self.bar.finish_and_clear();
         self.bar.set_draw_target(ProgressDrawTarget::hidden());
         self.bar.reset();
@@ -103,4 +94,22 @@ impl Progress {
             let _ = signal_hook::low_level::emulate_default_handler(signal as i32);
         }
     }
+}
+
+/// Runs the work, while another thread calls `tick` at this interval.
+pub fn ticking<T>(
+    interval: Duration,
+    mut tick: impl FnMut() + Send,
+    work: impl FnOnce() -> T,
+) -> T {
+    let (finished, has_finished) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            while has_finished.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+                tick();
+            }
+        });
+        let _ends_the_ticks = finished;
+        work()
+    })
 }

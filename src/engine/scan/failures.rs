@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::codes;
 
 /// By array, and by whether the fault is the file's: the first error and the blocks that failed.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Failures(BTreeMap<(ArrayId, bool), (DecodeError, Vec<usize>)>);
 
 impl Failures {

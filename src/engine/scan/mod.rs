@@ -1,11 +1,14 @@
 //! The single pass over a file's data that lies behind `check --deep` and `stats`.
 //!
 //! The file is cut into tiles by its size alone. A [`Worker`] folds one tile into a [`Tally`], on
-//! any thread or rank, and tallies are added to the [`Totals`] in file order. So the result does
+//! any thread or rank, and a [`Merger`] adds the tallies up in file order. So the result does
 //! not depend on who scanned what.
 
+mod control;
 mod encoding;
 mod failures;
+mod interim;
+mod merger;
 mod non_finite;
 mod tally;
 mod threads;
@@ -19,8 +22,12 @@ use dumpview_formats::{Array, ArrayId, ByteMap, Findings, Layout, Source, Storag
 use serde::{Deserialize, Serialize};
 
 use crate::Checkpoint;
+pub use control::Control;
+pub use interim::Interim;
+pub(crate) use interim::Outset;
+pub use merger::Merger;
 pub use tally::{Tally, Totals};
-pub use threads::{Control, Threads};
+pub use threads::Threads;
 use tiling::Tiling;
 pub use tiling::{Step, Tile};
 pub use worker::Worker;
@@ -78,13 +85,15 @@ pub struct Scan {
     goal: Goal,
     rules: Box<dyn AnyRules>,
     tiling: Tiling,
+    /// Only for a scan that can be watched, and only where its tallies are merged.
+    pub(crate) outset: Option<Outset>,
 }
 
 impl Scan {
     /// Plans the scan of a file of this size.
     pub fn new(arrays: Arc<[Array]>, file_size: u64, goal: Goal, rules: Box<dyn AnyRules>) -> Self {
         let tiling = Tiling::new(&arrays, &goal, file_size);
-        Scan { arrays, goal, rules, tiling }
+        Scan { arrays, goal, rules, tiling, outset: None }
     }
 
     /// What it is to find out.

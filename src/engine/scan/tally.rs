@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use dumpview_formats::ArrayId;
 use dumpview_formats::values::{AnyPart, Breaches, Stats};
-use dumpview_formats::{ArrayId, Findings, Layout};
 use serde::{Deserialize, Serialize};
 
 use super::failures::Failures;
@@ -68,7 +68,7 @@ impl Totals {
     }
 
     /// Adds the tally of the next tile in the file.
-    pub fn add(&mut self, scan: &Scan, tally: Tally) {
+    pub(super) fn add(&mut self, scan: &Scan, tally: Tally) {
         self.non_finite.merge(tally.seen.non_finite);
         self.failures.merge(tally.seen.failures);
         self.zeros.add(tally.seen.zeros, scan.blocks());
@@ -82,14 +82,6 @@ impl Totals {
                 blocks[block].merge(&stats);
             }
         }
-    }
-
-    /// The findings so far that more data cannot take back.
-    pub(super) fn interim(&self, layout: &Layout) -> Findings {
-        let mut findings = Findings::default();
-        self.failures.report(layout, &mut findings);
-        super::non_finite::report(&self.non_finite, layout, &mut findings);
-        findings
     }
 
     /// Hands over the statistics of an array's stored elements, and those of its blocks.

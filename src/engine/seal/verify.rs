@@ -38,7 +38,7 @@ impl<'a> Verifier<'a> {
         let size = self.layout.source.size();
         // A read that failed is reported as that; the digests after it would be out of step.
         let digests = digests.filter(|digests| digests.len() as u64 == size.div_ceil(seal.span));
-        let changed = digests.map(|digests| changed_spans(seal, digests, size));
+        let changed = digests.map(|digests| seal.changed_spans(0, digests, size));
 
         // Damage can hit the stored time too, but then little else differs.
         let much_differs =
@@ -47,47 +47,23 @@ impl<'a> Verifier<'a> {
             let message = format!("the seal is of an earlier content of this file: {difference}");
             return Some(Finding::new(&codes::SEAL_STALE, nowhere, message));
         }
-        let Some(mut spots) = changed.or((size != seal.size).then(Vec::new)) else {
+        let Some(spots) = changed.or((size != seal.size).then(Vec::new)) else {
             return Some(Finding::new(
                 &codes::SEAL_UNVERIFIED,
                 nowhere,
                 "the size matches the seal; its digests were not verified",
             ));
         };
-        let mut faults = Vec::new();
-        if !spots.is_empty() {
-            let pieces = text::counted(spots.len(), &format!("{} piece", text::size(seal.span)));
-            faults.push(format!("{pieces} of the file changed since it was sealed"));
-        }
-        if size != seal.size {
-            faults.push(format!(
-                "the file has {}, but had {} when it was sealed",
-                text::counted(size, "byte"),
-                text::count(seal.size)
-            ));
-            spots.push(ByteRange::new(size.min(seal.size), size.max(seal.size)));
-        }
-        let Some(&first) = spots.first() else {
-            return Some(Finding::new(
-                &codes::SEAL_VERIFIED,
-                nowhere,
-                "every byte is as it was sealed",
-            ));
-        };
-        let finding =
-            Finding::new(&codes::SEAL_MISMATCH, first, faults.join(", and ")).at_spots(spots);
-        let arrays = finding
-            .places()
-            .iter()
-            .flat_map(|&place| self.layout.arrays_in(place))
-            .unique()
-            .collect_vec();
-        let lost = if arrays.is_empty() {
-            "metadata or unused bytes only".into()
-        } else {
-            format!("possibly values of {}", text::some_of(&arrays, 8))
-        };
-        Some(finding.hitting(arrays).losing(lost))
+        let verified =
+            || Finding::new(&codes::SEAL_VERIFIED, nowhere, "every byte is as it was sealed");
+        Some(seal.mismatch(self.layout, spots).unwrap_or_else(verified))
+    }
+
+    /// The seal, if nothing but its digests can speak against the file.
+    pub fn undecided(&self) -> Option<&Seal> {
+        self.seal.as_ref().ok().filter(|_| {
+            self.finding(None).is_some_and(|quick| quick.code == &codes::SEAL_UNVERIFIED)
+        })
     }
 
     /// How the time or the step differs from the sealed one, where both are known.
@@ -103,12 +79,55 @@ impl<'a> Verifier<'a> {
     }
 }
 
-/// The spans that differ, among those that have the same extent then and now.
-fn changed_spans(seal: &Seal, digests: &[Digest], size: u64) -> Vec<ByteRange> {
-    let differing = seal.digests.iter().zip(digests).positions(|(then, now)| then != now);
-    let spans = differing.map(|number| ByteRange::at(number as u64 * seal.span, seal.span));
-    spans
-        .filter(|span| span.clipped_to(size) == span.clipped_to(seal.size))
-        .map(|span| span.clipped_to(size))
-        .collect()
+impl Seal {
+    /// The spans that differ, among those that have the same extent then and now. The digests are
+    /// those of the file from `offset` on.
+    pub(crate) fn changed_spans(
+        &self,
+        offset: u64,
+        digests: &[Digest],
+        size: u64,
+    ) -> Vec<ByteRange> {
+        let sealed = self.digests.iter().skip((offset / self.span) as usize);
+        let differing = sealed.zip(digests).positions(|(then, now)| then != now);
+        let spans =
+            differing.map(|number| ByteRange::at(offset + number as u64 * self.span, self.span));
+        spans
+            .filter(|span| span.clipped_to(size) == span.clipped_to(self.size))
+            .map(|span| span.clipped_to(size))
+            .collect()
+    }
+
+    /// The finding of these changed spans, and of a changed size.
+    pub(crate) fn mismatch(&self, layout: &Layout, mut spots: Vec<ByteRange>) -> Option<Finding> {
+        let size = layout.source.size();
+        let mut faults = Vec::new();
+        if !spots.is_empty() {
+            let pieces = text::counted(spots.len(), &format!("{} piece", text::size(self.span)));
+            faults.push(format!("{pieces} of the file changed since it was sealed"));
+        }
+        if size != self.size {
+            faults.push(format!(
+                "the file has {}, but had {} when it was sealed",
+                text::counted(size, "byte"),
+                text::count(self.size)
+            ));
+            spots.push(ByteRange::new(size.min(self.size), size.max(self.size)));
+        }
+        let first = *spots.first()?;
+        let finding =
+            Finding::new(&codes::SEAL_MISMATCH, first, faults.join(", and ")).at_spots(spots);
+        let arrays = finding
+            .places()
+            .iter()
+            .flat_map(|&place| layout.arrays_in(place))
+            .unique()
+            .collect_vec();
+        let lost = if arrays.is_empty() {
+            "metadata or unused bytes only".into()
+        } else {
+            format!("possibly values of {}", text::some_of(&arrays, 8))
+        };
+        Some(finding.hitting(arrays).losing(lost))
+    }
 }

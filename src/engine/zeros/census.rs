@@ -11,7 +11,7 @@ use super::alignment::slacks;
 const KEPT_PER_KIND: usize = 64;
 
 /// Some runs: how many, and the longest.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Sample {
     pub count: u64,
     longest: Vec<ByteRange>,
@@ -31,14 +31,14 @@ impl Sample {
 }
 
 /// The runs that begin or end in one array.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct ArrayRuns {
     /// Those with both ends at page boundaries.
     pub aligned: Sample,
     pub others: Sample,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Census {
     open: Runs,
     pub(super) by_array: BTreeMap<ArrayId, ArrayRuns>,
@@ -48,6 +48,12 @@ impl Census {
     /// Adds the runs of the next tile.
     pub fn add(&mut self, tile: Runs, blocks: &ByteMap) {
         self.open.append(tile);
+        self.count(blocks, false);
+    }
+
+    /// Adds the runs of a stretch further on, whose neighbours have not been read.
+    pub fn add_apart(&mut self, stretch: Runs, blocks: &ByteMap) {
+        self.open = stretch.without_open_start();
         self.count(blocks, false);
     }
 

@@ -11,7 +11,7 @@ const PROBE_STEP: usize = PAGE as usize / 2;
 const LINE: usize = 64;
 
 /// The runs of a page or more in the bytes seen, and shorter ones that may yet be continued.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Runs {
     runs: Vec<ByteRange>,
     seen: Option<ByteRange>,
@@ -65,6 +65,12 @@ impl Runs {
         self.runs.pop_if(|last| !matters(last));
         self.runs.extend(following.filter(matters));
         self.seen = Some(seen);
+    }
+
+    /// Drops the run that may have begun before these bytes.
+    pub(super) fn without_open_start(mut self) -> Self {
+        self.runs.retain(|run| self.seen.is_some_and(|seen| run.start != seen.start));
+        self
     }
 
     /// Hands over the long runs that nothing can continue; at the end of the file, all of them.

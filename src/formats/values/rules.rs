@@ -57,6 +57,10 @@ pub trait Rules: Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Adds the part of the tile that follows those in `total`.
     fn merge(&self, total: &mut Self::Part, next: Self::Part);
 
+    /// A copy of what more data cannot take back: the offenders, without any sum. Such copies of
+    /// the tiles done so far are merged and concluded while the scan is still running.
+    fn breaches(&self, part: &Self::Part) -> Self::Part;
+
     /// Turns all that was seen into findings. Blocks that are lost or past the end were not seen.
     fn conclude(&self, total: Self::Part, layout: &Layout, findings: &mut Findings);
 }
@@ -72,6 +76,8 @@ pub trait AnyRules: Send + Sync {
     fn inspect_any(&self, piece: &Piece, part: &mut AnyPart);
     /// See [`Rules::merge`].
     fn merge_any(&self, total: &mut AnyPart, next: AnyPart);
+    /// See [`Rules::breaches`].
+    fn breaches_any(&self, part: &AnyPart) -> AnyPart;
     /// See [`Rules::conclude`].
     fn conclude_any(&self, total: AnyPart, layout: &Layout, findings: &mut Findings);
     /// The rules as bytes, for [`crate::Format::revive_rules`].
@@ -95,6 +101,10 @@ impl<R: Rules> AnyRules for R {
 
     fn merge_any(&self, total: &mut AnyPart, next: AnyPart) {
         self.merge(total.downcast_mut().expect(OWN_PART), *next.downcast().expect(OWN_PART));
+    }
+
+    fn breaches_any(&self, part: &AnyPart) -> AnyPart {
+        Box::new(self.breaches(part.downcast_ref().expect(OWN_PART)))
     }
 
     fn conclude_any(&self, total: AnyPart, layout: &Layout, findings: &mut Findings) {
@@ -127,5 +137,6 @@ impl Rules for NoRules {
     type Part = ();
     fn inspect(&self, _: &Piece, (): &mut ()) {}
     fn merge(&self, (): &mut (), (): ()) {}
+    fn breaches(&self, (): &()) {}
     fn conclude(&self, (): (), _: &Layout, _: &mut Findings) {}
 }

@@ -9,7 +9,7 @@ use dumpview_cli::handover::ScanFlags;
 use dumpview_cli::{Context, Failure, Outcome, Status};
 use dumpview_engine::Checkpoint;
 use dumpview_engine::assign::{AssignError, Readers, assign_tiles};
-use dumpview_engine::scan::{Control, Runner, Scan, ScanError, Totals};
+use dumpview_engine::scan::{Control, Merger, Runner, Scan, ScanError, Totals};
 use dumpview_formats::{Disturbance, format_named, text};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,7 @@ use crate::input::Input;
 use crate::reader::{Reader, Traffic};
 use crate::world::World;
 use share::Share;
+use tallies::Encoded;
 
 /// What the root broadcasts for one scan.
 #[derive(Serialize, Deserialize)]
@@ -57,7 +58,7 @@ impl Ranks {
             let format = format_named(&plan.format).expect("all ranks know the same formats");
             let scan = Scan::decode(&plan.scan, format).expect("the root encoded it");
             // The root learns of any failure, and tells the user.
-            if let Ok(tallies) = self.scan_share(&plan, &scan) {
+            if let Ok(tallies) = self.scan_share(&plan, &scan, None) {
                 tallies::send(self.world, tallies);
             }
         }
@@ -96,14 +97,20 @@ impl Ranks {
         }
     }
 
-    /// This rank's encoded tallies, unless any rank fails; collective.
-    fn scan_share(&self, plan: &Plan, scan: &Scan) -> Result<Vec<Vec<u8>>, Failure> {
+    /// This rank's tallies that the root's merger lacks, unless any rank fails; collective.
+    fn scan_share(
+        &self,
+        plan: &Plan,
+        scan: &Scan,
+        merger: Option<&mut Merger>,
+    ) -> Result<Vec<Encoded>, Failure> {
         plan.input.read(self.world, |source| {
             let mut reader = Reader::open(self.world, source, &self.flags.read)?;
-            let mut share = Share::new(scan, source, &plan.tiles[self.world.rank()]);
+            let tiles = &plan.tiles[self.world.rank()];
+            let mut share = Share::new(self.world, scan, source, tiles, merger);
             let fed = reader.feed(&mut share, &self.control);
             self.count(reader.traffic);
-            fed.map(|()| share.into_tallies())
+            fed.map(|()| share.take_tallies())
         })
     }
 
@@ -126,8 +133,9 @@ impl Runner for Ranks {
         })?;
         let plan = self.world.broadcast(|| Some(plan)).expect("the root gets its own value back");
         self.control.expect(scan.tiles().iter().map(|tile| tile.bytes).sum());
-        match self.scan_share(&plan, scan) {
-            Ok(own) => Ok(tallies::add_up(self.world, scan, &plan.tiles, own)),
+        let mut merger = Merger::new(scan, &checkpoint.layout, &self.control);
+        match self.scan_share(&plan, scan, Some(&mut merger)) {
+            Ok(own) => Ok(tallies::add_up(self.world, scan, &plan.tiles, own, merger)),
             Err(Failure::Interrupted) => Err(ScanError::Cancelled),
             // As on threads, nothing read from it counts, and the report says why.
             _ if checkpoint.layout.source.disturbance() == Some(Disturbance::Changed) => {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use dumpview_engine::scan::{Scan, Tally, Totals};
+use dumpview_engine::scan::{Merger, Scan, Tally, Totals};
 use itertools::Itertools;
 
 use crate::world::World;
@@ -10,12 +10,15 @@ use crate::world::World;
 /// Tallies travel in batches of about this size, each only when the root needs it.
 const BATCH_BYTES: usize = 64 << 10;
 
+/// The position of a tile in the scan, and its tally.
+pub type Encoded = (usize, Vec<u8>);
+
 /// Sends this rank's tallies to [`add_up`].
-pub fn send(world: World, tallies: Vec<Vec<u8>>) {
+pub fn send(world: World, tallies: Vec<Encoded>) {
     let mut batch = Vec::new();
     let mut bytes = 0;
     for tally in tallies {
-        bytes += tally.len();
+        bytes += tally.1.len();
         batch.push(tally);
         if bytes >= BATCH_BYTES {
             world.send(0, &batch);
@@ -27,18 +30,29 @@ pub fn send(world: World, tallies: Vec<Vec<u8>>) {
     }
 }
 
-/// The totals of the root's own tallies and all others. `tiles` has each rank's tiles.
-pub fn add_up(world: World, scan: &Scan, tiles: &[Vec<usize>], own: Vec<Vec<u8>>) -> Totals {
+/// The totals, with the tallies that the merger still lacks. `tiles` has each rank's tiles.
+pub fn add_up(
+    world: World,
+    scan: &Scan,
+    tiles: &[Vec<usize>],
+    own: Vec<Encoded>,
+    mut merger: Merger,
+) -> Totals {
     let mut arrived = vec![VecDeque::new(); world.size()];
     arrived[0] = own.into();
     let of_rank = |rank: usize| tiles[rank].iter().map(move |&tile| (tile, rank));
-    let mut totals = Totals::new(scan);
-    for (_, rank) in (0..world.size()).map(of_rank).kmerge() {
+    for (tile, rank) in (0..world.size()).map(of_rank).kmerge() {
+        if tile < merger.added() {
+            continue;
+        }
         if arrived[rank].is_empty() {
             arrived[rank] = world.receive(rank);
         }
-        let encoded = arrived[rank].pop_front().expect("no batch is empty");
-        totals.add(scan, Tally::decode(&encoded, scan).expect("a rank encoded it"));
+        add(&mut merger, scan, arrived[rank].pop_front().expect("no batch is empty"));
     }
-    totals
+    merger.into_totals()
+}
+
+pub fn add(merger: &mut Merger, scan: &Scan, (tile, bytes): Encoded) {
+    merger.add(tile, Tally::decode(&bytes, scan).expect("a rank encoded it"));
 }

@@ -26,7 +26,7 @@ enum Rule {
     WithinLimits,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Seen {
     breaches: Breaches<Rule>,
     /// For each array, the first fault in the heap and where it lies.

@@ -11,7 +11,7 @@ use crate::{Array, ArrayId, Findings, Layout};
 #[derive(Default, Serialize, Deserialize)]
 pub struct KeyRule(BTreeSet<ArrayId>);
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Seen(Breaches<()>);
 
 impl KeyRule {

@@ -68,6 +68,14 @@ impl Rules for ValueRules {
         total.particles.merge(next.particles);
     }
 
+    fn breaches(&self, seen: &Seen) -> Seen {
+        Seen {
+            heap: seen.heap.clone(),
+            keys: seen.keys.clone(),
+            particles: seen.particles.breaches(),
+        }
+    }
+
     fn conclude(&self, total: Seen, layout: &Layout, findings: &mut Findings) {
         total.heap.conclude(layout, findings);
         total.keys.conclude(layout, findings);

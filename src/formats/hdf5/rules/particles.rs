@@ -141,6 +141,10 @@ impl Seen {
         self.outside.merge(next.outside);
     }
 
+    pub fn breaches(&self) -> Seen {
+        Seen { outside: self.outside.clone(), ..Seen::default() }
+    }
+
     pub fn conclude(self, layout: &Layout, findings: &mut Findings) {
         for ((), id, offenders) in self.outside.iter() {
             findings.extend(offenders.finding(

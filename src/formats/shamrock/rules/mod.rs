@@ -100,6 +100,11 @@ impl Rules for ValueRules {
         total.ids.merge(&next.ids);
     }
 
+    fn breaches(&self, seen: &Seen) -> Seen {
+        let (misplaced, unphysical) = (seen.misplaced.clone(), seen.unphysical.clone());
+        Seen { misplaced, unphysical, ..Seen::default() }
+    }
+
     fn conclude(&self, total: Seen, layout: &Layout, findings: &mut Findings) {
         if let Some(positions) = &self.positions {
             positions.conclude(&total.misplaced, layout, findings);

@@ -160,6 +160,10 @@ impl Rules for BulkRules {
         }
     }
 
+    fn breaches(&self, seen: &Seen) -> Seen {
+        Seen { breaches: seen.breaches.clone(), ..Seen::default() }
+    }
+
     fn conclude(&self, seen: Seen, layout: &Layout, findings: &mut Findings) {
         let mut report = Report::new(&layout.source, &layout.arrays, HOLE_BUDGET);
         for (rule, array, offenders) in seen.breaches.iter() {

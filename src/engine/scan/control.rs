@@ -1,0 +1,60 @@
+//! Watching and cancelling long work from another thread.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Mutex, PoisonError};
+
+use super::{Interim, ScanError};
+
+/// Lets another thread watch and cancel long work.
+#[derive(Debug, Default)]
+pub struct Control {
+    cancelled: AtomicBool,
+    done: AtomicU64,
+    total: AtomicU64,
+    interim_wanted: AtomicBool,
+    interim: Mutex<Option<Interim>>,
+}
+
+impl Control {
+    /// Asks the work to stop soon.
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Relaxed);
+    }
+
+    /// An error once the work has been asked to stop.
+    pub fn proceed(&self) -> Result<(), ScanError> {
+        if self.cancelled.load(Relaxed) { Err(ScanError::Cancelled) } else { Ok(()) }
+    }
+
+    /// Announces more bytes to be worked through.
+    pub fn expect(&self, bytes: u64) {
+        self.total.fetch_add(bytes, Relaxed);
+    }
+
+    /// Counts bytes as done.
+    pub fn advance(&self, bytes: u64) {
+        self.done.fetch_add(bytes, Relaxed);
+    }
+
+    /// What [`crate::measure`] had found when it was last asked, once it has said; this asks it again.
+    pub fn interim(&self) -> Option<Interim> {
+        self.interim_wanted.store(true, Relaxed);
+        self.interim.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    /// Leaves an answer for [`Self::interim`].
+    pub fn answer(&self, interim: Interim) {
+        self.interim_wanted.store(false, Relaxed);
+        *self.interim.lock().unwrap_or_else(PoisonError::into_inner) = Some(interim);
+    }
+
+    pub(super) fn is_asking(&self) -> bool {
+        self.interim_wanted.load(Relaxed)
+    }
+
+    /// The bytes done and the bytes announced.
+    pub fn progress(&self) -> (u64, u64) {
+        (self.done.load(Relaxed), self.total.load(Relaxed))
+    }
+}
