@@ -1,6 +1,6 @@
 //! All units of an array in words and loads, whatever the slice.
 
-use dumpview_engine::picture::{Arrangement, Atlas, Health, Load};
+use dumpview_engine::picture::{Arrangement, Atlas, Health, Load, Unit};
 use dumpview_formats::text;
 use itertools::Itertools;
 
@@ -13,7 +13,8 @@ use crate::theme::BOLD;
 /// An atlas, with what is worked out once for it.
 pub struct Survey {
     pub atlas: Atlas,
-    loads: Vec<Load>,
+    /// What the loads are of, and each one's.
+    loads: (&'static str, Vec<Load>),
     /// The units that are not sound, in words, the worst first.
     trouble: Vec<(Health, String)>,
     /// The least and the most objects and bytes of a unit.
@@ -36,7 +37,19 @@ impl Survey {
             atlas.units.iter().map(of).minmax().into_option().unwrap_or_default()
         };
         let spans = [span(|unit| unit.objects), span(|unit| unit.bytes)];
-        Survey { loads: atlas.loads(), trouble: trouble.collect(), spans, atlas }
+        let loads = match atlas.loads() {
+            // openPMD does not say who wrote a patch.
+            none if none.is_empty() && atlas.noun == "patch" => {
+                let load = |unit: &Unit| Load {
+                    rank: unit.id as u32,
+                    amount: unit.objects,
+                    health: unit.health,
+                };
+                ("patch", atlas.units.iter().map(load).collect())
+            }
+            of_ranks => ("rank", of_ranks),
+        };
+        Survey { loads, trouble: trouble.collect(), spans, atlas }
     }
 
     pub fn axes(&self) -> Option<Axes> {
@@ -69,9 +82,11 @@ impl Survey {
             let loads = (0..).zip(&overlay.balance.bytes).map(load).collect_vec();
             let title = format!("plan: {}", overlay.request);
             loads::draw(&title, &loads, overlay.balance.imbalance(), text::size, below);
-        } else if !self.loads.is_empty() {
-            let title = format!("{} per rank", text::plural(&atlas.object_noun));
-            loads::draw(&title, &self.loads, Load::imbalance(&self.loads), text::count, below);
+        } else if let (owner, loads) = &self.loads
+            && !loads.is_empty()
+        {
+            let title = format!("{} per {owner}", text::plural(&atlas.object_noun));
+            loads::draw(&title, loads, Load::imbalance(loads), text::count, below);
         }
     }
 
