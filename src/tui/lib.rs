@@ -15,6 +15,7 @@ mod document;
 mod extract;
 mod file;
 mod folder;
+mod frame_writer;
 mod inspector;
 mod jobs;
 mod keys;

@@ -1,6 +1,6 @@
 //! Taking over the terminal, and giving it back however the inspector ends.
 
-use std::io::{self, BufWriter, Stdout};
+use std::io;
 use std::path::Path;
 use std::sync::Mutex;
 use std::sync::mpsc::Sender;
@@ -17,9 +17,10 @@ use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SI
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
-use crate::Options;
+use crate::frame_writer::FrameWriter;
 use crate::inspector::{Input, Inspector};
 use crate::worker::lock;
+use crate::{Colours, Options};
 
 /// How often progress is drawn. With no work under way, nothing wakes the inspector.
 const TICK: Duration = Duration::from_millis(100);
@@ -46,7 +47,7 @@ pub enum Error {
     Terminal(#[from] io::Error),
 }
 
-type Screen = Terminal<CrosstermBackend<BufWriter<Stdout>>>;
+type Screen = Terminal<CrosstermBackend<FrameWriter>>;
 
 /// Shows a file or a folder until the user quits.
 pub fn run(path: &Path, options: Options) -> Result<(), Error> {
@@ -94,7 +95,7 @@ fn interact(inspector: &mut Inspector) -> Result<(), Error> {
         screen.take_if(|screen| screen.get_frame().area() != area);
         let screen = match &mut screen {
             Some(screen) => screen,
-            none => none.insert(take(area)?),
+            none => none.insert(take(area, inspector.app.options.theme.colours)?),
         };
         if !std::mem::replace(&mut listening, true) {
             listen_for_events(inspector.sender.clone())?;
@@ -119,14 +120,14 @@ fn size() -> (u16, u16) {
 }
 
 /// Takes the terminal, or takes it anew, with a blank screen.
-fn take(area: Rect) -> io::Result<Screen> {
+fn take(area: Rect, colours: Colours) -> io::Result<Screen> {
     let mut taken = lock(&TAKEN);
     if !std::mem::replace(&mut *taken, true) {
         terminal::enable_raw_mode()?;
         execute!(io::stdout(), EnterAlternateScreen)?;
     }
     execute!(io::stdout(), Clear(ClearType::All))?;
-    let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
+    let backend = CrosstermBackend::new(FrameWriter::new(colours));
     Terminal::with_options(backend, TerminalOptions { viewport: Viewport::Fixed(area) })
 }
 

@@ -119,8 +119,7 @@ fn plain_terminals_get_no_more_than_they_can_show() {
     assert!(!output_of(&["--no-mouse"], &[]).contains("?1002h"));
     assert!(!output_of(&[], &[("COLORTERM", "")]).contains("8;2;"));
     let named = output_of(&[], &[("COLORTERM", ""), ("TERM", "xterm")]);
-    let index = |rest: &str| rest.split([';', 'm']).next().unwrap().parse::<u8>().unwrap();
-    assert!(named.split("8;5;").skip(1).map(index).max().unwrap() < 16);
+    assert!(!named.contains("8;5;") && named.contains("\x1b[97;41m DAMAGED "), "{named:?}");
     let colourless = output_of(&[], &[("NO_COLOR", "1")]);
     assert!(!colourless.contains("8;2;") && !colourless.contains("8;5;"));
 }
