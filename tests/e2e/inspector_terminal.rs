@@ -90,10 +90,11 @@ fn ctrl_z_gives_the_terminal_back_until_it_is_continued() {
 #[test]
 fn it_follows_a_resize_and_the_mouse_and_is_silent_when_idle() {
     let mut terminal = inspect(&sample("sph_4ranks.sham"), &[], &[]);
-    // crossterm holds back a key that arrives together with a resize, until the next key.
-    terminal.shows(" OK ").resize((160, 50)).shows("r reload");
-    while terminal.listen(Duration::from_millis(300)) {}
-    terminal.press("6").shows("arrays ─");
+    // Only a wide screen has the list of arrays.
+    for _ in 0..10 {
+        terminal.shows(" OK ").resize((160, 50)).press("6").shows("arrays ─");
+        terminal.resize(SMALL).press("2").shows("─ Structure ─");
+    }
     terminal.press("\x1b[<0;30;2M\x1b[<0;30;2m").shows("a cell");
     while terminal.listen(Duration::from_millis(500)) {}
     assert!(!terminal.listen(Duration::from_millis(300)));
