@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
-use dumpview_formats::{Disturbance, Finding, Findings, Format, Identity, Severity};
+use dumpview_formats::{Disturbance, Finding, Findings, Format, Identity, Severity, rescue};
 use serde::{Deserialize, Serialize};
 
 use crate::{CheckOptions, Checkpoint, Depth, report_encoding, shell};
@@ -113,6 +113,11 @@ impl Report {
         let mut report = self.clone();
         report.add(more.list().iter().cloned(), options);
         report
+    }
+
+    /// Whether `rescue` made the file with losses, which rules out a restart whatever is ignored.
+    pub fn is_lossy(&self) -> bool {
+        self.findings.iter().any(|finding| *finding.code == rescue::LOSSY)
     }
 
     /// The verdict that the findings add up to.

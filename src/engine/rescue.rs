@@ -5,12 +5,14 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use dumpview_formats::rescue::{self, Account, Evidence, Method, Refusal};
-use dumpview_formats::{ByteRange, Code, Finding, Findings, Role, Severity, Source, text};
+use dumpview_formats::{ByteRange, Code, Finding, Findings, Role, Source, text};
 
 use crate::scan::{Control, ScanError, Threads};
 use crate::{CheckOptions, Checkpoint, Report, Verdict, check, codes};
 
 const COPIED_AT_ONCE: u64 = 4 << 20;
+/// How often a result is checked and cut down further. Each time takes a pass over it.
+const ROUNDS: usize = 4;
 
 /// Why there is no result.
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +38,7 @@ pub enum Fitness {
     Restart,
     /// Something was lost or may have been, or no code restarts from such a file.
     Analysis,
-    /// Nothing is known to be lost, but part of it could not be checked.
+    /// Nothing is known to be lost, but it has warnings or could not all be checked.
     Unknown,
 }
 
@@ -75,37 +77,49 @@ impl Plan {
         let evidence =
             Evidence { findings: &report.findings, sibling: sibling.map(|it| &it.layout) };
         let rescue::Rescue { mut account, method } = layout.meaning.rescue(layout, evidence)?;
-        if has(report, &rescue::LOSSY) {
+        if report.is_lossy() {
             account.doubts.push("the file is itself what an earlier rescue saved".into());
         }
-        let Method::Splice(splicer) = method else {
+        let Method::Splice(mut splicer) = method else {
             let changes = report.findings.iter().filter(|it| *it.code == codes::SEAL_MISMATCH);
             account.doubts.extend(changes.map(doubt));
             return Ok(Plan { account, content: None, report: None });
         };
 
+        let (mut original, mut result) = (source.clone(), report.clone());
         // Under the input's path, so that its seal can bear witness.
-        let content_of =
-            |mark: Option<&str>| Arc::new(Source::spliced(source.path(), source, splicer(mark)));
-        let is_unchanged = splicer(None).is_all_of(source.range());
-        let mut result = match is_unchanged {
-            true => report.clone(),
-            false => {
-                let layout = checkpoint.format.parse(&content_of(mark_for(&account).as_deref()));
-                check(&Checkpoint { format: checkpoint.format, layout }, options, threads)?
-            }
+        let content_of = |original: &Arc<Source>, splice| {
+            Arc::new(Source::spliced(source.path(), original, splice))
         };
+        let is_unchanged = splicer(None).is_all_of(source.range());
+        for round in (0..ROUNDS).filter(|_| !is_unchanged) {
+            let content = content_of(&original, splicer(mark_for(&account).as_deref()));
+            let draft =
+                Checkpoint { format: checkpoint.format, layout: checkpoint.format.parse(&content) };
+            result = check(&draft, options, threads)?;
+            if round + 1 == ROUNDS || !result.findings.iter().any(rescue::tells_of_loss) {
+                break;
+            }
+            // With its metadata mended, a file can show damage to its values.
+            let evidence = Evidence { findings: &result.findings, sibling: None };
+            let again = draft.layout.meaning.rescue(&draft.layout, evidence)?;
+            let (Method::Splice(next), false) = (again.method, again.account.lost.is_empty())
+            else {
+                break;
+            };
+            account.amend(again.account);
+            (original, splicer) = (content, next);
+        }
         steady(source)?;
         let broke_its_seal = has(report, &codes::SEAL_MISMATCH);
         if broke_its_seal && has(&result, &codes::SEAL_VERIFIED) {
             account.restored.push("every byte, as the input's seal proves".into());
         }
-        let tells_of_loss = |finding: &&Finding| match finding.code {
-            code if *code == codes::SEAL_MISMATCH => broke_its_seal && account.lost.is_empty(),
-            code if *code == codes::ZERO_RUN => finding.severity > Severity::Note,
-            _ => finding.severity == Severity::Error,
+        let casts_doubt = |finding: &&Finding| match *finding.code == codes::SEAL_MISMATCH {
+            true => broke_its_seal && account.lost.is_empty(),
+            false => rescue::tells_of_loss(finding),
         };
-        let doubts: Vec<_> = result.findings.iter().filter(tells_of_loss).map(doubt).collect();
+        let doubts: Vec<_> = result.findings.iter().filter(casts_doubt).map(doubt).collect();
         if let (true, Some(fault)) = (is_unchanged && account.is_lossless(), doubts.first()) {
             return Err(Refusal::Hopeless(format!(
                 "rescue cannot mend this: {fault}; `dumpview extract` reads the file as it is"
@@ -116,12 +130,16 @@ impl Plan {
 
         result.findings.retain(|finding| !finding.code.id.starts_with("seal."));
         let mark = mark_for(&account);
-        if let Some(mark) = mark.as_deref().filter(|_| !has(&result, &rescue::LOSSY)) {
+        if let Some(mark) = mark.as_deref().filter(|_| !result.is_lossy()) {
             let mut marked = Findings::default();
             marked.push(rescue::marked(ByteRange::default(), mark));
             result = result.with(&marked, options);
         }
-        Ok(Plan { account, content: Some(content_of(mark.as_deref())), report: Some(result) })
+        Ok(Plan {
+            account,
+            content: Some(content_of(&original, splicer(mark.as_deref()))),
+            report: Some(result),
+        })
     }
 
     /// The text of the result's mark, if it gets one.
@@ -134,7 +152,7 @@ impl Plan {
         match &self.report {
             _ if !self.account.is_lossless() => Fitness::Analysis,
             Some(report) if report.identity.role == Role::Output => Fitness::Analysis,
-            Some(report) if report.verdict() <= Verdict::Suspect => Fitness::Restart,
+            Some(report) if report.verdict() == Verdict::Ok => Fitness::Restart,
             Some(report) if report.verdict() == Verdict::Damaged => Fitness::Analysis,
             _ => Fitness::Unknown,
         }

@@ -3,6 +3,7 @@
 //! This crate is internal to dumpview: its interface may change in any release.
 
 pub mod codec;
+mod edit;
 pub mod hdf5;
 mod model;
 mod registry;

@@ -33,12 +33,48 @@ impl<'a> Evidence<'a> {
     pub fn faults(self) -> impl Iterator<Item = &'a Finding> {
         self.findings.iter().filter(|finding| finding.severity > Severity::Note)
     }
+
+    /// The bytes that the findings show to be wrong or lost. A broken seal shows only that some byte
+    /// in a long span is.
+    pub fn damaged_places(self) -> Vec<ByteRange> {
+        let faults = self
+            .faults()
+            .filter(|fault| tells_of_loss(fault) && !fault.code.id.starts_with("seal."));
+        // The last of a full list spans all further places, and what is sound between them.
+        faults
+            .flat_map(|fault| fault.places().iter().take(Finding::MAX_SPOTS - 1))
+            .copied()
+            .collect()
+    }
+}
+
+/// Whether a finding is an error, or a warning that data is probably lost.
+pub fn tells_of_loss(finding: &Finding) -> bool {
+    finding.severity == Severity::Error
+        || finding.severity == Severity::Warning && finding.lost.is_some()
+}
+
+/// Ranges of bytes, sorted and joined.
+pub(crate) struct Places(Vec<ByteRange>);
+
+impl From<Vec<ByteRange>> for Places {
+    fn from(mut ranges: Vec<ByteRange>) -> Self {
+        ranges.retain(|range| !range.is_empty());
+        Places(ByteRange::joined(ranges))
+    }
+}
+
+impl Places {
+    pub fn overlaps(&self, range: ByteRange) -> bool {
+        let next = self.0.partition_point(|place| place.end <= range.start);
+        self.0.get(next).is_some_and(|place| place.overlaps(range))
+    }
 }
 
 /// What became of a file's content. Each entry is a phrase without a full stop.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Account {
-    /// What the result has exactly as the writer meant it.
+    /// What the result has exactly as the writer meant it. The first entry sums up the data.
     pub restored: Vec<String>,
     /// What had to be worked out from other evidence.
     pub inferred: Vec<String>,
@@ -52,6 +88,14 @@ impl Account {
     /// Whether nothing was lost, nor may have been.
     pub fn is_lossless(&self) -> bool {
         self.lost.is_empty() && self.doubts.is_empty()
+    }
+
+    /// Adds the account of rescuing the result in its turn.
+    pub fn amend(&mut self, later: Account) {
+        self.restored.splice(..self.restored.len().min(1), later.restored);
+        self.inferred.extend(later.inferred);
+        self.lost.extend(later.lost);
+        self.doubts.extend(later.doubts);
     }
 }
 

@@ -140,6 +140,9 @@ fn reasons(part: &Checked, passed: &PassedOver, acceptance: Acceptance) -> Vec<L
         Ok(report) if report.identity.role == Role::Output => {
             vec![headline(&report.path).plain("it is output for analysis, not a restart file")]
         }
+        Ok(report) if report.is_lossy() => {
+            vec![headline(&report.path).plain("`rescue` made it with losses, for analysis only")]
+        }
         Ok(report) if acceptance.passes(std::slice::from_ref(part)) => {
             vec![headline(&report.path).plain("it has a higher number but an earlier time")]
         }

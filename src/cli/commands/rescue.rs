@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use dumpview_engine::rescue::{self, Fitness, Plan, RescueError};
+use dumpview_engine::rescue::{self, Plan, RescueError};
 use dumpview_engine::{CheckOptions, Checkpoint, Depth, Report, check};
 use dumpview_formats::rescue::Refusal;
 
@@ -102,10 +102,10 @@ fn carry_out(args: &Args, context: &Context, rebuild: Option<Rebuild>) -> Outcom
         output.commit().map_err(|error| Failure::at(target, error))?;
     }
     account::print(&report, &plan, target, context);
-    Ok(match plan.fitness() {
+    Ok(match &plan.report {
         _ if !plan.account.is_lossless() => Status::Bad,
-        Fitness::Unknown => Status::Inconclusive,
-        Fitness::Restart | Fitness::Analysis => Status::Good,
+        Some(report) => Status::of(report.verdict(), false),
+        None => Status::Inconclusive,
     })
 }
 

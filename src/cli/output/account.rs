@@ -100,9 +100,11 @@ fn lines(input: &Report, plan: &Plan, output: Option<&Path>) -> Vec<Line> {
     };
     let (verdict, fitness, reason) = match plan.fitness() {
         Fitness::Restart => (Verdict::Ok, "fit for a restart", "nothing was lost"),
-        Fitness::Unknown => {
-            (Verdict::Inconclusive, "of unknown fitness", "not all of it was checked")
-        }
+        Fitness::Unknown => (
+            Verdict::Inconclusive,
+            "of unknown fitness",
+            "nothing is known to be lost, but its check is not `ok`",
+        ),
         Fitness::Analysis => (
             Verdict::Suspect,
             "for analysis only",

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dumpview_formats::{Role, rescue, text};
+use dumpview_formats::{Role, text};
 use itertools::Itertools;
 
 use super::naming::Name;
@@ -69,8 +69,9 @@ impl Acceptance {
         let worst = if self == Acceptance::Ok { Verdict::Ok } else { Verdict::Suspect };
         parts.iter().all(|part| {
             part.as_ref().is_ok_and(|report| {
-                let is_lossy = report.findings.iter().any(|finding| *finding.code == rescue::LOSSY);
-                report.verdict() <= worst && report.identity.role != Role::Output && !is_lossy
+                report.verdict() <= worst
+                    && report.identity.role != Role::Output
+                    && !report.is_lossy()
             })
         })
     }

@@ -137,12 +137,8 @@ impl Finding {
 
     /// Adds a place that is concerned too, and the arrays there.
     pub fn widen(&mut self, place: ByteRange, paths: Vec<String>) {
-        let mut places: Vec<ByteRange> = self.places().iter().copied().chain([place]).collect();
-        places.sort_unstable();
-        let join =
-            |a: ByteRange, b: ByteRange| if b.start <= a.end { Ok(a.hull(b)) } else { Err((a, b)) };
-        (self.range, self.spots) =
-            (self.range.hull(place), places.into_iter().coalesce(join).collect());
+        self.spots = ByteRange::joined(self.places().iter().copied().chain([place]));
+        self.range = self.range.hull(place);
         self.arrays = std::mem::take(&mut self.arrays).into_iter().chain(paths).unique().collect();
     }
 

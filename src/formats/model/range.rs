@@ -1,6 +1,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::text;
@@ -62,6 +63,12 @@ impl ByteRange {
     /// The smallest range that covers both.
     pub fn hull(self, other: Self) -> Self {
         Self::new(self.start.min(other.start), self.end.max(other.end))
+    }
+
+    /// The ranges in file order, those that touch made one.
+    pub fn joined(ranges: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let join = |a: Self, b: Self| if b.start <= a.end { Ok(a.hull(b)) } else { Err((a, b)) };
+        ranges.into_iter().sorted_unstable().coalesce(join).collect()
     }
 
     /// The part that lies within a file of this size.

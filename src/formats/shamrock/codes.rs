@@ -1,17 +1,21 @@
 //! What can be wrong with a Shamrock dump.
 
-const TAKE_ANOTHER: &str =
+pub(super) const TAKE_ANOTHER: &str =
     "do not restart from this file; `dumpview latest {dir}` finds the newest good dump";
+const SAVE_THE_REST: &str = "do not restart from this file; `dumpview latest {dir}` finds the newest good dump, and \
+    `dumpview rescue {file} -o OUT` saves the intact patches for analysis";
+pub(super) const MEND: &str = "`dumpview rescue {file} -o OUT` mends this from the rest of the file, if it can; otherwise \
+    `dumpview latest {dir}` finds the newest good dump";
 const HARMLESS: &str = "Shamrock loads the file as it is; find out what edited it";
 
 crate::codes! {
     TRUNCATED: Error "shamrock.truncated",
         "The file is shorter than its headers say: the job was killed while writing, or a copy was cut. \
          Shamrock may load it and fill the missing values with leftover memory.",
-        TAKE_ANOTHER;
+        SAVE_THE_REST;
     HEADER_LENGTH: Error "shamrock.header_length",
         "The length in front of a header is not that header's length.",
-        TAKE_ANOTHER;
+        MEND;
     HEADER_JSON: Error "shamrock.header_json",
         "A header is not valid JSON, or lacks a key that the loader requires, or has one of the wrong type.",
         TAKE_ANOTHER;
@@ -22,25 +26,25 @@ crate::codes! {
     OFFSET_TABLE: Error "shamrock.offset_table",
         "The offset table is empty, has columns of unequal length, repeats a patch, or gives an offset or a \
          size that does not fit the payloads.",
-        TAKE_ANOTHER;
+        MEND;
     PATCH_LIST: Error "shamrock.patch_list",
         "The patch list repeats an id, or does not name the same patches as the offset table.",
         TAKE_ANOTHER;
     DEAD_PATCHES: Error "shamrock.dead_patches",
         "The dump was written straight after a merge and still lists the merged patches. The loader aborts on \
          them, although all the data is there.",
-        "the live patches are complete and readable; to restart, `dumpview latest {dir}` finds the newest good dump";
+        "`dumpview rescue {file} -o OUT` writes the dump without them, and loses nothing";
     UNWRITTEN_PATCH: Error "shamrock.unwritten_patch",
         "A payload begins with zeros: its rank never wrote it, or the storage lost it. The file can still have \
          its full length.",
-        TAKE_ANOTHER;
+        SAVE_THE_REST;
     PAYLOAD_PREFIX: Error "shamrock.payload_prefix",
         "A payload does not begin with the size of its count area.",
-        TAKE_ANOTHER;
+        MEND;
     OBJECT_COUNTS: Error "shamrock.object_counts",
         "A patch's object counts differ between fields, or do not give the payload's size. Shamrock loads a \
          count that is too small without a word, and drops or shifts values.",
-        TAKE_ANOTHER;
+        MEND;
     PATCH_TREE: Error "shamrock.patch_tree",
         "The patch tree has a missing, repeated or unreachable node, children that are not their parent's \
          octants, a wrong set of leaves, or roots that do not tile the domain.",
@@ -68,7 +72,7 @@ crate::codes! {
     SMOOTHING_LENGTH: Error "shamrock.smoothing_length",
         "A smoothing length is zero or negative, usually because part of the file was lost. Shamrock loads the \
          dump and then stalls.",
-        TAKE_ANOTHER;
+        SAVE_THE_REST;
     OUTSIDE_DOMAIN: Error "shamrock.outside_domain",
         "An object lies outside the simulation box, and the first step aborts. In a periodic SPH box this is a \
          warning, as the next step wraps it around.",
@@ -76,7 +80,7 @@ crate::codes! {
     ZEROED_POSITIONS: Error "shamrock.zeroed_positions",
         "Several particles lie exactly at the origin, as they do when their positions were lost. Shamrock loads \
          the dump and then stalls.",
-        TAKE_ANOTHER;
+        SAVE_THE_REST;
     AMR_BLOCKS: Error "shamrock.amr_blocks",
         "An AMR block has no volume, or the blocks do not add up to the box.",
         TAKE_ANOTHER;

@@ -15,7 +15,7 @@ use super::sim_box::SimBox;
 use super::sinks::{self, Sink};
 use super::solver::{Model, Solver};
 use super::{arrays, codes, losses};
-use crate::{Array, ByteRange, Finding, Findings, Severity, Source, text};
+use crate::{Array, ByteRange, Finding, Findings, Severity, Source, rescue, text};
 
 const REQUIRED_SECTIONS: [&str; 6] = [
     "crit_patch_merge",
@@ -74,6 +74,10 @@ impl Dump {
             payloads: Vec::new(),
             arrays: Arc::default(),
         };
+        let mark = sections.get(rescue::MARK);
+        findings.extend(
+            mark.map(|json| rescue::marked(json.range(), &json.to::<String>().unwrap_or_default())),
+        );
         dump.read_physics(user.as_ref(), &sections, findings);
         let unlisted =
             table.map(|json| dump.read_payloads(&json, &sections, findings)).unwrap_or_default();

@@ -150,6 +150,7 @@ fn cut(source: &Source, name: &str, needed: u64) -> Finding {
     };
     Finding::new(&codes::TRUNCATED, ByteRange::new(source.size(), needed), message)
         .losing("all patches")
+        .hint(codes::TAKE_ANOTHER)
 }
 
 fn wrong_length(header: Header, truth: &str) -> Finding {
@@ -161,5 +162,9 @@ fn wrong_length(header: Header, truth: &str) -> Finding {
 fn zeroed(source: &Source, header: Header) -> Finding {
     let zeros = source.zeros_around(header.length_bytes().start);
     let message = format!("there are zeros where the {} should be, in {zeros}", header.name);
-    Finding::new(&codes::HEADER_LENGTH, zeros, message).losing("all patches")
+    let finding = Finding::new(&codes::HEADER_LENGTH, zeros, message);
+    match header.name == NAMES[2] {
+        true => finding.losing("for Shamrock, all patches"),
+        false => finding.losing("all patches").hint(codes::TAKE_ANOTHER),
+    }
 }

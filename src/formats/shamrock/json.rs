@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 
 use super::codes;
 use super::frame::{Header, MAX_HEADER};
+use crate::edit::{Edit, edited};
 use crate::{ByteRange, Finding, Findings, Kind, Node, NodeList, Source, Value, text};
 
 /// One JSON value within a header. Cloning shares the header's bytes.
@@ -97,6 +98,11 @@ impl Json {
         let rest = &self.bytes()[found + quoted.len()..];
         let raw = serde_json::Deserializer::from_slice(rest).into_iter::<&RawValue>().next()?;
         Some(self.part(raw.ok()?))
+    }
+
+    /// Its text with some of its values replaced.
+    pub fn edited(&self, edits: Vec<Edit>) -> Vec<u8> {
+        edited(self.bytes(), self.range().start, edits)
     }
 
     pub fn to<T: DeserializeOwned>(&self) -> Option<T> {

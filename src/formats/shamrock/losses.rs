@@ -100,7 +100,7 @@ fn unreadable(dump: &Dump, code: &'static Code, state: State, found: &str) -> Op
 
 /// A hole over a payload's start may begin in the payload before it. Zeros that reach back just to
 /// the start of a field or a prefix are that payload's own.
-fn with_zeros_before(dump: &Dump, bytes: ByteRange) -> ByteRange {
+pub fn with_zeros_before(dump: &Dump, bytes: ByteRange) -> ByteRange {
     let position = dump.payloads.partition_point(|payload| payload.bytes.start < bytes.start);
     let before = position.checked_sub(1).map(|before| &dump.payloads[before]);
     let Some(before) = before.filter(|before| !before.is_lost()) else { return bytes };

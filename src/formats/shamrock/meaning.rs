@@ -6,6 +6,7 @@ use super::dump::Dump;
 use super::json::Json;
 use super::nodes;
 use super::rules::ValueRules;
+use crate::rescue::{Evidence, Refusal, Rescue};
 use crate::values::{AnyRules, Reader};
 use crate::{ArrayId, ByteRange, Findings, Kind, Layout, Meaning, Node, Value};
 
@@ -78,6 +79,10 @@ impl Meaning for Arc<Dump> {
 
     fn prepare_rules(&self, _: &Layout, _: &mut Findings) -> Box<dyn AnyRules> {
         Box::new(ValueRules::of(self))
+    }
+
+    fn rescue(&self, _: &Layout, evidence: Evidence) -> Result<Rescue, Refusal> {
+        super::rescue::plan(self, evidence)
     }
 }
 

@@ -16,11 +16,13 @@ mod patch_list;
 mod patch_tree;
 mod payload;
 mod repack;
+mod rescue;
 mod rules;
 mod sim_box;
 mod sinks;
 mod solver;
 mod space;
+mod spelling;
 mod summary;
 
 use std::sync::Arc;

@@ -43,7 +43,9 @@ impl OffsetTable {
         first_word: u64,
         findings: &mut Findings,
     ) -> Option<Self> {
-        let Columns { bytecounts, offsets, pids } = json.require("offset table", findings)?;
+        let Columns { bytecounts, offsets, pids } = serde_json::from_slice(json.bytes())
+            .map_err(|error| findings.push(json.refusal("offset table", &error).hint(codes::MEND)))
+            .ok()?;
         let lengths = [pids.len(), offsets.len(), bytecounts.len()];
         if pids.is_empty() || !lengths.iter().all_equal() {
             let [pids, offsets, bytecounts] = lengths;
@@ -143,7 +145,9 @@ impl OffsetTable {
         }
         let (spots, messages): (Vec<_>, Vec<_>) = sides.into_iter().unzip();
         if !spots.is_empty() {
-            findings.push(finding_at(&codes::PATCH_LIST, spots, json, messages.join(", and ")));
+            let finding = finding_at(&codes::PATCH_LIST, spots, json, messages.join(", and "));
+            let is_list_short = stored.len() > list.live().count();
+            findings.push(if is_list_short { finding } else { finding.hint(codes::MEND) });
         }
         unlisted
     }

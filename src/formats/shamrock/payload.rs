@@ -83,6 +83,11 @@ impl Prefix {
     }
 }
 
+/// The size of the payload that begins here, if a prefix does that agrees with itself.
+pub fn size_at(source: &Source, fields: &Fields, start: u64) -> Option<u64> {
+    Prefix::read(source, fields, start)?.consistent_size(fields)
+}
+
 /// Reads each payload's prefix, and returns the payloads in file order.
 pub fn probe(
     source: &Source,

@@ -1,4 +1,4 @@
-//! The headers of a dump whose patches get new owners. All other text stays byte for byte.
+//! The headers of a dump whose patches get new owners. The rest of the metadata stays byte for byte.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::dump::Dump;
 use super::json::Json;
+use super::offset_table::Entry;
+use super::spelling;
 use crate::{ByteRange, Findings, Severity, Source};
 
 /// The patch grid has this many bits on each axis.
@@ -34,7 +36,7 @@ pub struct Repacking {
     pub is_legacy: bool,
     /// What an object is called: `particle`, `block`.
     pub object_noun: &'static str,
-    headers: [Json; 3],
+    headers: [Json; 2],
 }
 
 impl Repacking {
@@ -55,14 +57,14 @@ impl Repacking {
             patches: placed.into_iter().map(|(_, patch)| patch).collect(),
             is_legacy: dump.table.legacy_gap.is_some(),
             object_noun: dump.object_noun(),
-            headers: texts.collect_array()?,
+            headers: texts.take(2).collect_array()?,
         })
     }
 
     /// The three headers for these patches, given in the order of the new file and with their
     /// `bytes` counted from the first payload.
     pub fn headers(&self, patches: &[StoredPatch]) -> Option<Vec<u8>> {
-        let [user, metadata, table] = &self.headers;
+        let [user, metadata] = &self.headers;
         let owners: HashMap<u64, u32> =
             patches.iter().map(|patch| (patch.id, patch.owner)).collect();
         let new_owner = |entry: Json| {
@@ -73,37 +75,14 @@ impl Repacking {
         let entries = metadata.get(&["patchlist", "global"])?.items();
         let owners = entries.into_iter().map(new_owner).collect::<Option<_>>()?;
 
-        let column = |key: &str, of: fn(&StoredPatch) -> u64| {
-            Some((table.get(&[key])?.range(), member_text(patches.iter().map(of).collect())))
+        let entry = |patch: &StoredPatch| Entry {
+            id: patch.id,
+            offset: patch.bytes.start,
+            bytecount: patch.bytes.len(),
         };
-        let columns = vec![
-            column("bytecounts", |patch| patch.bytes.len())?,
-            column("offsets", |patch| patch.bytes.start)?,
-            column("pids", |patch| patch.id)?,
-        ];
-        let texts = [user.bytes().to_vec(), edited(metadata, owners), edited(table, columns)];
-        Some(texts.map(|text| [&(text.len() as u64).to_le_bytes()[..], &text].concat()).concat())
+        let table = spelling::table(&patches.iter().map(entry).collect_vec());
+        Some(spelling::framed([user.bytes(), &metadata.edited(owners), &table]))
     }
-}
-
-/// The text with some of its values replaced.
-fn edited(json: &Json, mut edits: Vec<(ByteRange, Vec<u8>)>) -> Vec<u8> {
-    edits.sort_unstable();
-    let (old, mut new, mut copied) = (json.bytes(), Vec::new(), 0);
-    for (range, replacement) in edits {
-        let replaced = range.indices_from(json.range().start);
-        new.extend_from_slice(&old[copied..replaced.start]);
-        new.extend(replacement);
-        copied = replaced.end;
-    }
-    new.extend_from_slice(&old[copied..]);
-    new
-}
-
-/// A list as Shamrock spells a member of the outermost object.
-fn member_text(numbers: Vec<u64>) -> Vec<u8> {
-    let lines = numbers.iter().format_with(",", |number, f| f(&format_args!("\n        {number}")));
-    format!("[{lines}\n    ]").into_bytes()
 }
 
 /// How far along a Hilbert curve through the patch grid a point lies (J. Skilling, 2004). The curve

@@ -1,40 +1,41 @@
 //! The findings of VLSV files.
 
-const GO_BACK: &str =
+pub(super) const GO_BACK: &str =
     "use an earlier file: `dumpview latest {dir}` finds the newest good checkpoint";
-const GO_BACK_OR_COPY: &str = "if this is a copy, copy it again; otherwise `dumpview latest {dir}` \
-    finds the newest good checkpoint";
-const MEND_FOOTER: &str =
-    "the footer is plain text: correct the element in a copy of the file, or use an earlier file";
+pub(super) const SAVE_THE_REST: &str = "if this is a copy, copy it again; otherwise `dumpview latest {dir}` \
+    finds the newest good checkpoint, and `dumpview rescue {file} -o OUT` saves the intact arrays";
+const REBUILD_FOOTER: &str = "if this is a copy, copy it again; otherwise `dumpview rescue {file} --like SIBLING \
+    -o OUT` rebuilds the footer after a sound file of the run, and `dumpview latest {dir}` finds one";
+const MEND_FOOTER: &str = "`dumpview rescue {file} -o OUT` saves the other arrays, and with `--like SIBLING` \
+    takes the element from a sound file of the run";
 
 crate::codes! {
     NEVER_CLOSED: Error "vlsv.never_closed",
         "The footer offset is still 0, so the writer stopped before it closed the file, or is \
          still at work. libvlsv and Vlasiator hang on such a file without a message.",
-        "if the job is still running, wait; otherwise `dumpview latest {dir}` finds the newest \
-         good checkpoint";
+        "if the job is still running, wait; otherwise `dumpview rescue {file} --like SIBLING -o OUT` \
+         rebuilds the footer after a sound file of the run, and `dumpview latest {dir}` finds one";
     TRUNCATED: Error "vlsv.truncated",
         "The file ends before its footer does, as after an interrupted copy or on a full disk. \
          It is a warning if only the final line end is missing.",
-        GO_BACK_OR_COPY;
+        REBUILD_FOOTER;
     ZEROED: Error "vlsv.zeroed",
         "Zero bytes stand where the rest of the file shows that there was data: the storage lost \
          them, or a rank never wrote them. Vlasiator restarts from zeroed distributions without \
          a message. It is a warning if the evidence is only boundary cells, a loss below 1% of \
          a cell's mass, or arrays that Vlasiator does not restart from.",
-        GO_BACK_OR_COPY;
+        SAVE_THE_REST;
     HEADER: Error "vlsv.header",
         "Byte 0 does not give the byte order that the file is written in. It is a warning if \
          only bytes 1-7, which no reader uses, are not zero.",
-        "in a copy of the file, set byte 0 to 0 for little-endian or 1 for big-endian, and bytes \
-         1-7 to 0";
+        "`dumpview rescue {file} -o OUT` writes a copy with the right header";
     FOOTER_OFFSET: Error "vlsv.footer_offset",
         "Bytes 8-15 do not point to the footer, but a footer was found elsewhere and is used. \
          libvlsv and Vlasiator hang on such a file or refuse it.",
-        "in a copy of the file, write the footer's true offset to bytes 8-15";
+        "`dumpview rescue {file} -o OUT` writes a copy that points to the footer";
     FOOTER_MISSING: Error "vlsv.footer_missing",
         "There is no footer where bytes 8-15 point, nor near the end of the file.",
-        GO_BACK_OR_COPY;
+        REBUILD_FOOTER;
     FOOTER_ELEMENT: Error "vlsv.footer_element",
         "Part of the footer is not an element with an offset and the four shape attributes. \
          A `\"` in an attribute value does this too, since libvlsv escapes nothing.",
@@ -45,10 +46,10 @@ crate::codes! {
         "change the attribute in a copy of the file if you need such a reader";
     FOOTER_TOO_LONG: Error "vlsv.footer_long_text",
         "A name or value in the footer has 1,024 bytes or more, which crashes libvlsv's reader.",
-        MEND_FOOTER;
+        "the footer is plain text: shorten it in a copy of the file";
     TRAILING: Warning "vlsv.trailing_bytes",
         "Something other than white space follows `</VLSV>`. analysator refuses such a file.",
-        "cut a copy of the file after `</VLSV>`";
+        "`dumpview rescue {file} -o OUT` writes a copy without those bytes";
     DATATYPE: Error "vlsv.datatype",
         "An array has a type, size or vector length that VLSV does not have. It is a warning for \
          the type `unknown`, whose bytes cannot be checked.",

@@ -8,6 +8,7 @@ use super::report::Report;
 use super::vlasiator::start::Start;
 use super::vlasiator::{FileKind, Vlasiator, restart};
 use super::{deep, tree};
+use crate::rescue::{Evidence, Refusal, Rescue};
 use crate::values::{AnyRules, Reader};
 use crate::{Array, ArrayId, ByteRange, Dims, Findings, Kind, Layout, Meaning, Node, Source};
 use crate::{Storage, Value};
@@ -126,5 +127,9 @@ impl Meaning for Arc<File> {
 
     fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules> {
         Box::new(deep::prepare(self, layout, findings))
+    }
+
+    fn rescue(&self, _: &Layout, evidence: Evidence) -> Result<Rescue, Refusal> {
+        super::rescue::plan(self, evidence)
     }
 }

@@ -11,6 +11,7 @@ mod file;
 mod naming;
 mod numbers;
 mod report;
+mod rescue;
 mod space;
 mod summary;
 mod tree;

@@ -76,6 +76,7 @@ impl ZeroFields {
                 .flat_map(|&at| arrays().map(move |array| array.block_bytes(at)))
                 .collect_vec();
             let finding = Finding::new(&codes::ZERO_FIELD, spots[0], message).at_spots(spots);
+            let finding = finding.losing("perhaps those values");
             findings.push(finding.hitting(arrays().map(|array| &array.path)));
         }
     }

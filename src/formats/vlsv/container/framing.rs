@@ -33,14 +33,14 @@ pub fn check(header: Option<&Header>, footer: Option<&Footer>, report: &mut Repo
         let message =
             format!("the file has {}, but its header alone takes 16", text::counted(size, "byte"));
         let finding = Finding::new(&TRUNCATED, ByteRange::new(size, HEADER.end), message);
-        return report.push_plain(finding.losing("everything"));
+        return report.push_plain(finding.losing("everything").hint(codes::GO_BACK));
     };
     match footer {
         Some(footer) if footer.range.start == 0 => {
             let message = "the footer was written at the start of the file instead of its end";
             let finding = Finding::new(&FOOTER_OFFSET, footer.range, message);
             let finding = finding.losing("the header, and the arrays under the footer");
-            report.push_plain(finding.hint(FOOTER_MISSING.remedy));
+            report.push_plain(finding.hint(codes::SAVE_THE_REST));
         }
         Some(footer) => {
             if footer.range.start == header.footer_offset() {
@@ -75,14 +75,11 @@ fn wrong_offset(header: &Header, footer: &Footer) -> Finding {
     let message = format!("{claim}, but the footer begins at byte {}", text::count(found));
     let is_all_wrong = header.bytes[..8] != u64::from(header.order_byte()).to_le_bytes();
     let finding = Finding::new(code, if is_all_wrong { HEADER } else { OFFSET_BYTES }, message);
-    if !footer.is_whole() {
-        return finding;
+    if footer.is_whole() {
+        finding.hint(FOOTER_OFFSET.remedy)
+    } else {
+        finding.hint(NEVER_CLOSED.remedy)
     }
-    finding.hint(format!(
-        "dumpview reads the file by that footer; for other readers, write {found} to bytes 8-15 \
-         of a copy, as a {} 64-bit number",
-        header.order_name()
-    ))
 }
 
 fn explain_absence(header: &Header, report: &mut Report) {
@@ -116,7 +113,8 @@ fn explain_absence(header: &Header, report: &mut Report) {
         let range = if offset < HEADER.end { OFFSET_BYTES } else { ByteRange::new(offset, size) };
         Finding::new(&FOOTER_MISSING, range, message)
     };
-    report.push_plain(finding.losing(NO_CONTENTS));
+    let finding = finding.losing(NO_CONTENTS);
+    report.push_plain(if size == HEADER.end { finding.hint(codes::GO_BACK) } else { finding });
 }
 
 /// The zeros around an offset at which there should be text.

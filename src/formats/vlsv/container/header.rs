@@ -38,6 +38,17 @@ impl Header {
         self.footer_offset() >= HEADER.end && opens_at(source, self.footer_offset())
     }
 
+    /// What it should be in a file whose footer is at this offset.
+    pub fn pointing_to(&self, footer: u64) -> [u8; 16] {
+        let mut bytes = [0; 16];
+        bytes[0] = self.order_byte();
+        bytes[8..].copy_from_slice(&match self.order {
+            ByteOrder::Big => footer.to_be_bytes(),
+            _ => footer.to_le_bytes(),
+        });
+        bytes
+    }
+
     /// What byte 0 should be.
     pub fn order_byte(&self) -> u8 {
         (self.order == ByteOrder::Big).into()

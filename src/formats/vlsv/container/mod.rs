@@ -18,7 +18,7 @@ use header::{HEADER, Header};
 use super::codes::{DUPLICATE, FOOTER_ELEMENT, GAP};
 use super::numbers::Numbers;
 use super::report::Report;
-use crate::{ArrayId, ByteRange, Finding, Severity, Source, Value, text};
+use crate::{ArrayId, ByteRange, Finding, Severity, Source, Value, rescue, text};
 
 /// How much is read to see whether arrays of one name hold the same.
 const COMPARED_BYTES: u64 = 4 << 20;
@@ -83,7 +83,10 @@ impl Container {
             self.by_path.insert(entry.path.clone(), self.entries.len());
             self.entries.push(entry);
         }
-        self.is_whole = footer.is_whole() && self.entries.len() == footer.elements.len();
+        let mark = footer.elements.iter().find_map(|element| element.attribute(rescue::MARK));
+        self.faults.extend(mark.map(|mark| rescue::marked(mark.range, &mark.value)));
+        self.is_whole =
+            footer.is_whole() && self.entries.len() == footer.elements.len() && mark.is_none();
         self.faults.extend(placement::settle(&mut self.entries, self.data, self.is_whole));
     }
 

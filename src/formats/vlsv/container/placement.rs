@@ -82,14 +82,13 @@ fn move_home(entries: &mut [Entry], suspects: &[usize], data: ByteRange) -> Opti
     });
     let (id, home) = homes.exactly_one().ok()?;
     let entry = &mut entries[id];
-    let (stated, found) = (text::count(entry.offset), home.start);
+    let stated = text::count(entry.offset);
     entry.offset = home.start;
     let fault = format!("is said to begin at byte {stated}, but only {home} are free for it");
     let finding = entry.finding(&MISPLACED, entry.element.range, &fault);
-    Some(finding.hint(format!(
-        "dumpview reads it from the free bytes; for other readers, change this element's offset \
-         to {found} in a copy of the file"
-    )))
+    Some(finding.hint(
+        "dumpview reads it from the free bytes; `dumpview rescue {file} -o OUT` corrects the offset for other readers",
+    ))
 }
 
 fn give_up(entries: &mut [Entry], clash: &[usize]) -> Finding {

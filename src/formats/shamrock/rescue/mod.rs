@@ -1,0 +1,168 @@
+//! What can be saved of a dump: the intact patches as they are, and the others as empty ones.
+
+mod assemble;
+mod walk;
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use super::dump::Dump;
+use super::json::Json;
+use super::losses::{name_all, with_zeros_before};
+use super::patch_list::PatchList;
+use super::payload::{Payload, State};
+use super::{codes, frame};
+use crate::rescue::{Account, Evidence, Loss, Method, Places, Refusal, Rescue};
+use crate::{ByteRange, text};
+use assemble::{Assembly, Content};
+
+pub fn plan(dump: &Dump, evidence: Evidence) -> Result<Rescue, Refusal> {
+    if evidence.sibling.is_some() {
+        return Err(Refusal::Sibling("a Shamrock dump is rescued by its own headers".into()));
+    }
+    let header = |at: usize| Json::read(&dump.source, dump.headers.get(at)?.text);
+    let metadata = header(1).filter(|json| json.members().is_ok() && !dump.fields.0.is_empty());
+    let (Some(user), Some(metadata), Some(list)) = (header(0), metadata, &dump.list) else {
+        return Err(Refusal::Hopeless(format!(
+            "its {}, which alone says what the patches are, is lost or broken",
+            frame::NAMES[1]
+        )));
+    };
+    let has = |code| evidence.faults().any(|fault| fault.code == code);
+    let mut account = Account::default();
+    // Exchanged ids show in the order of the table, and in where the objects lie.
+    let is_walked = !has_usable_table(dump, list)
+        || !dump.disordered_ids.is_empty() && has(&codes::OUTSIDE_PATCH);
+    let (payloads, start) = match is_walked {
+        true => walked(dump, list, &mut account)?,
+        false => (dump.payloads.iter().cloned().sorted_by_key(|it| it.entry).collect(), None),
+    };
+
+    // What was found by a table that is wrong says nothing; the result is checked in its turn.
+    let mut damage = if is_walked { Vec::new() } else { evidence.damaged_places() };
+    let unwritten = dump.payloads.iter().filter(|payload| payload.is_lost() && !is_walked);
+    damage.extend(unwritten.map(|payload| with_zeros_before(dump, payload.bytes)));
+    let damage = Places::from(damage);
+    // The count of a patch that the walk missed is only its load.
+    let is_empty = |payload: &Payload| {
+        payload.objects == 0 && dump.fields.objects_in(payload.bytes.len()).is_some()
+    };
+    let (kept, lost): (Vec<&Payload>, Vec<_>) =
+        payloads.iter().partition(|payload| is_empty(payload) || is_intact(dump, payload, &damage));
+    let objects = kept.iter().map(|payload| payload.objects).sum();
+    if objects == 0 && !lost.is_empty() {
+        return Err(Refusal::Hopeless(format!("no patch with {}s is intact", dump.object_noun())));
+    }
+    let patches = text::counted(kept.len(), "patch");
+    account.restored.push(format!("{patches} with {}, byte for byte", dump.counted(objects)));
+    if !lost.is_empty() {
+        account.lost.insert(0, loss(dump, &lost, is_walked));
+    }
+    tell_of_repairs(dump, list, &kept, has(&codes::HEADER_LENGTH) && !is_walked, &mut account);
+
+    let is_sound = account.restored.len() == 1 && account.inferred.is_empty() && lost.is_empty();
+    let lost: HashSet<u64> = lost.iter().map(|payload| payload.id).collect();
+    let content = |payload: &Payload| match payload.state {
+        _ if lost.contains(&payload.id) => Content::Emptied,
+        _ if has_sound_prefix(dump, payload) => Content::Whole(payload.bytes),
+        _ => Content::Data(payload.objects, data_of(dump, payload)),
+    };
+    let assembly =
+        Assembly::new(dump, user, metadata, payloads.iter().map(|it| (it.id, content(it))), start);
+    let whole = is_sound.then(|| dump.source.range());
+    Ok(Rescue {
+        account,
+        method: Method::Splice(Box::new(move |mark| assembly.splice(whole, mark))),
+    })
+}
+
+/// Whether it has one entry for each live patch, and they keep clear of each other.
+fn has_usable_table(dump: &Dump, list: &PatchList) -> bool {
+    let stored = dump.payloads.iter().map(|payload| payload.id).sorted_unstable();
+    stored.eq(list.live().map(|patch| patch.id).sorted_unstable())
+        && !dump.payloads.iter().tuple_windows().any(|(a, b)| a.bytes.overlaps(b.bytes))
+}
+
+/// The payloads, and where the first that was found begins.
+fn walked(
+    dump: &Dump,
+    list: &PatchList,
+    account: &mut Account,
+) -> Result<(Vec<Payload>, Option<u64>), Refusal> {
+    let Some(sim_box) = &dump.sim_box else {
+        return Err(Refusal::Hopeless("its offset table and its box are both broken".into()));
+    };
+    let patches = list.live().sorted_by_key(|patch| (patch.owner(), patch.id)).collect_vec();
+    let walk = walk::walk(dump, &patches, sim_box);
+    account.inferred.push(format!(
+        "the offset table, by walking the payloads and giving each to the patch that its {}s lie in",
+        dump.object_noun()
+    ));
+    account.lost.extend(walk.strays.iter().map(|bytes| Loss {
+        what: format!("the payload in {bytes}, which belongs to no listed patch"),
+        ..Loss::default()
+    }));
+    Ok((walk.payloads, walk.start))
+}
+
+fn data_of(dump: &Dump, payload: &Payload) -> ByteRange {
+    ByteRange::new(payload.bytes.start.saturating_add(dump.fields.prefix_size()), payload.bytes.end)
+}
+
+fn has_sound_prefix(dump: &Dump, payload: &Payload) -> bool {
+    let fits = matches!(payload.state, State::Sound | State::WrongOffset | State::WrongBytecount);
+    fits && dump.source.holds(payload.bytes)
+}
+
+fn is_intact(dump: &Dump, payload: &Payload, damage: &Places) -> bool {
+    let data = data_of(dump, payload);
+    // Zeros that have taken the last count need not have stopped there.
+    let zeros_reach_data =
+        || dump.source.array(data.start - 8).is_ok_and(|bytes: [u8; 9]| bytes == [0; 9]);
+    dump.source.holds(payload.bytes)
+        && !payload.is_lost()
+        && !damage.overlaps(data)
+        && (has_sound_prefix(dump, payload) || !zeros_reach_data())
+}
+
+fn loss(dump: &Dump, lost: &[&Payload], is_by_load: bool) -> Loss {
+    let objects =
+        dump.counted(lost.iter().map(|payload| payload.objects).fold(0, u64::saturating_add));
+    let about = if is_by_load { "about " } else { "" };
+    Loss {
+        what: format!("{} ({about}{objects}), now empty", name_all(lost.iter().copied())),
+        arrays: dump.fields.0.iter().map(|field| format!("/{}", field.name)).collect(),
+        boxes: Vec::new(),
+    }
+}
+
+fn tell_of_repairs(
+    dump: &Dump,
+    list: &PatchList,
+    kept: &[&Payload],
+    has_wrong_length: bool,
+    account: &mut Account,
+) {
+    let named = |is_meant: &dyn Fn(&Payload) -> bool| {
+        let payloads = kept.iter().copied().filter(|payload| is_meant(payload)).collect_vec();
+        (!payloads.is_empty()).then(|| name_all(payloads))
+    };
+    if has_wrong_length {
+        account.restored.push("the lengths of the headers, from their JSON".into());
+    }
+    if let Some(patches) =
+        named(&|it| matches!(it.state, State::WrongOffset | State::WrongBytecount))
+    {
+        account.restored.push(format!("the offset table for {patches}, from the payloads"));
+    }
+    if let Some(patches) = named(&|payload| !has_sound_prefix(dump, payload)) {
+        account
+            .inferred
+            .push(format!("the object counts of {patches}, from the sizes in the offset table"));
+    }
+    if let dead @ 1.. = list.patches.len() - list.live().count() {
+        let dead = text::counted(dead, "dead patch");
+        account.restored.push(format!("the patch list, without {dead} that held no data"));
+    }
+}

@@ -1,0 +1,160 @@
+//! What `rescue` does for every format: outputs, the account, the mark, seals.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value as Json;
+
+use crate::dumpview;
+use crate::support::{BINARY, Checked, Run, Scratch, read, sample};
+use crate::writers::shamrock::Parts;
+
+/// A rescue of some bytes, whose dry run gave the same account.
+pub struct Rescued {
+    pub account: Json,
+    pub output: PathBuf,
+    _scratch: Scratch,
+}
+
+impl Rescued {
+    #[track_caller]
+    pub fn of(name: &str, bytes: &[u8], like: Option<&Path>, code: i32) -> Self {
+        let scratch = Scratch::new();
+        let (input, output) = (scratch.write(name, bytes), scratch.path(format!("new-{name}")));
+        let run = |flag: &str| {
+            let mut command = crate::support::command();
+            command.args(["rescue", "--json", flag]).arg(&input).arg("-o").arg(&output);
+            command.args(like.iter().flat_map(|sibling| [Path::new("--like"), sibling]));
+            Run::of(&mut command).exits(code).object()
+        };
+        let mut planned = run("--dry-run");
+        assert!(planned["output"].is_null() && !output.exists());
+        let account = run("--force");
+        planned["output"] = output.to_str().into();
+        assert_eq!(planned, account);
+        assert_eq!(read(&input), bytes);
+        assert_eq!(account["marked"], code == 1);
+        Checked::deep(&output).is(account["output_verdict"].as_str().unwrap());
+        Rescued { account, output, _scratch: scratch }
+    }
+
+    /// Asserts that the mark is all that is wrong with the result, and returns the lost entries.
+    #[track_caller]
+    pub fn losses(&self) -> Vec<&str> {
+        assert_eq!(self.account["fit_for"], "analysis");
+        for checked in [Checked::quick(&self.output), Checked::deep(&self.output)] {
+            assert_eq!(checked.is("suspect").alarms(), ["rescue.lossy"], "{:#}", self.account);
+        }
+        let lost = self.account["lost"].as_array().unwrap();
+        lost.iter().map(|loss| loss["what"].as_str().unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn is(&self, original: &[u8]) {
+        assert!(read(&self.output) == original, "it is not the original: {:#}", self.account);
+    }
+}
+
+fn cut_dump() -> Vec<u8> {
+    let mut bytes = read(&sample("sedov/sedov_0000003.sham"));
+    bytes.truncate(bytes.len() - 100);
+    bytes
+}
+
+fn unclosed_restart() -> Vec<u8> {
+    let mut bytes = read(&sample("recover.2.vlsv"));
+    bytes[8..16].fill(0);
+    bytes
+}
+
+#[test]
+fn the_account_says_plainly_what_the_result_is_fit_for() {
+    let scratch = Scratch::new();
+    scratch.write("cut.sham", cut_dump());
+    scratch.write("open.vlsv", unclosed_restart());
+    let account = |arguments: &[&str], code| {
+        let mut command = crate::support::command();
+        Run::of(command.current_dir(scratch.dir()).arg("rescue").args(arguments)).exits(code).stdout
+    };
+    insta::assert_snapshot!(
+        [
+            account(&["cut.sham", "--dry-run"], 1),
+            account(&["cut.sham", "-o", "saved.sham"], 1),
+            account(&["open.vlsv", "-o", "closed.vlsv"], 0),
+        ]
+        .join("\n")
+    );
+    for name in ["cut.sham", "open.vlsv"] {
+        dumpview!("check", scratch.path(name)).exits(1).prints("`dumpview rescue ");
+    }
+}
+
+#[test]
+fn a_sound_file_comes_out_as_it_is() {
+    for name in ["sph_disc_sinks.sham", "amr_sod.sham", "recover.1.vlsv"] {
+        let bytes = read(&sample(name));
+        let rescued = Rescued::of(name, &bytes, None, 0);
+        rescued.is(&bytes);
+        assert_eq!(rescued.account["fit_for"], "restart");
+    }
+    let bulk = read(&sample("bulk.0000000.vlsv"));
+    assert_eq!(Rescued::of("bulk.vlsv", &bulk, None, 0).account["fit_for"], "analysis");
+}
+
+#[test]
+fn latest_never_offers_a_result_with_losses_and_no_rescue_takes_its_mark_off() {
+    let scratch = Scratch::new();
+    let older = scratch.write("run/d_2.sham", read(&sample("sedov/sedov_0000002.sham")));
+    let (cut, saved) = (scratch.write("cut.sham", cut_dump()), scratch.path("run/d_3.sham"));
+    dumpview!("rescue", cut, "-o", saved).exits(1);
+    let run =
+        dumpview!("latest", "--allow-suspect", "--ignore", "rescue.lossy", scratch.path("run"));
+    assert_eq!(run.exits(0).tells("for analysis only").stdout.trim_end(), older.to_str().unwrap());
+    dumpview!("latest", "--allow-suspect", "--quick", saved).exits(1);
+
+    let again = Rescued::of("again.sham", &read(&saved), None, 1);
+    assert!(again.losses().is_empty());
+    assert_eq!(Parts::of(&read(&again.output)).payloads, Parts::of(&read(&saved)).payloads);
+}
+
+#[test]
+fn a_seal_proves_a_restoration_or_casts_doubt_on_it() {
+    let scratch = Scratch::new();
+    let (path, output) =
+        (scratch.write("r.vlsv", read(&sample("recover.2.vlsv"))), scratch.path("new.vlsv"));
+    dumpview!("seal", path).exits(0);
+    let mut bytes = unclosed_restart();
+    scratch.write("r.vlsv", &bytes);
+    dumpview!("rescue", path, "--dry-run").exits(0).prints("as the input's seal proves");
+    // The last digit of a pressure, which no rule can miss.
+    bytes[5072] ^= 1;
+    scratch.write("r.vlsv", &bytes);
+    dumpview!("rescue", path, "-o", output).exits(1).prints("in doubt").prints("seal.mismatch");
+    assert_eq!(Checked::deep(&output).is("suspect").alarms(), ["rescue.lossy"]);
+}
+
+#[test]
+fn no_input_is_replaced_and_a_failure_leaves_nothing_behind() {
+    let scratch = Scratch::new();
+    let input = scratch.write("open.vlsv", unclosed_restart());
+    let sibling = scratch.write("sibling.vlsv", read(&sample("recover.0.vlsv")));
+    let (old, link) = (scratch.write("old.vlsv", "old"), scratch.path("link.vlsv"));
+    std::fs::hard_link(&input, &link).unwrap();
+    for output in [&input, &link, &sibling] {
+        dumpview!("rescue", input, "--like", sibling, "--force", "-o", output)
+            .exits(2)
+            .tells("also an input");
+    }
+    dumpview!("rescue", input, "-o", old).exits(2).tells("--force replaces it");
+    dumpview!("rescue", input).exits(2).tells("--output");
+    dumpview!("rescue", scratch.write("empty.sham", ""), "--force", "-o", old)
+        .exits(1)
+        .tells("nothing was written");
+
+    let full_disk = r#"trap '' XFSZ; ulimit -f 20; exec "$0" rescue "$1" --force -o "$2""#;
+    let mut shell = std::process::Command::new("sh");
+    Run::of(shell.args(["-c", full_disk, BINARY]).args([&input, &old]))
+        .exits(2)
+        .tells("old.vlsv: cannot write it");
+    assert_eq!((read(&old), read(&input)), (b"old".into(), unclosed_restart()));
+    assert_eq!(scratch.dir().read_dir().unwrap().count(), 5);
+}
