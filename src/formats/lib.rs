@@ -13,6 +13,7 @@ mod source;
 pub mod text;
 pub mod values;
 mod vlsv;
+mod zeros;
 
 pub use model::*;
 pub use registry::{FORMATS, Format, Likeness, format_named, recognise};

@@ -6,13 +6,14 @@ mod splice;
 
 use std::borrow::Cow;
 use std::fs::{File, Metadata};
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
+use crate::zeros::ZeroFinder;
 use crate::{ByteRange, text};
 use mapping::Mapping;
 use pages::PageCache;
@@ -222,22 +223,14 @@ impl Source {
         Stream { source: self, left: range.clipped_to(self.size) }
     }
 
-    /// The zeros from `offset` on, followed for at most 16 MiB.
+    /// The zeros from `offset` on, followed for about 16 MiB at most.
     pub fn zeros_from(&self, offset: u64) -> ByteRange {
-        let bytes = self.stream(ByteRange::at(offset, ZEROS_FOLLOWED));
-        let zeros = BufReader::new(bytes).bytes().take_while(|byte| matches!(byte, Ok(0)));
-        ByteRange::at(offset, zeros.count() as u64)
+        ZeroFinder::new(self, ZEROS_FOLLOWED).after(offset)
     }
 
-    /// The zeros that end at `offset`, followed back for at most 16 MiB.
+    /// The zeros that end at `offset`, followed back for about 16 MiB at most.
     pub fn zeros_before(&self, offset: u64) -> ByteRange {
-        const STEP: u64 = 16 << 10;
-        let bytes = (0..ZEROS_FOLLOWED.min(offset)).step_by(STEP as usize).map_while(|step| {
-            let end = offset - step;
-            self.read_vec(ByteRange::new(end.saturating_sub(STEP), end)).ok()
-        });
-        let zeros = bytes.flat_map(|bytes| bytes.into_iter().rev()).take_while(|&byte| byte == 0);
-        ByteRange::new(offset - zeros.count() as u64, offset)
+        ZeroFinder::new(self, ZEROS_FOLLOWED).before(offset)
     }
 
     /// The run of zeros that the byte at `offset` is part of.

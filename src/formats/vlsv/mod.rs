@@ -16,7 +16,6 @@ mod space;
 mod summary;
 mod tree;
 mod vlasiator;
-mod zeros;
 
 use std::sync::Arc;
 

@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::codes::ZEROED;
 use super::numbers::Numbers;
-use super::zeros::ZeroFinder;
+use crate::zeros::ZeroFinder;
 use crate::{Array, ByteRange, Code, Finding, Findings, Severity, Source, text};
 
 /// Fewer zeros than this are a wrong value, not a lost stretch.
