@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ByteRange, Dims, Finding, Layout, Severity, Splice};
+use crate::{ByteRange, Dims, Finding, Layout, Severity, Splice, joined};
 
 crate::codes! {
     LOSSY: Warning "rescue.lossy",
@@ -60,7 +60,7 @@ pub(crate) struct Places(Vec<ByteRange>);
 impl From<Vec<ByteRange>> for Places {
     fn from(mut ranges: Vec<ByteRange>) -> Self {
         ranges.retain(|range| !range.is_empty());
-        Places(ByteRange::joined(ranges))
+        Places(joined(ranges))
     }
 }
 

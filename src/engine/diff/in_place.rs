@@ -1,7 +1,7 @@
 //! Comparing arrays index by index.
 
 use dumpview_formats::values::{Reader, Slab};
-use dumpview_formats::{ByteRange, Dims, ravel, unravel, volume};
+use dumpview_formats::{ByteRange, Dims, batches, ravel, unravel, volume};
 
 use super::crew::{Crew, Hand};
 use super::stored::plain_offset;
@@ -88,14 +88,10 @@ impl Job<'_> {
             pair.layouts[side].source.holds(bytes).then_some(offset)
         };
         let Some(offsets) = plain(0).zip(plain(1)).map(<[u64; 2]>::from) else { return false };
-        let step = (STEP_BYTES / pair.element_size()).max(1);
-        for first in (0..count).step_by(step as usize) {
-            let range = |side: usize| {
-                ByteRange::at(
-                    offsets[side] + first * sizes[side],
-                    step.min(count - first) * sizes[side],
-                )
-            };
+        for batch in batches(0..count, STEP_BYTES / pair.element_size()) {
+            let (first, len) = (batch.start, batch.end - batch.start);
+            let range =
+                |side: usize| ByteRange::at(offsets[side] + first * sizes[side], len * sizes[side]);
             if let Some(a) = read_aligned(&pair.layouts[0].source, range(0), buffer_a)
                 && let Some(b) = read_aligned(&pair.layouts[1].source, range(1), buffer_b)
             {

@@ -1,7 +1,6 @@
 //! The places of all findings, arranged to answer "how bad is it here?" quickly.
 
-use dumpview_formats::{Array, ByteRange, Finding, Severity};
-use itertools::Itertools;
+use dumpview_formats::{Array, ByteRange, Finding, Severity, joined};
 
 /// The state of a block, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,11 +54,7 @@ impl Damage {
     pub fn new(findings: &[Finding], file_size: u64) -> Self {
         let ranges = SEVERITIES.map(|severity| {
             let chosen = findings.iter().filter(|finding| finding.severity == severity);
-            let places = chosen.flat_map(Self::places_of);
-            let join = |a: ByteRange, b: ByteRange| {
-                if b.start <= a.end { Ok(a.hull(b)) } else { Err((a, b)) }
-            };
-            places.sorted().coalesce(join).collect()
+            joined(chosen.flat_map(Self::places_of))
         });
         Damage { file_size, ranges }
     }

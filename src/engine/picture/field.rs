@@ -3,11 +3,10 @@
 
 use dumpview_formats::values::Reader;
 use dumpview_formats::{
-    Array, ArrayId, Bounds, Dims, Layout, Point, Space, Spread, ravel, unravel, volume,
+    Array, ArrayId, Bounds, Dims, Layout, Point, Space, Spread, batches, ravel, unravel, volume,
 };
 use itertools::Itertools;
 
-use super::raster::batches;
 use super::{Heat, Pixel, Viewpoint, Window};
 use crate::scan::Control;
 

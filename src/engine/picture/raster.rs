@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dumpview_formats::{Bounds, Cell, Layout, Space};
+use dumpview_formats::{Bounds, Cell, Layout, Space, batches};
 
 use super::{Atlas, Health, Window};
 use crate::scan::Control;
@@ -87,11 +87,4 @@ impl Window {
             }
         }
     }
-}
-
-/// A range in pieces of at most `size`.
-pub(super) fn batches(all: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
-    let end = all.end;
-    all.step_by(size.max(1) as usize)
-        .map(move |first| first..first.saturating_add(size.max(1)).min(end))
 }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::codec::Filter;
 use crate::{
-    Block, ByteRange, Chunks, ElementType, Part, Partition, Severity, Source, Storage, text,
+    Block, ByteRange, Chunks, ElementType, Part, Partition, Severity, Source, Storage, joined, text,
 };
 
 /// The position of an array in [`crate::Layout::arrays`].
@@ -96,14 +96,11 @@ impl Array {
             Storage::Chunked(chunks) => {
                 let stored =
                     chunks.stored.iter().map(|chunk| chunk.number..chunk.number.saturating_add(1));
-                let known =
-                    stored.chain(chunks.lost.iter().cloned()).sorted_by_key(|run| run.start);
-                let runs = known.coalesce(|a, b| {
-                    if b.start <= a.end { Ok(a.start..a.end.max(b.end)) } else { Err((a, b)) }
-                });
-                runs.fold(self.elements(), |left, run| {
-                    left.saturating_sub(chunks.elements_in(&self.shape, run))
-                })
+                joined(stored.chain(chunks.lost.iter().cloned()))
+                    .into_iter()
+                    .fold(self.elements(), |left, run| {
+                        left.saturating_sub(chunks.elements_in(&self.shape, run))
+                    })
             }
             _ => 0,
         }

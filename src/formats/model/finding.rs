@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::ByteRange;
+use crate::{ByteRange, joined};
 
 /// How bad a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -137,7 +137,7 @@ impl Finding {
 
     /// Adds a place that is concerned too, and the arrays there.
     pub fn widen(&mut self, place: ByteRange, paths: Vec<String>) {
-        self.spots = ByteRange::joined(self.places().iter().copied().chain([place]));
+        self.spots = joined(self.places().iter().copied().chain([place]));
         self.range = self.range.hull(place);
         self.arrays = std::mem::take(&mut self.arrays).into_iter().chain(paths).unique().collect();
     }

@@ -65,12 +65,6 @@ impl ByteRange {
         Self::new(self.start.min(other.start), self.end.max(other.end))
     }
 
-    /// The ranges in file order, those that touch made one.
-    pub fn joined(ranges: impl IntoIterator<Item = Self>) -> Vec<Self> {
-        let join = |a: Self, b: Self| if b.start <= a.end { Ok(a.hull(b)) } else { Err((a, b)) };
-        ranges.into_iter().sorted_unstable().coalesce(join).collect()
-    }
-
     /// The part that lies within a file of this size.
     pub fn clipped_to(self, size: u64) -> Self {
         Self::new(self.start.min(size), self.end.min(size))
@@ -95,4 +89,33 @@ impl fmt::Display for ByteRange {
             _ => write!(f, "bytes {}-{}", text::count(self.start), text::count(self.end - 1)),
         }
     }
+}
+
+impl From<Range<u64>> for ByteRange {
+    fn from(range: Range<u64>) -> Self {
+        ByteRange::new(range.start, range.end)
+    }
+}
+
+impl From<ByteRange> for Range<u64> {
+    fn from(range: ByteRange) -> Self {
+        range.start..range.end
+    }
+}
+
+/// The same positions as ascending ranges that neither overlap nor touch.
+pub fn joined<R: From<Range<u64>> + Into<Range<u64>>>(
+    ranges: impl IntoIterator<Item = R>,
+) -> Vec<R> {
+    let ascending = ranges.into_iter().map(R::into).sorted_unstable_by_key(|range| range.start);
+    let join = |a: Range<u64>, b: Range<u64>| {
+        if b.start <= a.end { Ok(a.start..a.end.max(b.end)) } else { Err((a, b)) }
+    };
+    ascending.coalesce(join).map(R::from).collect()
+}
+
+/// A range in consecutive pieces of at most `size`.
+pub fn batches(Range { start, end }: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
+    let size = size.max(1);
+    (start..end).step_by(size as usize).map(move |first| first..end.min(first.saturating_add(size)))
 }

@@ -84,8 +84,8 @@ impl Numbers {
 }
 
 /// The range in pieces that are each worth one read.
-pub fn batches(Range { start, end }: Range<u64>) -> impl Iterator<Item = Range<u64>> {
-    (start..end).step_by(BATCH as usize).map(move |first| first..end.min(first + BATCH))
+pub fn batches(positions: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    crate::batches(positions, BATCH)
 }
 
 /// Reads a table at positions that mostly increase, a batch at a time.

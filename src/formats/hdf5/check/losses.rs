@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::hdf5::catalog::{Catalog, ObjectId, ObjectKind};
 use crate::hdf5::fault::{Damage, Loss, Owner};
-use crate::{Array, ArrayId, ByteRange, Dims, Finding, slice_text, text, unravel, volume};
+use crate::{Array, ArrayId, ByteRange, Dims, Finding, joined, slice_text, text, unravel, volume};
 
 const SHOWN_OBJECTS: usize = 8;
 const SHOWN_BOXES: usize = 4;
@@ -139,15 +139,8 @@ impl<'a> Losses<'a> {
     }
 }
 
-fn joined(ranges: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {
-    let join = |a: Range<u64>, b: Range<u64>| {
-        if b.start <= a.end { Ok(a.start..a.end.max(b.end)) } else { Err((a, b)) }
-    };
-    ranges.coalesce(join).collect()
-}
-
 fn describe_parts(array: &Array, parts: &[Range<u64>]) -> String {
-    let parts = joined(parts.iter().cloned().sorted_by_key(|part| part.start));
+    let parts = joined(parts.iter().cloned());
     let (grid, noun) = match array.chunks() {
         Some(chunks) => (chunks.grid(&array.shape), "chunk"),
         None => (array.shape.clone(), "element"),
