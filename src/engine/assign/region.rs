@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use dumpview_formats::{Dims, slice_text, unravel, volume};
+use dumpview_formats::{Dims, boxes_of, slice_text, volume};
 use serde::{Deserialize, Serialize};
 
 /// A box. Along an axis that it does not have, it counts as reaching from 0 to 1.
@@ -45,18 +45,13 @@ impl Region {
     }
 
     /// The fewest boxes that hold a run of its elements, which are numbered row-major.
-    pub(super) fn boxes_of(&self, mut run: Range<u64>) -> impl Iterator<Item = Region> {
-        std::iter::from_fn(move || {
-            let mut room = Some(run.end - run.start).filter(|left| *left > 0)?;
-            let mut start = unravel(run.start, &self.extent);
-            let mut extent = Dims::from_elem(1, start.len());
-            for (axis, &whole) in self.extent.iter().enumerate().rev() {
-                extent[axis] = room.min(whole - start[axis]);
-                room = if extent[axis] == whole { room / whole } else { 1 };
-                start[axis] = start[axis].saturating_add(self.start[axis]);
-            }
-            run.start += volume(&extent);
-            Some(Region { start, extent })
+    pub(super) fn boxes_of(&self, run: Range<u64>) -> impl Iterator<Item = Region> {
+        boxes_of(&self.extent, run).map(|(mut start, extent)| {
+            start
+                .iter_mut()
+                .zip(&self.start)
+                .for_each(|(at, first)| *at = at.saturating_add(*first));
+            Region { start, extent }
         })
     }
 }

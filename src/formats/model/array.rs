@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -32,6 +34,28 @@ pub fn unravel(mut position: u64, shape: &[u64]) -> Dims {
         position /= extent.max(1);
     }
     index
+}
+
+/// The start and extent of the largest box that holds up to `most` consecutive elements of a
+/// shape, from row-major position `first` on. It holds at least one.
+pub fn leading_box(shape: &[u64], first: u64, most: u64) -> (Dims, Dims) {
+    let start = unravel(first, shape);
+    let (mut extent, mut room) = (Dims::from_elem(1, shape.len()), most);
+    for (axis, &whole) in shape.iter().enumerate().rev() {
+        extent[axis] = room.min(whole.saturating_sub(start[axis])).max(1);
+        room = if extent[axis] == whole { room / whole } else { 1 };
+    }
+    (start, extent)
+}
+
+/// The fewest boxes that make up a row-major run within a shape, each as its start and extent.
+pub fn boxes_of(shape: &[u64], mut run: Range<u64>) -> impl Iterator<Item = (Dims, Dims)> {
+    std::iter::from_fn(move || {
+        let left = run.end.checked_sub(run.start).filter(|&left| left > 0)?;
+        let (start, extent) = leading_box(shape, run.start, left);
+        run.start += volume(&extent);
+        Some((start, extent))
+    })
 }
 
 /// A box in NumPy's notation: `[0:10, 20:30]`.

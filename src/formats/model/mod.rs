@@ -17,7 +17,9 @@ mod summary;
 mod value;
 
 pub use arrangement::{Arrangement, BoxedGrid, RowKey, RowSet};
-pub use array::{Array, ArrayId, Dims, NonFinite, ravel, slice_text, unravel, volume};
+pub use array::{
+    Array, ArrayId, Dims, NonFinite, boxes_of, leading_box, ravel, slice_text, unravel, volume,
+};
 pub use byte_map::{ByteMap, Owner, Span};
 pub use element::{Composite, ElementType, Member};
 pub use finding::{Code, Finding, Findings, Severity};

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::{Scalar, Scratch, Values};
 use crate::codec::Decoder;
 use crate::{Array, ArrayId, Block, Chunks, Dims, ElementType, Source, Storage};
-use crate::{ravel, unravel, volume, with_values};
+use crate::{leading_box, ravel, unravel, volume, with_values};
 
 const CACHE_BYTES: usize = 32 << 20;
 const CACHE_BLOCKS: usize = 256;
@@ -142,12 +142,7 @@ impl<'a> Reader<'a> {
         first: u64,
         most: u64,
     ) -> (Slab, u64) {
-        let mut corner = unravel(first, extent);
-        let (mut reach, mut room) = (Dims::from_elem(1, extent.len()), most);
-        for axis in (0..extent.len()).rev() {
-            reach[axis] = room.min(extent[axis] - corner[axis]);
-            room = if reach[axis] == extent[axis] { room / extent[axis] } else { 1 };
-        }
+        let (mut corner, reach) = leading_box(extent, first, most);
         corner.iter_mut().zip(start).for_each(|(at, start)| *at += start);
         (self.read_box(id, &corner, &reach), volume(&reach))
     }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::hdf5::catalog::{Catalog, ObjectId, ObjectKind};
 use crate::hdf5::fault::{Damage, Loss, Owner};
-use crate::{Array, ArrayId, ByteRange, Dims, Finding, joined, slice_text, text, unravel, volume};
+use crate::{Array, ArrayId, ByteRange, Dims, Finding, boxes_of, joined, slice_text, text, volume};
 
 const SHOWN_OBJECTS: usize = 8;
 const SHOWN_BOXES: usize = 4;
@@ -160,7 +160,7 @@ fn describe_parts(array: &Array, parts: &[Range<u64>]) -> String {
 fn index_ranges(shape: &[u64], unit: &[u64], runs: &[Range<u64>]) -> String {
     let grid: Dims = shape.iter().zip(unit).map(|(all, one)| all.div_ceil(*one)).collect();
     let slices =
-        runs.iter().flat_map(|run| boxes(&grid, run.clone())).map(|(mut start, mut extent)| {
+        runs.iter().flat_map(|run| boxes_of(&grid, run.clone())).map(|(mut start, mut extent)| {
             for axis in 0..shape.len() {
                 start[axis] = start[axis].saturating_mul(unit[axis]);
                 extent[axis] = extent[axis]
@@ -170,23 +170,6 @@ fn index_ranges(shape: &[u64], unit: &[u64], runs: &[Range<u64>]) -> String {
             slice_text(&start, &extent)
         });
     text::some_of(slices, SHOWN_BOXES)
-}
-
-/// The fewest boxes that make up a row-major run of cells, each as its start and extent.
-fn boxes(grid: &[u64], mut run: Range<u64>) -> impl Iterator<Item = (Dims, Dims)> {
-    std::iter::from_fn(move || {
-        let left = run.end.checked_sub(run.start).filter(|&left| left > 0)?;
-        let (start, mut extent) = (unravel(run.start, grid), Dims::from_elem(1, grid.len()));
-        for axis in (0..grid.len()).rev() {
-            extent[axis] =
-                (left / volume(&extent)).min(grid[axis].saturating_sub(start[axis])).max(1);
-            if extent[axis] < grid[axis] {
-                break;
-            }
-        }
-        run.start += volume(&extent);
-        Some((start, extent))
-    })
 }
 
 #[cfg(test)]
