@@ -65,8 +65,6 @@ pub(crate) fn take_stats(scan: &Scan, totals: &mut Totals, layout: &Layout) -> V
 
 fn unwritten_stats(array: &Array) -> Stats {
     let Some(number) = array.element.number() else { return Stats::default() };
-    let mut fill = array.fill.clone();
-    fill.resize(number.size.into(), 0);
-    Stats::of(Values::of(number, &fill, &mut Scratch::default()))
+    Stats::of(Values::of(number, &array.filled(1), &mut Scratch::default()))
         .repeated(array.unwritten_elements())
 }

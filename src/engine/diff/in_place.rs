@@ -1,7 +1,7 @@
 //! Comparing arrays index by index.
 
-use dumpview_formats::values::{Reader, Slab};
-use dumpview_formats::{ByteRange, Dims, batches, ravel, unravel, volume};
+use dumpview_formats::values::Reader;
+use dumpview_formats::{ByteRange, Dims, batches, unravel, volume};
 
 use super::crew::{Crew, Hand};
 use super::stored::plain_offset;
@@ -59,10 +59,7 @@ fn compare_fills(pair: &Pair, tally: &mut Tally) {
     {
         return;
     }
-    let [a, b] = arrays.map(|array| {
-        let size = array.element.size() as usize;
-        if array.fill.len() == size { array.fill.clone() } else { vec![0; size] }
-    });
+    let [a, b] = arrays.map(|array| array.filled(1));
     let mut once = Tally::default();
     pair.compare([&a, &b], &|_| [super::UNWRITTEN; 2].map(Dims::from_slice), &mut once);
     let [compared, differing, unmeasured] =
@@ -120,7 +117,7 @@ impl Job<'_> {
                 self.readers[side].read_box(self.pair.ids[side], &part.start, &part.extent)
             });
             // A chunk that does not decode can claim any size.
-            if is_one_chunk[0] && is_all_missing(&a) || is_one_chunk[1] && is_all_missing(&b) {
+            if is_one_chunk[0] && a.is_all_missing() || is_one_chunk[1] && b.is_all_missing() {
                 break;
             }
             self.pair.compare_slabs(
@@ -136,24 +133,13 @@ impl Job<'_> {
     fn compare_unstored(&mut self, tile: &Tile, side: usize) -> Result<(), ScanError> {
         let array = self.pair.arrays()[side];
         let Some(chunks) = array.chunks() else { return self.compare_decoded(tile) };
-        let (origin, grid) = (Tile::whole(&array.shape).start, chunks.grid(&array.shape));
-        for part in tile.cut(&origin, &chunks.shape) {
-            let cell: Dims =
-                part.start.iter().zip(&chunks.shape).map(|(at, one)| at / one).collect();
-            if chunks
-                .stored
-                .binary_search_by_key(&ravel(&cell, &grid), |chunk| chunk.number)
-                .is_err()
-            {
+        for part in tile.cut(&Tile::whole(&array.shape).start, &chunks.shape) {
+            if array.block_holding(&part.start).is_none() {
                 self.compare_decoded(&part)?;
             }
         }
         Ok(())
     }
-}
-
-fn is_all_missing(slab: &Slab) -> bool {
-    slab.missing.first().is_some_and(|run| run.len() == slab.elements().len())
 }
 
 fn indices_in(tile: &Tile, position: u64) -> [Dims; 2] {

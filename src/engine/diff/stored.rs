@@ -28,17 +28,7 @@ pub(super) fn elements_in_chunks(array: &Array) -> u128 {
 
 /// Where a box lies in the file, if it is one run of plain elements there.
 pub(super) fn plain_offset(array: &Array, start: &[u64], extent: &[u64]) -> Option<u64> {
-    let position = match (array.chunks(), array.partition()) {
-        (Some(chunks), _) => {
-            let cell: Vec<u64> =
-                start.iter().zip(&chunks.shape).map(|(at, one)| at / one).collect();
-            let number = ravel(&cell, &chunks.grid(&array.shape));
-            chunks.stored.binary_search_by_key(&number, |chunk| chunk.number).ok()?
-        }
-        (_, Some(partition)) => partition.parts_holding(*start.first()?..start[0] + 1).next()?,
-        _ => (0..array.block_count()).next()?,
-    };
-    let (block, size) = (array.block(position), array.element.size());
+    let (block, size) = (array.block(array.block_holding(start)?), array.element.size());
     let within: Vec<u64> = start
         .iter()
         .zip(&block.start)

@@ -203,8 +203,7 @@ impl Atlas {
                 let end = numbers.end.min(lost.len() as u64);
                 lost[numbers.start.min(end) as usize..end as usize].fill(true);
             }
-            let stored = |id: &u64| chunks.stored.binary_search_by_key(id, |c| c.number).is_ok();
-            for id in (0..volume(&grid)).filter(|id| !stored(id)) {
+            for id in (0..volume(&grid)).filter(|&id| chunks.position(id).is_none()) {
                 let (start, extent) = chunks.box_of(&array.shape, id);
                 let health = if lost[id as usize] { Health::Missing } else { Health::Unwritten };
                 let (rows, objects) = (rows_of(&start, &extent), volume(&extent));

@@ -94,11 +94,10 @@ fn run_in(
     for (first, slab) in reader.batches(id, &start, &extent) {
         control.proceed().ok()?;
         control.advance(slab.bytes.len() as u64);
-        let values = slab.floats();
-        if slab.missing.first().is_some_and(|lost| lost.len() == values.len()) {
+        if slab.is_all_missing() {
             break;
         }
-        for (at, &value) in values.iter().enumerate() {
+        for (at, value) in slab.floats().into_iter().enumerate() {
             if sought.matches(value) && !slab.is_missing(at) {
                 run.get_or_insert((skipped + first + at as u64, 0)).1 += 1;
             } else if let Some(ended) = run.take().filter(counts) {

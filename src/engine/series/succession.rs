@@ -185,10 +185,7 @@ fn first_unwritten(array: &Array, was: &Array) -> Option<String> {
         (Storage::Chunked(chunks), Some(earlier))
             if chunks.shape == earlier.shape && array.shape == was.shape =>
         {
-            let is_gone = |number: u64| {
-                chunks.stored.binary_search_by_key(&number, |chunk| chunk.number).is_err()
-            };
-            let mut gone = was.blocks().filter(|block| is_gone(block.id));
+            let mut gone = was.blocks().filter(|block| chunks.position(block.id).is_none());
             let first = gone.next()?.slice_text();
             Some(match gone.count() {
                 0 => first,

@@ -159,9 +159,7 @@ impl Tree {
     pub fn path_towards(&self, offset: u64) -> Option<Vec<usize>> {
         let catalog = &self.catalog;
         let block = catalog.arrays.iter().enumerate().find_map(|(id, array)| {
-            let position =
-                (0..array.block_count()).find(|&at| array.block_bytes(at).contains(offset))?;
-            Some((catalog.origins[id].object, array, position))
+            Some((catalog.origins[id].object, array, array.block_at(offset)?))
         });
         if let Some((object, array, position)) = block {
             let is_listed = array.chunks().is_some() || array.partition().is_some();

@@ -130,6 +130,12 @@ impl Array {
         }
     }
 
+    /// The bytes that so many unwritten elements read as.
+    pub fn filled(&self, count: usize) -> Vec<u8> {
+        let size = self.element.size() as usize;
+        if self.fill.len() == size { self.fill.repeat(count) } else { vec![0; count * size] }
+    }
+
     /// The extent along the first axis; a scalar is one row.
     pub fn rows(&self) -> u64 {
         self.shape.first().copied().unwrap_or(1)
@@ -220,13 +226,17 @@ impl Array {
         }
         if let Some(chunks) = self.chunks() {
             let cell: Dims = index.iter().zip(&chunks.shape).map(|(at, one)| at / one).collect();
-            let number = ravel(&cell, &chunks.grid(&self.shape));
-            return chunks.stored.binary_search_by_key(&number, |chunk| chunk.number).ok();
+            return chunks.position(ravel(&cell, &chunks.grid(&self.shape)));
         }
         match (self.partition(), index.first()) {
             (Some(partition), Some(&row)) => partition.parts_holding(row..row + 1).next(),
             _ => (self.block_count() > 0).then_some(0),
         }
+    }
+
+    /// The position of the first block that holds the byte at `offset`.
+    pub fn block_at(&self, offset: u64) -> Option<usize> {
+        (0..self.block_count()).find(|&position| self.block_bytes(position).contains(offset))
     }
 
     /// The stored bytes of a block, without the cost of working out its box.

@@ -35,10 +35,8 @@ impl NodeList {
             let array = &made[id];
             Node::of_block(array.block_name(&array.block(position)), array, id, position)
         };
-        NodeList::generated(arrays[id].block_count(), make).found_by(move |offset| {
-            let array = &searched[id];
-            (0..array.block_count()).find(|&position| array.block_bytes(position).contains(offset))
-        })
+        NodeList::generated(arrays[id].block_count(), make)
+            .found_by(move |offset| searched[id].block_at(offset))
     }
 }
 

@@ -146,6 +146,11 @@ impl Chunks {
         before(numbers.end).saturating_sub(before(numbers.start))
     }
 
+    /// The position among the stored chunks of the one with this number.
+    pub fn position(&self, number: u64) -> Option<usize> {
+        self.stored.binary_search_by_key(&number, |chunk| chunk.number).ok()
+    }
+
     /// Whether the chunk with this number is lost, rather than stored or unwritten.
     pub fn is_lost(&self, number: u64) -> bool {
         self.lost.iter().any(|numbers| numbers.contains(&number))
@@ -194,7 +199,7 @@ impl Block {
     }
 
     /// The element's position among the stored ones, which include any beyond the array's edge.
-    pub fn stored_position(&self, element: u64) -> u64 {
+    fn stored_position(&self, element: u64) -> u64 {
         if self.extent == self.stored_shape {
             return element;
         }

@@ -38,6 +38,11 @@ impl Slab {
         self.missing.get(next).is_some_and(|range| range.contains(&position))
     }
 
+    /// Whether it has elements, and none of them could be read.
+    pub fn is_all_missing(&self) -> bool {
+        self.missing.first().is_some_and(|run| run.len() == self.elements().len())
+    }
+
     /// The bytes of each element.
     pub fn elements(&self) -> std::slice::ChunksExact<'_, u8> {
         self.bytes.chunks_exact(self.element.size() as usize)
@@ -156,10 +161,12 @@ impl<'a> Reader<'a> {
     /// A box that lies within the array. The caller bounds its size.
     pub fn read_box(&self, id: ArrayId, start: &[u64], extent: &[u64]) -> Slab {
         let array = &self.arrays[id];
-        let (count, size) = (volume(extent) as usize, array.element.size() as usize);
-        let bytes =
-            if array.fill.len() == size { array.fill.repeat(count) } else { vec![0; count * size] };
-        let mut slab = Slab { element: array.element.clone(), bytes, missing: Vec::new() };
+        let count = volume(extent) as usize;
+        let mut slab = Slab {
+            element: array.element.clone(),
+            bytes: array.filled(count),
+            missing: Vec::new(),
+        };
         if count == 0 {
             return slab;
         }
@@ -197,13 +204,13 @@ impl<'a> Reader<'a> {
             let mut cell = unravel(touched, &counts);
             cell.iter_mut().zip(&first).for_each(|(at, first)| *at += first);
             let number = ravel(&cell, &grid);
-            match chunks.stored.binary_search_by_key(&number, |chunk| chunk.number) {
-                Ok(position) => self.copy_block(id, &array.block(position), wanted, slab),
-                Err(_) if chunks.is_lost(number) => {
+            match chunks.position(number) {
+                Some(position) => self.copy_block(id, &array.block(position), wanted, slab),
+                None if chunks.is_lost(number) => {
                     let (start, extent) = chunks.box_of(&array.shape, number);
                     wanted.for_each_run(&start, &extent, &chunks.shape, |_, run| slab.lose(run));
                 }
-                Err(_) => {}
+                None => {}
             }
         }
     }
