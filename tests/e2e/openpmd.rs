@@ -220,3 +220,15 @@ fn a_deep_check_finds_repeated_ids_and_particles_outside_their_patch() {
         "2.5 at [20], particle 10 of patch 1",
     );
 }
+
+#[test]
+fn a_repeated_negative_id_keeps_its_sign() {
+    let mut specimen = series();
+    let bits =
+        specimen.message_field(&format!("{ELECTRONS}/id"), "datatype message", "class bit field");
+    specimen.bytes[bits.start] |= 8;
+    for row in [3, 60] {
+        specimen.set(value_at(&specimen, "id", row), -1i64 as u64);
+    }
+    assert_says(specimen.deep().finding("openpmd.repeated_id"), "the first is -1 at [60]");
+}

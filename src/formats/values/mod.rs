@@ -9,7 +9,7 @@ mod view;
 
 pub use offenders::{Breaches, Offenders};
 pub use reader::{Reader, Slab};
-pub use repeats::{Repeats, find_repeats};
+pub use repeats::repeated_ids;
 pub use rules::{AnyPart, AnyRules, NoRules, Piece, Rules, revive};
 pub use stats::Stats;
 pub use view::{Scalar, Scratch, Unaligned, Values, vectorised};

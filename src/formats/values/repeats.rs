@@ -1,26 +1,43 @@
 //! Finding repeated ids in bounded memory.
 
-use super::Reader;
-use crate::ArrayId;
+use super::{Reader, Stats};
+use crate::{ArrayId, Code, Finding, Layout, Value, unravel};
 
 /// The memory that one pass may use: a bit per possible id, or 16 bytes per id if they are sparse.
 const PASS_BYTES: u64 = 32 << 20;
 
 /// Ids that occur more than once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Repeats {
+struct Repeats {
     /// How many elements repeat an earlier one.
-    pub count: u64,
+    count: u64,
     /// The row-major position of the first that does.
-    pub position: u64,
+    position: u64,
     /// Its id.
-    pub id: u64,
+    id: u64,
 }
 
-/// Looks for repeats among the readable elements of an integer array, reading it once for every
-/// 32 MiB of bookkeeping. All ids lie within `bounds`, as a scan has found them.
-pub fn find_repeats(reader: &Reader, array: ArrayId, bounds: (i128, i128)) -> Option<Repeats> {
-    find_within(reader, array, bounds, PASS_BYTES)
+/// Looks for repeats among the readable elements of a column of integers, reading it once for
+/// every 32 MiB of bookkeeping. `seen` is what a scan found there, and `lead` words their number.
+pub fn repeated_ids(
+    code: &'static Code,
+    layout: &Layout,
+    id: ArrayId,
+    seen: &Stats,
+    lead: impl FnOnce(u64) -> String,
+) -> Option<Finding> {
+    let (Value::Int(min), Value::Int(max)) = seen.extremes()? else { return None };
+    let repeats = find_within(&layout.reader(), id, (min, max), PASS_BYTES)?;
+    let array = &layout.arrays[id];
+    let block = array.block(array.block_holding(&unravel(repeats.position, &array.shape))?);
+    let element = repeats.position - block.start.first()?;
+    let value = if min < 0 { Value::from(repeats.id as i64) } else { repeats.id.into() };
+    let place = layout.describe_element(id, &block, element);
+    let message = format!("{}; the first is {value} at {place}", lead(repeats.count));
+    Some(
+        Finding::new(code, block.bytes_of(element, array.element.size()), message)
+            .hitting([&array.path]),
+    )
 }
 
 fn find_within(

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::hdf5::codes;
 use crate::hdf5::openpmd::{Component, Data, Series, Species};
-use crate::values::{Breaches, Piece, Reader, Stats, find_repeats};
-use crate::{ArrayId, Finding, Findings, Layout, Value, text};
+use crate::values::{Breaches, Piece, Reader, Stats, repeated_ids};
+use crate::{ArrayId, Findings, Layout, text};
 
 /// How far outside its patch a particle may be, relative to the patch's largest coordinate.
 /// Positions are often single precision.
@@ -154,32 +154,14 @@ impl Seen {
                 "outside the particle's patch",
             ));
         }
-        findings.extend(self.ids.iter().filter_map(|(id, stats)| repeated_ids(layout, *id, stats)));
+        for (id, stats) in self.ids {
+            let array = &layout.arrays[id];
+            let lead =
+                |count| format!("{} has {}", array.path, text::counted(count, "repeated id"));
+            // Ids that are lost or unwritten have their own finding.
+            if stats.count == array.elements() {
+                findings.extend(repeated_ids(&codes::REPEATED_ID, layout, id, &stats, lead));
+            }
+        }
     }
-}
-
-fn repeated_ids(layout: &Layout, id: ArrayId, stats: &Stats) -> Option<Finding> {
-    let array = &layout.arrays[id];
-    // Ids that are lost or unwritten have their own finding.
-    let (Value::Int(least), Value::Int(most)) =
-        stats.extremes().filter(|_| stats.count == array.elements())?
-    else {
-        return None;
-    };
-    let repeats = find_repeats(&layout.reader(), id, (least, most))?;
-    let block = array.blocks().find(|block| {
-        block.start.first().is_none_or(|&start| start + block.extent[0] > repeats.position)
-    })?;
-    let element = repeats.position - block.start.first().unwrap_or(&0);
-    let message = format!(
-        "{} has {}; the first is {} at {}",
-        array.path,
-        text::counted(repeats.count, "repeated id"),
-        repeats.id,
-        layout.describe_element(id, &block, element)
-    );
-    Some(
-        Finding::new(&codes::REPEATED_ID, block.bytes_of(element, array.element.size()), message)
-            .hitting([&array.path]),
-    )
 }

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::codes;
 use super::dump::Dump;
 use super::solver::Model;
-use crate::values::{Breaches, Piece, Rules, Stats, find_repeats};
-use crate::{ArrayId, Finding, Findings, Layout, Value, text};
+use crate::values::{Breaches, Piece, Rules, Stats, repeated_ids};
+use crate::{ArrayId, Finding, Findings, Layout, text};
 use amr_blocks::{AmrBlocks, Volumes};
 use physical::Physical;
 use positions::Positions;
@@ -49,27 +49,10 @@ impl ValueRules {
     }
 
     fn repeated_ids(&self, seen: &Stats, layout: &Layout) -> Option<Finding> {
-        let (id, (Value::Int(min), Value::Int(max))) = self.ids.zip(seen.extremes())? else {
-            return None;
-        };
-        let repeats = find_repeats(&layout.reader(), id, (min, max))?;
-        let array = &layout.arrays[id];
-        let block = array.block(
-            array.partition()?.parts_holding(repeats.position..repeats.position + 1).next()?,
-        );
-        let element = repeats.position - block.start[0];
-        let message = format!(
-            "{} an earlier `part_id`; the first is {} at {}",
-            if repeats.count == 1 {
-                "1 particle repeats".into()
-            } else {
-                format!("{} particles repeat", text::count(repeats.count))
-            },
-            repeats.id,
-            layout.describe_element(id, &block, element)
-        );
-        let bytes = block.bytes_of(element, array.element.size());
-        Some(Finding::new(&codes::REPEATED_ID, bytes, message).hitting([&array.path]))
+        repeated_ids(&codes::REPEATED_ID, layout, self.ids?, seen, |count| {
+            let verb = if count == 1 { "repeats" } else { "repeat" };
+            format!("{} {verb} an earlier `part_id`", text::counted(count, "particle"))
+        })
     }
 }
 
