@@ -16,5 +16,5 @@ mod vlsv;
 mod zeros;
 
 pub use model::*;
-pub use registry::{FORMATS, Format, Likeness, format_named, recognise};
+pub use registry::{FORMATS, Format, Likeness, format_by_extension, format_named, recognise};
 pub use source::{Disturbance, OpenError, ReadError, Source, Splice};

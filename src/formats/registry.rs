@@ -1,5 +1,6 @@
 //! The formats that dumpview knows, and telling them apart.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -68,10 +69,19 @@ pub fn format_named(id: &str) -> Option<&'static dyn Format> {
     FORMATS.iter().copied().find(|format| format.id() == id)
 }
 
+/// The format that the extension of a path stands for.
+pub fn format_by_extension(path: &Path) -> Option<&'static dyn Format> {
+    let extension = path.extension()?.to_ascii_lowercase();
+    FORMATS
+        .iter()
+        .copied()
+        .find(|format| format.extensions().iter().any(|known| extension == *known))
+}
+
 /// The format of a file, by its content; its extension decides only when the content cannot.
 pub fn recognise(source: &Source) -> Option<&'static dyn Format> {
-    let extension = source.path().extension().unwrap_or_default().to_ascii_lowercase();
-    let named = |format: &dyn Format| format.extensions().iter().any(|known| extension == *known);
+    let by_extension = format_by_extension(source.path()).map(Format::id);
+    let named = |format: &dyn Format| by_extension == Some(format.id());
     let mut best = (Likeness::None, None);
     // The named format goes first: it wins a tie, and usually spares the others their probes.
     for &format in FORMATS.iter().sorted_by_key(|format| !named(**format)) {

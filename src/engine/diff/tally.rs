@@ -1,5 +1,6 @@
 //! Comparing the elements of two arrays, and keeping count.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use dumpview_formats::values::{Scratch, Slab, Values};
@@ -38,24 +39,12 @@ impl Tally {
         self.compared += other.compared;
         self.differing += other.differing;
         self.unmeasured += other.unmeasured;
-        let is_earlier = |new: &Spot, old: &Spot| new.indices[0] < old.indices[0];
-        if other
-            .first
-            .as_ref()
-            .is_some_and(|new| self.first.as_ref().is_none_or(|old| is_earlier(new, old)))
-        {
-            self.first = other.first;
-        }
-        let beats = |new: &Spot, old: &Spot| {
-            new.gap > old.gap || new.gap == old.gap && is_earlier(new, old)
+        let earlier = |a: &Spot, b: &Spot| a.indices[0].cmp(&b.indices[0]);
+        let larger = |a: &Spot, b: &Spot| {
+            b.gap.partial_cmp(&a.gap).unwrap_or(Ordering::Equal).then_with(|| earlier(a, b))
         };
-        if other
-            .largest
-            .as_ref()
-            .is_some_and(|new| self.largest.as_ref().is_none_or(|old| beats(new, old)))
-        {
-            self.largest = other.largest;
-        }
+        self.first = self.first.take().into_iter().chain(other.first).min_by(earlier);
+        self.largest = self.largest.take().into_iter().chain(other.largest).min_by(larger);
     }
 }
 

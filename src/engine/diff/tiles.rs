@@ -1,7 +1,7 @@
 //! Cutting two arrays of one shape into the boxes that are compared.
 
 use dumpview_formats::{Dims, ravel, volume};
-use itertools::{Either, Itertools, izip};
+use itertools::{Either, izip};
 
 use super::stored::{elements_in_chunks, readable_end};
 use super::tally::Pair;
@@ -129,11 +129,7 @@ fn tile_shape(pair: &Pair, window_bytes: u64) -> Dims {
     } else if bytes(&widest) <= window_bytes {
         grown(&widest, shape, ALIGNED_BYTES / size)
     } else {
-        let [_, larger] = [a, b]
-            .into_iter()
-            .sorted_by_key(|grain| volume(grain))
-            .collect_array()
-            .expect("two grains");
+        let larger = std::cmp::max_by_key(a, b, |grain| volume(grain));
         grown(&larger, &widest, window_bytes / size)
     }
 }

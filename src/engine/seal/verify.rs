@@ -25,14 +25,13 @@ impl<'a> Verifier<'a> {
 
     /// Compares the size, and the digests if a deep check has taken them.
     pub fn finding(&self, digests: Option<&[Digest]>) -> Option<Finding> {
-        let nowhere = ByteRange::default();
         let seal = match &self.seal {
             Ok(seal) => seal,
             Err(error) => {
                 let name = path_for(self.layout.source.path());
                 let message =
                     format!("{} {error}, so nothing was verified", name.file_name()?.display());
-                return Some(Finding::new(&codes::SEAL_UNREADABLE, nowhere, message));
+                return Some(Finding::nowhere(&codes::SEAL_UNREADABLE, message));
             }
         };
         let size = self.layout.source.size();
@@ -45,17 +44,15 @@ impl<'a> Verifier<'a> {
             size != seal.size || changed.as_ref().is_none_or(|spans| spans.len() > 1);
         if let Some(difference) = self.other_moment(seal).filter(|_| much_differs) {
             let message = format!("the seal is of an earlier content of this file: {difference}");
-            return Some(Finding::new(&codes::SEAL_STALE, nowhere, message));
+            return Some(Finding::nowhere(&codes::SEAL_STALE, message));
         }
         let Some(spots) = changed.or((size != seal.size).then(Vec::new)) else {
-            return Some(Finding::new(
+            return Some(Finding::nowhere(
                 &codes::SEAL_UNVERIFIED,
-                nowhere,
                 "the size matches the seal; its digests were not verified",
             ));
         };
-        let verified =
-            || Finding::new(&codes::SEAL_VERIFIED, nowhere, "every byte is as it was sealed");
+        let verified = || Finding::nowhere(&codes::SEAL_VERIFIED, "every byte is as it was sealed");
         Some(seal.mismatch(self.layout, spots).unwrap_or_else(verified))
     }
 

@@ -9,7 +9,6 @@ use itertools::Itertools;
 use serde::de::IgnoredAny;
 
 use super::naming::Name;
-use super::succession::nowhere;
 use super::{Member, Series, Snapshot, name_of};
 use crate::scan::{Runner, ScanError};
 use crate::{CheckOptions, Checkpoint, OpenError, Report, Verdict, check_after, codes};
@@ -84,11 +83,12 @@ impl Series {
                     format!("{name}, another part of this snapshot, is {}", verdict.name());
                 match verdict {
                     Verdict::Damaged => {
-                        report.add([nowhere(&codes::PART_FAILED, message)], options)
+                        report.add([Finding::nowhere(&codes::PART_FAILED, message)], options)
                     }
                     Verdict::Inconclusive => report.unchecked.push(message),
                     _ => report.add(
-                        [nowhere(&codes::PART_FAILED, message).severity(Severity::Warning)],
+                        [Finding::nowhere(&codes::PART_FAILED, message)
+                            .severity(Severity::Warning)],
                         options,
                     ),
                 }
@@ -128,7 +128,7 @@ impl Series {
             before.first().name(),
             text::float(time)
         );
-        (time < its_time).then(|| nowhere(&codes::TIME_BACKWARDS, message))
+        (time < its_time).then(|| Finding::nowhere(&codes::TIME_BACKWARDS, message))
     }
 
     fn missing_companion(&self, position: usize) -> Option<Finding> {
@@ -137,7 +137,7 @@ impl Series {
         if companion.is_file() {
             let text = BufReader::new(File::open(&companion).ok()?);
             let error = serde_json::from_reader::<_, IgnoredAny>(text).err()?;
-            return Some(nowhere(
+            return Some(Finding::nowhere(
                 &codes::COMPANION,
                 format!("its companion {name} is not valid JSON: {error}"),
             ));
@@ -147,7 +147,7 @@ impl Series {
         let has_one = |member: &&Member| companion_of(member).is_some_and(|path| path.exists());
         let earlier = before.iter().rev().take(NEIGHBOURS).map(member).find(has_one);
         let other = earlier.or_else(|| after.iter().take(NEIGHBOURS).map(member).find(has_one))?;
-        let finding = nowhere(
+        let finding = Finding::nowhere(
             &codes::COMPANION,
             format!("its companion {name} is missing, though {} has one", other.name()),
         );
@@ -172,7 +172,7 @@ impl Series {
             .take(1000)
             .collect_vec();
         let first = *missing.first()?;
-        let finding = nowhere(
+        let finding = Finding::nowhere(
             &codes::MISSING_PARTS,
             format!("the snapshot lacks {} of {expected}", text::numbered("part", missing)),
         );

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use dumpview_formats::{Array, ByteRange, Code, Finding, Severity, Storage, text};
+use dumpview_formats::{Array, Finding, Severity, Storage, text};
 use itertools::Itertools;
 
 use super::name_of;
@@ -29,10 +29,6 @@ pub fn compare(checkpoint: &Checkpoint, previous: &Predecessor) -> Vec<Finding> 
         .chain([size_drop, pair.changed_layout(), pair.new_arrays()])
         .flatten()
         .collect()
-}
-
-pub(super) fn nowhere(code: &'static Code, message: String) -> Finding {
-    Finding::new(code, ByteRange::default(), message)
 }
 
 struct Pair<'a> {
@@ -82,7 +78,8 @@ impl Pair<'_> {
             text::counted(paths.len(), "array"),
             text::some_of(&paths, 6)
         );
-        (!paths.is_empty()).then(|| nowhere(&codes::MISSING_ARRAYS, message).hitting(paths))
+        (!paths.is_empty())
+            .then(|| Finding::nowhere(&codes::MISSING_ARRAYS, message).hitting(paths))
     }
 
     fn missing_chunks(&self) -> Option<Finding> {
@@ -97,7 +94,7 @@ impl Pair<'_> {
             text::some_of(parts, 6)
         );
         (!lacking.is_empty()).then(|| {
-            nowhere(&codes::MISSING_CHUNKS, message)
+            Finding::nowhere(&codes::MISSING_CHUNKS, message)
                 .hitting(lacking.iter().map(|(array, _)| &array.path))
         })
     }
@@ -111,7 +108,7 @@ impl Pair<'_> {
             self.previous_name,
             text::size(was)
         );
-        (size < was / 2).then(|| nowhere(&codes::SIZE_DROP, message))
+        (size < was / 2).then(|| Finding::nowhere(&codes::SIZE_DROP, message))
     }
 
     fn changed_layout(&self) -> Option<Finding> {
@@ -136,7 +133,7 @@ impl Pair<'_> {
             array.signature()
         );
         Some(
-            nowhere(&codes::LAYOUT_CHANGED, message)
+            Finding::nowhere(&codes::LAYOUT_CHANGED, message)
                 .hitting(changed.iter().map(|(array, _)| &array.path)),
         )
     }
@@ -153,8 +150,8 @@ impl Pair<'_> {
             self.previous_name,
             text::some_of(&paths, 6)
         );
-        let finding =
-            (!paths.is_empty()).then(|| nowhere(&codes::LAYOUT_CHANGED, message).hitting(paths))?;
+        let finding = (!paths.is_empty())
+            .then(|| Finding::nowhere(&codes::LAYOUT_CHANGED, message).hitting(paths))?;
         Some(if self.checkpoint.format.habits().has_fixed_arrays {
             finding
         } else {

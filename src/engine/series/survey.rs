@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dumpview_formats::{FORMATS, Format, Identity, Source};
+use dumpview_formats::{Format, Identity, Source, format_by_extension};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -134,17 +134,8 @@ fn members_among(
     threads: &Threads,
 ) -> Vec<Member> {
     let by_name = |path: &PathBuf| {
-        let extension = path.extension()?.to_ascii_lowercase();
-        let format = *FORMATS
-            .iter()
-            .find(|format| format.extensions().iter().any(|known| extension == *known))?;
-        Some(Member {
-            path: path.clone(),
-            format,
-            size: 0,
-            modified: None,
-            identity: Identity::default(),
-        })
+        let (format, identity) = (format_by_extension(path)?, Identity::default());
+        Some(Member { path: path.clone(), format, size: 0, modified: None, identity })
     };
     let member = |path: &PathBuf| glance(path, None).ok().or_else(|| by_name(path));
     let members: Vec<Member> = threads.in_pool(|| files.par_iter().filter_map(member).collect());

@@ -87,7 +87,6 @@ impl Census {
 
     /// The runs kept, in file order.
     pub(super) fn kept(&self) -> Vec<ByteRange> {
-        let samples = self.by_array.values().flat_map(|runs| [&runs.aligned, &runs.others]);
-        samples.flat_map(|sample| &sample.longest).copied().sorted_unstable().dedup().collect()
+        self.longest().sorted_unstable().dedup().collect()
     }
 }

@@ -114,19 +114,12 @@ impl Datatype {
     }
 }
 
-fn numpy_order(number: Number) -> Option<char> {
-    match number.order {
-        _ if number.size == 1 => Some('|'),
-        ByteOrder::Little => Some('<'),
-        ByteOrder::Big => Some('>'),
-        ByteOrder::Vax => None,
-    }
-}
-
 fn numpy_complex(part: &Datatype) -> Option<String> {
     let Class::Number(number) = part.class else { return None };
-    let little = number.in_order(ByteOrder::Little);
-    let order = numpy_order(number).filter(|_| little == Number::F32 || little == Number::F64)?;
+    let (order, _) =
+        [('<', ByteOrder::Little), ('>', ByteOrder::Big)].into_iter().find(|&(_, order)| {
+            [Number::F32, Number::F64].map(|float| float.in_order(order)).contains(&number)
+        })?;
     Some(format!("'{order}c{}'", 2 * number.size))
 }
 

@@ -74,11 +74,8 @@ impl<'a> Decoding<'a> {
                 self.take_room(bytes.len());
                 Value::Bytes(bytes.into())
             }
-            Class::Compound(members) => Value::Record(
-                members
-                    .iter()
-                    .map(|m| (m.name.clone(), self.part(&m.datatype, bytes, m.offset)))
-                    .collect(),
+            Class::Compound(members) => Value::record(
+                members.iter().map(|m| (&*m.name, self.part(&m.datatype, bytes, m.offset))),
             ),
             Class::Enum { base, members } => match members.iter().find(|(_, value)| value == bytes)
             {
@@ -86,9 +83,9 @@ impl<'a> Decoding<'a> {
                 None => self.element(base, bytes),
             },
             Class::Array { dims, base } => self.nested(base, dims, bytes),
-            Class::Complex(base) => Value::Record(vec![
-                ("r".into(), self.part(base, bytes, 0)),
-                ("i".into(), self.part(base, bytes, base.size)),
+            Class::Complex(base) => Value::record([
+                ("r", self.part(base, bytes, 0)),
+                ("i", self.part(base, bytes, base.size)),
             ]),
             Class::Text => self.follow(bytes, |element| self.text(element)),
             Class::Sequence(base) => self.follow(bytes, |element| self.sequence(base, element)),

@@ -101,6 +101,11 @@ impl Finding {
         }
     }
 
+    /// A finding about the file as a whole, which concerns no bytes.
+    pub fn nowhere(code: &'static Code, message: impl Into<String>) -> Self {
+        Finding::new(code, ByteRange::default(), message)
+    }
+
     /// Replaces the code's usual severity.
     pub fn severity(self, severity: Severity) -> Self {
         Finding { severity, ..self }

@@ -69,6 +69,11 @@ impl Value {
     pub fn list<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Self {
         Value::List(items.into_iter().map(Into::into).collect())
     }
+
+    /// A record of these members.
+    pub fn record<'a>(members: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
+        Value::Record(members.into_iter().map(|(name, value)| (name.into(), value)).collect())
+    }
 }
 
 macro_rules! convert {

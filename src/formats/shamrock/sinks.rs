@@ -24,7 +24,7 @@ pub struct Sink {
 
 impl Sink {
     pub fn value(&self) -> Value {
-        let members = [
+        Value::record([
             ("mass", self.mass.into()),
             ("accretion_radius", self.accretion_radius.into()),
             ("pos", Value::list(self.pos)),
@@ -32,8 +32,7 @@ impl Sink {
             ("sph_acceleration", Value::list(self.sph_acceleration)),
             ("ext_acceleration", Value::list(self.ext_acceleration)),
             ("angular_momentum", Value::list(self.angular_momentum)),
-        ];
-        Value::Record(members.map(|(name, value)| (name.to_owned(), value)).into())
+        ])
     }
 }
 

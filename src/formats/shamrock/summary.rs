@@ -106,8 +106,8 @@ fn add_settings(dump: &Dump, summary: &mut Summary) {
         .map(|(name, scale, si)| format!("{name} {} {si}", text::short_float(scale)))
         .join(", ");
     if !words.is_empty() {
-        let scales = units.map(|(name, scale, _)| (name.to_owned(), scale.into())).collect();
-        summary.add_worded("units", Value::Record(scales), [words]);
+        let scales = units.map(|(name, scale, _)| (name, scale.into()));
+        summary.add_worded("units", Value::record(scales), [words]);
     }
 }
 

@@ -38,12 +38,8 @@ fn of_fields(file: &Arc<File>, array: ArrayId) -> Option<Space> {
     let fsgrid = file.run.fsgrid.as_ref()?;
     let ((lower, upper), tasks) = (fsgrid.shape.corners?, fsgrid.decomposition?);
     let grid = Grid::new(fsgrid.shape.blocks, 0, lower, upper)?;
-    let parts = file.arrays[array]
-        .partition()
-        .iter()
-        .flat_map(|all| all.parts.iter().enumerate())
-        .collect::<Vec<_>>();
-    let writing = parts.into_iter().filter(|(_, part)| part.rows > 0);
+    let parts = file.arrays[array].partition().map_or(&[][..], |all| &all.parts);
+    let writing = parts.iter().enumerate().filter(|(_, part)| part.rows > 0);
     let regions = (0..fsgrid.tasks.len() as u64).zip(writing).map(|(task, (position, _))| {
         let (index, extent) = tasks.box_of(task);
         let cell = placed(&grid, grid::Cell { level: 0, index }, extent);

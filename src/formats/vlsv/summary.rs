@@ -106,7 +106,7 @@ fn add_other_meshes(summary: &mut Summary, file: &File) {
         let (cells, tasks) = (fsgrid.shape.blocks, fsgrid.decomposition.map(|d| d.tasks));
         let ranks = tasks.map(|tasks| format!(" on {} ranks", text::shape(&tasks)));
         let line = format!("{} cells{}", text::shape(&cells), ranks.unwrap_or_default());
-        let value = record([
+        let value = Value::record([
             ("cells", Value::list(cells)),
             ("decomposition", tasks.map(Value::list).into()),
         ]);
@@ -118,7 +118,8 @@ fn add_other_meshes(summary: &mut Summary, file: &File) {
             text::counted(mesh.triangles, "triangle"),
             text::counted(mesh.nodes, "node")
         );
-        let value = record([("triangles", mesh.triangles.into()), ("nodes", mesh.nodes.into())]);
+        let value =
+            Value::record([("triangles", mesh.triangles.into()), ("nodes", mesh.nodes.into())]);
         summary.add_worded("ionosphere", value, [line]);
     }
     let meshes = file.container.entries.iter().filter(|entry| entry.tag() == "MESH");
@@ -147,7 +148,7 @@ fn add_populations(summary: &mut Summary, populations: &[Population]) {
         line.extend(
             population.compression.iter().map(|method| format!(", compressed by {method}")),
         );
-        let value = record([
+        let value = Value::record([
             ("name", name.as_str().into()),
             ("cells", cells.into()),
             ("blocks", blocks.into()),
@@ -159,8 +160,4 @@ fn add_populations(summary: &mut Summary, populations: &[Population]) {
         let (values, lines): (Vec<_>, Vec<_>) = populations.iter().map(describe).unzip();
         summary.add_worded("populations", Value::List(values), lines);
     }
-}
-
-fn record<const N: usize>(members: [(&str, Value); N]) -> Value {
-    Value::Record(members.map(|(key, value)| (key.into(), value)).into())
 }

@@ -164,12 +164,8 @@ impl Complaints {
     pub fn add(&mut self, member: &Member, words: impl Into<String>) {
         let words = words.into();
         let attribute = words.split('`').nth(1).and_then(|name| member.attributes.get(name));
-        count(
-            &mut self.departures,
-            words.clone(),
-            member.id,
-            attribute.map_or(member.range, |a| a.range),
-        );
+        let range = attribute.map_or(member.range, |attribute| attribute.range);
+        count(&mut self.departures, words, member.id, range);
     }
 
     pub fn unless(&mut self, holds: bool, member: &Member, words: &str) {

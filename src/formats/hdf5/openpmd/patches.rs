@@ -127,12 +127,8 @@ impl Reading<'_> {
     /// The record `offset` or `extent`, which needs every component that `position` has.
     fn corner_record(&mut self, member: &Member, species: &Species) -> Record {
         let record = self.record(member, &mut |_, _, _| ());
-        let mut axes = species
-            .record("position")
-            .iter()
-            .flat_map(|position| &position.components)
-            .collect_vec()
-            .into_iter();
+        let mut axes =
+            species.record("position").into_iter().flat_map(|position| &position.components);
         let is_complete = axes.all(|axis| record.component(&axis.name).is_some());
         self.complaints.unless(
             is_complete,

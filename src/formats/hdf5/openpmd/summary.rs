@@ -69,10 +69,6 @@ fn abridged(lines: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item 
     lines.take(SHOWN_LINES).chain(more.map(|more| format!("and {} more", text::count(more))))
 }
 
-fn record_of<const N: usize>(members: [(&str, Value); N]) -> Value {
-    Value::Record(members.into_iter().map(|(key, value)| (key.into(), value)).collect())
-}
-
 impl Species {
     /// `100 particles in 4 patches`.
     pub(super) fn words(&self) -> String {
@@ -84,7 +80,7 @@ impl Species {
     }
 
     fn value(&self) -> Value {
-        record_of([
+        Value::record([
             ("name", self.name.as_str().into()),
             ("particles", self.particles.into()),
             ("patches", self.patches.as_ref().map(|table| table.count).into()),
@@ -120,14 +116,14 @@ impl Record {
                 Data::Constant(value) => value.clone(),
                 Data::Array(_) => Value::Null,
             };
-            record_of([
+            Value::record([
                 ("name", component.name.as_str().into()),
                 ("shape", component.shape.clone().map(Value::list).into()),
                 ("unit_si", component.unit_si.into()),
                 ("constant", constant),
             ])
         });
-        record_of([
+        Value::record([
             ("name", self.name.as_str().into()),
             ("unit", self.unit.as_str().into()),
             ("components", Value::list(components)),

@@ -89,8 +89,7 @@ fn are_finite(source: &Source, base: &Datatype, items: ByteRange) -> bool {
                     };
                     let floats = &item
                         [ByteRange::at(run.offset, len).clipped_to(item.len() as u64).indices()];
-                    let stats = Stats::of(Values::of(run.number, floats, &mut scratch));
-                    stats.nan + stats.inf == 0
+                    Stats::of(Values::of(run.number, floats, &mut scratch)).all_finite()
                 })
             })
         })
