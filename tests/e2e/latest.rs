@@ -216,3 +216,10 @@ fn the_job_chain_example_restarts_from_a_good_file_and_stops_without_one() {
     (0..2).for_each(|number| folder.poison(number));
     assert_eq!(job(folder.dir()).exits(1).stdout, "");
 }
+
+#[test]
+fn a_named_file_is_read_as_the_format_given() {
+    let scratch = Scratch::new();
+    let path = scratch.write("dump.bin", [7; 100]);
+    dumpview!("latest", "--format", "hdf5", path).exits(1).tells("hdf5.no_superblock");
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 use dumpview_formats::Format;
 use rayon::prelude::*;
 
-use super::snapshot::open;
+use super::snapshot::{Recent, open};
 use super::{Checked, Series};
 use crate::scan::{Runner, ScanError, Threads};
 use crate::{CheckOptions, Depth, check_after};
@@ -32,9 +32,16 @@ pub enum Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    fn run(self, options: &CheckOptions, runner: &dyn Runner) -> Result<Vec<Checked>, ScanError> {
+    fn run(
+        self,
+        options: &CheckOptions,
+        runner: &dyn Runner,
+        recent: &mut Recent,
+    ) -> Result<Vec<Checked>, ScanError> {
         match self {
-            Task::Snapshot(series, position) => series.check(position, options, runner),
+            Task::Snapshot(series, position) => {
+                series.check_reusing(position, options, runner, recent)
+            }
             Task::File { path, format, previous } => Ok(vec![match open(path, format) {
                 Ok(checkpoint) => Ok(check_after(&checkpoint, previous, options, runner)?),
                 Err(unopened) => Err(unopened),
@@ -74,13 +81,15 @@ pub fn check_all(
         options.depth == Depth::Quick || runner.yields_small_files() && task.size() < LARGE
     };
     let one_thread = Threads { count: 1, ..threads.clone() };
+    let mut recent = Recent::default();
     for alike in tasks.chunk_by(|a, b| is_small(a) && is_small(b)) {
         for batch in alike.chunks(BATCH_PER_THREAD * threads.count) {
             threads.control.proceed()?;
             let outcomes: Result<Vec<_>, _> = match batch {
-                [task] => task.run(options, runner).map(|outcome| vec![outcome]),
+                [task] => task.run(options, runner, &mut recent).map(|outcome| vec![outcome]),
                 _ => threads.in_pool(|| {
-                    batch.par_iter().map(|task| task.run(options, &one_thread)).collect()
+                    let run = |recent: &mut _, task: &Task| task.run(options, &one_thread, recent);
+                    batch.par_iter().map_init(Recent::default, run).collect()
                 }),
             };
             outcomes?.into_iter().flatten().for_each(&mut report);

@@ -6,7 +6,7 @@ use dumpview_formats::{Role, text};
 use itertools::Itertools;
 
 use super::naming::Name;
-use super::snapshot::companion_of;
+use super::snapshot::{Recent, companion_of};
 use super::{Checked, Series, Survey, name_of};
 use crate::scan::{Runner, ScanError};
 use crate::shell::folder_of;
@@ -112,11 +112,14 @@ pub fn choose(
         list.push(passed);
     };
     let quick = CheckOptions { depth: Depth::Quick, ..options.clone() };
+    let mut recent = Recent::default();
+    let mut check =
+        |position, options| series.check_reusing(position, options, runner, &mut recent);
     for position in (0..series.snapshots.len()).rev() {
         // What fails the quick check is not worth reading.
-        let mut parts = series.check(position, &quick, runner)?;
+        let mut parts = check(position, &quick)?;
         if options.depth == Depth::Deep && acceptance.passes(&parts) {
-            parts = series.check(position, options, runner)?;
+            parts = check(position, options)?;
         }
         if acceptance.passes(&parts) {
             choice.chosen = Some((position, parts));
@@ -132,7 +135,7 @@ pub fn choose(
     for position in (0..chosen).rev() {
         let is_in_the_way = higher.contains(&position);
         if is_in_the_way || others_are_dated && series.snapshots[position].time().is_none() {
-            let parts = series.check(position, &quick, runner)?;
+            let parts = check(position, &quick)?;
             if is_in_the_way || !Acceptance::Suspect.passes(&parts) {
                 pass_over(&mut choice.passed_over, PassedOver { position, parts, is_in_the_way });
             }

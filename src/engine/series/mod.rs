@@ -11,6 +11,7 @@ mod snapshot;
 mod succession;
 mod survey;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -33,7 +34,7 @@ pub struct Member {
     pub format: &'static dyn Format,
     /// Its size in bytes.
     pub size: u64,
-    /// When it was last written.
+    /// When it was last written; none if it could not be opened, and is known only by its name.
     pub modified: Option<SystemTime>,
     /// Its time, step and role, as far as they can be read.
     pub identity: Identity,
@@ -90,4 +91,6 @@ pub struct Series {
     pub snapshots: Vec<Snapshot>,
     /// The positions of the snapshots whose names tell their order, in that order.
     by_name: Vec<usize>,
+    /// For the position of each of those, its place in `by_name`.
+    ranks: HashMap<usize, usize>,
 }

@@ -37,7 +37,7 @@ impl Series {
             .iter()
             .enumerate()
             .filter_map(|(position, (_, rank, _))| Some(((*rank)?, position)));
-        let by_name = ranked.sorted_unstable().map(|(_, position)| position).collect();
+        let by_name = ranked.sorted_unstable().map(|(_, position)| position).collect_vec();
         let snapshots = placed.into_iter().map(|(.., snapshot)| snapshot).collect_vec();
 
         let stated = snapshots.iter().map(|snapshot| snapshot.first().identity.role).collect_vec();
@@ -53,14 +53,15 @@ impl Series {
             role,
             is_numbered: group.is_numbered,
             snapshots,
+            ranks: by_name.iter().copied().zip(0..).collect(),
             by_name,
         }
     }
 
     /// The positions of the snapshots whose names come before this one's, and of those after it.
     pub(super) fn around_by_name(&self, position: usize) -> (&[usize], &[usize]) {
-        match self.by_name.iter().position(|&other| other == position) {
-            Some(rank) => (&self.by_name[..rank], &self.by_name[rank + 1..]),
+        match self.ranks.get(&position) {
+            Some(&rank) => (&self.by_name[..rank], &self.by_name[rank + 1..]),
             None => (&[], &[]),
         }
     }

@@ -42,6 +42,22 @@ pub(super) fn companion_of(member: &Member) -> Option<PathBuf> {
     Some(member.path.with_extension(member.format.habits().companion_extension?))
 }
 
+/// The files of the last check. The next one mostly needs one of them again: the same file more
+/// deeply, or a neighbour as the predecessor.
+#[derive(Default)]
+pub(super) struct Recent(Vec<Checkpoint>);
+
+impl Recent {
+    fn open(&mut self, member: &Member) -> Result<Checkpoint, Unopened> {
+        let kept = self.0.extract_if(.., |kept| kept.path() == member.path).next();
+        match kept.filter(|kept| kept.layout.source.disturbance().is_none()) {
+            Some(kept) => Ok(kept),
+            // A file that is known only by its name has to say itself what it is.
+            None => open(&member.path, member.modified.and(Some(member.format))),
+        }
+    }
+}
+
 impl Series {
     /// Checks each part of the snapshot at a position, beside its predecessor and its siblings.
     pub fn check(
@@ -50,21 +66,34 @@ impl Series {
         options: &CheckOptions,
         runner: &dyn Runner,
     ) -> Result<Vec<Checked>, ScanError> {
+        self.check_reusing(position, options, runner, &mut Recent::default())
+    }
+
+    pub(super) fn check_reusing(
+        &self,
+        position: usize,
+        options: &CheckOptions,
+        runner: &dyn Runner,
+        recent: &mut Recent,
+    ) -> Result<Vec<Checked>, ScanError> {
         let snapshot = &self.snapshots[position];
         let (mut parts, mut declared_parts) = (Vec::new(), None);
         for member in &snapshot.parts {
-            parts.push(match open(&member.path, None) {
+            let earlier = self.predecessors(position, member);
+            let is_needed =
+                |path: &Path| earlier.iter().take(1).chain([&member]).any(|one| one.path == path);
+            recent.0.retain(|kept| is_needed(kept.path()));
+            parts.push(match recent.open(member) {
                 Err(unopened) => Err(unopened),
                 Ok(checkpoint) => {
-                    declared_parts = declared_parts.or_else(|| {
-                        snapshot.is_multi_file.then(|| declared_part_count(&checkpoint)).flatten()
-                    });
-                    Ok(check_after(
-                        &checkpoint,
-                        self.predecessor(position, member).as_ref(),
-                        options,
-                        runner,
-                    )?)
+                    if snapshot.is_multi_file && declared_parts.is_none() {
+                        declared_parts = declared_part_count(&checkpoint);
+                    }
+                    let previous = (earlier.iter().filter_map(|other| recent.open(other).ok()))
+                        .find(|previous| previous.layout.findings.worst() < Some(Severity::Error));
+                    let report = check_after(&checkpoint, previous.as_ref(), options, runner)?;
+                    recent.0.extend(previous.into_iter().chain([checkpoint]));
+                    Ok(report)
                 }
             });
         }
@@ -81,39 +110,31 @@ impl Series {
             {
                 let message =
                     format!("{name}, another part of this snapshot, is {}", verdict.name());
+                let finding = Finding::nowhere(&codes::PART_FAILED, message);
                 match verdict {
-                    Verdict::Damaged => {
-                        report.add([Finding::nowhere(&codes::PART_FAILED, message)], options)
-                    }
-                    Verdict::Inconclusive => report.unchecked.push(message),
-                    _ => report.add(
-                        [Finding::nowhere(&codes::PART_FAILED, message)
-                            .severity(Severity::Warning)],
-                        options,
-                    ),
+                    Verdict::Damaged => report.add([finding], options),
+                    Verdict::Inconclusive => report.unchecked.push(finding.message),
+                    _ => report.add([finding.severity(Severity::Warning)], options),
                 }
             }
         }
         Ok(parts)
     }
 
-    fn predecessor(&self, position: usize, member: &Member) -> Option<Checkpoint> {
+    /// The files that may serve as the predecessor of a member, the nearest first.
+    fn predecessors(&self, position: usize, member: &Member) -> Vec<&Member> {
         // Two such names are too little to go on: they are as likely two unrelated files.
         if self.snapshots.len() == 2 && Name::of_member(member).has_only_incidental_numbers() {
-            return None;
+            return Vec::new();
         }
         let part_of = |member: &Member| {
             Name::of_member(member).part().filter(|_| self.snapshots[position].is_multi_file)
         };
         let earlier = self.snapshots[..position].iter().rev().take(LOOK_BACK);
-        let alike = earlier.filter_map(|snapshot| {
-            snapshot.parts.iter().find(|other| {
-                part_of(other) == part_of(member) && other.identity.role == member.identity.role
-            })
+        let alike = earlier.filter_map(|Snapshot { parts, .. }| {
+            Some(&parts[parts.binary_search_by_key(&part_of(member), part_of).ok()?])
         });
-        let mut opened =
-            alike.filter_map(|other| Checkpoint::open(&other.path, Some(other.format)).ok());
-        opened.find(|previous| previous.layout.findings.worst() < Some(Severity::Error))
+        alike.filter(|other| other.identity.role == member.identity.role).collect()
     }
 
     fn time_backwards(&self, position: usize) -> Option<Finding> {

@@ -1,6 +1,6 @@
 //! What a checkpoint should have in common with its predecessor.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use dumpview_formats::{Array, Finding, Severity, Storage, text};
 use itertools::Itertools;
@@ -21,7 +21,9 @@ pub fn compare(checkpoint: &Checkpoint, previous: &Predecessor) -> Vec<Finding> 
     if checkpoint.layout.findings.worst() == Some(Severity::Error) {
         return Vec::new();
     }
-    let pair = Pair { checkpoint, previous, previous_name: name_of(previous.layout.source.path()) };
+    let alike = checkpoint.layout.arrays.iter().map(|array| without_numbers(&array.path)).counts();
+    let previous_name = name_of(previous.layout.source.path());
+    let pair = Pair { checkpoint, previous, previous_name, alike };
     let losses = [pair.missing_arrays(), pair.missing_chunks()];
     let size_drop = losses.iter().all(Option::is_none).then(|| pair.size_drop()).flatten();
     losses
@@ -35,9 +37,15 @@ struct Pair<'a> {
     checkpoint: &'a Checkpoint,
     previous: &'a Predecessor<'a>,
     previous_name: String,
+    /// How many arrays of the checkpoint have each path without numbers.
+    alike: HashMap<String, usize>,
 }
 
 impl Pair<'_> {
+    fn is_grid(&self, array: &Array) -> bool {
+        self.alike.get(&without_numbers(&array.path)).is_some_and(|&count| count > MANY_ALIKE)
+    }
+
     /// Each array that both have, as it is and as it was.
     fn shared(&self) -> impl Iterator<Item = (&Array, &Array)> {
         let arrays = self.checkpoint.layout.arrays.iter().enumerate();
@@ -49,7 +57,6 @@ impl Pair<'_> {
     fn missing_arrays(&self) -> Option<Finding> {
         let arrays = &self.checkpoint.layout.arrays;
         let kept: HashSet<_> = self.previous.counterparts.values().collect();
-        let alike = arrays.iter().map(|array| without_numbers(&array.path)).counts();
         let folder = |array: &Array| array.path.rsplit_once('/').unwrap_or_default().0.to_owned();
         let folders: HashSet<String> = arrays.iter().map(folder).collect();
         // A part of a snapshot leaves out the groups of which it happens to hold no particle.
@@ -58,10 +65,8 @@ impl Pair<'_> {
                 .part()
                 .is_some();
         let is_missed = |array: &Array| {
-            let is_grid =
-                alike.get(&without_numbers(&array.path)).is_some_and(|&count| count > MANY_ALIKE);
             array.elements() > 0
-                && !is_grid
+                && !self.is_grid(array)
                 && (!is_part || arrays.is_empty() || folders.contains(&folder(array)))
         };
         let gone = self
@@ -112,11 +117,11 @@ impl Pair<'_> {
     }
 
     fn changed_layout(&self) -> Option<Finding> {
-        let alike =
-            self.checkpoint.layout.arrays.iter().map(|array| without_numbers(&array.path)).counts();
-        let is_grid = |array: &Array| alike[&without_numbers(&array.path)] > MANY_ALIKE;
         let differs = |(array, was): &(&Array, &Array)| {
-            array.elements() > 0 && was.elements() > 0 && is_retyped(array, was) && !is_grid(array)
+            array.elements() > 0
+                && was.elements() > 0
+                && is_retyped(array, was)
+                && !self.is_grid(array)
         };
         let changed = self.shared().filter(differs).collect_vec();
         let (array, was) = changed.first()?;

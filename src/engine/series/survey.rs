@@ -82,7 +82,7 @@ impl Survey {
                         is_numbered: true,
                         snapshots,
                     });
-                    host.by_name.clear();
+                    host.ranks.clear();
                 }
                 None => series.push(Series { is_numbered: true, ..loose }),
             }
