@@ -113,6 +113,12 @@ impl<'a> Canvas<'a> {
         }
     }
 
+    /// Draws an entry of a legend on the first row, and returns the column of the next.
+    pub fn legend(&mut self, column: usize, (symbol, style): (char, Style), name: &str) -> usize {
+        self.put(column, 0, symbol, style);
+        self.text(column + 2, 0, name, DIM) + 2
+    }
+
     /// Fills a row with a line that carries a title.
     pub fn rule(&mut self, row: usize, title: &str, style: Style) {
         (0..self.width()).for_each(|column| self.put(column, row, '─', DIM));

@@ -212,9 +212,7 @@ fn draw_symbols(shared: &Shared, map: &FileMap, canvas: &mut Canvas) {
     for feature in
         map.stretches.iter().map(|stretch| feature(shared, stretch)).sorted().rev().dedup()
     {
-        let (symbol, style) = feature.look(canvas.theme, None);
-        canvas.put(at, 0, symbol, style);
-        at = canvas.text(at + 2, 0, feature.name(), DIM) + 2;
+        at = canvas.legend(at, feature.look(canvas.theme, None), feature.name());
     }
 }
 
@@ -238,9 +236,7 @@ fn draw_categories(shared: &Shared, map: &FileMap, colouring: Colouring, canvas:
             canvas.text(at, 0, "…", DIM);
             return;
         }
-        let (symbol, style) = Feature::Data.look(canvas.theme, Some(number));
-        canvas.put(at, 0, symbol, style);
-        at = canvas.text(at + 2, 0, &name, DIM) + 2;
+        at = canvas.legend(at, Feature::Data.look(canvas.theme, Some(number)), &name);
     }
 }
 

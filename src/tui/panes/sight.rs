@@ -7,12 +7,13 @@ use dumpview_formats::{Bounds, Point};
 
 use super::words::{ends, rough};
 use crate::canvas::Canvas;
-use crate::command::Way;
+use crate::command::{Command, Move, Spot, Way};
+use crate::shared::Settings;
 use crate::theme::DIM;
 
 /// The labels of the vertical axis.
 pub const GUTTER: usize = 9;
-pub const MOST_ZOOM: u8 = 24;
+const MOST_ZOOM: u8 = 24;
 
 /// What each coordinate is called, and whether coordinates are indices.
 pub struct Axes {
@@ -67,6 +68,31 @@ impl Axes {
         canvas.text((end + low.len() - high.len() - name.len()) / 2, 0, name, DIM);
         canvas.text_before(end, 0, &high, DIM);
     }
+}
+
+/// In a slice, a page is a layer.
+pub fn meant(command: Command) -> Command {
+    match command {
+        Command::Move(Move::PageUp) => Command::Depth(Way::Back),
+        Command::Move(Move::PageDown) => Command::Depth(Way::On),
+        _ => command,
+    }
+}
+
+/// Turns the plane or zooms.
+pub fn adjust(command: Command, settings: &mut Settings) {
+    match command {
+        Command::Zoom(Way::On) => settings.zoom = (settings.zoom + 1).min(MOST_ZOOM),
+        Command::Zoom(Way::Back) => settings.zoom = settings.zoom.saturating_sub(1),
+        Command::Plane => settings.turns += 1,
+        _ => {}
+    }
+}
+
+/// The pixel under a click, or the lowest in its column, with so many pixels to a row of text.
+pub fn pixel_under(window: &Window, spot: Spot, per_row: usize) -> Option<usize> {
+    let column = spot.column.checked_sub(GUTTER).filter(|&column| column < window.width)?;
+    Some((spot.row * per_row).min(window.height - 1) * window.width + column)
 }
 
 /// The point just within the next layer, if there is one.

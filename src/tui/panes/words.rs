@@ -97,6 +97,11 @@ pub fn under_way(doing: &str, control: &Control) -> String {
         .map_or(format!("{doing}…"), |share| format!("{doing} {:.0}%", 100.0 * share))
 }
 
+/// What a pane says until its first picture has arrived.
+pub fn reading(control: Option<&Control>) -> String {
+    control.map_or("Reading…".into(), |control| under_way("Reading", control))
+}
+
 /// How an array is stored: `16 chunks, 1.2 MiB, shuffle, deflate`.
 pub fn storage(array: &Array) -> String {
     let blocks = text::counted(array.block_count(), array.block_noun());

@@ -10,7 +10,7 @@ use super::sight::{self, Axes, GUTTER};
 use super::{Pane, Room, histogram, words};
 use crate::areas::{PaneId, View};
 use crate::canvas::{Canvas, rect, tail};
-use crate::command::{Command, Move, Outcome, Way};
+use crate::command::{Command, Move, Outcome};
 use crate::selection::{Selection, Subject};
 use crate::shared::{Message, Shared};
 use crate::worker::Slot;
@@ -177,30 +177,21 @@ impl Pane for Plot {
         let (window, per_row) = (&heat.window, pixels_per_row(shared));
         let (here, settings) = (sight::point_of(window, self.cursor), &mut shared.settings);
         let stay = (shared.selection.index.clone(), None);
-        match command {
-            Command::Move(Move::PageUp) => {
-                return self.command(Command::Depth(Way::Back), shared, Room::default());
-            }
-            Command::Move(Move::PageDown) => {
-                return self.command(Command::Depth(Way::On), shared, Room::default());
-            }
+        match sight::meant(command) {
             Command::Move(way) => self.step(way, shared),
-            Command::Click(spot) if (GUTTER..GUTTER + window.width).contains(&spot.column) => {
-                self.cursor = (spot.row * per_row).min(window.height - 1) * window.width
-                    + spot.column
-                    - GUTTER;
-                self.select(shared);
+            Command::Click(spot) => {
+                if let Some(pixel) = sight::pixel_under(window, spot, per_row) {
+                    self.cursor = pixel;
+                    self.select(shared);
+                }
             }
             Command::Depth(way) => match sight::deeper(here, window, &heat.layer, way) {
                 Some(point) => self.aim.1 = Some(point),
                 None => shared.message = Message::plain("there is no further layer that way"),
             },
-            Command::Plane => (self.aim, settings.turns) = (stay, settings.turns + 1),
-            Command::Zoom(Way::On) => {
-                (self.aim, settings.zoom) = (stay, (settings.zoom + 1).min(sight::MOST_ZOOM))
-            }
-            Command::Zoom(Way::Back) => {
-                (self.aim, settings.zoom) = (stay, settings.zoom.saturating_sub(1))
+            Command::Plane | Command::Zoom(_) => {
+                self.aim = stay;
+                sight::adjust(command, settings);
             }
             Command::Logarithm => settings.logarithmic ^= true,
             Command::Component => {
@@ -227,12 +218,7 @@ impl Pane for Plot {
         match self.shown(shared) {
             Some((field, heat)) => paint::Painter::new(shared, field, heat, self.cursor)
                 .draw(bottom.saturating_sub(1), canvas),
-            None => canvas.notice(
-                &self
-                    .heat
-                    .running()
-                    .map_or("Reading…".into(), |c| words::under_way("Reading", c)),
-            ),
+            None => canvas.notice(&words::reading(self.heat.running())),
         }
         if let Some((_, distribution)) =
             self.distribution.answered().filter(|(id, _)| Some(*id) == shared.selection.array)

@@ -154,13 +154,13 @@ impl<'a> Painter<'a> {
             if self.scale.logarithmic { "log of magnitude" } else { "linear" },
             DIM,
         ) + 2;
-        for (symbol, style) in
-            self.heat.pixels.iter().filter_map(|pixel| self.alarm(pixel)).unique()
-        {
-            canvas.put(at, 0, symbol, style);
-            let name =
-                [('N', "NaN"), ('I', "infinite")].into_iter().find(|(known, _)| *known == symbol);
-            at = canvas.text(at + 2, 0, name.map_or("missing", |(_, name)| name), DIM) + 2;
+        for look in self.heat.pixels.iter().filter_map(|pixel| self.alarm(pixel)).unique() {
+            let name = match look.0 {
+                'N' => "NaN",
+                'I' => "infinite",
+                _ => "missing",
+            };
+            at = canvas.legend(at, look, name);
         }
         if self.heat.unplaced > 0 {
             canvas.text(

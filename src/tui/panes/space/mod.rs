@@ -10,7 +10,7 @@ use super::sight::{self, GUTTER};
 use super::{Pane, Room, words};
 use crate::areas::{PaneId, View};
 use crate::canvas::{Canvas, rect};
-use crate::command::{Command, Move, Outcome, Way};
+use crate::command::{Command, Move, Outcome};
 use crate::shared::{Message, Shared};
 use crate::theme::{BOLD, DIM, PLAIN};
 use crate::worker::Slot;
@@ -180,31 +180,21 @@ impl Pane for Space {
             Some(Aim::Unit(unit, _)) if unit == on_unit || unit == self.unit => self.aim,
             _ => Some(Aim::Point(here)),
         };
-        match command {
-            Command::Move(Move::PageUp) => {
-                return self.command(Command::Depth(Way::Back), shared, Room::default());
-            }
-            Command::Move(Move::PageDown) => {
-                return self.command(Command::Depth(Way::On), shared, Room::default());
-            }
+        match sight::meant(command) {
             Command::Move(way) => self.step(way, shared),
-            Command::Click(spot)
-                if (GUTTER..GUTTER + window.width).contains(&spot.column)
-                    && spot.row < window.height =>
-            {
-                self.cursor = spot.row * window.width + spot.column - GUTTER;
-                self.select(shared);
+            Command::Click(spot) if spot.row < window.height => {
+                if let Some(pixel) = sight::pixel_under(window, spot, 1) {
+                    self.cursor = pixel;
+                    self.select(shared);
+                }
             }
             Command::Depth(way) => match sight::deeper(here, window, &raster.layer, way) {
                 Some(point) => self.aim = Some(Aim::Point(point)),
                 None => shared.message = Message::plain("this is the last layer that way"),
             },
-            Command::Plane => (self.aim, settings.turns) = (stay, settings.turns + 1),
-            Command::Zoom(Way::On) => {
-                (self.aim, settings.zoom) = (stay, (settings.zoom + 1).min(sight::MOST_ZOOM))
-            }
-            Command::Zoom(Way::Back) => {
-                (self.aim, settings.zoom) = (stay, settings.zoom.saturating_sub(1))
+            Command::Plane | Command::Zoom(_) => {
+                self.aim = stay;
+                sight::adjust(command, settings);
             }
             Command::Colouring => settings.space_colouring += 1,
             Command::Enter => shared.show(View::Values, PaneId::Values),
@@ -216,12 +206,7 @@ impl Pane for Space {
     fn draw(&self, shared: &Shared, canvas: &mut Canvas) {
         let Some((_, array)) = shared.array() else { return canvas.notice(words::NO_ARRAYS) };
         let Some((survey, raster)) = self.shown(shared) else {
-            return canvas.notice(
-                &self
-                    .raster
-                    .running()
-                    .map_or("Reading…".into(), |c| words::under_way("Reading", c)),
-            );
+            return canvas.notice(&words::reading(self.raster.running()));
         };
         if survey.atlas.units.is_empty() {
             return canvas.notice(&format!("Stored: {}.", words::storage(array)));

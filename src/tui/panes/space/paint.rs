@@ -247,11 +247,7 @@ impl<'a> Painter<'a> {
                 format!("{noun} {number}"),
             ));
         }
-        let mut at = 0;
-        for ((symbol, style), name) in entries {
-            canvas.put(at, 0, symbol, style);
-            at = canvas.text(at + 2, 0, &name, DIM) + 2;
-        }
+        let at = entries.iter().fold(0, |at, (look, name)| canvas.legend(at, *look, name));
         let ends = [self.scale.low, self.scale.high].map(|amount| amount as u64);
         match self.colouring {
             Colouring::Objects => {
