@@ -105,6 +105,18 @@ fn the_mouse_selects_bytes() {
 }
 
 #[test]
+fn a_click_on_a_letter_selects_its_byte() {
+    let mut visit = Visit::open(&sample(DUMP), SMALL);
+    let screen = visit.press(":0\r").0.screen();
+    let (row, line) = (0..).zip(screen.lines()).find(|(_, line)| line.contains("000008")).unwrap();
+    // Byte 8 opens the first JSON header.
+    let column = line[..line.rfind('{').unwrap()].chars().count() as u16;
+    let (kind, modifiers) = (MouseEventKind::Down(MouseButton::Left), KeyModifiers::NONE);
+    visit.0.handle(Event::Mouse(MouseEvent { kind, column, row, modifiers }));
+    visit.rest().shows("Byte 8 ");
+}
+
+#[test]
 fn a_folder_advises_as_latest_does_and_steps_with_the_selection_kept() {
     let folder = folder();
     for number in 0..4 {

@@ -55,6 +55,11 @@ fn column_of(digits: usize, byte: usize) -> usize {
     digits + 4 + 3 * byte + byte / 8
 }
 
+/// Where the letters begin, after the digits of a whole row.
+fn first_letter(digits: usize, per_row: u64) -> usize {
+    column_of(digits, per_row as usize) - 1
+}
+
 impl Hex {
     fn move_to(&mut self, shared: &mut Shared, offset: u64, extend: bool) {
         let anchor = self.anchor.map(|(anchor, _)| anchor).filter(|_| extend).unwrap_or(offset);
@@ -65,7 +70,7 @@ impl Hex {
 
     fn offset_at(&self, shared: &Shared, spot: Spot, room: Room) -> Option<u64> {
         let (digits, per_row) = measures(shared, room.width);
-        let byte = match spot.column.checked_sub(column_of(digits, per_row as usize)) {
+        let byte = match spot.column.checked_sub(first_letter(digits, per_row)) {
             Some(letter) => letter.min(per_row as usize - 1),
             None => (0..per_row as usize).rfind(|&byte| column_of(digits, byte) <= spot.column)?,
         };
@@ -184,8 +189,7 @@ impl Pane for Hex {
                 );
                 canvas.text(2, row, &format!("{offset:0digits$x}"), DIM);
             }
-            let (hex, letter) =
-                (column_of(digits, byte), column_of(digits, per_row as usize) - 1 + byte);
+            let (hex, letter) = (column_of(digits, byte), first_letter(digits, per_row) + byte);
             match offset.checked_sub(fetched.start).and_then(|at| page.get(at as usize)) {
                 Some(&(value, base)) => {
                     let style = self.look(shared, offset, base, canvas.focused);
