@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use dumpview_engine::scan::{Control, Threads};
-use dumpview_engine::series::{self, Checked, Member, Survey, check_all, restart_series};
+use dumpview_engine::series::{
+    self, Acceptance, Checked, Member, Survey, check_all, restart_series,
+};
 use dumpview_engine::{CheckOptions, Depth, Report, Verdict};
+use dumpview_formats::Role;
 
 use crate::command::Way;
 use crate::options::Options;
@@ -198,8 +201,9 @@ impl Folder {
             let known: Option<Vec<_>> =
                 one.parts.iter().map(|part| self.outcome(&part.path)).collect();
             let Some(known) = known else { return Advice::Pending };
-            let passing =
-                known.iter().map(|outcome| outcome.as_ref().ok().filter(|report| is_fit(report)));
+            let passing = known.iter().map(|outcome| {
+                outcome.as_ref().ok().filter(|report| Acceptance::Ok.admits(report))
+            });
             if let Some(reports) = passing.collect::<Option<Vec<_>>>() {
                 let deep = reports.iter().all(|report| report.depth == Depth::Deep);
                 return Advice::Restart(
@@ -212,10 +216,6 @@ impl Folder {
     }
 }
 
-fn is_fit(report: &Report) -> bool {
-    report.verdict() == Verdict::Ok && report.identity.role != dumpview_formats::Role::Output
-}
-
 fn descend(
     series: &series::Series,
     options: &Options,
@@ -226,8 +226,11 @@ fn descend(
     let check = |at, checking: CheckOptions| {
         series.check(at, &checking, &threads).map_err(|e| e.to_string())
     };
-    let passes = |parts: &[Checked]| {
-        parts.iter().all(|part| part.as_ref().is_ok_and(|r| r.verdict() == Verdict::Ok))
+    let is_ok = |part: &Checked| part.as_ref().is_ok_and(|report| report.verdict() == Verdict::Ok);
+    let passes = |parts: &[Checked]| match series.role {
+        // Nothing restarts from these, but the user may still want the newest checked.
+        Role::Output => parts.iter().all(is_ok),
+        _ => Acceptance::Ok.passes(parts),
     };
     for at in (0..series.snapshots.len()).rev() {
         let mut parts = check(at, options.checking(Depth::Quick))?;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use dumpview_engine::{Checkpoint, Measures};
+use dumpview_formats::{Severity, rescue};
 use dumpview_tui::Options;
 use dumpview_tui::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
@@ -138,6 +139,20 @@ fn a_folder_advises_as_latest_does_and_steps_with_the_selection_kept() {
     visit.press("\r/vxyz\r:[7, 2]\r(").shows("sedov_0000000.sham").shows("/vxyz").shows("[7, 2] =");
     visit.press("(").shows("no earlier checkpoint").press("))").shows("DAMAGED  deep check");
     visit.press("f").shows("← restart");
+}
+
+#[test]
+fn a_folder_never_advises_a_lossy_rescue_even_if_its_warning_is_ignored() {
+    let mut options = Options::new(MONOCHROME);
+    options.on_ranks = Some(Arc::new(|path, _| {
+        let mut report = deep_check(&Checkpoint::open(path, None).unwrap());
+        let mark = rescue::marked(Default::default(), "a patch").severity(Severity::Note);
+        report.findings.extend(path.ends_with("sedov_0000003.sham").then_some(mark));
+        Ok((report, Measures::default()))
+    }));
+    let mut visit = Visit::with(&sample("sedov"), options, SMALL);
+    visit.shows("RESTART FROM  sedov_0000003.sham").press("c");
+    visit.shows("RESTART FROM  sedov_0000002.sham").shows("passes the deep check");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::snapshot::{Recent, companion_of};
 use super::{Checked, Series, Survey, name_of};
 use crate::scan::{Runner, ScanError};
 use crate::shell::folder_of;
-use crate::{CheckOptions, Depth, Verdict};
+use crate::{CheckOptions, Depth, Report, Verdict};
 
 /// Why there is no one series to choose from.
 #[derive(Debug, thiserror::Error)]
@@ -66,14 +66,13 @@ pub enum Acceptance {
 impl Acceptance {
     /// Whether a snapshot with these outcomes, one per part, is fit for a restart.
     pub fn passes(self, parts: &[Checked]) -> bool {
+        parts.iter().all(|part| part.as_ref().is_ok_and(|report| self.admits(report)))
+    }
+
+    /// Whether one file is.
+    pub fn admits(self, report: &Report) -> bool {
         let worst = if self == Acceptance::Ok { Verdict::Ok } else { Verdict::Suspect };
-        parts.iter().all(|part| {
-            part.as_ref().is_ok_and(|report| {
-                report.verdict() <= worst
-                    && report.identity.role != Role::Output
-                    && !report.is_lossy()
-            })
-        })
+        report.verdict() <= worst && report.identity.role != Role::Output && !report.is_lossy()
     }
 }
 
