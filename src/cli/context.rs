@@ -4,7 +4,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use dumpview_engine::scan::{Runner, Threads};
-use dumpview_engine::{Checkpoint, Report, WholeFile, quick_check};
+use dumpview_engine::{
+    CheckOptions, Checkpoint, Depth, Report, WholeFile, WriteError, quick_check,
+};
 
 use crate::output::{Line, Output, Progress, Streams};
 use crate::{Common, Failure, Outcome, Status};
@@ -55,10 +57,25 @@ impl Context {
 
     /// Starts an output, which replaces a file only under `--force`, and never an input.
     pub fn create(&self, target: &Path, inputs: &[impl AsRef<Path>]) -> Result<WholeFile, Failure> {
-        let output = WholeFile::create(target, inputs, self.common.force)
-            .map_err(|error| Failure::at(target, error))?;
+        self.create_as(target, inputs, self.common.force)
+            .map_err(|error| Failure::at(target, error))
+    }
+
+    /// The same, for a command that decides itself whether to replace, and words its own refusals.
+    pub fn create_as(
+        &self,
+        target: &Path,
+        inputs: &[impl AsRef<Path>],
+        replace: bool,
+    ) -> Result<WholeFile, WriteError> {
+        let output = WholeFile::create(target, inputs, replace)?;
         (self.on_temporary)(output.temporary_path());
         Ok(output)
+    }
+
+    /// How to check at a depth, with `--ignore` applied.
+    pub fn checking(&self, depth: Depth) -> CheckOptions {
+        CheckOptions { depth, ignore: self.common.ignore.clone() }
     }
 
     /// The quick check of an open checkpoint, with `--ignore` applied.

@@ -7,7 +7,7 @@ use dumpview_cli::handover::protocol::Message;
 use dumpview_cli::output::ticking;
 use dumpview_cli::{Context, Outcome, Status};
 use dumpview_engine::scan::Interim;
-use dumpview_engine::{CheckOptions, Depth, measure};
+use dumpview_engine::{Depth, measure};
 
 use crate::relay;
 
@@ -22,7 +22,7 @@ pub struct Args {
 /// On the root: checks the file deeply, sends the findings as they change, and at last the report
 /// or the failure.
 pub fn run(args: &Args, context: &Context) -> Outcome {
-    let options = CheckOptions { depth: Depth::Deep, ignore: context.common.ignore.clone() };
+    let options = context.checking(Depth::Deep);
     let (control, mut sent) = (&context.threads.control, Interim::default());
     let send_news = || {
         if let Some(interim) = control.interim().filter(|interim| *interim != sent) {

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use dumpview_engine::Depth;
 use dumpview_engine::series::{Survey, Task, check_all, folders_below};
-use dumpview_engine::{CheckOptions, Depth};
 
 use crate::handover::ScanFlags;
 use crate::output::roll::Roll;
@@ -45,7 +45,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         return outcome;
     }
     let depth = if args.deep { Depth::Deep } else { Depth::Quick };
-    let options = CheckOptions { depth, ignore: context.common.ignore.clone() };
+    let options = context.checking(depth);
     let previous = args.previous.as_ref().map(|path| context.open(path)).transpose()?;
     let mut status = Status::Good;
     let targets = args.paths.iter().flat_map(|path| targets_at(path, args.recursive, context));

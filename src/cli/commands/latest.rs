@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use dumpview_engine::series::{Acceptance, Checked, Choice, PassedOver, Series, SetAside, Survey};
 use dumpview_engine::series::{choose, restart_series, set_aside};
-use dumpview_engine::{CheckOptions, Depth, Verdict};
+use dumpview_engine::{Depth, Verdict};
 use dumpview_formats::{Role, Severity, text};
 use itertools::Itertools;
 use serde::Serialize;
@@ -73,7 +73,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
             .tell(&format!("looking at {}; left out, having no number: {names}", series.pattern));
     }
     let depth = if args.quick { Depth::Quick } else { Depth::Deep };
-    let options = CheckOptions { depth, ignore: context.common.ignore.clone() };
+    let options = context.checking(depth);
     let acceptance = if args.allow_suspect { Acceptance::Suspect } else { Acceptance::Ok };
     let tell = |passed: &PassedOver| {
         context.out.aside(passed.parts.iter().flat_map(|part| reasons(part, passed, acceptance)))

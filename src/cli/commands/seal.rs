@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use dumpview_engine::seal::{Seal, path_for};
-use dumpview_engine::{CheckOptions, Verdict};
+use dumpview_engine::{Depth, Verdict};
 use dumpview_formats::{Severity, text};
 use serde::Serialize;
 
@@ -51,8 +51,7 @@ fn seal(path: &Path, context: &Context) -> Outcome {
     let (checkpoint, target, force) = (context.open(path)?, path_for(path), context.common.force);
     // Before the long read, so that a refusal comes at once.
     let output = context.create(&target, &[path])?;
-    let options = CheckOptions { ignore: context.common.ignore.clone(), ..CheckOptions::default() };
-    let (seal, report) = Seal::make(&checkpoint, &options, context.runner())?;
+    let (seal, report) = Seal::make(&checkpoint, &context.checking(Depth::Deep), context.runner())?;
     let refusal = if checkpoint.layout.source.disturbance().is_some() || !seal.is_complete() {
         Some((Status::Inconclusive, "it could not be read as a whole"))
     } else {

@@ -104,7 +104,7 @@ pub fn run(args: &Args, context: &Context, world: World) -> Outcome {
 
 fn join(args: &Args, context: &Context, world: World) -> Result<Option<Summary>> {
     let started = Instant::now();
-    let target = on_root(world, || Target::new(args, list::inputs(args)?, context.common.force))?;
+    let target = on_root(world, || Target::new(args, list::inputs(args)?, context))?;
     let job = Job::announce(args, target.as_ref(), context, world);
 
     let (outline, surveys, holdings) = survey_all(world, &job)?;

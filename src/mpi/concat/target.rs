@@ -4,6 +4,7 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use dumpview_cli::Context;
 use dumpview_cli::commands::concat::Args;
 use dumpview_engine::{WholeFile, WriteError};
 use itertools::Itertools;
@@ -34,7 +35,7 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn new(args: &Args, mut paths: Vec<PathBuf>, force: bool) -> Result<Self> {
+    pub fn new(args: &Args, mut paths: Vec<PathBuf>, context: &Context) -> Result<Self> {
         let name = args.output.clone();
         let failed = |error: WriteError| match error {
             WriteError::Exists => {
@@ -43,8 +44,8 @@ impl Target {
             error => Failure::at(&name, error),
         };
         let file = match args.append {
-            true => successor(&name, &paths).map_err(failed)?,
-            false => WholeFile::create(&name, &paths, force).map_err(failed)?,
+            true => successor(&name, &paths, context).map_err(failed)?,
+            false => context.create_as(&name, &paths, context.common.force).map_err(failed)?,
         };
         paths.splice(..0, args.append.then(|| name.clone()));
         let stamps = paths.iter().map(|path| Stamp::of(path)).collect::<Result<_>>()?;
@@ -73,11 +74,11 @@ impl Target {
 }
 
 /// The file that will take the place of an old output: behind any link, and with its permissions.
-fn successor(name: &Path, inputs: &[PathBuf]) -> Result<WholeFile, WriteError> {
+fn successor(name: &Path, inputs: &[PathBuf], context: &Context) -> Result<WholeFile, WriteError> {
     let old = name.canonicalize().map_err(|error| {
         std::io::Error::new(error.kind(), format!("-a needs an earlier output ({error})"))
     })?;
-    let file = WholeFile::create(&old, inputs, true)?;
+    let file = context.create_as(&old, inputs, true)?;
     // Renaming would get round a file's own protection against writing.
     let permissions = std::fs::File::options().write(true).open(&old)?.metadata()?.permissions();
     file.file().set_permissions(permissions)?;
