@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::ls::BlockJson;
 use crate::output::report::{self, FindingJson, RangeJson};
-use crate::output::{Align, Line, Table, style};
+use crate::output::{Align, Line, Table, abridged, style};
 use crate::{Context, Failure, Outcome, Status};
 
 const LONGEST_VALUE: usize = 200;
@@ -153,9 +153,5 @@ fn table(layout: &Layout, explanation: &Explanation) -> Table {
 }
 
 fn value_text(value: &Value) -> String {
-    let whole = value.to_string();
-    match whole.char_indices().nth(LONGEST_VALUE) {
-        Some((cut, _)) => format!("= {}...", &whole[..cut]),
-        None => format!("= {whole}"),
-    }
+    format!("= {}", abridged(value.to_string(), LONGEST_VALUE))
 }

@@ -82,13 +82,8 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     } else if !ids.is_empty() {
         context.out.lines(array_table(layout, &ids).lines(""));
     }
-    let incomplete = ids.iter().any(|&id| !layout.arrays[id].is_complete_in(&layout.source))
-        || args.arrays.is_empty() && checkpoint.may_have_lost_arrays();
-    Ok(salvage::tell_of_damage(&checkpoint, context).max(if incomplete {
-        Status::Bad
-    } else {
-        Status::Good
-    }))
+    let is_cut = ids.iter().any(|&id| !layout.arrays[id].is_complete_in(&layout.source));
+    Ok(salvage::conclude(&checkpoint, &args.arrays, is_cut, context))
 }
 
 fn array_json(layout: &Layout, id: ArrayId, with_blocks: bool) -> ArrayJson<'_> {

@@ -119,10 +119,8 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         Some(strategy) => show_one(args, strategy, arrays, &ids, &readers, context)?,
         None => compare_all(args, arrays, &ids, &readers, context),
     };
-    let incomplete = ids.iter().any(|&id| !arrays[id].is_complete_in(source))
-        || args.arrays.is_empty() && checkpoint.may_have_lost_arrays();
-    let status = status.max(salvage::tell_of_damage(&checkpoint, context));
-    Ok(if incomplete { Status::Bad } else { status })
+    let is_cut = ids.iter().any(|&id| !arrays[id].is_complete_in(source));
+    Ok(status.max(salvage::conclude(&checkpoint, &args.arrays, is_cut, context)))
 }
 
 fn show_one(

@@ -33,3 +33,19 @@ pub fn tell_of_damage(checkpoint: &Checkpoint, context: &Context) -> Status {
     }
     if report.changed { Status::Inconclusive } else { Status::Good }
 }
+
+/// The same, for an answer about the arrays of these names, or about all without a name. It is
+/// incomplete if it `lacks_values`, or if it is about all and some may be lost.
+pub fn conclude(
+    checkpoint: &Checkpoint,
+    names: &[String],
+    lacks_values: bool,
+    context: &Context,
+) -> Status {
+    let status = tell_of_damage(checkpoint, context);
+    if lacks_values || names.is_empty() && checkpoint.may_have_lost_arrays() {
+        Status::Bad
+    } else {
+        status
+    }
+}

@@ -96,12 +96,10 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     } else if !all.is_empty() {
         context.out.lines(table(layout, &all).lines(""));
     }
-    let status = salvage::tell_of_damage(&checkpoint, context);
     let missing = missing_lines(layout, &all, &findings);
-    let incomplete =
-        !missing.is_empty() || args.arrays.is_empty() && checkpoint.may_have_lost_arrays();
+    let status = salvage::conclude(&checkpoint, &args.arrays, !missing.is_empty(), context);
     context.out.aside(missing);
-    Ok(if incomplete { Status::Bad } else { status })
+    Ok(status)
 }
 
 fn array_json<'a>(layout: &'a Layout, found: &ArrayStats, with_blocks: bool) -> ArrayJson<'a> {

@@ -7,7 +7,7 @@ use dumpview_engine::diff::{ArrayDiff, Diff, Difference, Likeness, LoneRows, Tol
 use dumpview_formats::{Value, text};
 use itertools::Itertools;
 
-use super::{Line, style};
+use super::{Line, abridged, style};
 
 const SIDES: [&str; 2] = ["A", "B"];
 /// Of metadata and of arrays that one file lacks; JSON has them all.
@@ -170,10 +170,7 @@ fn facts(identity: &[(String, Value)]) -> String {
 
 fn brief(value: &Value) -> String {
     let whole = value.as_text().map_or_else(|| value.to_string(), |text| format!("\"{text}\""));
-    match whole.char_indices().nth(LONGEST_VALUE) {
-        Some((end, _)) => format!("{}...", &whole[..end]),
-        None => whole,
-    }
+    abridged(whole, LONGEST_VALUE)
 }
 
 /// The report for scripts.

@@ -34,6 +34,14 @@ pub mod style {
     }
 }
 
+/// The text, or so many of its characters and three dots.
+pub fn abridged(text: String, longest: usize) -> String {
+    match text.char_indices().nth(longest) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text,
+    }
+}
+
 /// One line of styled text, in which no character can act on a terminal.
 #[derive(Clone, Default)]
 pub struct Line(Vec<(Style, String)>);

@@ -17,7 +17,7 @@ use anstream::{AutoStream, ColorChoice};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-pub use line::{Line, style};
+pub use line::{Line, abridged, style};
 pub use progress::{Progress, ticking};
 pub use table::{Align, Table};
 
