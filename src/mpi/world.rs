@@ -207,8 +207,16 @@ impl World {
         Err(self.broadcast_from(first, result.err().filter(|_| self.rank == first)))
     }
 
-    /// The same, after a collective call of a library, in which one rank's failure can leave the
-    /// others waiting for ever. If they do not turn up, that rank tells why and ends the job.
+    /// Lets the root alone do something, and all ranks fail if it does.
+    pub fn on_root<T>(
+        self,
+        work: impl FnOnce() -> Result<T, Failure>,
+    ) -> Result<Option<T>, Failure> {
+        self.agree(self.is_root().then(work).transpose())
+    }
+
+    /// Like [`Self::agree`], after a collective call of a library, in which one rank's failure can
+    /// leave the others waiting for ever. If they do not turn up, it tells why and ends the job.
     pub fn agree_or_abort<T>(self, result: Result<T, Failure>) -> Result<T, Failure> {
         let started = Instant::now();
         let [failures] = self.sum_while([result.is_err().into()], || match &result {

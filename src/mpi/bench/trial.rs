@@ -83,9 +83,8 @@ impl<T: Element> Trial<'_, T> {
     pub fn create(&mut self, path: &Path) -> Result<SharedFile, Failure> {
         let world = self.world;
         self.clock.lap(|| {
-            let created = world.is_root().then(|| File::create_new(path)).transpose();
-            world
-                .agree(created.map_err(|e| Failure::at(path, format!("cannot create it: {e}"))))?;
+            let refused = |error| Failure::at(path, format!("cannot create it: {error}"));
+            world.on_root(|| File::create_new(path).map_err(refused))?;
             SharedFile::for_writing(world, path, path)
         })
     }

@@ -69,8 +69,7 @@ impl Arrays<'_> {
     }
 
     fn write_on_root(&self, offset: u64, bytes: &[u8]) -> Result<(), Failure> {
-        let written = self.world.is_root().then(|| self.file.write_at(offset, bytes));
-        self.world.agree(written.unwrap_or(Ok(())))
+        self.world.on_root(|| self.file.write_at(offset, bytes)).map(drop)
     }
 
     /// A small array, which the root writes.

@@ -104,11 +104,11 @@ pub fn run(args: &Args, context: &Context, world: World) -> Outcome {
 
 fn join(args: &Args, context: &Context, world: World) -> Result<Option<Summary>> {
     let started = Instant::now();
-    let target = on_root(world, || Target::new(args, list::inputs(args)?, context))?;
+    let target = world.on_root(|| Target::new(args, list::inputs(args)?, context))?;
     let job = Job::announce(args, target.as_ref(), context, world);
 
     let (outline, surveys, holdings) = survey_all(world, &job)?;
-    let plan = from_root(world, on_root(world, || Plan::new(&outline, &surveys, &job))?);
+    let plan = from_root(world, world.on_root(|| Plan::new(&outline, &surveys, &job))?);
     let runs = division::divide(&plan, job.paths.len(), args.strategy, world.size());
     let shares = shares::exchange(world, holdings, &plan, &runs);
 
@@ -134,7 +134,7 @@ fn join(args: &Args, context: &Context, world: World) -> Result<Option<Summary>>
 
 /// Checks and compares all inputs. Rank 0 alone gets the results for all of them.
 fn survey_all(world: World, job: &Job) -> Result<(Outline, Vec<Surveyed>, Vec<Holdings>)> {
-    let first = on_root(world, || {
+    let first = world.on_root(|| {
         let input = Input::open(job, 0)?;
         Ok((Outline::of(&input, job)?, input))
     })?;
@@ -183,11 +183,6 @@ fn finish(
         warnings,
         ..Summary::default()
     })
-}
-
-/// Lets rank 0 alone do something, and all ranks fail if it does.
-fn on_root<T>(world: World, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
-    world.agree((world.is_root()).then(work).transpose())
 }
 
 fn from_root<T: Serialize + DeserializeOwned>(world: World, value: Option<T>) -> T {
