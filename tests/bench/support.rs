@@ -1,5 +1,4 @@
 //! Timing commands side by side.
-#![allow(dead_code, reason = "what is used depends on the groups that are built")]
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

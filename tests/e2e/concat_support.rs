@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use crate::mpi_support::Core;
+use crate::python::has_modules;
 use crate::support::{self, Checked, Run, Scratch, in_repository};
 
 /// Commands run in the folder, and are given as words with spaces between.
@@ -15,12 +16,7 @@ impl Folder {
     /// Without the core or h5py, the test says that it is skipped.
     pub fn new() -> Option<Self> {
         let core = Core::find()?;
-        let import = Command::new("python3").args(["-c", "import h5py"]).output();
-        if !import.is_ok_and(|output| output.status.success()) {
-            support::skip("h5py is not installed");
-            return None;
-        }
-        Some(Folder { core, scratch: Scratch::new() })
+        has_modules("h5py").then(|| Folder { core, scratch: Scratch::new() })
     }
 
     /// With the files `0.h5`, `1.h5` and so on, of a kind that the peer makes.

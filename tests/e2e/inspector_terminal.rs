@@ -8,7 +8,7 @@ use dumpview_tui::Options;
 use crate::inspector_support::{BULK, MONOCHROME, SMALL, altered, cut_dump, folder, poisoned_bulk};
 use crate::mpi_support::{Core, endless_dump};
 use crate::runs::overwrite;
-use crate::support::{BINARY, Run, Scratch, read, sample};
+use crate::support::{BINARY, Scratch, read, sample, signal};
 use crate::terminal::{self, Terminal};
 
 fn inspect(path: &Path, flags: &[&str], environment: &[(&str, &str)]) -> Terminal {
@@ -17,13 +17,6 @@ fn inspect(path: &Path, flags: &[&str], environment: &[(&str, &str)]) -> Termina
     command.args(flags);
     environment.iter().for_each(|(name, value)| command.env(name, value));
     Terminal::start(command, SMALL)
-}
-
-fn signal(terminal: &Terminal, name: &str) {
-    Run::of(
-        std::process::Command::new("sh").args(["-c", &format!("kill -{name} {}", terminal.pid())]),
-    )
-    .exits(0);
 }
 
 #[test]
@@ -42,7 +35,7 @@ fn it_opens_on_the_damage_goes_to_its_bytes_and_leaves_the_terminal_as_it_was() 
 fn a_signal_ends_it_by_that_signal_with_the_terminal_as_it_was() {
     for name in ["TERM", "INT", "HUP"] {
         let mut terminal = inspect(&sample("sph_4ranks.sham"), &[], &[]);
-        signal(terminal.shows(" OK "), name);
+        signal(name, terminal.shows(" OK ").pid());
         assert!(terminal.end().signal().is_some(), "{name}");
         assert!(terminal.is_as_it_was(), "{name}");
     }
@@ -82,7 +75,7 @@ fn ctrl_z_gives_the_terminal_back_until_it_is_continued() {
     terminal.until("the stop", |_| {
         std::fs::read_to_string(&state).map_or(true, |state| state.contains(") T "))
     });
-    signal(&terminal, "CONT");
+    signal("CONT", terminal.pid());
     assert!(terminal.shows(" OK ").press("\x03").end().success());
     assert!(terminal.is_as_it_was());
 }

@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::mpi_support::{Core, endless_dump, script};
-use crate::support::{self, Run, Scratch, in_repository, sample};
+use crate::support::{self, Run, Scratch, in_repository, sample, signal};
 use crate::writers::shamrock::SphDump;
 
 /// Generous, for a busy machine; the jobs would otherwise run for many minutes, or for ever.
@@ -26,10 +26,6 @@ fn eventually<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
 fn of_process(pid: u32, part: &str) -> String {
     String::from_utf8_lossy(&std::fs::read(format!("/proc/{pid}/{part}")).unwrap_or_default())
         .into()
-}
-
-fn signal(name: &str, pid: u32) {
-    Run::of(Command::new("sh").args(["-c", &format!("kill -{name} {pid}")])).exits(0);
 }
 
 /// `dumpview` in the middle of a long scan on three ranks.

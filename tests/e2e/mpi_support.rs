@@ -1,5 +1,4 @@
 //! Running the MPI core under a real `mpirun`.
-#![allow(dead_code, reason = "what is used depends on the tests that are built")]
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -31,17 +31,25 @@ def same(found, expected):
 arguments = sys.argv[2:]
 "#;
 
-/// Runs a script, which must succeed. Without the modules that it imports, the test says that it
-/// is skipped, or fails under `CI=true`.
+/// Whether Python has these modules. If not, the test says that it is skipped, or fails under
+/// `CI=true`.
+pub fn has_modules(modules: &str) -> bool {
+    let import = Command::new("python3").args(["-c", &format!("import {modules}")]).output();
+    let found = import.is_ok_and(|output| output.status.success());
+    if !found {
+        skip(&format!("python3 with {modules} is not installed"));
+    }
+    found
+}
+
+/// Runs a script, which must succeed, if Python [has](has_modules) the modules that it imports.
 #[track_caller]
 pub fn python(modules: &str, arguments: &[&std::path::Path], script: &str) {
-    let import = format!("import {modules}\n");
-    let found = Command::new("python3").args(["-c", &import]).output();
-    if !found.is_ok_and(|output| output.status.success()) {
-        return skip(&format!("python3 with {modules} is not installed"));
+    if !has_modules(modules) {
+        return;
     }
     let scratch = Scratch::new();
-    let path = scratch.write("test.py", [&import, PRELUDE, script].concat());
+    let path = scratch.write("test.py", format!("import {modules}\n{PRELUDE}{script}"));
     let mut command = Command::new("python3");
     Run::of(command.arg(path).arg(BINARY).args(arguments).current_dir(scratch.dir())).exits(0);
 }

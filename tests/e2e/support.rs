@@ -1,5 +1,4 @@
 //! Running the binary, finding sample files, and judging what comes back.
-#![allow(dead_code, reason = "what is used depends on the tests that are built")]
 
 use std::ffi::OsStr;
 use std::io::Write;
@@ -88,6 +87,10 @@ impl Run {
             self.objects().try_into().unwrap_or_else(|_| panic!("not one object: {self:?}"));
         object
     }
+}
+
+pub fn signal(name: &str, pid: u32) {
+    Run::of(Command::new("sh").args(["-c", &format!("kill -{name} {pid}")])).exits(0);
 }
 
 /// What `check --json` said of one file.
