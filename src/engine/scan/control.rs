@@ -37,7 +37,7 @@ impl Control {
         self.done.fetch_add(bytes, Relaxed);
     }
 
-    /// What [`crate::measure`] had found when it was last asked, once it has said; this asks it again.
+    /// What [`crate::measure`] had found when it was last asked, once it has said. This asks again.
     pub fn interim(&self) -> Option<Interim> {
         self.interim_wanted.store(true, Relaxed);
         self.interim.lock().unwrap_or_else(PoisonError::into_inner).take()
