@@ -190,8 +190,10 @@ fn doubt(finding: &Finding) -> String {
 fn mark_for(account: &Account) -> Option<String> {
     const LONGEST: usize = 300;
     let losses = account.lost.iter().map(|loss| format!("lost {}", loss.what));
-    let entries = losses.chain(account.doubts.iter().cloned());
-    let entries =
-        entries.map(|entry| text::printable(&entry).chars().take(LONGEST).collect::<String>());
-    (!account.is_lossless()).then(|| text::some_of(entries, 1))
+    let mut entries = losses.chain(account.doubts.iter().cloned());
+    let first: String = text::printable(&entries.next()?).chars().take(LONGEST).collect();
+    Some(match entries.count() {
+        0 => first,
+        more => format!("{first}; and {} more", text::count(more)),
+    })
 }

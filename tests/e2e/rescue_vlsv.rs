@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::dumpview;
 use crate::rescue::Rescued;
-use crate::support::{Scratch, corpus, read, sample};
+use crate::support::{Scratch, corpus, range_of, read, sample};
 use crate::vlsv_specimen::{BLOCK_IDS, PROTONS, Specimen};
 
 const NAME: &str = "recover.2.vlsv";
@@ -117,6 +117,18 @@ fn what_precedes_a_cut_or_escapes_a_hole_is_kept_for_analysis() {
         ["/VARIABLE/fsgrid/fg_PERB", "/VERSION/version_information"]
     );
     assert!(listed.losses()[0].contains("--like SIBLING"));
+}
+
+#[test]
+fn the_last_variable_of_an_unfinished_bulk_file_is_lost_if_a_rank_never_wrote_its_share() {
+    let (mut bulk, sibling) = (Specimen::bulk(), sample("bulk.0000000.vlsv"));
+    let listed = dumpview!("ls", "--json", "--blocks", sibling).objects();
+    let last = listed.iter().max_by_key(|array| array["offset"].as_u64()).unwrap();
+    Rescued::of("dead.vlsv", &never_closed(&bulk.bytes), Some(&sibling), 0).is(&bulk.bytes);
+    bulk.zero(range_of(&last["block_list"][1]));
+    let rescued = Rescued::of("dead.vlsv", &never_closed(&bulk.bytes), Some(&sibling), 1);
+    assert_eq!(missing(&rescued, &bulk.bytes), [last["path"].as_str().unwrap()]);
+    assert!(rescued.losses()[0].ends_with("unwritten for some ranks"));
 }
 
 #[test]

@@ -81,7 +81,8 @@ fn a_footer_is_found_whatever_the_header_says() {
         file.bytes[8..16].copy_from_slice(&offset.to_le_bytes());
         let finding = file.sole_at_once("damaged", code, 8..16);
         assert_eq!(range_of(&finding), 8..16);
-        assert_says(&finding, "hint", &[&footer.to_string()]);
+        assert_says(&finding, "message", &["begins at byte 98,536"]);
+        assert_says(&finding, "hint", &["dumpview rescue"]);
         assert_eq!(stats(&file), stats(&healthy));
     }
 }

@@ -7,7 +7,7 @@ use dumpview_formats::Layout;
 use dumpview_formats::values::Reader;
 
 use super::tally::Tally;
-use crate::scan::{Control, ScanError, Threads};
+use crate::scan::{Control, ScanError, Threads, side_by_side};
 
 /// The two files, and the means to work on them.
 #[derive(Clone, Copy)]
@@ -57,13 +57,7 @@ impl<'a> Crew<'a> {
             let mut tallies = tallies.lock().unwrap_or_else(PoisonError::into_inner);
             hand.tallies.into_iter().for_each(|(pair, tally)| tallies[pair].merge(tally));
         };
-        std::thread::scope(|scope| {
-            for _ in 1..self.threads.count.min(most) {
-                // Where a limit on processes refuses a thread, the others take its share.
-                let _ = std::thread::Builder::new().spawn_scoped(scope, shift);
-            }
-            shift();
-        });
+        side_by_side(self.threads.count.min(most), shift);
         self.control().proceed()
     }
 

@@ -28,6 +28,7 @@ pub(crate) use interim::Outset;
 pub use merger::Merger;
 pub use tally::{Tally, Totals};
 pub use threads::Threads;
+pub(crate) use threads::side_by_side;
 use tiling::Tiling;
 pub use tiling::{Step, Tile};
 pub use worker::Worker;

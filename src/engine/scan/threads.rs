@@ -52,6 +52,17 @@ impl Drop for StopOthers<'_, '_> {
     }
 }
 
+/// Runs the same work on so many threads, the calling one among them.
+pub(crate) fn side_by_side(threads: usize, work: impl Fn() + Sync) {
+    std::thread::scope(|scope| {
+        for _ in 1..threads {
+            // Where a limit on processes refuses a thread, the others take its share.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, &work);
+        }
+        work();
+    });
+}
+
 impl Runner for Threads {
     fn yields_small_files(&self) -> bool {
         true
@@ -82,13 +93,7 @@ impl Runner for Threads {
                 }));
             }
         };
-        std::thread::scope(|scope| {
-            for _ in 1..threads {
-                // Where a limit on processes refuses a thread, the others take its share.
-                let _ = std::thread::Builder::new().spawn_scoped(scope, work);
-            }
-            work();
-        });
+        side_by_side(threads, work);
         control.proceed()?;
         Ok(merger.into_inner().unwrap_or_else(PoisonError::into_inner).into_totals())
     }

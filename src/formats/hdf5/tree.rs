@@ -73,14 +73,9 @@ impl Tree {
                     .iter()
                     .flat_map(|array| (0..array.block_count()).map(|at| array.block_bytes(at)));
                 let claimed = catalog.extents.iter().map(|extent| extent.range).chain(blocks);
-                let (probe, size, mut reach) =
-                    (catalog.file.probe(), catalog.file.source.size(), 0);
-                for range in claimed.chain([ByteRange::at(size, 0)]).sorted_unstable() {
-                    collections.extend(global_heap::discover(
-                        &probe,
-                        ByteRange::new(reach, range.start).clipped_to(size),
-                    ));
-                    reach = reach.max(range.end);
+                let probe = catalog.file.probe();
+                for gap in crate::gaps(catalog.file.source.range(), claimed) {
+                    collections.extend(global_heap::discover(&probe, gap));
                 }
                 collections.sort_by_key(|extent| extent.range);
             }

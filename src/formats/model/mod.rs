@@ -27,7 +27,7 @@ pub use habits::{Convention, Habits};
 pub use layout::{Layout, Meaning, Place};
 pub use node::{DataRef, Kind, Node, NodeList, Table};
 pub use number::{ByteOrder, FloatBits, Number, NumberKind};
-pub use range::{ByteRange, batches, joined};
+pub use range::{ByteRange, batches, gaps, joined};
 pub use space::{Bounds, Cell, Content, Marker, Placer, Point, Region, Space, Spread};
 pub use storage::{Block, Chunk, Chunks, Part, Partition, Storage};
 pub use summary::{Fact, Identity, Role, Summary};

@@ -114,6 +114,18 @@ pub fn joined<R: From<Range<u64>> + Into<Range<u64>>>(
     ascending.coalesce(join).map(R::from).collect()
 }
 
+/// The stretches of `data` that none of the ranges covers.
+pub fn gaps(data: ByteRange, ranges: impl Iterator<Item = ByteRange>) -> Vec<ByteRange> {
+    let inside = ranges.filter_map(|range| range.intersection(data)).sorted_unstable();
+    let mut reached = data.start;
+    let gap_before = |range: ByteRange| {
+        let gap = ByteRange::new(reached, range.start);
+        reached = reached.max(range.end);
+        (!gap.is_empty()).then_some(gap)
+    };
+    inside.chain([ByteRange::at(data.end, 0)]).filter_map(gap_before).collect()
+}
+
 /// A range in consecutive pieces of at most `size`.
 pub fn batches(Range { start, end }: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
     let size = size.max(1);

@@ -203,12 +203,8 @@ fn stray_after_counts(dump: &Dump) -> Option<Finding> {
 
 fn unclaimed(dump: &Dump, table: &Json) -> Vec<Finding> {
     let size = dump.source.size();
-    let ends = std::iter::once(dump.table.data_start)
-        .chain(dump.payloads.iter().map(|payload| payload.bytes.end));
-    let gaps = ends
-        .zip(&dump.payloads)
-        .map(|(end, next)| ByteRange::new(end, next.bytes.start).clipped_to(size));
-    let gaps = gaps.filter(|gap| !gap.is_empty()).collect_vec();
+    let data = ByteRange::new(dump.table.data_start, dump.expected_size()).clipped_to(size);
+    let gaps = crate::gaps(data, dump.payloads.iter().map(|payload| payload.bytes));
     let mut findings = Vec::new();
     if let Some(&first) = gaps.first() {
         let message = format!(

@@ -133,10 +133,7 @@ impl Container {
 
     /// The stretches of the data that no array claims.
     pub fn gaps(&self) -> Vec<ByteRange> {
-        placement::gaps(
-            self.data,
-            self.entries.iter().filter(|entry| !entry.lost).map(Entry::range),
-        )
+        crate::gaps(self.data, self.entries.iter().filter(|entry| !entry.lost).map(Entry::range))
     }
 
     pub fn expected_size(&self, source: &Source) -> u64 {

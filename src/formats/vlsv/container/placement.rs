@@ -4,22 +4,10 @@ use itertools::Itertools;
 
 use super::Entry;
 use crate::vlsv::codes::MISPLACED;
-use crate::{ByteRange, Finding, text};
+use crate::{ByteRange, Finding, gaps, text};
 
 /// Each attempt to find an array's true place takes a pass over all arrays.
 const MOST_ATTEMPTS: usize = 64;
-
-/// The stretches of `data` that none of the ranges covers.
-pub fn gaps(data: ByteRange, ranges: impl Iterator<Item = ByteRange>) -> Vec<ByteRange> {
-    let inside = ranges.filter_map(|range| range.intersection(data)).sorted_unstable();
-    let mut reached = data.start;
-    let gap_before = |range: ByteRange| {
-        let gap = ByteRange::new(reached, range.start);
-        reached = reached.max(range.end);
-        (!gap.is_empty()).then_some(gap)
-    };
-    inside.chain([ByteRange::at(data.end, 0)]).filter_map(gap_before).collect()
-}
 
 /// Reports the arrays that lie outside `data` or on each other. Each is then either moved to the
 /// one gap that it fills or marked as lost, so that no other rule trips over it.

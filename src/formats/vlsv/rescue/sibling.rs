@@ -15,6 +15,7 @@ use crate::vlsv::container::footer::OPENING;
 use crate::vlsv::container::header::HEADER;
 use crate::vlsv::numbers::Numbers;
 use crate::vlsv::{File, naming};
+use crate::zeros::ZeroFinder;
 use crate::{ByteRange, Layout, Role, Severity, text, volume};
 
 const BLOCK_TAGS: [&str; 2] = ["BLOCKIDS", "BLOCKVARIABLE"];
@@ -36,7 +37,7 @@ pub fn lay_out(
     let walk = Walk::of(file, sibling);
     let data = walk.data(file);
     let is_there = |bytes: &ByteRange| bytes.end <= data.end;
-    let whole = walk.places.iter().take_while(|(_, _, bytes)| is_there(bytes)).collect_vec();
+    let mut whole = walk.places.iter().take_while(|(_, _, bytes)| is_there(bytes)).collect_vec();
 
     let mut compared = 0;
     for &&(id, _, bytes) in whole.iter().filter(|(id, ..)| is_fixed(&entries[*id])) {
@@ -60,6 +61,16 @@ pub fn lay_out(
     }
     walk.check_own_elements(file, sibling).map_err(Refusal::Sibling)?;
 
+    // Ranks write side by side, so the last array can have its length before it has its values.
+    let last = whole.iter().rposition(|(_, _, bytes)| !bytes.is_empty());
+    let unwritten = last.filter(|&last| {
+        let &(id, _, bytes) = whole[last];
+        is_unfinished(file)
+            && bytes.end == file.source.size()
+            && lacks_a_share(file, bytes, sibling, id)
+    });
+    whole.truncate(unwritten.unwrap_or(whole.len()));
+
     let surviving = file.container.entries.iter().filter(|entry| !entry.lost).count();
     account.inferred.push(format!(
         "the names, types and places of {}, after {}: {} that a run does not change are equal in both{}",
@@ -71,7 +82,12 @@ pub fn lay_out(
     let order = writing_order(entries);
     account.lost.extend(order.iter().enumerate().skip(whole.len()).map(|(nth, &id)| {
         let is_begun = walk.places.get(nth).is_some_and(|(_, _, bytes)| bytes.start < data.end);
-        loss_of(&entries[id], if is_begun { "cut short" } else { "past the end of the file" })
+        let state = match is_begun {
+            _ if unwritten == Some(nth) => "unwritten for some ranks",
+            true => "cut short",
+            false => "past the end of the file",
+        };
+        loss_of(&entries[id], state)
     }));
     let listed = whole.iter().sorted_by_key(|(id, ..)| id).map(|&&(id, rows, bytes)| {
         match file.container.entry(&entries[id].path).filter(|own| !own.lost) {
@@ -101,6 +117,27 @@ fn check_sibling(file: &File, sibling: &File, layout: &Layout) -> Result<(), Str
     } else {
         Ok(())
     }
+}
+
+/// Whether its writer stopped before it came to the footer.
+fn is_unfinished(file: &File) -> bool {
+    let container = &file.container;
+    container.footer.is_none() && container.header.is_some_and(|header| header.footer_offset() == 0)
+}
+
+/// Whether a rank's share of these bytes is zeros, unlike its share of the sibling's array. The
+/// shares of distributions differ from file to file; the deep check holds those against the moments.
+fn lacks_a_share(file: &File, bytes: ByteRange, sibling: &File, id: usize) -> bool {
+    let is_zeros = |file: &File, range: ByteRange| {
+        ZeroFinder::new(&file.source, range.len()).after(range.start).covers(range)
+    };
+    let entry = &sibling.container.entries[id];
+    entry.tag() == "VARIABLE"
+        && sibling.arrays[id].blocks().any(|share| {
+            let own =
+                ByteRange::at(bytes.start + (share.bytes.start - entry.offset), share.bytes.len());
+            is_zeros(file, own) && !is_zeros(sibling, share.bytes)
+        })
 }
 
 /// Whether every file of a run and kind holds the same in this array.
@@ -177,9 +214,8 @@ impl Walk {
         let Some(end) = self.end else { return Ok(false) };
         let stated = file.container.header.map_or(0, |header| header.footer_offset());
         let is_cut_copy = file.container.footer.is_none() && stated > file.source.size();
-        let is_unfinished = file.container.footer.is_none() && stated == 0;
         let true_end = if is_cut_copy && end != data.end { stated } else { data.end };
-        if end == true_end || end > true_end && is_unfinished {
+        if end == true_end || end > true_end && is_unfinished(file) {
             return Ok(end == true_end);
         }
         Err(format!(
