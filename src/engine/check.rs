@@ -66,15 +66,16 @@ pub struct Measures {
     pub zero_runs: Vec<ByteRange>,
 }
 
-/// Like [`check`], keeping what the same pass can measure. While it runs, it answers
+/// Like [`check_after`], keeping what the same pass can measure. While it runs, it answers
 /// [`Control::interim`](crate::scan::Control::interim).
 pub fn measure(
     checkpoint: &Checkpoint,
+    previous: Option<&Checkpoint>,
     options: &CheckOptions,
     runner: &dyn Runner,
 ) -> Result<(Report, Measures), ScanError> {
     let mut measures = Measures::default();
-    Ok((check_keeping(checkpoint, None, options, runner, Some(&mut measures))?, measures))
+    Ok((check_keeping(checkpoint, previous, options, runner, Some(&mut measures))?, measures))
 }
 
 fn check_keeping(

@@ -17,6 +17,7 @@ const INTERIM_PAUSE: Duration = Duration::from_millis(200);
 #[derive(clap::Args)]
 pub struct Args {
     file: PathBuf,
+    previous: Option<PathBuf>,
 }
 
 /// On the root: checks the file deeply, sends the findings as they change, and at last the report
@@ -30,7 +31,10 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
             relay::send(&Message::Interim(interim));
         }
     };
-    let checked = |checkpoint| Ok(Box::new(measure(&checkpoint, &options, context.runner())?));
+    let checked = |checkpoint| {
+        let previous = args.previous.as_ref().map(|path| context.open(path)).transpose()?;
+        Ok(Box::new(measure(&checkpoint, previous.as_ref(), &options, context.runner())?))
+    };
     let report = ticking(INTERIM_PAUSE, send_news, || context.open(&args.file).and_then(checked));
     relay::send(&Message::Report(report));
     Ok(Status::Good)

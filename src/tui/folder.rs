@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use dumpview_engine::scan::{Control, Threads};
+use dumpview_engine::scan::{Control, ScanError, Threads};
 use dumpview_engine::series::{
     self, Acceptance, Checked, Member, Survey, check_all, restart_series,
 };
-use dumpview_engine::{CheckOptions, Depth, Report, Verdict};
+use dumpview_engine::{Checkpoint, Depth, Report, Verdict, check_after};
 use dumpview_formats::Role;
 
 use crate::command::Way;
@@ -223,8 +223,18 @@ fn descend(
     inbox: &Mutex<Vec<Checked>>,
 ) -> Result<(), String> {
     let threads = options.threads_under(control);
-    let check = |at, checking: CheckOptions| {
-        series.check(at, &checking, &threads).map_err(|e| e.to_string())
+    let check = |at, depth| {
+        let checking = options.checking(depth);
+        let check_part = |part: &Checkpoint, previous: Option<&Checkpoint>| match &options.on_ranks
+        {
+            Some(on_ranks) if depth == Depth::Deep => {
+                on_ranks(part.path(), previous.map(Checkpoint::path), control)
+                    .map(|(report, _)| report)
+                    .map_err(ScanError::Failed)
+            }
+            _ => check_after(part, previous, &checking, &threads),
+        };
+        series.check(at, &checking, check_part).map_err(|error| error.to_string())
     };
     let is_ok = |part: &Checked| part.as_ref().is_ok_and(|report| report.verdict() == Verdict::Ok);
     let passes = |parts: &[Checked]| match series.role {
@@ -233,15 +243,9 @@ fn descend(
         _ => Acceptance::Ok.passes(parts),
     };
     for at in (0..series.snapshots.len()).rev() {
-        let mut parts = check(at, options.checking(Depth::Quick))?;
-        match &options.on_ranks {
-            _ if !passes(&parts) => {}
-            None => parts = check(at, options.checking(Depth::Deep))?,
-            Some(on_ranks) => {
-                for report in parts.iter_mut().flatten() {
-                    (*report, _) = on_ranks(&report.path, control)?;
-                }
-            }
+        let mut parts = check(at, Depth::Quick)?;
+        if passes(&parts) {
+            parts = check(at, Depth::Deep)?;
         }
         let found = passes(&parts);
         lock(inbox).extend(parts);

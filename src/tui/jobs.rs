@@ -93,8 +93,8 @@ impl Jobs {
                 Some(_) if checkpoint.layout.source.disturbance() == Some(Disturbance::Changed) => {
                     Err("the file has changed; r reads it again".into())
                 }
-                Some(on_ranks) => on_ranks(checkpoint.path(), control),
-                None => measure(checkpoint, &checking, &options.threads_under(control))
+                Some(on_ranks) => on_ranks(checkpoint.path(), None, control),
+                None => measure(checkpoint, None, &checking, &options.threads_under(control))
                     .map_err(|error| error.to_string()),
             };
             let of_series = document.series_findings();

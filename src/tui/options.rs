@@ -9,8 +9,9 @@ use dumpview_formats::{Code, Format};
 
 use crate::theme::Theme;
 
-/// Does on the MPI core what [`dumpview_engine::measure`] does, under this control.
-pub type OnRanks = Arc<dyn Fn(&Path, &Control) -> Result<(Report, Measures), String> + Send + Sync>;
+/// Does on the MPI core what [`dumpview_engine::measure`] does, for a file and its predecessor.
+pub type OnRanks =
+    Arc<dyn Fn(&Path, Option<&Path>, &Control) -> Result<(Report, Measures), String> + Send + Sync>;
 
 /// How the inspector is to read files and show them.
 #[derive(Clone)]

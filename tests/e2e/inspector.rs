@@ -144,7 +144,7 @@ fn a_folder_advises_as_latest_does_and_steps_with_the_selection_kept() {
 #[test]
 fn a_folder_never_advises_a_lossy_rescue_even_if_its_warning_is_ignored() {
     let mut options = Options::new(MONOCHROME);
-    options.on_ranks = Some(Arc::new(|path, _| {
+    options.on_ranks = Some(Arc::new(|path, _, _| {
         let mut report = deep_check(&Checkpoint::open(path, None).unwrap());
         let mark = rescue::marked(Default::default(), "a patch").severity(Severity::Note);
         report.findings.extend(path.ends_with("sedov_0000003.sham").then_some(mark));
@@ -195,7 +195,7 @@ fn a_deep_check_goes_to_the_ranks_and_can_be_cancelled() {
     let mut options = Options::new(MONOCHROME);
     options.on_ranks = Some(Arc::new({
         let hangs = hangs.clone();
-        move |path, control| {
+        move |path, _, control| {
             while hangs.load(SeqCst) {
                 control.proceed().map_err(|error| error.to_string())?;
                 std::thread::yield_now();

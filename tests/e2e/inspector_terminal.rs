@@ -7,7 +7,7 @@ use dumpview_tui::Options;
 
 use crate::inspector_support::{BULK, MONOCHROME, SMALL, altered, cut_dump, folder, poisoned_bulk};
 use crate::mpi_support::{Core, endless_dump};
-use crate::runs::overwrite;
+use crate::runs::{Folder, overwrite};
 use crate::support::{BINARY, Scratch, read, sample, signal};
 use crate::terminal::{self, Terminal};
 
@@ -158,6 +158,16 @@ fn with_np_the_deep_check_runs_on_the_core_and_measures_the_blocks() {
     terminal.press("5").shows("max");
     altered(folder.path(), BULK, |bytes| bytes.truncate(1000));
     terminal.press("c").shows("the file has changed");
+}
+
+#[test]
+fn with_np_a_folder_is_still_held_against_its_predecessors() {
+    let Some(core) = Core::find() else { return };
+    let run = Folder::shamrock(2);
+    overwrite(&run.files[1], run.dense_bytes(1).start + 24 * 401, &[0; 24 * 1001]);
+    let mut terminal = inspect_on_ranks(&core, run.dir());
+    terminal.shows("passes the quick check").press("c").shows("passes the deep check");
+    terminal.shows("RESTART FROM  dump_0000000.sham").shows("suspect (deep)");
 }
 
 /// Sees NaNs around this byte of an endless dump arrive, beside its positions of zero.

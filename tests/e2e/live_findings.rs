@@ -41,7 +41,7 @@ fn told(path: &Path, held_back: usize) -> Vec<Vec<Finding>> {
     let checkpoint = Checkpoint::open(path, None).unwrap();
     let runner = Backwards { held_back: held_back as u64, told: RefCell::default() };
     let (watched, plain) =
-        (measure(&checkpoint, &DEEP, &runner).unwrap().0, deep_check(&checkpoint));
+        (measure(&checkpoint, None, &DEEP, &runner).unwrap().0, deep_check(&checkpoint));
     assert_eq!((watched.findings, watched.unchecked), (plain.findings, plain.unchecked));
     runner.told.into_inner()
 }
@@ -113,7 +113,8 @@ fn what_the_first_phase_finds_is_told_before_the_first_tile() {
     let values = restart.range(PROTONS);
     restart.bytes[values.start..][..8].fill(0xff);
     assert_eq!(threads.control.interim(), None);
-    measure(&open_in_memory("restart.vlsv", restart.bytes).unwrap(), &DEEP, &threads).unwrap();
+    measure(&open_in_memory("restart.vlsv", restart.bytes).unwrap(), None, &DEEP, &threads)
+        .unwrap();
     // The question was answered at once, and not asked again.
     let early = threads.control.interim().unwrap().findings;
     let early = early.iter().map(|finding| (finding.code.id, finding.range.indices()));

@@ -250,16 +250,16 @@ fn a_report_comes_back_whole() {
     common.ranks.launcher = Some(format!("env {settings} mpirun"));
     common.ranks.core = Some(core.binary);
     let control = Control::default();
-    let (report, measures) = handover::deep_check(&common, 3, &with_nan, &control).unwrap();
+    let (report, measures) = handover::deep_check(&common, 3, &with_nan, None, &control).unwrap();
     let checkpoint = Checkpoint::open(&with_nan, None).unwrap();
     let deep = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
     let expected = support::deep_check(&checkpoint);
     assert!(!measures.stats.is_empty() && !measures.zero_runs.is_empty());
-    assert_eq!(measures, measure(&checkpoint, &deep, &Threads::new(Some(1))).unwrap().1);
+    assert_eq!(measures, measure(&checkpoint, None, &deep, &Threads::new(Some(1))).unwrap().1);
     assert_eq!((report.verdict(), &report.path), (Verdict::Damaged, &with_nan));
     assert_eq!((report.findings, report.identity), (expected.findings, expected.identity));
     assert!(matches!(control.progress(), (done, total) if done == total && total > 100_000));
 
-    let missing = handover::deep_check(&common, 2, &scratch.path("none"), &control);
+    let missing = handover::deep_check(&common, 2, &scratch.path("none"), None, &control);
     assert!(matches!(missing, Err(Failure::Refused(cause)) if cause.contains("cannot open")));
 }

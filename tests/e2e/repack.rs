@@ -7,6 +7,7 @@ use std::process::Command;
 use itertools::Itertools;
 use serde_json::Value as Json;
 
+use crate::dumpview;
 use crate::mpi_support::{Core, RANK_COUNTS};
 use crate::support::{self, Checked, Run, Scratch, corpus, files_below, sample};
 use crate::writers::shamrock::{Parts, SphDump};
@@ -186,4 +187,14 @@ fn damaged_and_foreign_inputs_and_existing_outputs_are_refused() {
     refused(&good, &good, &["--force"]).exits(2).tells("also an input");
     refused(&good, &scratch.path("no/out.sham"), &[]).exits(2).tells("cannot write it");
     assert!(support::read(&good) == healthy && support::read(&nan) == with_nan);
+}
+
+#[test]
+fn the_mark_of_a_rescue_with_losses_is_kept() {
+    let Some(core) = Core::find() else { return };
+    let (scratch, bytes) = (Scratch::new(), support::read(&sample("sph_4ranks.sham")));
+    let [saved, repacked] = ["saved.sham", "repacked.sham"].map(|name| scratch.path(name));
+    dumpview!("rescue", scratch.write("cut.sham", &bytes[..150_000]), "-o", saved).exits(1);
+    Run::of(core.on(2).args(["repack", "--ranks=3"]).arg(&saved).arg("-o").arg(&repacked)).exits(0);
+    assert_eq!(Checked::deep(&repacked).alarms(), ["rescue.lossy"]);
 }

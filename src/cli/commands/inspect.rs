@@ -50,11 +50,13 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
 }
 
 fn on_ranks(common: Common, ranks: usize) -> OnRanks {
-    Arc::new(move |path, control| {
-        handover::deep_check(&common, ranks, path, control).map_err(|failure| match failure {
-            Failure::Refused(cause) | Failure::Damaged(cause) => cause,
-            Failure::Quoting(cause, lines) => format!("{cause}: {}", lines.join(" ")),
-            Failure::Interrupted => "it was interrupted".into(),
+    Arc::new(move |path, previous, control| {
+        handover::deep_check(&common, ranks, path, previous, control).map_err(|failure| {
+            match failure {
+                Failure::Refused(cause) | Failure::Damaged(cause) => cause,
+                Failure::Quoting(cause, lines) => format!("{cause}: {}", lines.join(" ")),
+                Failure::Interrupted => "it was interrupted".into(),
+            }
         })
     })
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use dumpview_engine::rescue::{self, Plan, RescueError};
-use dumpview_engine::{CheckOptions, Checkpoint, Depth, Report, check};
+use dumpview_engine::{Checkpoint, Depth, Report, check};
 use dumpview_formats::rescue::Refusal;
 
 use crate::handover::ScanFlags;
@@ -67,7 +67,7 @@ fn carry_out(args: &Args, context: &Context, rebuild: Option<Rebuild>) -> Outcom
     let takes_core = |report: &Report| {
         target.is_some() && rebuild.is_none() && rescue::needs_core(&checkpoint, report)
     };
-    let options = CheckOptions { depth: Depth::Deep, ignore: context.common.ignore.clone() };
+    let options = context.checking(Depth::Deep);
     let checked = |checkpoint: &Checkpoint| {
         context.with_progress("checking", || check(checkpoint, &options, context.runner()))
     };

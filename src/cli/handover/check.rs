@@ -14,20 +14,22 @@ use crate::{Common, Failure};
 /// The core's hidden command that answers with a [`Message::Report`].
 pub const REPORT_COMMAND: &str = "report";
 
-/// Checks a file deeply on so many ranks, with `--ignore`, `--format` and `--launcher` taken from
-/// `common`. It prints nothing, shows its progress and its findings so far in `control`, and stops
-/// if that is cancelled.
+/// Checks a file deeply, after its predecessor, on so many ranks. `--ignore`, `--format` and
+/// `--launcher` are taken from `common`. It prints nothing, shows its progress and its findings so
+/// far in `control`, and stops if that is cancelled.
 pub fn deep_check(
     common: &Common,
     ranks: usize,
     path: &Path,
+    previous: Option<&Path>,
     control: &Control,
 ) -> Result<(Report, Measures), Failure> {
     let ignored = common.ignore.iter().map(|code| format!("--ignore={}", code.id));
     let format = common.format.map(|format| format!("--format={}", format.id()));
     let words =
         [REPORT_COMMAND.into()].into_iter().chain(ignored).chain(format).chain(["--".into()]);
-    let arguments: Vec<OsString> = words.map(Into::into).chain([path.into()]).collect();
+    let arguments: Vec<OsString> =
+        words.map(Into::into).chain([path].into_iter().chain(previous).map(Into::into)).collect();
     let mut answer = Err(Failure::at(path, "the MPI core ended without a report"));
     Job::new(&common.ranks, Some(ranks), Screen::default(), &arguments)?.run(
         control,

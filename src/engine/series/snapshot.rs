@@ -60,13 +60,14 @@ impl Recent {
 
 impl Series {
     /// Checks each part of the snapshot at a position, beside its predecessor and its siblings.
+    /// `check` does that for one part.
     pub fn check(
         &self,
         position: usize,
         options: &CheckOptions,
-        runner: &dyn Runner,
+        check: impl Fn(&Checkpoint, Option<&Checkpoint>) -> Result<Report, ScanError>,
     ) -> Result<Vec<Checked>, ScanError> {
-        self.check_reusing(position, options, runner, &mut Recent::default())
+        self.check_parts(position, options, &mut Recent::default(), check)
     }
 
     pub(super) fn check_reusing(
@@ -75,6 +76,18 @@ impl Series {
         options: &CheckOptions,
         runner: &dyn Runner,
         recent: &mut Recent,
+    ) -> Result<Vec<Checked>, ScanError> {
+        self.check_parts(position, options, recent, |part, previous| {
+            check_after(part, previous, options, runner)
+        })
+    }
+
+    fn check_parts(
+        &self,
+        position: usize,
+        options: &CheckOptions,
+        recent: &mut Recent,
+        check: impl Fn(&Checkpoint, Option<&Checkpoint>) -> Result<Report, ScanError>,
     ) -> Result<Vec<Checked>, ScanError> {
         let snapshot = &self.snapshots[position];
         let (mut parts, mut declared_parts) = (Vec::new(), None);
@@ -91,7 +104,7 @@ impl Series {
                     }
                     let previous = (earlier.iter().filter_map(|other| recent.open(other).ok()))
                         .find(|previous| previous.layout.findings.worst() < Some(Severity::Error));
-                    let report = check_after(&checkpoint, previous.as_ref(), options, runner)?;
+                    let report = check(&checkpoint, previous.as_ref())?;
                     recent.0.extend(previous.into_iter().chain([checkpoint]));
                     Ok(report)
                 }

@@ -1,4 +1,4 @@
-//! The headers of a dump whose patches get new owners. The rest of the metadata stays byte for byte.
+//! The headers of a dump whose patches get new owners. All other text stays byte for byte.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -36,7 +36,7 @@ pub struct Repacking {
     pub is_legacy: bool,
     /// What an object is called: `particle`, `block`.
     pub object_noun: &'static str,
-    headers: [Json; 2],
+    headers: [Json; 3],
 }
 
 impl Repacking {
@@ -57,14 +57,14 @@ impl Repacking {
             patches: placed.into_iter().map(|(_, patch)| patch).collect(),
             is_legacy: dump.table.legacy_gap.is_some(),
             object_noun: dump.object_noun(),
-            headers: texts.take(2).collect_array()?,
+            headers: texts.collect_array()?,
         })
     }
 
     /// The three headers for these patches, given in the order of the new file and with their
     /// `bytes` counted from the first payload.
     pub fn headers(&self, patches: &[StoredPatch]) -> Option<Vec<u8>> {
-        let [user, metadata] = &self.headers;
+        let [user, metadata, table] = &self.headers;
         let owners: HashMap<u64, u32> =
             patches.iter().map(|patch| (patch.id, patch.owner)).collect();
         let new_owner = |entry: Json| {
@@ -80,7 +80,9 @@ impl Repacking {
             offset: patch.bytes.start,
             bytecount: patch.bytes.len(),
         };
-        let table = spelling::table(&patches.iter().map(entry).collect_vec());
+        let columns = spelling::columns(&patches.iter().map(entry).collect_vec());
+        let columns = columns.map(|(key, list)| Some((table.get(&[key])?.range(), list)));
+        let table = table.edited(columns.into_iter().collect::<Option<_>>()?);
         Some(spelling::framed([user.bytes(), &metadata.edited(owners), &table]))
     }
 }

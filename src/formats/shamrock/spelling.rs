@@ -11,18 +11,22 @@ pub fn framed(texts: [&[u8]; 3]) -> Vec<u8> {
     texts.map(|text| [&(text.len() as u64).to_le_bytes(), text].concat()).concat()
 }
 
+/// The keys of an offset table, and the text of their values.
+pub fn columns(entries: &[Entry]) -> [(&'static str, Vec<u8>); 3] {
+    let column = |of: fn(&Entry) -> u64| {
+        enclosed(*b"[]", entries.iter().map(|entry| of(entry).to_string().into_bytes()), 1)
+    };
+    [
+        ("bytecounts", column(|entry| entry.bytecount)),
+        ("offsets", column(|entry| entry.offset)),
+        ("pids", column(|entry| entry.id)),
+    ]
+}
+
 /// The text of an offset table.
 pub fn table(entries: &[Entry]) -> Vec<u8> {
-    let column = |key: &str, of: fn(&Entry) -> u64| {
-        let numbers = entries.iter().map(|entry| of(entry).to_string().into_bytes());
-        [format!("\"{key}\": ").into_bytes(), enclosed(*b"[]", numbers, 1)].concat()
-    };
-    let columns = [
-        column("bytecounts", |entry| entry.bytecount),
-        column("offsets", |entry| entry.offset),
-        column("pids", |entry| entry.id),
-    ];
-    enclosed(*b"{}", columns, 0)
+    let member = |(key, list)| [format!("\"{key}\": ").into_bytes(), list].concat();
+    enclosed(*b"{}", columns(entries).map(member), 0)
 }
 
 /// Items one to a line, between brackets that are nested so deep.
