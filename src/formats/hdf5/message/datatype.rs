@@ -213,6 +213,8 @@ fn number(start: Start, kind: NumberKind) -> Option<Number> {
 
 fn read_float(body: &mut Cursor, start: Start) -> Read<Option<Number>> {
     read_used_bits(body, start)?;
+    body.ensure(start.bits >> 4 & 3 != 3, || "has an unknown normalisation of the mantissa")?;
+    body.ensure(start.version < 3 || start.bits & 0x41 != 0x40, || "has an unknown byte order")?;
     let layout = FloatBits {
         sign_at: (start.bits >> 8) as u8,
         exponent_at: body.uint("exponent location", 1)? as u8,
