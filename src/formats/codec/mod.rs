@@ -27,12 +27,12 @@ use crate::text;
 /// The largest decoded block.
 pub const MAX_DECODED_SIZE: u64 = 4 << 30;
 
-const DEFLATE: u16 = 1;
+pub(crate) const DEFLATE: u16 = 1;
 const SHUFFLE: u16 = 2;
 const FLETCHER32: u16 = 3;
 const SZIP: u16 = 4;
 const NBIT: u16 = 5;
-const SCALEOFFSET: u16 = 6;
+pub(crate) const SCALEOFFSET: u16 = 6;
 const BZIP2: u16 = 307;
 const LZF: u16 = 32000;
 const BLOSC: u16 = 32001;

@@ -1,7 +1,7 @@
 //! The findings of HDF5 files.
 
 const EARLIER: &str = "`dumpview latest {dir}` finds the newest good checkpoint; \
-    `dumpview ls {file}` lists the datasets that can still be read";
+    `dumpview rescue {file} -o OUT` saves what can still be read";
 
 crate::codes! {
     NO_SUPERBLOCK: Error "hdf5.no_superblock",
@@ -17,13 +17,13 @@ crate::codes! {
         "The file is shorter than its superblock says: a full disk, an exceeded quota or an \
          interrupted copy. libhdf5 refuses the whole file.",
         "if this is a copy, copy it again; else `dumpview latest {dir}` finds the newest good \
-         checkpoint, and `dumpview ls {file}` lists the datasets that can still be read";
+         checkpoint, and `dumpview rescue {file} -o OUT` saves what is left";
     NOT_CLOSED: Warning "hdf5.not_closed",
         "The superblock says that a writer has the file open: it is still running, or died. What \
          it wrote after its last flush is not reachable. This is an error in a version 3 \
          superblock, because libhdf5 then refuses the file.",
-        "if the writer has ended, make sure that all datasets you expect are there; `h5clear -s` on \
-         a copy clears the flag";
+        "if the writer has ended, make sure that all datasets you expect are there; \
+         `dumpview rescue {file} -o OUT` writes a copy without the flag";
     TRAILING_BYTES: Warning "hdf5.trailing_bytes",
         "The file is longer than its superblock says, typically by data written after the last \
          flush. libhdf5 ignores those bytes. A few stray bytes, or up to 1 MiB of zeros, are a note.",

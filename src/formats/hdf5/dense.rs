@@ -38,11 +38,11 @@ pub fn read_attributes(info: &mut Cursor, visit: &mut dyn FnMut(Attribute)) -> R
         let read = record.and_then(|mut record| {
             let mut id = record.section("heap ID", 8)?;
             let is_shared = record.uint("message flags", 1)? as u8 & message::SHARED != 0;
-            record.uint("creation order", 4)?;
+            let order = record.uint("creation order", 4)?;
             let hash = record.uint("hash of name", 4)?;
             let mut parse = |object: &mut Cursor| {
                 let mut body = object.section(message::name(message::ATTRIBUTE), object.left())?;
-                let attribute = Attribute::read(&mut body)?;
+                let attribute = Attribute::read(&mut body, order)?;
                 ensure_hash(&body, attribute.name, hash).map(|()| visit(attribute))
             };
             if is_shared {

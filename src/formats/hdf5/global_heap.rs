@@ -36,6 +36,11 @@ impl Collections {
         self.all.borrow().values().copied().collect()
     }
 
+    /// Whether the collection that was read around this position breaks off early.
+    pub fn is_damaged_at(&self, position: u64) -> bool {
+        self.all.borrow().range(..=position).next_back().is_some_and(|(_, it)| it.used == 0)
+    }
+
     fn get(&self, probe: &Probe, at: Pointer) -> Read<Rc<Collection>> {
         if let Some(known) = self.recent.borrow().get(&at.to) {
             return Ok(known.clone());

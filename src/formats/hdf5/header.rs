@@ -146,6 +146,18 @@ impl<'a> Header<'a> {
         }
     }
 
+    /// Whether it keeps the order in which its attributes were created.
+    pub fn tracks_order(&self) -> bool {
+        matches!(self.framing, Framing::New { tracks_order: true })
+    }
+
+    /// The place of a message in that order, or else 0.
+    pub fn order_of(&self, message: &Message) -> u64 {
+        let prefix = &self.blocks[message.block as usize].data[..message.start as usize];
+        let field = prefix.last_chunk().filter(|_| self.tracks_order());
+        field.map_or(0, |field| u16::from_le_bytes(*field).into())
+    }
+
     pub fn is_whole(&self) -> bool {
         self.faults.is_empty()
     }

@@ -7,6 +7,7 @@ use super::object::Object;
 use super::rules::ValueRules;
 use super::tree::Tree;
 use super::value::Decoding;
+use crate::rescue::{Evidence, Refusal, Rescue};
 use crate::values::AnyRules;
 use crate::{ArrayId, ByteRange, Findings, Kind, Layout, Meaning, Node, Value};
 
@@ -81,6 +82,10 @@ impl Meaning for Walked {
 
     fn prepare_rules(&self, _: &Layout, findings: &mut Findings) -> Box<dyn AnyRules> {
         Box::new(ValueRules::prepare(&self.tree.catalog, self.tree.series.as_deref(), findings))
+    }
+
+    fn rescue(&self, _: &Layout, evidence: Evidence) -> Result<Rescue, Refusal> {
+        super::rescue::plan(&self.tree.catalog, evidence)
     }
 }
 

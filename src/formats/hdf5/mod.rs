@@ -32,6 +32,7 @@ mod message;
 mod object;
 pub mod openpmd;
 mod probe;
+pub mod rescue;
 mod rules;
 mod selection;
 mod sources;
@@ -50,7 +51,9 @@ pub use checksum::lookup3;
 pub use superblock::Superblock;
 
 use crate::values::{AnyRules, revive};
-use crate::{Code, Findings, Format, Habits, Identity, Layout, Likeness, Source, Summary};
+use crate::{
+    Code, Findings, Format, Habits, Identity, Layout, Likeness, Severity, Source, Summary,
+};
 use file::File;
 use meaning::{Unopened, Walked};
 
@@ -117,6 +120,14 @@ impl Format for Hdf5 {
         let (mut catalog, damage) = walk::walk(file, opening);
         check::check(&catalog, damage, &mut findings);
         let series = openpmd::read(&catalog, &mut findings);
+        if let Some(mark) = rescue::mark::find(&catalog) {
+            // Records that do not add up are what the mark tells of.
+            let all = findings.list_mut().iter_mut();
+            for finding in all.filter(|finding| finding.code.id.starts_with("openpmd.")) {
+                finding.severity = finding.severity.min(Severity::Warning);
+            }
+            findings.push(mark);
+        }
         if let Some(series) = &series {
             series.divide(source, Arc::make_mut(&mut catalog.arrays));
         }

@@ -73,7 +73,8 @@ pub fn visit_attributes(header: &Header, visit: &mut dyn FnMut(Attribute)) {
     for message in &header.messages {
         let read = match message.kind {
             message::ATTRIBUTE => {
-                header.parse(message, |body| Attribute::read(body).map(&mut *visit))
+                let order = header.order_of(message);
+                header.parse(message, |body| Attribute::read(body, order).map(&mut *visit))
             }
             message::ATTRIBUTE_INFO => dense::read_attributes(&mut header.body(message), visit),
             _ => continue,

@@ -17,6 +17,38 @@ pub struct Selection {
     pub ends: Dims,
     /// Its pattern along the axis on which it has no end.
     pub growth: Option<Growth>,
+    pub cells: Cells,
+}
+
+/// The elements that a selection picks.
+#[derive(Clone, Default)]
+pub enum Cells {
+    /// None.
+    #[default]
+    Nothing,
+    /// Every one.
+    All,
+    /// Points of this rank, with their coordinates in a row.
+    Points(usize, Vec<u64>),
+    /// Boxes of this rank, each as its first and its last index, in a row.
+    Blocks(usize, Vec<u64>),
+    /// The start, stride, count and block of each axis. `u64::MAX` is no limit.
+    Regular(Vec<[u64; 4]>),
+}
+
+impl Cells {
+    /// Whether no block ends before it starts, or runs into the next of its pattern.
+    pub(super) fn is_well_formed(&self) -> bool {
+        match self {
+            Cells::Blocks(rank, corners) => corners
+                .chunks(2 * rank)
+                .all(|block| block.iter().zip(&block[*rank..]).all(|(first, last)| first <= last)),
+            Cells::Regular(axes) => axes
+                .iter()
+                .all(|&[_, stride, count, block]| stride > 0 && (count < 2 || block <= stride)),
+            _ => true,
+        }
+    }
 }
 
 /// Blocks that follow each other without end, or one endless block.
@@ -62,6 +94,7 @@ impl Selection {
         let selection = match kind {
             0 | 3 => Selection {
                 words: if kind == 0 { "nothing" } else { "all" }.into(),
+                cells: if kind == 0 { Cells::Nothing } else { Cells::All },
                 ..Self::default()
             },
             _ => {
@@ -91,6 +124,8 @@ fn read_listed(cursor: &mut Cursor, are_points: bool, rank: u64, width: u64) -> 
     let count =
         cursor.uint(if are_points { "number of points" } else { "number of blocks" }, width)?;
     let items = cursor.bytes("coordinates", count.saturating_mul(item_size))?;
+    let coordinates = items.chunks(width as usize).map(little_endian).collect();
+    let cells = if are_points { Cells::Points } else { Cells::Blocks }(rank as usize, coordinates);
     let mut ends = Dims::from_elem(0, rank as usize);
     let items = items.chunks(item_size as usize).map(|item| {
         let numbers = item.chunks(width as usize).map(little_endian).collect_vec();
@@ -106,15 +141,17 @@ fn read_listed(cursor: &mut Cursor, are_points: bool, rank: u64, width: u64) -> 
             format!("[{}]", axes.format(", "))
         }
     });
-    Ok(Selection { words: text::some_of(items, SHOWN), ends, growth: None })
+    Ok(Selection { words: text::some_of(items, SHOWN), ends, growth: None, cells })
 }
 
 fn read_regular(cursor: &mut Cursor, rank: u64, width: u64) -> Read<Selection> {
-    let (mut selection, mut axes) = (Selection::default(), Vec::new());
+    let (mut selection, mut axes, mut cells) = (Selection::default(), Vec::new(), Vec::new());
     for axis in 0..rank as usize {
         let (start, stride) = (cursor.uint("start", width)?, cursor.uint("stride", width)?);
         let count = cursor.optional("count", width, "unlimited")?;
-        let block = cursor.optional("block", width, "unlimited")?.unwrap_or(UNLIMITED).max(1);
+        let block = cursor.optional("block", width, "unlimited")?.unwrap_or(UNLIMITED);
+        cells.push([start, stride, count.unwrap_or(UNLIMITED), block]);
+        let block = block.max(1);
         let pattern = Growth { axis, start, stride: stride.max(block), block };
         let end = count
             .filter(|_| block != UNLIMITED)
@@ -128,5 +165,9 @@ fn read_regular(cursor: &mut Cursor, rank: u64, width: u64) -> Read<Selection> {
             format!("{block} in every {stride} of {span}")
         });
     }
-    Ok(Selection { words: format!("[{}]", axes.join(", ")), ..selection })
+    Ok(Selection {
+        words: format!("[{}]", axes.join(", ")),
+        cells: Cells::Regular(cells),
+        ..selection
+    })
 }

@@ -21,6 +21,8 @@ pub struct SourceFile {
     pub part: String,
     /// The same as selections in the source and in the virtual dataset.
     pub selections: Option<(Selection, Selection)>,
+    /// The same as the offset and the size in a plain file; `u64::MAX` is no limit.
+    pub span: Option<(u64, u64)>,
 }
 
 impl SourceFile {
@@ -42,6 +44,7 @@ impl SourceFile {
             dataset: self.dataset.as_deref().map(fill),
             part: String::new(),
             selections: None,
+            span: None,
         }
     }
 
@@ -117,5 +120,6 @@ fn read_mapping(cursor: &mut Cursor, version: u64, earlier: &[SourceFile]) -> Re
         dataset,
         part: format!("{} into {}", from.words, to.words),
         selections: Some((from, to)),
+        span: None,
     })
 }

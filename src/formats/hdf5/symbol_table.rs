@@ -108,17 +108,18 @@ impl Table<'_> {
         let cache_type = entry.uint("cache type", 4)?;
         entry.ensure(cache_type <= SOFT_LINK, || format!("has the cache type {cache_type}"))?;
         entry.reserved(4)?;
-        let target = if cache_type == SOFT_LINK {
-            Target::Soft(lossy(self.text(entry, "offset to link value", 4)?.unwrap_or_default()))
+        let (target, paths) = if cache_type == SOFT_LINK {
+            let path = self.text(entry, "offset to link value", 4)?.unwrap_or_default();
+            (Target::Soft(lossy(path)), vec![path.into()])
         } else {
             entry.bytes("scratch pad", 16)?;
-            Target::Hard(header?)
+            (Target::Hard(header?), Vec::new())
         };
         let Some(name) = name else {
             let name = format!("{NAMELESS}{})", entry.range().start);
-            return Ok(Link { name: name.into_bytes().into(), target });
+            return Ok(Link { name: name.into_bytes().into(), target, paths, order: None });
         };
-        let link = Link { name: name.into(), target };
+        let link = Link { name: name.into(), target, paths, order: None };
         let is_named = |link: &&Link| !link.name.starts_with(NAMELESS.as_bytes());
         if let Some(previous) =
             previous.filter(is_named).filter(|previous| previous.name >= link.name)

@@ -143,5 +143,8 @@ fn used_beyond_end(catalog: &Catalog, tail: ByteRange) -> Option<Finding> {
     let finding = Finding::new(&codes::PAST_END, end_at, message)
         .at_spots([end_at, tail])
         .hitting(losses.arrays());
-    Some(finding.hint("`h5clear --increment=0` on a copy moves the stored end to the real one; check that copy with --deep"))
+    Some(
+        finding
+            .hint("`dumpview rescue {file} -o OUT` writes a copy whose stored end is the real one"),
+    )
 }

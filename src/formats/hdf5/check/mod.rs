@@ -61,8 +61,8 @@ fn no_superblock(source: &Source, guessed: Option<&Superblock>) -> Finding {
     );
     match guessed {
         Some(_) => finding.hint(
-            "libhdf5 refuses the file, but the root group is in its usual place: `dumpview ls {file}` \
-             lists what can still be read",
+            "libhdf5 refuses the file, but the root group is in its usual place: \
+             `dumpview rescue {file} -o OUT` saves what can still be read",
         ),
         None => finding.losing("the names, types and shapes of all datasets"),
     }

@@ -17,10 +17,14 @@ pub struct Attribute<'a> {
     pub data_at: u64,
     /// The bytes of the whole message.
     pub range: ByteRange,
+    /// Its place in the order of creation, if its object keeps that.
+    pub order: u64,
+    /// The field of the datatype, and whether that only points to it.
+    type_field: (Cursor<'a>, bool),
 }
 
 impl<'a> Attribute<'a> {
-    pub fn read(body: &mut Cursor<'a>) -> Read<Self> {
+    pub fn read(body: &mut Cursor<'a>, order: u64) -> Read<Self> {
         let version = body.version(1..=3)?;
         let flags = if version == 1 { body.reserved(1).map(|()| 0) } else { body.flags(3) }?;
         let name_size = body.uint("name size", 2)?;
@@ -37,6 +41,7 @@ impl<'a> Attribute<'a> {
         })?;
         pad(body, name_size)?;
         let mut part = body.section("datatype", type_size)?;
+        let type_field = (part.clone(), flags & 1 != 0);
         let datatype = shared::resolve(&mut part, DATATYPE, flags & 1 != 0, Datatype::read)?;
         pad(body, type_size)?;
         let mut part = body.section("dataspace", space_size)?;
@@ -47,6 +52,21 @@ impl<'a> Attribute<'a> {
         let data = body.field("data", dataspace.bytes(datatype.size), |data| {
             Decoding::new(&probe.aside()).array(&datatype, &dataspace, data)
         })?;
-        Ok(Attribute { name, datatype, dataspace, data, data_at, range: body.range() })
+        Ok(Attribute {
+            name,
+            datatype,
+            dataspace,
+            data,
+            data_at,
+            range: body.range(),
+            order,
+            type_field,
+        })
+    }
+
+    /// Parses the datatype message, wherever it is.
+    pub fn parse_datatype<T>(&self, parse: impl FnOnce(&mut Cursor) -> Read<T>) -> Read<T> {
+        let (mut field, is_shared) = self.type_field.clone();
+        shared::resolve(&mut field, DATATYPE, is_shared, parse)
     }
 }

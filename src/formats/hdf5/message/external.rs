@@ -17,12 +17,14 @@ pub fn read(body: &mut Cursor) -> Read<Vec<SourceFile>> {
         let name_offset = body.length("name offset")?;
         let name = heap.text(name_offset, body)?;
         body.probe.spend(name.len() as u64, body.range())?;
-        let offset = text::count(body.length("offset in file")?);
-        let part = match body.optional("data size", width, "unlimited")? {
+        let start = body.length("offset in file")?;
+        let (offset, size) = (text::count(start), body.optional("data size", width, "unlimited")?);
+        let span = Some((start, size.unwrap_or(u64::MAX)));
+        let part = match size {
             Some(size) => format!("{} from byte {offset}", text::counted(size, "byte")),
             None => format!("all from byte {offset}"),
         };
-        Ok(SourceFile { name: lossy(name), dataset: None, part, selections: None })
+        Ok(SourceFile { name: lossy(name), dataset: None, part, selections: None, span })
     };
     (0..used).map(read_slot).collect()
 }

@@ -7,6 +7,10 @@ pub struct Link {
     /// As stored, which need not be UTF-8.
     pub name: Box<[u8]>,
     pub target: Target,
+    /// As stored: the path of a soft link, or the file and the path of an external one.
+    pub paths: Vec<Vec<u8>>,
+    /// Its place in the order of creation, if its group keeps that.
+    pub order: Option<u64>,
 }
 
 pub enum Target {
@@ -23,16 +27,16 @@ impl Link {
         body.version(1..=1)?;
         let flags = body.flags(0x1f)?;
         let kind = if flags & 0x08 != 0 { body.uint("link type", 1)? } else { 0 };
-        if flags & 0x04 != 0 {
-            body.uint("creation order", 8)?;
-        }
+        let order = (flags & 0x04 != 0).then(|| body.uint("creation order", 8)).transpose()?;
         if flags & 0x10 != 0 {
             body.choice("character set", &["ASCII", "UTF-8"])?;
         }
         let len = body.uint("length of link name", 1 << (flags & 3))?;
         let name = body.text("link name", len)?;
         body.ensure(!name.is_empty(), || "has no name")?;
-        Ok(Link { name: name.into(), target: read_target(body, kind)? })
+        let mut paths = Vec::new();
+        let target = read_target(body, kind, &mut paths)?;
+        Ok(Link { name: name.into(), target, paths, order })
     }
 
     /// The name as one component of a path. Bytes that are not UTF-8 are spelled out, so that
@@ -43,21 +47,22 @@ impl Link {
     }
 }
 
-fn read_target(body: &mut Cursor, kind: u64) -> Read<Target> {
+fn read_target(body: &mut Cursor, kind: u64, paths: &mut Vec<Vec<u8>>) -> Read<Target> {
     const EXTERNAL: u64 = 64;
     if kind == 0 {
         return body.pointer("object header address").map(Target::Hard);
     }
     let len = body.uint("length of link value", 2)?;
     let mut value = body.part("link value", len)?;
+    let mut keep = |path: &[u8]| lossy(paths.push_mut(path.into()));
     Ok(match kind {
-        1 => Target::Soft(lossy(value.text("path", len)?)),
+        1 => Target::Soft(keep(value.text("path", len)?)),
         EXTERNAL => {
             value.uint("version and flags", 1)?;
-            let file = lossy(value.terminated("file name")?);
+            let file = keep(value.terminated("file name")?);
             Target::Foreign(format!(
                 "external link to {} in {file}",
-                lossy(value.terminated("path")?)
+                keep(value.terminated("path")?)
             ))
         }
         ..EXTERNAL => {

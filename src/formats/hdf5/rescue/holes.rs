@@ -1,0 +1,88 @@
+//! The runs of zeros that the check has evidence against.
+//!
+//! One cause makes one finding, so a run is often only part of the place of a finding about
+//! something else. It is looked for there again.
+
+use std::ops::Range;
+
+use super::{UNDECODABLE, runs};
+use crate::hdf5::codes;
+use crate::rescue::Evidence;
+use crate::{ByteRange, Finding, Source};
+
+const ZERO_RUN: &str = "data.zero_run";
+const PAGE: u64 = 4096;
+/// The shortest run that counts where a finding is about zeros, or about bytes that are ruined.
+const SHORTEST: u64 = 64;
+/// How far the zeros within intact numbers can lengthen a run.
+const SLACK: u64 = 64;
+
+/// Sorted, and apart from each other.
+pub struct Holes(Vec<Range<u64>>);
+
+impl Holes {
+    pub fn find(source: &Source, evidence: Evidence) -> Self {
+        let mut all = Vec::new();
+        for finding in evidence.faults().filter(|finding| can_come_of_zeros(finding)) {
+            let is_direct = [ZERO_RUN, UNDECODABLE, codes::ZEROED.id].contains(&finding.code.id);
+            for (position, &place) in finding.places().iter().enumerate() {
+                // The last place of a full list spans all further ones, and what lies between.
+                let is_tight = position + 1 < Finding::MAX_SPOTS;
+                let found = zero_runs(source, place.clipped_to(source.size())).into_iter();
+                all.extend(found.filter(|run| is_direct && is_tight || is_like_lost_pages(run)));
+            }
+        }
+        Holes(runs::merged(all))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The parts of a range that lie in a hole.
+    pub fn within(&self, range: ByteRange) -> impl Iterator<Item = ByteRange> {
+        let from = &self.0[self.0.partition_point(|hole| hole.end <= range.start)..];
+        from.iter().map_while(move |hole| range.intersection(ByteRange::new(hole.start, hole.end)))
+    }
+
+    pub fn touch(&self, range: ByteRange) -> bool {
+        self.within(range).next().is_some()
+    }
+}
+
+fn can_come_of_zeros(finding: &Finding) -> bool {
+    use codes::*;
+    let unrelated = [&TRUNCATED, &PAST_END, &TRAILING_BYTES, &NOT_CLOSED, &SEQUENCE_NOT_FINITE];
+    match finding.code.id {
+        ZERO_RUN | UNDECODABLE => true,
+        id if id.starts_with("hdf5.") => !unrelated.contains(&finding.code),
+        id => id.starts_with("openpmd."),
+    }
+}
+
+fn is_like_lost_pages(run: &Range<u64>) -> bool {
+    run.end - run.start >= PAGE
+        && (run.start.wrapping_neg() % PAGE <= SLACK || run.end % PAGE <= SLACK)
+}
+
+/// The runs of zeros in a place, followed beyond its ends.
+fn zero_runs(source: &Source, place: ByteRange) -> Vec<Range<u64>> {
+    const WINDOW: u64 = 1 << 20;
+    let (mut found, mut start) = (Vec::new(), place.start);
+    let mut close = |start: u64, end: u64| {
+        if end - start >= SHORTEST {
+            let start = if start == place.start { source.zeros_before(start).start } else { start };
+            found.push(start..if end == place.end { source.zeros_from(end).end } else { end });
+        }
+    };
+    for first in (place.start..place.end).step_by(WINDOW as usize) {
+        // The source remembers a failed read, and the rescue ends with it.
+        let window = source.read_vec(ByteRange::at(first, WINDOW).clipped_to(place.end));
+        for (at, _) in (first..).zip(window.unwrap_or_default()).filter(|(_, byte)| *byte != 0) {
+            close(start, at);
+            start = at + 1;
+        }
+    }
+    close(start, place.end);
+    found
+}

@@ -1,0 +1,97 @@
+//! Rescuing an HDF5 file: mending its superblock where that is enough, and otherwise drawing up a
+//! [`Blueprint`] of a fresh file, which the MPI core builds.
+
+mod account;
+mod attributes;
+mod blueprint;
+mod datasets;
+mod holes;
+mod items;
+pub(super) mod mark;
+mod mend;
+mod objects;
+mod parts;
+mod runs;
+mod types;
+mod values;
+
+pub use super::selection::Cells;
+pub use blueprint::Blueprint;
+pub use parts::*;
+
+use super::catalog::{Catalog, ObjectKind};
+use super::codes;
+use crate::rescue::{Account, Evidence, Method, Refusal, Rescue};
+use crate::{Finding, text};
+use holes::Holes;
+
+/// The engine's finding for chunks that do not decode.
+const UNDECODABLE: &str = "data.undecodable";
+
+pub(super) fn plan(catalog: &Catalog, evidence: Evidence) -> Result<Rescue, Refusal> {
+    if evidence.sibling.is_some() {
+        return Err(Refusal::Sibling("an HDF5 file is rescued without one".into()));
+    }
+    if let Some(obstacle) = catalog.file.obstacle() {
+        return Err(Refusal::Hopeless(format!("dumpview cannot read {obstacle}")));
+    }
+    if catalog.objects.first().is_none_or(|root| root.kind != ObjectKind::Group) {
+        let cause = "the root group is lost, and with it the names, types and shapes of everything";
+        return Err(Refusal::Hopeless(cause.into()));
+    }
+    let holes = Holes::find(&catalog.file.source, evidence);
+    let is_broken = !holes.is_empty() || evidence.faults().any(|it| breaks_structure(catalog, it));
+    let doubts = doubts(catalog, evidence);
+    if !is_broken && let Some((restored, splicer)) = mend::plan(&catalog.file, !doubts.is_empty()) {
+        let account = Account { restored, doubts, ..Account::default() };
+        return Ok(Rescue { account, method: Method::Splice(splicer) });
+    }
+    Ok(Rescue {
+        account: Blueprint::draw(catalog, evidence, holes).account,
+        method: Method::Rebuild,
+    })
+}
+
+/// Whether a finding is about more than the superblock, or than values that are stored as written.
+fn breaks_structure(catalog: &Catalog, finding: &Finding) -> bool {
+    use codes::*;
+    let broken = [
+        &NO_SUPERBLOCK,
+        &TRUNCATED,
+        &PAST_END,
+        &ZEROED,
+        &SIGNATURE,
+        &CHECKSUM,
+        &INVALID,
+        &KEY_ORDER,
+        &CYCLE,
+        &OVERLAP,
+        &HEAP_REFERENCE,
+    ];
+    let is_stale_end =
+        *finding.code == PAST_END && finding.places()[0] == catalog.file.superblock.end_of_file_at;
+    finding.code.id == UNDECODABLE || broken.contains(&finding.code) && !is_stale_end
+}
+
+/// Why the result may lack something or hold wrong values, whichever way it is made.
+fn doubts(catalog: &Catalog, evidence: Evidence) -> Vec<String> {
+    const UNFLUSHED: &str = "whatever its writer had not flushed is missing or stale";
+    let (superblock, size) = (&catalog.file.superblock, catalog.file.source.size());
+    let has = |code| evidence.faults().any(|finding| finding.code == code);
+    let tail = superblock.expected_size.map_or(0, |end| size.saturating_sub(end));
+    let mut doubts = Vec::new();
+    if superblock.is_flagged() {
+        doubts.push(format!("the file was never closed: {UNFLUSHED}"));
+    } else if superblock.expected_size.is_none() {
+        doubts
+            .push(format!("the superblock is damaged; if the file was never closed, {UNFLUSHED}"));
+    } else if tail > 0 && (has(&codes::TRAILING_BYTES) || has(&codes::PAST_END)) {
+        let tail = text::size(tail);
+        doubts
+            .push(format!("{tail} follow the stored end, as in a file never closed: {UNFLUSHED}"));
+    }
+    let unsettling = [&codes::OVERLAP, &codes::INCONSISTENT];
+    let unsettled = evidence.faults().filter(|finding| unsettling.contains(&finding.code));
+    doubts.extend(unsettled.map(|finding| format!("{} [{}]", finding.message, finding.code.id)));
+    doubts
+}

@@ -1,0 +1,138 @@
+//! Handing out the intact values of a dataset, a few megabytes at a time.
+
+use std::ops::Range;
+
+use super::datasets::Survey;
+use super::items::Fetcher;
+use super::{Piece, Values, types};
+use crate::codec::Decoder;
+use crate::{Array, ByteRange, Chunks, Dims, Source, batches, boxes_of, ravel, unravel, volume};
+
+/// How much is read, or fetched from the heap, for one piece.
+const PIECE_BYTES: u64 = 4 << 20;
+/// The most elements in a piece that are handled one by one.
+const PIECE_ITEMS: usize = 1 << 15;
+
+/// Why a stream ended early.
+pub enum Stop<E> {
+    /// The file no longer reads as it did.
+    Unreadable,
+    /// The receiver's reason.
+    Refused(E),
+}
+
+pub struct Stream<'a, 'f, E> {
+    pub source: &'a Source,
+    pub array: &'a Array,
+    pub survey: &'a Survey,
+    pub fetcher: Fetcher<'f>,
+    pub receive: &'a mut dyn FnMut(Piece) -> Result<(), E>,
+    /// The boxes of elements that have lost what they point to.
+    pub spoilt: Vec<(Dims, Dims)>,
+}
+
+/// The start and extent of a box whose elements are numbered row-major.
+type Frame<'a> = (&'a [u64], &'a [u64]);
+
+impl<E> Stream<'_, '_, E> {
+    pub fn run(&mut self) -> Result<(), Stop<E>> {
+        match (self.array.chunks(), self.array.single_extent()) {
+            (Some(chunks), _) => self.chunks(chunks),
+            (None, Some(data)) => self.elements(data.start),
+            (None, None) => Ok(()),
+        }
+    }
+
+    fn chunks(&mut self, chunks: &Chunks) -> Result<(), Stop<E>> {
+        let (array, survey, mut decoder) = (self.array, self.survey, Decoder::default());
+        let (size, is_plain) = (survey.datatype.size, types::is_plain(&survey.datatype));
+        let position = |number| chunks.stored.partition_point(|chunk| chunk.number < number);
+        let kept = survey.kept.iter().flat_map(|run| position(run.start)..position(run.end));
+        for block in kept.map(|position| array.block(position)) {
+            let stored = self.read(block.bytes)?;
+            let existing = !u32::MAX.unbounded_shl(chunks.filters.len() as u32);
+            let skipped_filters = block.skipped_filters & existing;
+            if is_plain {
+                self.send(Piece::Chunk { start: block.start, skipped_filters, stored })?;
+                continue;
+            }
+            let raw_size = volume(&chunks.shape) * size;
+            let decoded = decoder.decode(&chunks.filters, skipped_filters, &stored, raw_size);
+            let decoded = decoded.map_err(|_| Stop::Unreadable)?;
+            let place = |element| ravel(&unravel(element, &block.extent), &chunks.shape) * size;
+            self.items((&block.start, &block.extent), 0..block.elements(), decoded, place)?;
+        }
+        Ok(())
+    }
+
+    fn elements(&mut self, offset: u64) -> Result<(), Stop<E>> {
+        let (shape, survey) = (&self.array.shape, self.survey);
+        let (size, origin) = (survey.datatype.size, Dims::from_elem(0, shape.len()));
+        let windows = survey.kept.iter().flat_map(|run| batches(run.clone(), PIECE_BYTES / size));
+        for window in windows {
+            let (first, count) = (window.start, window.end - window.start);
+            let bytes = self.read(ByteRange::at(offset + first * size, count * size))?;
+            if !types::is_plain(&survey.datatype) {
+                self.items((&origin, shape), window, &bytes, |element| (element - first) * size)?;
+                continue;
+            }
+            let mut rest = &bytes[..];
+            for (start, extent) in boxes_of(shape, window) {
+                let own;
+                (own, rest) = rest.split_at((volume(&extent) * size) as usize);
+                self.send(Piece::Box { start, extent, values: Values::Plain(own.into()) })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends a run of elements with all that they point to. `place` finds each among the bytes.
+    fn items(
+        &mut self,
+        frame: Frame,
+        run: Range<u64>,
+        bytes: &[u8],
+        place: impl Fn(u64) -> u64,
+    ) -> Result<(), Stop<E>> {
+        let (datatype, mut batch) = (&self.survey.datatype, Vec::new());
+        let mut spoilt: Vec<Range<u64>> = Vec::new();
+        for number in run.clone() {
+            let element = &bytes[ByteRange::at(place(number), datatype.size).indices()];
+            let (item, is_whole) = self.fetcher.element(datatype, element);
+            batch.push(item);
+            match spoilt.last_mut() {
+                _ if is_whole => {}
+                Some(last) if last.end == number => last.end += 1,
+                _ => spoilt.push(number..number + 1),
+            }
+            let is_full = batch.len() >= PIECE_ITEMS || self.fetcher.fetched >= PIECE_BYTES;
+            if is_full || number + 1 == run.end {
+                self.fetcher.fetched = 0;
+                let numbers = number + 1 - batch.len() as u64..number + 1;
+                let mut items = batch.drain(..);
+                for (start, extent) in boxes_in(frame, numbers) {
+                    let own = items.by_ref().take(volume(&extent) as usize).collect();
+                    self.send(Piece::Box { start, extent, values: Values::Each(own) })?;
+                }
+            }
+        }
+        self.spoilt.extend(spoilt.into_iter().flat_map(|run| boxes_in(frame, run)));
+        Ok(())
+    }
+
+    fn read(&self, range: ByteRange) -> Result<Vec<u8>, Stop<E>> {
+        self.source.read_vec(range).map_err(|_| Stop::Unreadable)
+    }
+
+    fn send(&mut self, piece: Piece) -> Result<(), Stop<E>> {
+        (self.receive)(piece).map_err(Stop::Refused)
+    }
+}
+
+/// The boxes of the array that a run of a frame's elements makes up.
+fn boxes_in((origin, extent): Frame, run: Range<u64>) -> impl Iterator<Item = (Dims, Dims)> {
+    boxes_of(extent, run).map(move |(mut start, extent)| {
+        start.iter_mut().zip(origin).for_each(|(at, origin)| *at += origin);
+        (start, extent)
+    })
+}
