@@ -8,7 +8,7 @@ use dumpview_cli::{Common, Context, Outcome};
 
 use crate::scan::Ranks;
 use crate::world::World;
-use crate::{bench, concat, repack, report};
+use crate::{bench, concat, repack, report, rescue};
 
 /// The MPI core of dumpview. `dumpview --np N` starts it, and so can mpirun or srun
 #[derive(Parser)]
@@ -26,6 +26,7 @@ enum Command {
     Latest(latest::Args),
     Seal(seal::Args),
     Stats(stats::Args),
+    Rescue(commands::rescue::Args),
     Repack(commands::repack::Args),
     Concat(commands::concat::Args),
     Bench(commands::bench::Args),
@@ -41,6 +42,7 @@ impl Cli {
             | Command::Latest(latest::Args { scan, .. })
             | Command::Seal(seal::Args { scan, .. })
             | Command::Stats(stats::Args { scan, .. })
+            | Command::Rescue(commands::rescue::Args { scan, .. })
             | Command::Repack(commands::repack::Args { scan, .. }) => Some(scan.clone()),
             Command::Concat(_) | Command::Bench(_) => None,
             Command::Report(_) => Some(ScanFlags::default()),
@@ -54,6 +56,7 @@ impl Cli {
             Command::Latest(args) => ranks.run_command(context, || latest::run(args, context)),
             Command::Seal(args) => ranks.run_command(context, || seal::run(args, context)),
             Command::Stats(args) => ranks.run_command(context, || stats::run(args, context)),
+            Command::Rescue(args) => ranks.run_command(context, || rescue::run(args, context)),
             Command::Repack(args) => repack::run(args, context, world, ranks),
             Command::Concat(args) => concat::run(args, context, world),
             Command::Bench(args) => bench::run(args, context, world),

@@ -11,6 +11,7 @@ mod relay;
 mod repack;
 mod report;
 mod requests;
+mod rescue;
 mod scan;
 pub mod temporaries;
 pub mod world;

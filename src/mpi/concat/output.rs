@@ -106,6 +106,11 @@ impl<'a> Output<'a> {
                 .into_iter()
                 .try_for_each(|column| self.copy_values(&file, &mut transfer, column, input))?;
         }
+        // A mark that is no attribute has not come along.
+        if let Some(input) = surveys.iter().position(|survey| survey.is_lossy) {
+            let text = format!("it was joined from {}", self.job.paths[input].display());
+            h5::mark(&self.file, &text).map_err(|error| unwritable(self.job, &error))?;
+        }
         Ok(left_out)
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dumpview_formats::{Array, text};
+use dumpview_formats::{Array, rescue, text};
 use serde::{Deserialize, Serialize};
 
 use super::Job;
@@ -25,6 +25,8 @@ pub struct Surveyed {
     /// Some of the attributes and single values that are not as in the first input.
     pub differing: Vec<String>,
     pub has_more_attributes: bool,
+    /// Whether it is what a rescue saved.
+    pub is_lossy: bool,
     pub warnings: Vec<String>,
 }
 
@@ -73,7 +75,8 @@ pub fn survey(
         arrays: bulk_arrays(&input, outline),
         spill: spill.map(|spill| input.array(spill).clone()),
     };
-    Ok((Surveyed { rows, longer, differing, has_more_attributes, warnings }, holdings))
+    let is_lossy = input.layout().findings.has(&rescue::LOSSY);
+    Ok((Surveyed { rows, longer, differing, has_more_attributes, is_lossy, warnings }, holdings))
 }
 
 fn verify_keys(input: &Input, spill: usize, outline: &Outline) -> Result<Vec<String>> {

@@ -10,7 +10,7 @@ use hdf5_sys::h5p::*;
 use hdf5_sys::h5s::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Content, TypeCode, c_name};
+use super::{Content, TypeCode, c_name, spaces};
 
 /// How a new dataset is stored.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,7 +61,7 @@ impl RawDataset {
         }
         let space = match shape {
             None => adopt!(Dataspace, H5Screate(H5S_class_t::H5S_NULL))?,
-            Some(shape) => simple_space(shape, &limits)?,
+            Some(shape) => spaces::simple(shape, &limits)?,
         };
         let (id, name, plain) = (file.id(), name.as_ptr(), H5P_DEFAULT);
         Self::of(adopt!(
@@ -107,16 +107,12 @@ impl RawDataset {
                 (H5S_seloper_t::H5S_SELECT_SET, start.as_ptr(), extent.as_ptr());
             h5call!(H5Sselect_hyperslab(stored.id(), set, start, null(), count, null()))?;
         }
-        Ok([simple_space(extent, extent)?, stored])
+        Ok([spaces::simple(extent, extent)?, stored])
     }
 
     fn ensure_rank(&self, index: &[u64]) -> Result<()> {
         if index.len() == self.rank { Ok(()) } else { Err("an index has the wrong rank".into()) }
     }
-}
-
-fn simple_space(shape: &[u64], limits: &[u64]) -> Result<Dataspace> {
-    adopt!(Dataspace, H5Screate_simple(shape.len() as i32, shape.as_ptr(), limits.as_ptr()))
 }
 
 /// libhdf5 will read `size` bytes, and would follow any pointers that the type has among them.

@@ -13,7 +13,12 @@ macro_rules! adopt {
 }
 
 mod datasets;
+mod filling;
+mod filters;
+mod fresh;
 mod members;
+mod packing;
+mod spaces;
 mod transfer;
 mod types;
 
@@ -27,6 +32,8 @@ use hdf5_sys::h5f::{H5F_ACC_RDONLY, H5F_ACC_TRUNC, H5Fcreate, H5Fopen};
 use hdf5_sys::h5p::H5P_DEFAULT;
 
 pub use datasets::{RawDataset, Storing};
+pub use filling::{Open, mark};
+pub use fresh::Fresh;
 pub use members::{Kind, Member, create_member, members};
 pub use transfer::Transfer;
 pub use types::{Content, TypeCode};
@@ -47,9 +54,13 @@ pub fn open(path: &Path) -> Result<File> {
 /// Creates or empties a file. Its format is that of HDF5 1.8, the first with checksums on its
 /// metadata and with attributes above 64 KiB.
 pub fn create(path: &Path) -> Result<File> {
+    create_with(path, H5P_DEFAULT)
+}
+
+fn create_with(path: &Path, properties: hdf5_sys::h5i::hid_t) -> Result<File> {
     let name = c_name(path.as_os_str().as_bytes())?;
     let access = FileAccess::build().file_locking(false).libver_v18().finish()?;
-    adopt!(File, H5Fcreate(name.as_ptr(), H5F_ACC_TRUNC, H5P_DEFAULT, access.id()))
+    adopt!(File, H5Fcreate(name.as_ptr(), H5F_ACC_TRUNC, properties, access.id()))
 }
 
 /// The cause of an error in a few words: the system's if there is one, else libhdf5's innermost.
