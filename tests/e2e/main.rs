@@ -40,6 +40,7 @@ mod openpmd;
 mod plan;
 mod repack;
 mod rescue;
+mod rescue_hdf5;
 mod rescue_shamrock;
 mod rescue_vlsv;
 mod runs;
