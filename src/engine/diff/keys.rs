@@ -6,7 +6,7 @@ use dumpview_formats::values::Reader;
 use dumpview_formats::{ArrayId, BoxedGrid, RowKey, RowSet};
 use itertools::{Itertools, iproduct};
 
-use super::stored::{elements_in_chunks, readable_end};
+use super::stored::{elements_in_chunks, is_mostly_claimed, readable_end};
 use crate::scan::{Control, ScanError};
 
 /// The most values of one row that make a key.
@@ -59,7 +59,8 @@ impl<'a> Keys<'a> {
             let end = readable_end(array, reader.source).map(|end| end / array.row_len().max(1));
             let is_plain =
                 array.element.number().is_some() && (1..=WIDEST_KEY).contains(&array.row_len());
-            end.or(is_dense.then_some(array.rows())).filter(|_| is_plain)
+            end.or(is_dense.then_some(array.rows()))
+                .filter(|_| is_plain && !is_mostly_claimed(array, reader.source))
         };
         let readable_rows = match *key {
             RowKey::Id(id) | RowKey::Unchanged(id) => readable(id)?,
@@ -69,8 +70,9 @@ impl<'a> Keys<'a> {
             RowKey::Cell(_) | RowKey::PlaceInPart(_) => set
                 .arrays
                 .iter()
-                .filter_map(|&id| {
-                    let array = &reader.arrays[id];
+                .map(|&id| &reader.arrays[id])
+                .filter(|array| !is_mostly_claimed(array, reader.source))
+                .filter_map(|array| {
                     Some(readable_end(array, reader.source)?.div_ceil(array.row_len().max(1)))
                 })
                 .max()?,

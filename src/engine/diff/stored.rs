@@ -18,6 +18,19 @@ pub(super) fn readable_end(array: &Array, source: &Source) -> Option<u64> {
     }
 }
 
+/// Arrays are walked whole if at least one element in so many is stored.
+pub(super) const DENSITY: u64 = 8;
+
+/// Whether most of what precedes [`readable_end`] is merely claimed, by parts that reach past the
+/// end of the file.
+pub(super) fn is_mostly_claimed(array: &Array, source: &Source) -> bool {
+    let present = |position| array.block_bytes(position).clipped_to(source.size()).len();
+    readable_end(array, source).is_some_and(|end| {
+        let bytes = (0..array.block_count()).map(present).fold(0, u64::saturating_add);
+        end / DENSITY > bytes / array.element.size()
+    })
+}
+
 /// How many elements the stored chunks hold.
 pub(super) fn elements_in_chunks(array: &Array) -> u128 {
     array.chunks().map_or(0, |chunks| {

@@ -1,9 +1,9 @@
 //! Cutting two arrays of one shape into the boxes that are compared.
 
-use dumpview_formats::{Dims, ravel, volume};
+use dumpview_formats::{Block, Dims, ravel, volume};
 use itertools::{Either, izip};
 
-use super::stored::{elements_in_chunks, readable_end};
+use super::stored::{DENSITY, elements_in_chunks, is_mostly_claimed, readable_end};
 use super::tally::Pair;
 use crate::boxes::{grain_of, grown, indices};
 
@@ -12,8 +12,6 @@ const TILE_BYTES: u64 = 4 << 20;
 const ALIGNED_BYTES: u64 = 16 << 20;
 /// A plain chunk of this size is a tile by itself, and so is compared straight from the file.
 const LONE_CHUNK_BYTES: u64 = 64 << 10;
-/// Arrays are walked whole if at least one element in so many is stored.
-const DENSITY: u128 = 8;
 
 /// A box of both arrays.
 #[derive(Clone)]
@@ -63,16 +61,22 @@ pub(super) enum Walk {
     Dense(u64),
     /// Only where either file has a chunk.
     Sparse,
+    /// Only the whole rows that the file on this side has.
+    Present(usize),
 }
 
 impl Walk {
     pub fn of(pair: &Pair) -> Self {
         let arrays = pair.arrays();
+        let is_hollow = |&side: &usize| is_mostly_claimed(arrays[side], &pair.layouts[side].source);
+        if let Some(side) = (0..2).find(is_hollow) {
+            return Walk::Present(side);
+        }
         let ends = [0, 1].map(|side| readable_end(arrays[side], &pair.layouts[side].source));
         let stored: u128 = arrays.map(elements_in_chunks).into_iter().fold(0, u128::saturating_add);
         match ends.into_iter().flatten().min() {
             Some(end) => Walk::Dense(end),
-            None if arrays[0].elements() / DENSITY >= stored => Walk::Sparse,
+            None if arrays[0].elements() / u128::from(DENSITY) >= stored => Walk::Sparse,
             None => Walk::Dense(arrays[0].elements().try_into().unwrap_or(u64::MAX)),
         }
     }
@@ -82,6 +86,9 @@ impl Walk {
         let [a, b] = pair.arrays().map(elements_in_chunks);
         match self {
             Walk::Dense(end) => end,
+            Walk::Present(side) => present_rows(pair, side)
+                .map(|rows| volume(&rows.extent))
+                .fold(0, u64::saturating_add),
             Walk::Sparse => a.saturating_add(b).try_into().unwrap_or(u64::MAX),
         }
     }
@@ -96,7 +103,13 @@ impl Walk {
         if let Walk::Dense(end) = self {
             let (all, shape) = (Tile::whole(&arrays[0].shape), &arrays[0].shape);
             let tiles = all.cut(&all.start, &tile_shape(pair, window_bytes));
-            return Either::Left(tiles.take_while(move |tile| ravel(&tile.start, shape) < end));
+            let tiles = tiles.take_while(move |tile| ravel(&tile.start, shape) < end);
+            return Either::Left(Either::Left(tiles));
+        }
+        if let Walk::Present(side) = self {
+            let (all, cell) = (Tile::whole(&arrays[0].shape), tile_shape(pair, window_bytes));
+            let tiles = present_rows(pair, side).flat_map(move |rows| rows.cut(&all.start, &cell));
+            return Either::Left(Either::Right(tiles));
         }
         // The larger chunks lead, so that none is decoded for each of many small ones.
         let leader = usize::from(volume(&grain_of(arrays[1])) > volume(&grain_of(arrays[0])));
@@ -111,6 +124,16 @@ impl Walk {
             },
         ))
     }
+}
+
+/// Of each block, the rows that lie wholly within the file.
+fn present_rows<'a>(pair: &Pair<'a>, side: usize) -> impl Iterator<Item = Tile> + Send + use<'a> {
+    let (array, size) = (pair.arrays()[side], pair.layouts[side].source.size());
+    let row_bytes = array.row_len().saturating_mul(array.element.size());
+    array.blocks().filter_map(move |Block { bytes, start, mut extent, .. }| {
+        *extent.first_mut()? = bytes.clipped_to(size).len().checked_div(row_bytes)?;
+        (extent[0] > 0).then_some(Tile { start, extent, except_stored_in: None })
+    })
 }
 
 /// A shape that holds whole chunks of both arrays, as far as memory allows.
