@@ -67,6 +67,21 @@ impl Decoder {
         }
         Ok(if moved { self.latest.filled(len) } else { &stored[..len] })
     }
+
+    /// Like [`Self::decode`], for bytes that are kept. There may be no room for a copy of them.
+    pub fn decode_to_keep(
+        &mut self,
+        filters: &[Filter],
+        skipped: u32,
+        mut stored: Vec<u8>,
+        size: u64,
+    ) -> Result<Vec<u8>, DecodeError> {
+        if self.decode(filters, skipped, &stored, size)?.as_ptr() != stored.as_ptr() {
+            return Ok(self.latest.take(size as usize));
+        }
+        stored.truncate(size as usize);
+        Ok(stored)
+    }
 }
 
 /// The most that these filters make of `size` bytes.

@@ -41,6 +41,14 @@ impl Buffer {
         Ok(&mut self.0[..len])
     }
 
+    /// Gives up the memory, cut to the first `len` bytes of the room last given out.
+    pub fn take(&mut self, len: usize) -> Vec<u8> {
+        let mut bytes = std::mem::take(&mut self.0);
+        bytes.truncate(len);
+        bytes.shrink_to_fit();
+        bytes
+    }
+
     /// The first `len` bytes of the room last given out.
     pub fn filled(&self, len: usize) -> &[u8] {
         &self.0[..len]

@@ -257,9 +257,10 @@ impl<'a> Reader<'a> {
         let size = volume(&block.stored_shape).saturating_mul(array.element.size());
         let decoded = self.source.read_vec(block.bytes).ok().and_then(|stored| {
             let mut decoder = self.decoder.borrow_mut();
-            let bytes =
-                decoder.decode(array.filters(), block.skipped_filters, &stored, size).ok()?;
-            Some(Rc::new(bytes.to_vec()))
+            decoder
+                .decode_to_keep(array.filters(), block.skipped_filters, stored, size)
+                .ok()
+                .map(Rc::new)
         });
         let size_of = |decoded: &Decoded| decoded.as_ref().map_or(0, |bytes| bytes.len());
         let mut held = size_of(&decoded) + cache.iter().map(|(_, old)| size_of(old)).sum::<usize>();
