@@ -39,6 +39,7 @@ impl Context {
         streams: Streams,
         ranks: Option<Box<dyn Runner + Send + Sync>>,
     ) -> Self {
+        crate::signals::survive_file_size_limit();
         let progress = Progress::new(threads.control.clone());
         Context {
             out: Output::new(streams, progress.bar()),

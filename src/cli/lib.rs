@@ -7,6 +7,7 @@ pub mod commands;
 mod context;
 pub mod handover;
 pub mod output;
+pub mod signals;
 mod status;
 
 pub use args::{Cli, Common};

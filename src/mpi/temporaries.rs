@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use dumpview_cli::handover::protocol::{Message, remove_temporary};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use dumpview_cli::signals;
 use signal_hook::iterator::Signals;
 
 use crate::relay;
@@ -28,7 +28,7 @@ pub fn remove() {
 /// A signal usually means that another rank has died, so no MPI call would ever return: this rank
 /// cleans up and follows at once.
 pub fn remove_on_signal() {
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).expect("these can be caught");
+    let mut signals = Signals::new(signals::ending()).expect("these can be caught");
     std::thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {
             remove();

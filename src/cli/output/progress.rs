@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use dumpview_engine::scan::Control;
 use dumpview_formats::text;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::signals;
 
 const TICK: Duration = Duration::from_millis(50);
 /// Work that is done sooner never shows a bar.
@@ -51,7 +52,7 @@ impl Progress {
     /// Runs the work, showing the bar on a terminal's standard error.
     pub fn during<T>(&self, label: &str, work: impl FnOnce() -> T) -> T {
         self.handlers.call_once(|| {
-            for signal in [SIGINT, SIGTERM, SIGHUP] {
+            for signal in signals::ending() {
                 // These fail only for signals that cannot be caught.
                 let _ = signal_hook::flag::register_conditional_default(
                     signal,
