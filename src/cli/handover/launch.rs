@@ -77,7 +77,7 @@ pub(super) fn launcher(flags: &Flags, ranks: usize) -> Result<Vec<OsString>, Fai
 
 /// A command as the user could paste it.
 pub(super) fn shown<'a>(words: impl IntoIterator<Item = &'a OsString>) -> String {
-    words.into_iter().map(|word| shell::word(&word.to_string_lossy())).join(" ")
+    words.into_iter().map(shell::word).join(" ")
 }
 
 /// Why ranks that should form one job each found themselves alone, or too few.
