@@ -71,6 +71,10 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         Err(ExtractError::Io(error)) if error.kind() == ErrorKind::BrokenPipe => {
             return Ok(if array.is_complete_in(&layout.source) { status } else { Status::Bad });
         }
+        Err(kept @ ExtractError::Kept(_)) => {
+            context.out.tell(&kept.to_string());
+            return Ok(Status::Inconclusive);
+        }
         written => written.map_err(refusal)?,
     };
     if target.is_some() {

@@ -39,6 +39,9 @@ pub enum ExtractError {
         /// Why.
         cause: WriteError,
     },
+    /// The input changed meanwhile, so what was read of it may not replace this output.
+    #[error("{}: it is left as it was, because the input changed while it was being read", .0.display())]
+    Kept(PathBuf),
     /// A write failed.
     #[error("cannot write the output: {0}")]
     Io(#[from] io::Error),

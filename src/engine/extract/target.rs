@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use dumpview_formats::text;
+use dumpview_formats::{Disturbance, text};
 
 use super::npy::{NpyFile, NpyType};
 use super::pieces::{Order, Piece, counts};
@@ -59,6 +59,7 @@ impl Extraction<'_> {
         // No cell is shorter than a digit and a separator.
         let output = self.create(target, 2)?;
         let extracted = self.write_csv(output.file(), control)?;
+        self.spare_old(target)?;
         output.commit().map_err(failure(target.path))?;
         Ok(extracted)
     }
@@ -86,6 +87,7 @@ impl Extraction<'_> {
             }
             Ok(put(&values, &kind.encode(piece.slab))?)
         })?;
+        self.spare_old(target)?;
         // The mask comes first, so that the values are never there without it.
         if let Some((output, _)) = mask {
             output.commit().map_err(failure(&mask_path))?;
@@ -102,6 +104,14 @@ impl Extraction<'_> {
             .map(|wide| format!("NumPy has no {stored}, so the file holds {}", wide.name()));
         extracted.notes.extend(widened);
         Ok(extracted)
+    }
+
+    /// Part of a file that is being written is worth having, but not at the cost of a whole one.
+    fn spare_old(&self, target: Target) -> Result<(), ExtractError> {
+        if target.path.exists() && self.layout.source.disturbance() == Some(Disturbance::Changed) {
+            return Err(ExtractError::Kept(target.path.into()));
+        }
+        Ok(())
     }
 
     fn begin_npy(
