@@ -91,7 +91,12 @@ pub(crate) fn format_of(source: &Source) -> Result<&'static dyn Format, OpenErro
         // Its seal knows what a file was before its signature was damaged.
         (None, None) => {
             let seal = Seal::beside(source.path()).and_then(Result::ok);
-            seal.and_then(|seal| format_named(&seal.format)).ok_or(OpenError::Unrecognised)
+            let unknown = if start.is_empty() {
+                OpenError::Foreign("empty")
+            } else {
+                OpenError::Unrecognised
+            };
+            seal.and_then(|seal| format_named(&seal.format)).ok_or(unknown)
         }
     }
 }

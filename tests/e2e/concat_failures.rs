@@ -57,6 +57,7 @@ fn values_that_an_input_does_not_hold_itself_are_refused() {
 fn bad_usage_is_named() {
     let Some(folder) = Folder::of("events", 2) else { return };
     folder.scratch.write("dump.sham", read(&sample("sph_4ranks.sham")));
+    folder.scratch.write("one.txt", "0.h5\n");
     folder.scratch.write("empty.txt", "# none\n");
     for (words, message) in [
         ("", "name the inputs"),
@@ -67,6 +68,7 @@ fn bad_usage_is_named() {
         ("0.h5 -o 1.h5", "1.h5: it exists already"),
         ("0.h5 1.h5 -o 1.h5 --force", "1.h5: it is also an input"),
         ("0.h5 1.h5 -o 1.h5 -a", "1.h5: it is also an input"),
+        ("-i one.txt -o one.txt --force", "one.txt: it is also an input"),
         ("0.h5 -a", "-a needs an earlier output"),
         ("0.h5 -a -o 1.h5 -k evt", "so -k cannot continue it"),
     ] {

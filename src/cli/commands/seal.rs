@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use dumpview_engine::seal::{Seal, path_for};
+use dumpview_engine::seal::{Seal, SealError, path_for};
 use dumpview_engine::{Depth, Verdict};
 use dumpview_formats::{Severity, text};
 use serde::Serialize;
@@ -40,17 +40,26 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         return outcome;
     }
     context.with_progress("sealing", || {
-        args.files.iter().try_fold(Status::Good, |status, path| match seal(path, context) {
-            Err(Failure::Interrupted) => Err(Failure::Interrupted),
-            outcome => Ok(status.max(outcome.unwrap_or_else(|failure| context.complain(&failure)))),
+        args.files.iter().try_fold(Status::Good, |status, path| {
+            match seal(path, &args.files, context) {
+                Err(Failure::Interrupted) => Err(Failure::Interrupted),
+                outcome => {
+                    Ok(status.max(outcome.unwrap_or_else(|failure| context.complain(&failure))))
+                }
+            }
         })
     })
 }
 
-fn seal(path: &Path, context: &Context) -> Outcome {
+fn seal(path: &Path, inputs: &[PathBuf], context: &Context) -> Outcome {
     let (checkpoint, target, force) = (context.open(path)?, path_for(path), context.common.force);
+    // A pattern such as `run/*` names the old seals too, which are no checkpoints to protect.
+    let is_seal = Seal::beside(path).is_some_and(|seal| !matches!(seal, Err(SealError::NotASeal)));
     // Before the long read, so that a refusal comes at once.
-    let output = context.create(&target, &[path])?;
+    let output = match is_seal {
+        true => context.create(&target, &[path])?,
+        false => context.create(&target, inputs)?,
+    };
     let (seal, report) = Seal::make(&checkpoint, &context.checking(Depth::Deep), context.runner())?;
     let refusal = if checkpoint.layout.source.disturbance().is_some() || !seal.is_complete() {
         Some((Status::Inconclusive, "it could not be read as a whole"))

@@ -33,6 +33,19 @@ pub enum OpenError {
     /// The path names something that cannot be read at an offset.
     #[error("it is {0}, not a regular file")]
     NotAFile(&'static str),
+    /// The path is a symbolic link to nothing.
+    #[error("it is a link to {}, which does not exist", .0.display())]
+    Dangling(PathBuf),
+}
+
+impl OpenError {
+    /// The system's refusal of a path. "No such file" would puzzle whoever sees the link listed.
+    pub fn at(path: &Path, error: io::Error) -> Self {
+        match path.read_link() {
+            Ok(target) if error.kind() == io::ErrorKind::NotFound => OpenError::Dangling(target),
+            _ => error.into(),
+        }
+    }
 }
 
 /// Why a range could not be read.
@@ -94,7 +107,8 @@ impl Source {
     /// Opens a regular file, and maps it unless it is on a network file system.
     pub fn open(path: &Path) -> Result<Self, OpenError> {
         // Without O_NONBLOCK, opening a FIFO waits for a writer.
-        let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+        let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+        let file = file.map_err(|error| OpenError::at(path, error))?;
         let metadata = file.metadata()?;
         match metadata.file_type() {
             kind if kind.is_file() => {}

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use dumpview_cli::Context;
 use dumpview_cli::commands::concat::Args;
 use dumpview_engine::{WholeFile, WriteError};
+use dumpview_formats::OpenError;
 use itertools::Itertools;
 
 use super::fault::{Failure, Result};
@@ -23,7 +24,8 @@ impl Stamp {
 }
 
 fn metadata(path: &Path) -> Result<Metadata> {
-    path.metadata().map_err(|error| Failure::at(path, format!("cannot open it: {error}")))
+    let failed = |error| format!("cannot open it: {}", OpenError::at(path, error));
+    path.metadata().map_err(|error| Failure::at(path, failed(error)))
 }
 
 pub struct Target {
@@ -43,9 +45,10 @@ impl Target {
             }
             error => Failure::at(&name, error),
         };
+        let read = paths.iter().chain(&args.list).cloned().collect_vec();
         let file = match args.append {
-            true => successor(&name, &paths, context).map_err(failed)?,
-            false => context.create_as(&name, &paths, context.common.force).map_err(failed)?,
+            true => successor(&name, &read, context).map_err(failed)?,
+            false => context.create_as(&name, &read, context.common.force).map_err(failed)?,
         };
         paths.splice(..0, args.append.then(|| name.clone()));
         let stamps = paths.iter().map(|path| Stamp::of(path)).collect::<Result<_>>()?;
