@@ -271,6 +271,8 @@ impl<'a> Cursor<'a> {
         let show = |bytes: &[u8]| format!("{:#010x}", little_endian(bytes)).into();
         match little_endian(self.field("checksum", 4, show)?) {
             stored if stored == u64::from(computed) => Ok(()),
+            // A fuzzer cannot guess checksums, but it can still fail one by zeroing it.
+            stored if cfg!(fuzzing) && stored != 0 => Ok(()),
             stored => Err(self.fault(
                 Cause::Checksum,
                 format!("has the checksum {stored:#010x}, but its bytes give {computed:#010x}"),

@@ -1,0 +1,46 @@
+//! Any bytes as the seal of a healthy checkpoint.
+#![no_main]
+
+use dumpview_engine::scan::Threads;
+use dumpview_engine::seal::{Digest, Seal, path_for};
+use dumpview_engine::{CheckOptions, Checkpoint, Depth, check, quick_check};
+use dumpview_formats::Source;
+use libfuzzer_sys::fuzz_target;
+
+const SEALED: &[u8] = include_bytes!("../../../assets/samples/recover.1.vlsv");
+const HEADER_SIZE: usize = 64;
+const MOST_DIGESTS: u64 = 4096;
+
+thread_local! {
+    static BESIDE: (tempfile::TempDir, Checkpoint) = {
+        let folder = tempfile::tempdir().unwrap();
+        let source = Source::in_memory(folder.path().join("sealed.vlsv"), SEALED.into());
+        (folder, Checkpoint::of_source(source, None).unwrap())
+    };
+}
+
+fuzz_target!(|bytes: &[u8]| {
+    drop(Seal::read(&Source::in_memory("seal", bytes.into())));
+    let Some(mended) = mended(bytes) else { return };
+    let Ok(seal) = Seal::read(&Source::in_memory("seal", mended.clone())) else { return };
+    assert!(seal.is_complete());
+    BESIDE.with(|(_, checkpoint)| {
+        std::fs::write(path_for(checkpoint.path()), mended).unwrap();
+        let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
+        let deep = check(checkpoint, &options, &Threads::new(Some(1))).unwrap();
+        for report in [quick_check(checkpoint, &[]), deep] {
+            let verified = report.findings.iter().any(|found| found.code.id == "seal.verified");
+            assert!(!verified || seal.size == SEALED.len() as u64);
+        }
+    });
+});
+
+/// The same seal with the length and the checksum that its header calls for.
+fn mended(bytes: &[u8]) -> Option<Vec<u8>> {
+    let word = |at: usize| Some(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+    let digests = word(16)?.div_ceil(word(24)?.max(1)).min(MOST_DIGESTS) as usize;
+    let mut mended = bytes.to_vec();
+    mended.resize(HEADER_SIZE + digests * size_of::<Digest>(), 0);
+    mended.extend(blake3::hash(&mended).as_bytes());
+    Some(mended)
+}

@@ -1,0 +1,97 @@
+//! All that the commands and the inspector ask of a file. Whatever its bytes, this has to return.
+
+use std::collections::VecDeque;
+use std::hint::black_box;
+
+use dumpview_engine::extract::{Extraction, Scope, Slice};
+use dumpview_engine::scan::{Control, Threads};
+use dumpview_engine::{CheckOptions, Checkpoint, Depth, Report, diff, explain, measure};
+use dumpview_formats::{ArrayId, Layout, Source, format_named};
+
+// Links make a tree endless and a fill value makes any shape legal, so these parts are sampled.
+const NODES: usize = 400;
+const CHILDREN: usize = 24;
+const PLACES: usize = 6;
+const ARRAYS: usize = 4;
+const ELEMENTS: u64 = 2048;
+
+/// Reads the bytes as this format, and returns the report of a deep check.
+pub fn exercise(format: &str, bytes: &[u8]) -> Report {
+    let source = Source::in_memory("/nonexistent/mutant", bytes.into());
+    let format = format_named(format).unwrap();
+    black_box(format.likeness(&source));
+    let checkpoint = Checkpoint::of_source(source, Some(format)).unwrap();
+    let (layout, threads) = (&checkpoint.layout, Threads::new(Some(1)));
+    black_box(format.identify(&layout.source));
+
+    let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
+    let (report, _) = measure(&checkpoint, &options, &threads).unwrap();
+
+    // Any change to the file moves the samples, so that in time they fall everywhere.
+    let turn = bytes.iter().fold(0u32, |sum, &byte| sum.wrapping_add(byte.into())) as usize;
+    walk_tree(layout, turn);
+    explain_places(layout, turn);
+    layout.meaning.visit_metadata(&mut |_, value| drop(black_box(value.to_string())));
+    spread(layout.arrays.len(), ARRAYS, turn).for_each(|id| read_array(layout, id));
+    if turn.is_multiple_of(4) {
+        compare_with_itself(&checkpoint, &threads);
+    }
+    report
+}
+
+/// At most `count` positions below `len`, evenly apart.
+fn spread(len: usize, count: usize, turn: usize) -> impl Iterator<Item = usize> {
+    let step = len.div_ceil(count).max(1);
+    (turn % step..len).step_by(step)
+}
+
+fn walk_tree(layout: &Layout, turn: usize) {
+    let mut waiting = VecDeque::from([layout.root().clone()]);
+    for _ in 0..NODES {
+        let next = if turn.is_multiple_of(2) { waiting.pop_front() } else { waiting.pop_back() };
+        let Some(node) = next else { break };
+        black_box(node.value.as_ref().map(ToString::to_string));
+        if let Some(table) = &node.table {
+            for position in spread(table.rows, 2, turn) {
+                assert_eq!(table.row(position).unwrap().0.len(), table.columns.len());
+            }
+        }
+        let children = node.children();
+        let chosen = spread(children.len(), CHILDREN, turn).map(|at| children.get(at).unwrap());
+        waiting.extend(chosen);
+    }
+}
+
+fn explain_places(layout: &Layout, turn: usize) {
+    let (spans, size) = (layout.byte_map().spans(), layout.source.size());
+    let covered = spans.iter().fold(0, |covered, span| {
+        assert!(span.range.start <= covered || covered >= size, "byte {covered} has no owner");
+        span.range.end.max(covered)
+    });
+    assert!(covered >= size, "byte {covered} has no owner");
+    for range in spread(spans.len(), PLACES, turn).map(|at| spans[at].range) {
+        let offset = range.start + turn as u64 % range.len();
+        assert!(explain(layout, offset).span.is_some_and(|span| span.range.contains(offset)));
+    }
+}
+
+fn read_array(layout: &Layout, id: ArrayId) {
+    let (array, reader) = (&layout.arrays[id], layout.reader());
+    black_box((layout.meaning.attributes(id), array.signature(), array.stored_bytes()));
+    if let Some(space) = layout.meaning.space(&reader, id) {
+        black_box((space.place)(&reader, 0..array.rows().min(16)));
+    }
+    let corner = vec!["-2:"; array.shape.len()].join(",").parse().unwrap_or_default();
+    for (scope, slice) in [(Scope::Stored, corner), (Scope::Global, Slice::default())] {
+        let Ok(extraction) = Extraction::plan(layout, id, scope, &slice) else { continue };
+        if extraction.elements() <= ELEMENTS {
+            drop(extraction.write_csv(std::io::sink(), &Control::default()));
+        }
+    }
+}
+
+fn compare_with_itself(checkpoint: &Checkpoint, threads: &Threads) {
+    let (only, exclude) = Default::default();
+    let options = diff::Options { tolerance: Default::default(), only, exclude, memory: 64 << 20 };
+    black_box(diff::diff([checkpoint; 2], &options, threads).unwrap());
+}
