@@ -1,10 +1,13 @@
 //! The real binary, end to end. One test binary keeps the edit-test loop quick.
 
+#[path = "../mutants/mod.rs"]
+mod mutants;
 #[path = "../terminal.rs"]
 mod terminal;
 #[path = "../writers/mod.rs"]
 mod writers;
 
+mod confined;
 mod mpi_support;
 mod python;
 mod support;
@@ -25,6 +28,7 @@ mod hdf5;
 mod hdf5_damage;
 mod hdf5_support;
 mod hdf5_tree;
+mod hostile;
 mod inspector;
 mod inspector_support;
 mod inspector_terminal;
@@ -33,9 +37,12 @@ mod io_bench;
 mod io_bench_safety;
 mod latest;
 mod live_findings;
+mod mishaps;
 mod mpi_failures;
 mod mpi_handover;
 mod mpi_scan;
+mod mutations;
+mod odd_inputs;
 mod openpmd;
 mod plan;
 mod repack;

@@ -53,3 +53,11 @@ pub fn python(modules: &str, arguments: &[&std::path::Path], script: &str) {
     let mut command = Command::new("python3");
     Run::of(command.arg(path).arg(BINARY).args(arguments).current_dir(scratch.dir())).exits(0);
 }
+
+/// A folder with the files that a script has written, using h5py. None if the test is skipped.
+#[track_caller]
+pub fn written_by_h5py(script: &str) -> Option<Scratch> {
+    let scratch = Scratch::new();
+    python("h5py", &[scratch.dir()], &format!("import os\nos.chdir(arguments[0])\n{script}"));
+    scratch.dir().read_dir().unwrap().next().is_some().then_some(scratch)
+}
