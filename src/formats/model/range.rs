@@ -26,6 +26,8 @@ impl ByteRange {
 
     /// `len` bytes from `start`.
     pub fn at(start: u64, len: u64) -> Self {
+        // An empty range passes for one that every file has, so saturating must not make it so.
+        let start = start.min(u64::MAX - len.min(1));
         ByteRange { start, end: start.saturating_add(len) }
     }
 
