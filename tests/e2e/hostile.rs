@@ -79,6 +79,27 @@ fn a_vlsv_footer_that_claims_2_to_the_63_or_nests_without_end() {
 }
 
 #[test]
+fn an_array_at_the_last_possible_offset_is_not_taken_for_an_empty_one() {
+    let (scratch, healthy) = (Scratch::new(), read(&sample("bulk.0000000.vlsv")));
+    let shape = format!(r#"arraysize="9" vectorsize="{HUGE}" datatype="uint" datasize="8""#);
+    let element =
+        format!(r#"<VARIABLE mesh="SpatialGrid" name="far" {shape}>{}</VARIABLE>"#, u64::MAX);
+    let file = scratch.write("a.vlsv", replaced(&healthy, "</VLSV>", &(element + "\n</VLSV>")));
+    let checked = verdict(&file);
+    assert_eq!(checked.is("damaged").findings()[0]["arrays"][0], "/VARIABLE/SpatialGrid/far");
+}
+
+#[test]
+fn lost_elements_cost_little_however_large() {
+    let (scratch, healthy) = (Scratch::new(), read(&sample("bulk.0000000.vlsv")));
+    let element =
+        r#"<A arraysize="4" vectorsize="1" datatype="unknown" datasize="60000000">16</A>"#;
+    let bytes = replaced(&healthy, "</VLSV>", &format!("{element}\n</VLSV>"));
+    let run = capped("extract", &scratch.write("a.vlsv", bytes), &["/A", "-o", "-"]);
+    assert_eq!(run.exits(1).stdout, "<missing>\n".repeat(4));
+}
+
+#[test]
 fn hdf5_shapes_of_2_to_the_63() {
     let script = r#"
 for name, options in dict(plain={}, chunked=dict(chunks=(7,), maxshape=(None,))).items():

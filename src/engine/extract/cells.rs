@@ -41,14 +41,15 @@ impl<'a, W: Write> CsvWriter<'a, W> {
                     self.cell(&digits(*number, values, position))?
                 }
                 (ElementType::Composite(composite), is_missing) => {
-                    let mut cells = Vec::new();
                     let value = self.layout.decode(self.array, bytes);
                     let is_unreadable = !is_missing && value.has_unreadable();
                     self.unreadable += u64::from(is_unreadable);
-                    flatten(&value, &|float| member_digits(composite, bytes, float), &mut cells);
-                    for cell in &cells {
-                        self.cell(if is_missing || is_unreadable { MISSING_TEXT } else { cell })?;
-                    }
+                    let digits = |float| member_digits(composite, bytes, float);
+                    // A missing element is not spelled out: its size is a mere claim.
+                    for_each_cell(&value, &mut |part| match is_missing || is_unreadable {
+                        true => self.cell(MISSING_TEXT),
+                        false => self.cell(&cell_text(part, &digits)),
+                    })?;
                 }
             }
             self.written += 1;
@@ -113,13 +114,19 @@ fn member_digits(composite: &Composite, bytes: &[u8], float: f64) -> String {
 }
 
 /// A cell for each member of a record; a list, whose length may vary, is one cell.
-fn flatten(value: &Value, digits: &dyn Fn(f64) -> String, cells: &mut Vec<String>) {
+fn for_each_cell(value: &Value, visit: &mut dyn FnMut(&Value) -> io::Result<()>) -> io::Result<()> {
     match value {
         Value::Record(members) => {
-            members.iter().for_each(|(_, member)| flatten(member, digits, cells))
+            members.iter().try_for_each(|(_, member)| for_each_cell(member, visit))
         }
-        Value::Int(_) | Value::Float(_) | Value::Bool(_) => cells.push(spelled(value, digits)),
-        _ => cells.push(inert(&spelled(value, digits))),
+        _ => visit(value),
+    }
+}
+
+fn cell_text(value: &Value, digits: &dyn Fn(f64) -> String) -> String {
+    match value {
+        Value::Int(_) | Value::Float(_) | Value::Bool(_) => spelled(value, digits),
+        _ => inert(&spelled(value, digits)),
     }
 }
 
