@@ -47,6 +47,7 @@ pub fn answers(file: &Path) -> Run {
         let (array, output) = (largest["path"].as_str().unwrap(), scratch.path("out.npy"));
         capped("extract", file, &[array, "-o", output.to_str().unwrap()]);
     }
+    capped("rescue", file, &["--dry-run"]);
     capped("info", file, &[]);
     capped("stats", file, &[]);
     capped("diff", file, &[file.to_str().unwrap()]);

@@ -5,7 +5,7 @@ use std::hint::black_box;
 
 use dumpview_engine::extract::{Extraction, Scope, Slice};
 use dumpview_engine::scan::{Control, Threads};
-use dumpview_engine::{CheckOptions, Checkpoint, Depth, Report, diff, explain, measure};
+use dumpview_engine::{CheckOptions, Checkpoint, Depth, Report, diff, explain, measure, rescue};
 use dumpview_formats::{ArrayId, Layout, Source, format_named};
 
 // Links make a tree endless and a fill value makes any shape legal, so these parts are sampled.
@@ -13,7 +13,7 @@ const NODES: usize = 400;
 const CHILDREN: usize = 24;
 const PLACES: usize = 6;
 const ARRAYS: usize = 4;
-const ELEMENTS: u64 = 2048;
+const EXTRACTED_BYTES: u64 = 16 << 10;
 
 /// Reads the bytes as this format, and returns the report of a deep check.
 pub fn exercise(format: &str, bytes: &[u8]) -> Report {
@@ -33,8 +33,10 @@ pub fn exercise(format: &str, bytes: &[u8]) -> Report {
     explain_places(layout, turn);
     layout.meaning.visit_metadata(&mut |_, value| drop(black_box(value.to_string())));
     spread(layout.arrays.len(), ARRAYS, turn).for_each(|id| read_array(layout, id));
-    if turn.is_multiple_of(4) {
-        compare_with_itself(&checkpoint, &threads);
+    match turn % 4 {
+        0 => compare_with_itself(&checkpoint, &threads),
+        1 => drop(rescue::Plan::make(&checkpoint, &report, None, &options, &threads)),
+        _ => {}
     }
     report
 }
@@ -84,7 +86,7 @@ fn read_array(layout: &Layout, id: ArrayId) {
     let corner = vec!["-2:"; array.shape.len()].join(",").parse().unwrap_or_default();
     for (scope, slice) in [(Scope::Stored, corner), (Scope::Global, Slice::default())] {
         let Ok(extraction) = Extraction::plan(layout, id, scope, &slice) else { continue };
-        if extraction.elements() <= ELEMENTS {
+        if extraction.elements().saturating_mul(array.element.size()) <= EXTRACTED_BYTES {
             drop(extraction.write_csv(std::io::sink(), &Control::default()));
         }
     }
