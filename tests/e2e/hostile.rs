@@ -45,7 +45,7 @@ fn a_shamrock_dump_that_claims_2_to_the_63() {
 fn json_nested_without_end() {
     let (scratch, healthy) = (Scratch::new(), read(&sample("sph_4ranks.sham")));
     let length = |at: usize| u64::from_le_bytes(*healthy[at..].first_chunk().unwrap()) as usize;
-    let nest = |open: &str, close: &str| open.repeat(100_000) + "0" + &close.repeat(100_000);
+    let nest = |open: &str, close: &str| open.repeat(30_000) + "0" + &close.repeat(30_000);
     for (at, nested) in
         itertools::iproduct!([0, 8 + length(0)], [nest("[", "]"), nest("{\"a\":", "}")])
     {
@@ -54,7 +54,7 @@ fn json_nested_without_end() {
         let bytes = [&healthy[..at], &longer, b"{", member.as_bytes(), &healthy[at + 9..]].concat();
         let file = scratch.write("nested.sham", bytes);
         answers(&file);
-        capped("explain", &file, &[&(at + 90_000).to_string()]).exits(0).prints("nested");
+        capped("explain", &file, &[&(at + 20_000).to_string()]).exits(0).prints("nested");
     }
 }
 

@@ -25,7 +25,7 @@ pub fn exercise(format: &str, bytes: &[u8]) -> Report {
     black_box(format.identify(&layout.source));
 
     let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
-    let (report, _) = measure(&checkpoint, &options, &threads).unwrap();
+    let (report, _) = measure(&checkpoint, None, &options, &threads).unwrap();
 
     // Any change to the file moves the samples, so that in time they fall everywhere.
     let turn = bytes.iter().fold(0u32, |sum, &byte| sum.wrapping_add(byte.into())) as usize;
