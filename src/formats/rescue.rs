@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ByteRange, Dims, Finding, Layout, Severity, Splice, joined};
+use crate::{ByteRange, Dims, Finding, Layout, Severity, Splice, joined, text};
 
 crate::codes! {
     LOSSY: Warning "rescue.lossy",
@@ -88,6 +88,18 @@ impl Account {
     /// Whether nothing was lost, nor may have been.
     pub fn is_lossless(&self) -> bool {
         self.lost.is_empty() && self.doubts.is_empty()
+    }
+
+    /// The text of the result's mark, if it gets one: the first loss or doubt, and how many follow.
+    pub fn mark(&self) -> Option<String> {
+        const LONGEST: usize = 300;
+        let losses = self.lost.iter().map(|loss| format!("lost {}", loss.what));
+        let mut entries = losses.chain(self.doubts.iter().cloned());
+        let first: String = text::printable(&entries.next()?).chars().take(LONGEST).collect();
+        Some(match entries.count() {
+            0 => first,
+            more => format!("{first}; and {} more", text::count(more)),
+        })
     }
 
     /// Adds the account of rescuing the result in its turn.

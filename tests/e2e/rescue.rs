@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value as Json;
 
 use crate::dumpview;
+use crate::runs::{Folder, overwrite};
 use crate::support::{BINARY, Checked, Run, Scratch, read, sample};
 use crate::writers::shamrock::Parts;
 
@@ -130,6 +131,21 @@ fn a_seal_proves_a_restoration_or_casts_doubt_on_it() {
     scratch.write("r.vlsv", &bytes);
     dumpview!("rescue", path, "-o", output).exits(1).prints("in doubt").prints("seal.mismatch");
     assert_eq!(Checked::deep(&output).is("suspect").alarms(), ["rescue.lossy"]);
+}
+
+#[test]
+fn zeros_that_only_a_predecessor_speaks_against_are_lost_if_it_is_given() {
+    for folder in Folder::of_each_format(2) {
+        let [previous, file] = &folder.files[..] else { unreachable!() };
+        overwrite(file, folder.dense_bytes(1).start + 24 * 401, &[0; 24 * 1001]);
+        dumpview!("rescue", file, "--dry-run").exits(0);
+        let run = dumpview!("rescue", file, "--dry-run", "--previous", previous).exits(1);
+        // Those dumps have a single patch.
+        match file.extension().unwrap() == "sham" {
+            true => run.tells("no patch with particles is intact"),
+            false => run.prints("  lost: "),
+        };
+    }
 }
 
 #[test]

@@ -80,6 +80,16 @@ fn patches_that_are_cut_or_holed_become_empty_and_the_rest_stay() {
 }
 
 #[test]
+fn a_hole_that_shows_only_as_unphysical_values_is_a_loss_too() {
+    let (bytes, parts) = specimen("amr_sod.sham");
+    let mut holed = bytes.clone();
+    holed[102_400..110_592].fill(0);
+    assert_eq!(Checked::deep(&Scratch::new().write("amr.sham", &holed)).0["verdict"], "suspect");
+    let hit = (0..ids(&parts).len()).filter(|&entry| parts.payload(entry).contains(&102_400));
+    assert_eq!(emptied(&Rescued::of("amr.sham", &holed, None, 1), &bytes), hit.collect_vec());
+}
+
+#[test]
 fn broken_tables_lengths_and_counts_are_restored_byte_for_byte() {
     for name in [RANKS, "sph_disc_sinks.sham", "amr_sod.sham"] {
         let (bytes, parts) = specimen(name);

@@ -35,7 +35,7 @@ pub fn exercise(format: &str, bytes: &[u8]) -> Report {
     spread(layout.arrays.len(), ARRAYS, turn).for_each(|id| read_array(layout, id));
     match turn % 4 {
         0 => compare_with_itself(&checkpoint, &threads),
-        1 => drop(rescue::Plan::make(&checkpoint, &report, None, &options, &threads)),
+        1 => drop(rescue::Plan::make(&checkpoint, &report, Default::default(), &options, &threads)),
         _ => {}
     }
     report

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use dumpview_engine::rescue::{self, Plan, RescueError};
-use dumpview_engine::{Checkpoint, Depth, Report, check};
+use dumpview_engine::rescue::{self, Plan, Relatives, RescueError};
+use dumpview_engine::{Checkpoint, Depth, Report, check, check_after};
 use dumpview_formats::rescue::Refusal;
 
 use crate::handover::ScanFlags;
@@ -29,6 +29,9 @@ pub struct Args {
     /// Rebuild a lost VLSV footer after this sound file of the same run and kind
     #[arg(long, value_name = "SIBLING")]
     pub like: Option<PathBuf>,
+    /// Count zeros as lost where this earlier checkpoint has data
+    #[arg(long, value_name = "FILE")]
+    pub previous: Option<PathBuf>,
     /// Give the account alone, and write nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -59,22 +62,22 @@ pub fn run_with(
 
 fn carry_out(args: &Args, context: &Context, rebuild: Option<Rebuild>) -> Outcome {
     let checkpoint = context.open(&args.file)?;
-    let sibling = args.like.as_deref().map(|path| context.open(path)).transpose()?;
+    let open = |path: &Option<PathBuf>| path.as_deref().map(|path| context.open(path)).transpose();
+    let (sibling, previous) = (open(&args.like)?, open(&args.previous)?);
     let target = args.output.as_deref().filter(|_| !args.dry_run);
-    let inputs: Vec<_> = [&args.file].into_iter().chain(&args.like).collect();
+    let inputs: Vec<_> = [&args.file].into_iter().chain(&args.like).chain(&args.previous).collect();
     // Before the long read, so that a refusal comes at once.
     let output = target.map(|target| context.create(target, &inputs)).transpose()?;
     let takes_core = |report: &Report| {
         target.is_some() && rebuild.is_none() && rescue::needs_core(&checkpoint, report)
     };
     let options = context.checking(Depth::Deep);
-    let checked = |checkpoint: &Checkpoint| {
-        context.with_progress("checking", || check(checkpoint, &options, context.runner()))
-    };
     // The core checks for itself, so what the metadata already shows saves a pass.
     let mut report = context.quick_check(&checkpoint);
     if !takes_core(&report) {
-        report = checked(&checkpoint)?;
+        report = context.with_progress("checking", || {
+            check_after(&checkpoint, previous.as_ref(), &options, context.runner())
+        })?;
     }
     if takes_core(&report) {
         drop(output);
@@ -82,7 +85,8 @@ fn carry_out(args: &Args, context: &Context, rebuild: Option<Rebuild>) -> Outcom
     }
 
     let failure = |error| failure(args, error);
-    let make = || Plan::make(&checkpoint, &report, sibling.as_ref(), &options, &context.threads);
+    let relatives = Relatives { sibling: sibling.as_ref(), previous: previous.as_ref() };
+    let make = || Plan::make(&checkpoint, &report, relatives, &options, &context.threads);
     let mut plan = context.with_progress("checking the result", make).map_err(failure)?;
     if let Some((target, output)) = target.zip(output) {
         let control = &context.threads.control;
@@ -90,12 +94,15 @@ fn carry_out(args: &Args, context: &Context, rebuild: Option<Rebuild>) -> Outcom
             let write = || rescue::write(content, output.file(), control);
             context.with_progress("writing", write).map_err(failure)?;
         } else if let Some(rebuild) = rebuild {
-            let (mark, path) = (plan.mark(), output.temporary_path());
+            let (mark, path) = (plan.account.mark(), output.temporary_path());
             context.with_progress("writing", || {
                 rebuild(&checkpoint, &report, mark.as_deref(), path)
             })?;
-            let result = Checkpoint::open(path, Some(checkpoint.format));
-            plan.report = Some(checked(&result.map_err(|error| Failure::at(target, error))?)?);
+            let result = Checkpoint::open(path, Some(checkpoint.format))
+                .map_err(|error| Failure::at(target, error))?;
+            plan.report = Some(context.with_progress("checking the result", || {
+                check(&result, &options, context.runner())
+            })?);
         }
         rescue::steady(&checkpoint.layout.source).map_err(failure)?;
         control.proceed()?;

@@ -118,7 +118,7 @@ fn lines(input: &Report, plan: &Plan, output: Option<&Path>) -> Vec<Line> {
     lines.push(result.styled(style::of_verdict(verdict), fitness).plain(format!(": {reason}")));
     // With losses, the doubts have told of all that is left to find.
     let findings = plan.report.iter().filter(|_| account.is_lossless());
-    lines.extend(findings.flat_map(|report| report::details(report, Severity::Warning)));
+    lines.extend(findings.flat_map(|report| report::details(report, Severity::Note)));
     lines
 }
 

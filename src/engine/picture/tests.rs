@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use dumpview_formats::rescue::{Evidence, Refusal, Rescue};
 use dumpview_formats::values::{AnyRules, NoRules};
 use dumpview_formats::*;
 
@@ -9,6 +10,10 @@ use crate::scan::Control;
 struct Bare;
 
 impl Meaning for Bare {
+    fn rescue(&self, _: &Layout, _: Evidence) -> Result<Rescue, Refusal> {
+        unreachable!("pictures rescue nothing")
+    }
+
     fn root(&self) -> Node {
         Node::group("file")
     }

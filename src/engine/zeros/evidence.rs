@@ -195,6 +195,9 @@ impl Scales<'_> {
         let Some(finding) = consequences.max_by_key(|finding| finding.severity) else {
             return false;
         };
+        if finding.severity == Severity::Warning {
+            finding.lost.get_or_insert_with(|| format!("probably the values in {run}"));
+        }
         if !finding.places().iter().any(|place| place.covers(run)) {
             if !finding.message.contains(" of zeros in bytes ") {
                 finding.message +=

@@ -132,4 +132,10 @@ impl Meaning for Unopened {
     fn prepare_rules(&self, _: &Layout, _: &mut Findings) -> Box<dyn AnyRules> {
         Box::new(ValueRules::default())
     }
+
+    fn rescue(&self, _: &Layout, _: Evidence) -> Result<Rescue, Refusal> {
+        Err(Refusal::Hopeless(
+            "it has no usable superblock, and so nothing that leads to its data".into(),
+        ))
+    }
 }

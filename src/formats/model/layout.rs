@@ -55,9 +55,7 @@ pub trait Meaning: std::any::Any + Send + Sync {
     fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules>;
 
     /// Plans a new file with all that can be saved. A sound file comes out as it is.
-    fn rescue(&self, _layout: &Layout, _evidence: Evidence) -> Result<Rescue, Refusal> {
-        Err(Refusal::Hopeless("too little of the file was understood".into()))
-    }
+    fn rescue(&self, layout: &Layout, evidence: Evidence) -> Result<Rescue, Refusal>;
 }
 
 /// All that was understood of a file.

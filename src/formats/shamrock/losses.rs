@@ -99,14 +99,16 @@ fn unreadable(dump: &Dump, code: &'static Code, state: State, found: &str) -> Op
 }
 
 /// A hole over a payload's start may begin in the payload before it. Zeros that reach back just to
-/// the start of a field or a prefix are that payload's own.
+/// the start of a field or a prefix are that payload's own, unless that is a page boundary too.
 pub fn with_zeros_before(dump: &Dump, bytes: ByteRange) -> ByteRange {
     let position = dump.payloads.partition_point(|payload| payload.bytes.start < bytes.start);
     let before = position.checked_sub(1).map(|before| &dump.payloads[before]);
     let Some(before) = before.filter(|before| !before.is_lost()) else { return bytes };
     let zeros = dump.source.zeros_before(bytes.start);
     let mut fields = dump.fields.array_starts(before.bytes.start, before.objects);
-    let is_own = before.objects == 0 || fields.any(|start| start.abs_diff(zeros.start) < 8);
+    let is_at_page = zeros.start.next_multiple_of(4096) - zeros.start < 8;
+    let is_own =
+        before.objects == 0 || !is_at_page && fields.any(|start| start.abs_diff(zeros.start) < 8);
     if zeros.len() < 8 || is_own { bytes } else { zeros.hull(bytes) }
 }
 

@@ -52,7 +52,10 @@ pub fn plan(dump: &Dump, evidence: Evidence) -> Result<Rescue, Refusal> {
         payloads.iter().partition(|payload| is_empty(payload) || is_intact(dump, payload, &damage));
     let objects = kept.iter().map(|payload| payload.objects).sum();
     if objects == 0 && !lost.is_empty() {
-        return Err(Refusal::Hopeless(format!("no patch with {}s is intact", dump.object_noun())));
+        return Err(Refusal::Hopeless(format!(
+            "no patch with {}s is intact; `dumpview extract` reads what is left of each field",
+            dump.object_noun()
+        )));
     }
     let patches = text::counted(kept.len(), "patch");
     account.restored.push(format!("{patches} with {}, byte for byte", dump.counted(objects)));

@@ -1,18 +1,19 @@
 //! Carrying out a format's plan for a damaged file, and judging the result before it is written.
 
+mod draft;
+
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::Arc;
 
 use dumpview_formats::rescue::{self, Account, Evidence, Method, Refusal};
-use dumpview_formats::{ByteRange, Code, Finding, Findings, Role, Source, text};
+use dumpview_formats::{ByteRange, Code, Finding, Role, Source};
 
 use crate::scan::{Control, ScanError, Threads};
-use crate::{CheckOptions, Checkpoint, Report, Verdict, check, codes};
+use crate::{CheckOptions, Checkpoint, Report, Verdict, codes};
+use draft::Draft;
 
 const COPIED_AT_ONCE: u64 = 4 << 20;
-/// How often a result is checked and cut down further. Each time takes a pass over it.
-const ROUNDS: usize = 4;
 
 /// Why there is no result.
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +43,15 @@ pub enum Fitness {
     Unknown,
 }
 
+/// Other files of the run that the user has named.
+#[derive(Clone, Copy, Default)]
+pub struct Relatives<'a> {
+    /// One to take lost metadata from.
+    pub sibling: Option<&'a Checkpoint>,
+    /// One to weigh zeros against.
+    pub previous: Option<&'a Checkpoint>,
+}
+
 /// A rescue, worked out in full.
 pub struct Plan {
     /// What becomes of the content.
@@ -64,7 +74,7 @@ impl Plan {
     pub fn make(
         checkpoint: &Checkpoint,
         report: &Report,
-        sibling: Option<&Checkpoint>,
+        Relatives { sibling, previous }: Relatives,
         options: &CheckOptions,
         threads: &Threads,
     ) -> Result<Self, RescueError> {
@@ -80,71 +90,34 @@ impl Plan {
         if report.is_lossy() {
             account.doubts.push("the file is itself what an earlier rescue saved".into());
         }
-        let Method::Splice(mut splicer) = method else {
+        let Method::Splice(splicer) = method else {
             let changes = report.findings.iter().filter(|it| *it.code == codes::SEAL_MISMATCH);
             account.doubts.extend(changes.map(doubt));
             return Ok(Plan { account, content: None, report: None });
         };
 
-        let (mut original, mut result) = (source.clone(), report.clone());
-        // Under the input's path, so that its seal can bear witness.
-        let content_of = |original: &Arc<Source>, splice| {
-            Arc::new(Source::spliced(source.path(), original, splice))
+        let mut draft = Draft { account, original: source.clone(), splicer };
+        let is_unchanged = draft.is_unchanged();
+        let mut result = match is_unchanged {
+            true => report.clone(),
+            false => draft.settle(checkpoint.format, previous, options, threads)?,
         };
-        let is_unchanged = splicer(None).is_all_of(source.range());
-        for round in (0..ROUNDS).filter(|_| !is_unchanged) {
-            let content = content_of(&original, splicer(mark_for(&account).as_deref()));
-            let draft =
-                Checkpoint { format: checkpoint.format, layout: checkpoint.format.parse(&content) };
-            result = check(&draft, options, threads)?;
-            if round + 1 == ROUNDS || !result.findings.iter().any(rescue::tells_of_loss) {
-                break;
-            }
-            // With its metadata mended, a file can show damage to its values.
-            let evidence = Evidence { findings: &result.findings, sibling: None };
-            let again = draft.layout.meaning.rescue(&draft.layout, evidence)?;
-            let (Method::Splice(next), false) = (again.method, again.account.lost.is_empty())
-            else {
-                break;
-            };
-            account.amend(again.account);
-            (original, splicer) = (content, next);
-        }
         steady(source)?;
-        let broke_its_seal = has(report, &codes::SEAL_MISMATCH);
-        if broke_its_seal && has(&result, &codes::SEAL_VERIFIED) {
-            account.restored.push("every byte, as the input's seal proves".into());
-        }
-        let casts_doubt = |finding: &&Finding| match *finding.code == codes::SEAL_MISMATCH {
-            true => broke_its_seal && account.lost.is_empty(),
-            false => rescue::tells_of_loss(finding),
-        };
-        let doubts: Vec<_> = result.findings.iter().filter(casts_doubt).map(doubt).collect();
-        if let (true, Some(fault)) = (is_unchanged && account.is_lossless(), doubts.first()) {
-            return Err(Refusal::Hopeless(format!(
+        let was_lossless = draft.account.is_lossless();
+        take_note(report, &result, &mut draft.account);
+        if let (true, Some(fault)) = (is_unchanged && was_lossless, draft.account.doubts.first()) {
+            let cause = format!(
                 "rescue cannot mend this: {fault}; `dumpview extract` reads the file as it is"
-            ))
-            .into());
+            );
+            return Err(Refusal::Hopeless(cause).into());
         }
-        account.doubts.extend(doubts);
 
+        // The file that is written has the mark, and no seal.
         result.findings.retain(|finding| !finding.code.id.starts_with("seal."));
-        let mark = mark_for(&account);
-        if let Some(mark) = mark.as_deref().filter(|_| !result.is_lossy()) {
-            let mut marked = Findings::default();
-            marked.push(rescue::marked(ByteRange::default(), mark));
-            result = result.with(&marked, options);
+        if let Some(mark) = draft.account.mark().filter(|_| !result.is_lossy()) {
+            result.add([rescue::marked(ByteRange::default(), &mark)], options);
         }
-        Ok(Plan {
-            account,
-            content: Some(content_of(&original, splicer(mark.as_deref()))),
-            report: Some(result),
-        })
-    }
-
-    /// The text of the result's mark, if it gets one.
-    pub fn mark(&self) -> Option<String> {
-        mark_for(&self.account)
+        Ok(Plan { content: Some(draft.content()), account: draft.account, report: Some(result) })
     }
 
     /// What the result is good for.
@@ -178,22 +151,24 @@ pub fn steady(source: &Source) -> Result<(), RescueError> {
     source.disturbance().map_or(Ok(()), |_| Err(RescueError::Unsteady))
 }
 
+/// Adds what the checks of the input and the result show to the account.
+fn take_note(input: &Report, result: &Report, account: &mut Account) {
+    let broke_its_seal = has(input, &codes::SEAL_MISMATCH);
+    if broke_its_seal && has(result, &codes::SEAL_VERIFIED) {
+        account.restored.push("every byte, as the input's seal proves".into());
+    }
+    let should_match_seal = broke_its_seal && account.lost.is_empty();
+    let casts_doubt = |finding: &&Finding| match *finding.code == codes::SEAL_MISMATCH {
+        true => should_match_seal,
+        false => rescue::tells_of_loss(finding),
+    };
+    account.doubts.extend(result.findings.iter().filter(casts_doubt).map(doubt));
+}
+
 fn has(report: &Report, code: &Code) -> bool {
     report.findings.iter().any(|finding| finding.code == code)
 }
 
 fn doubt(finding: &Finding) -> String {
     format!("{} [{}]", finding.message, finding.code.id)
-}
-
-/// The first loss or doubt, and how many more there are.
-fn mark_for(account: &Account) -> Option<String> {
-    const LONGEST: usize = 300;
-    let losses = account.lost.iter().map(|loss| format!("lost {}", loss.what));
-    let mut entries = losses.chain(account.doubts.iter().cloned());
-    let first: String = text::printable(&entries.next()?).chars().take(LONGEST).collect();
-    Some(match entries.count() {
-        0 => first,
-        more => format!("{first}; and {} more", text::count(more)),
-    })
 }

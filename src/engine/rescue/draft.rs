@@ -1,0 +1,66 @@
+//! Checking a result before it exists, and cutting it down to what passes.
+
+use std::sync::Arc;
+
+use dumpview_formats::rescue::{Account, Evidence, Method, Splicer, tells_of_loss};
+use dumpview_formats::{Format, Source};
+
+use super::RescueError;
+use crate::scan::Threads;
+use crate::{CheckOptions, Checkpoint, Report, check_after};
+
+/// How often a result is checked. Each time takes a pass over it.
+const ROUNDS: usize = 4;
+
+/// A result as it stands.
+pub(super) struct Draft {
+    pub account: Account,
+    /// The damaged file, or an earlier draft.
+    pub original: Arc<Source>,
+    pub splicer: Splicer,
+}
+
+impl Draft {
+    /// Whether it is the original, but for any mark.
+    pub fn is_unchanged(&self) -> bool {
+        (self.splicer)(None).is_all_of(self.original.range())
+    }
+
+    /// Its bytes, under the input's path so that the input's seal can bear witness.
+    pub fn content(&self) -> Arc<Source> {
+        let splice = (self.splicer)(self.account.mark().as_deref());
+        Arc::new(Source::spliced(self.original.path(), &self.original, splice))
+    }
+
+    /// Gives its deep check. With its metadata mended a file can show damage to its values, and is
+    /// then rescued in its turn.
+    pub fn settle(
+        &mut self,
+        format: &'static dyn Format,
+        previous: Option<&Checkpoint>,
+        options: &CheckOptions,
+        threads: &Threads,
+    ) -> Result<Report, RescueError> {
+        let mut round = 0;
+        loop {
+            let content = self.content();
+            let draft = Checkpoint { format, layout: format.parse(&content) };
+            // Once something is left out, the two differ by design.
+            let previous = previous.filter(|_| self.account.lost.is_empty());
+            let report = check_after(&draft, previous, options, threads)?;
+            round += 1;
+            if round == ROUNDS || !report.findings.iter().any(tells_of_loss) {
+                return Ok(report);
+            }
+            let evidence = Evidence { findings: &report.findings, sibling: None };
+            let again = draft.layout.meaning.rescue(&draft.layout, evidence)?;
+            match again.method {
+                Method::Splice(splicer) if !again.account.lost.is_empty() => {
+                    self.account.amend(again.account);
+                    (self.original, self.splicer) = (content, splicer);
+                }
+                _ => return Ok(report),
+            }
+        }
+    }
+}
