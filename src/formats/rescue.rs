@@ -57,17 +57,23 @@ pub fn tells_of_loss(finding: &Finding) -> bool {
 /// Ranges of bytes, sorted and joined.
 pub(crate) struct Places(Vec<ByteRange>);
 
-impl From<Vec<ByteRange>> for Places {
-    fn from(mut ranges: Vec<ByteRange>) -> Self {
-        ranges.retain(|range| !range.is_empty());
-        Places(joined(ranges))
-    }
-}
-
 impl Places {
+    pub fn new(ranges: impl IntoIterator<Item = ByteRange>) -> Self {
+        Places(joined(ranges.into_iter().filter(|range| !range.is_empty())))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The parts of a range that lie in one of them.
+    pub fn within(&self, range: ByteRange) -> impl Iterator<Item = ByteRange> {
+        let from = &self.0[self.0.partition_point(|place| place.end <= range.start)..];
+        from.iter().map_while(move |place| place.intersection(range))
+    }
+
     pub fn overlaps(&self, range: ByteRange) -> bool {
-        let next = self.0.partition_point(|place| place.end <= range.start);
-        self.0.get(next).is_some_and(|place| place.overlaps(range))
+        self.within(range).next().is_some()
     }
 }
 

@@ -57,7 +57,7 @@ fn a_wrong_header_or_offset_is_restored_byte_for_byte() {
         |file| file.bytes[0] = 1,
         |file| file.bytes.extend(b"junk"),
         |file| file.bytes.truncate(file.bytes.len() - 5),
-        |file| drop(file.edit(BLOCK_IDS, ">10136<", ">10140<")),
+        |file| _ = file.edit(BLOCK_IDS, ">10136<", ">10140<"),
     ];
     for edit in edits {
         let mut damaged = whole.clone();

@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
-use super::holes::Holes;
 use super::items::Fetcher;
 use super::{Attribute, Shape, Type, types};
 use crate::hdf5::cursor::lossy;
 use crate::hdf5::header::Header;
 use crate::hdf5::message::datatype::Datatype;
 use crate::hdf5::object::visit_attributes;
+use crate::rescue::Places;
 use crate::{ByteRange, text};
 
 /// An attribute as the damaged file has it. Its references wait until all objects are known.
@@ -45,7 +45,7 @@ pub fn read(header: &Header) -> Vec<Found> {
 /// Those that can be saved. `path` names their object, and `lose` is told what is lost.
 pub fn salvage(
     found: Vec<Found>,
-    holes: &Holes,
+    holes: &Places,
     fetcher: &mut Fetcher,
     path: &dyn Fn() -> String,
     lose: &mut dyn FnMut(String),
@@ -59,7 +59,7 @@ pub fn salvage(
             () if name.is_empty() || repeated.binary_search(&name).is_ok() => {
                 Some("its name is damaged")
             }
-            () if holes.touch(range) => Some("it lies among zeros"),
+            () if holes.overlaps(range) => Some("it lies among zeros"),
             () => types::obstacle(&datatype),
         };
         if let Some(obstacle) = obstacle {

@@ -3,7 +3,6 @@
 use std::convert::Infallible;
 
 use super::datasets::{self, Intact, Survey};
-use super::holes::Holes;
 use super::items::Fetcher;
 use super::objects;
 use super::values::{Stop, Stream};
@@ -12,7 +11,7 @@ use crate::hdf5::catalog::{Catalog, ObjectId, ObjectKind};
 use crate::hdf5::meaning::Walked;
 use crate::hdf5::message::datatype::Class;
 use crate::hdf5::probe::Probe;
-use crate::rescue::{Account, Evidence};
+use crate::rescue::{Account, Evidence, Places};
 use crate::{ByteRange, Dims, Finding, Layout, text};
 
 /// All that can be saved of a file.
@@ -23,7 +22,7 @@ pub struct Blueprint<'a> {
     /// to which nothing leads.
     pub objects: Vec<Option<Object>>,
     catalog: &'a Catalog,
-    holes: Holes,
+    holes: Places,
     /// For each dataset among the objects.
     surveys: Vec<Option<Survey>>,
 }
@@ -34,10 +33,10 @@ impl<'a> Blueprint<'a> {
         let meaning: &dyn std::any::Any = &*layout.meaning;
         let catalog = &meaning.downcast_ref::<Walked>()?.tree.catalog;
         let evidence = Evidence { findings, sibling: None };
-        Some(Self::draw(catalog, evidence, Holes::find(&layout.source, evidence)))
+        Some(Self::draw(catalog, evidence, super::holes::find(&layout.source, evidence)))
     }
 
-    pub(super) fn draw(catalog: &'a Catalog, evidence: Evidence, holes: Holes) -> Self {
+    pub(super) fn draw(catalog: &'a Catalog, evidence: Evidence, holes: Places) -> Self {
         let account = Account { doubts: super::doubts(catalog, evidence), ..Account::default() };
         let (objects, surveys) = Default::default();
         let mut blueprint = Blueprint { account, objects, catalog, holes, surveys };

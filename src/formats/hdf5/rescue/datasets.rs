@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::holes::Holes;
 use super::{Dataset, Fill, Mapping, Placing, Shape, Type, Values, runs, types};
 use crate::codec::{DEFLATE, Decoder, SCALEOFFSET};
 use crate::hdf5::catalog::Catalog;
@@ -12,6 +11,7 @@ use crate::hdf5::dataset::Dataset as Found;
 use crate::hdf5::message::dataspace::{Dataspace, UNLIMITED};
 use crate::hdf5::message::datatype::{Class, Datatype};
 use crate::hdf5::sources::SourceFile;
+use crate::rescue::Places;
 use crate::{Array, ArrayId, ByteOrder, ByteRange, Chunk, Chunks, Dims, NumberKind, Source};
 use crate::{Storage, boxes_of, joined, leading_box, volume};
 
@@ -20,7 +20,7 @@ const NEW_CHUNK_BYTES: u64 = 1 << 20;
 
 /// What tells intact values from others.
 pub struct Intact<'a> {
-    pub holes: &'a Holes,
+    pub holes: &'a Places,
     /// The paths of the arrays of which the check could not decode some chunk.
     pub undecodable: HashSet<&'a str>,
 }
@@ -112,7 +112,7 @@ fn sort_chunks(
     let mut is_intact = |chunk: &Chunk| {
         let was_applied = |position: usize| chunk.skipped_filters >> position & 1 == 0;
         let mut applied = chunks.filters.iter().enumerate().filter(|(at, _)| was_applied(*at));
-        let is_holed = intact.holes.touch(chunk.bytes);
+        let is_holed = intact.holes.overlaps(chunk.bytes);
         if !source.holds(chunk.bytes) || !(1..=u32::MAX.into()).contains(&chunk.bytes.len()) {
             return false;
         } else if applied.clone().next().is_none() {
@@ -145,7 +145,7 @@ fn sort_chunks(
     (kept, lost.collect())
 }
 
-fn sort_elements(source: &Source, array: &Array, data: ByteRange, holes: &Holes) -> Sorted {
+fn sort_elements(source: &Source, array: &Array, data: ByteRange, holes: &Places) -> Sorted {
     let (size, cut) = (array.element.size(), ByteRange::new(source.size(), u64::MAX));
     let elements =
         |hit: ByteRange| (hit.start - data.start) / size..(hit.end - data.start).div_ceil(size);

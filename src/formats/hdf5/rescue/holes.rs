@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use super::{UNDECODABLE, runs};
+use super::UNDECODABLE;
 use crate::hdf5::codes;
-use crate::rescue::Evidence;
+use crate::rescue::{Evidence, Places};
 use crate::{ByteRange, Finding, Source};
 
 const ZERO_RUN: &str = "data.zero_run";
@@ -17,37 +17,18 @@ const SHORTEST: u64 = 64;
 /// How far the zeros within intact numbers can lengthen a run.
 const SLACK: u64 = 64;
 
-/// Sorted, and apart from each other.
-pub struct Holes(Vec<Range<u64>>);
-
-impl Holes {
-    pub fn find(source: &Source, evidence: Evidence) -> Self {
-        let mut all = Vec::new();
-        for finding in evidence.faults().filter(|finding| can_come_of_zeros(finding)) {
-            let is_direct = [ZERO_RUN, UNDECODABLE, codes::ZEROED.id].contains(&finding.code.id);
-            for (position, &place) in finding.places().iter().enumerate() {
-                // The last place of a full list spans all further ones, and what lies between.
-                let is_tight = position + 1 < Finding::MAX_SPOTS;
-                let found = zero_runs(source, place.clipped_to(source.size())).into_iter();
-                all.extend(found.filter(|run| is_direct && is_tight || is_like_lost_pages(run)));
-            }
+pub fn find(source: &Source, evidence: Evidence) -> Places {
+    let mut all = Vec::new();
+    for finding in evidence.faults().filter(|finding| can_come_of_zeros(finding)) {
+        let is_direct = [ZERO_RUN, UNDECODABLE, codes::ZEROED.id].contains(&finding.code.id);
+        for (position, &place) in finding.places().iter().enumerate() {
+            // The last place of a full list spans all further ones, and what lies between.
+            let is_tight = position + 1 < Finding::MAX_SPOTS;
+            let found = zero_runs(source, place.clipped_to(source.size())).into_iter();
+            all.extend(found.filter(|run| is_direct && is_tight || is_like_lost_pages(run)));
         }
-        Holes(runs::merged(all))
     }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The parts of a range that lie in a hole.
-    pub fn within(&self, range: ByteRange) -> impl Iterator<Item = ByteRange> {
-        let from = &self.0[self.0.partition_point(|hole| hole.end <= range.start)..];
-        from.iter().map_while(move |hole| range.intersection(ByteRange::new(hole.start, hole.end)))
-    }
-
-    pub fn touch(&self, range: ByteRange) -> bool {
-        self.within(range).next().is_some()
-    }
+    Places::new(all.into_iter().map(ByteRange::from))
 }
 
 fn can_come_of_zeros(finding: &Finding) -> bool {

@@ -4,7 +4,6 @@ use std::ffi::CString;
 
 use itertools::Itertools;
 
-use super::holes::Holes;
 use super::{Item, Object, Values, types};
 use crate::ByteRange;
 use crate::hdf5::catalog::Catalog;
@@ -13,11 +12,12 @@ use crate::hdf5::heap_refs::{self, Referent};
 use crate::hdf5::message::datatype::{Class, Datatype, Reference};
 use crate::hdf5::probe::Probe;
 use crate::hdf5::selection::Selection;
+use crate::rescue::Places;
 
 pub struct Fetcher<'a> {
     probe: &'a Probe<'a>,
     catalog: &'a Catalog,
-    holes: &'a Holes,
+    holes: &'a Places,
     objects: &'a [Option<Object>],
     /// The bytes taken from the heap so far.
     pub fetched: u64,
@@ -28,7 +28,7 @@ impl<'a> Fetcher<'a> {
     pub fn new(
         probe: &'a Probe<'a>,
         catalog: &'a Catalog,
-        holes: &'a Holes,
+        holes: &'a Places,
         objects: &'a [Option<Object>],
     ) -> Self {
         Fetcher { probe, catalog, holes, objects, fetched: 0, misses: 0 }
@@ -104,7 +104,7 @@ impl<'a> Fetcher<'a> {
     }
 
     fn fetch(&mut self, range: ByteRange) -> Option<Bytes<'a>> {
-        if self.holes.touch(range) || self.ends_in_lost_zeros(range) {
+        if self.holes.overlaps(range) || self.ends_in_lost_zeros(range) {
             return None;
         }
         self.probe.spend(range.len(), range).ok()?;

@@ -23,7 +23,6 @@ use super::catalog::{Catalog, ObjectKind};
 use super::codes;
 use crate::rescue::{Account, Evidence, Method, Refusal, Rescue};
 use crate::{Finding, text};
-use holes::Holes;
 
 /// The engine's finding for chunks that do not decode.
 const UNDECODABLE: &str = "data.undecodable";
@@ -39,7 +38,7 @@ pub(super) fn plan(catalog: &Catalog, evidence: Evidence) -> Result<Rescue, Refu
         let cause = "the root group is lost, and with it the names, types and shapes of everything";
         return Err(Refusal::Hopeless(cause.into()));
     }
-    let holes = Holes::find(&catalog.file.source, evidence);
+    let holes = holes::find(&catalog.file.source, evidence);
     let is_broken = !holes.is_empty() || evidence.faults().any(|it| breaks_structure(catalog, it));
     let doubts = doubts(catalog, evidence);
     if !is_broken && let Some((restored, splicer)) = mend::plan(&catalog.file, !doubts.is_empty()) {

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use itertools::Itertools;
-
 use crate::{Dims, joined};
 
 /// The same numbers in sorted runs that do not touch.
@@ -37,14 +35,13 @@ pub fn merged_boxes(mut boxes: Vec<(Dims, Dims)>) -> Vec<(Dims, Dims)> {
             face
         };
         boxes.sort_by_cached_key(|it| (face(it), it.0[axis]));
-        let join = |mut a: (Dims, Dims), b: (Dims, Dims)| {
-            if a.0[axis] + a.1[axis] != b.0[axis] || face(&a) != face(&b) {
-                return Err((a, b));
+        boxes.dedup_by(|next, last| {
+            let fits = last.0[axis] + last.1[axis] == next.0[axis] && face(last) == face(next);
+            if fits {
+                last.1[axis] += next.1[axis];
             }
-            a.1[axis] += b.1[axis];
-            Ok(a)
-        };
-        boxes = boxes.into_iter().coalesce(join).collect();
+            fits
+        });
     }
     boxes.sort();
     boxes

@@ -43,7 +43,7 @@ pub fn plan(dump: &Dump, evidence: Evidence) -> Result<Rescue, Refusal> {
     let mut damage = if is_walked { Vec::new() } else { evidence.damaged_places() };
     let unwritten = dump.payloads.iter().filter(|payload| payload.is_lost() && !is_walked);
     damage.extend(unwritten.map(|payload| with_zeros_before(dump, payload.bytes)));
-    let damage = Places::from(damage);
+    let damage = Places::new(damage);
     // The count of a patch that the walk missed is only its load.
     let is_empty = |payload: &Payload| {
         payload.objects == 0 && dump.fields.objects_in(payload.bytes.len()).is_some()

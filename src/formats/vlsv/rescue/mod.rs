@@ -87,7 +87,7 @@ fn own_arrays(
     // Which of two arrays on the same bytes is wrong has been settled in the entries.
     let of_values = evidence.findings.iter().filter(|it| *it.code != codes::MISPLACED);
     let of_values: Vec<Finding> = of_values.cloned().collect();
-    let damage = Places::from(Evidence { findings: &of_values, ..evidence }.damaged_places());
+    let damage = Places::new(Evidence { findings: &of_values, ..evidence }.damaged_places());
     let is_intact = |entry: &&Entry| {
         let is_readable = entry.faults().iter().all(|fault| fault.severity < Severity::Error);
         !entry.lost && is_readable && !damage.overlaps(entry.range())
