@@ -17,7 +17,8 @@ dumpview_formats::codes! {
     ZERO_RUN: Warning "data.zero_run",
         "A run of zeros has evidence against it: it lies on 4 KiB boundaries amid data, covers a chunk \
          with its checksum, is a hole in the file system, or the previous checkpoint has data there. A \
-         hole that the file system may have made from real zeros is a note.",
+         hole that the file system may have made from real zeros is a note, as is a short run whose \
+         alignment may be chance.",
         "take an earlier checkpoint unless the physics explains the zeros; `--ignore data.zero_run` accepts them";
 
     SEAL_MISMATCH: Error "seal.mismatch",

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ByteRange, Dims, Finding, Layout, Severity, Splice, joined, text};
+use crate::{ByteRange, Dims, Finding, Findings, Layout, Severity, Splice, joined, text};
 
 crate::codes! {
     LOSSY: Warning "rescue.lossy",
@@ -17,6 +17,13 @@ pub const MARK: &str = "dumpview_rescue";
 /// The finding for a mark with this text.
 pub fn marked(range: ByteRange, text: &str) -> Finding {
     Finding::new(&LOSSY, range, format!("this is what was rescued of a damaged file: {text}"))
+}
+
+/// Stops the findings of a file of which nothing can be saved from advising a rescue.
+pub(crate) fn rule_out(findings: &mut Findings) {
+    for finding in findings.list_mut().iter_mut().filter(|it| it.hint.contains("dumpview rescue")) {
+        finding.hint = "if this is a copy, copy it again; otherwise `dumpview latest {dir}` finds the newest good checkpoint".into();
+    }
 }
 
 /// What a rescue goes by, beside the damaged file's layout.

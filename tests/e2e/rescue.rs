@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use crate::dumpview;
 use crate::runs::{Folder, overwrite};
 use crate::support::{BINARY, Checked, Run, Scratch, read, sample};
+use crate::vlsv_specimen::Specimen;
 use crate::writers::shamrock::Parts;
 
 /// A rescue of some bytes, whose dry run gave the same account.
@@ -131,6 +132,16 @@ fn a_seal_proves_a_restoration_or_casts_doubt_on_it() {
     scratch.write("r.vlsv", &bytes);
     dumpview!("rescue", path, "-o", output).exits(1).prints("in doubt").prints("seal.mismatch");
     assert_eq!(Checked::deep(&output).is("suspect").alarms(), ["rescue.lossy"]);
+
+    let mut bytes = read(&sample("sph_4ranks.sham"));
+    let dump = scratch.write("d.sham", &bytes);
+    dumpview!("seal", dump).exits(0);
+    bytes[95_366] ^= 1;
+    scratch.write("d.sham", &bytes[..150_000]);
+    dumpview!("rescue", dump, "--dry-run")
+        .exits(1)
+        .prints("  lost: ")
+        .prints("changed since it was sealed");
 }
 
 #[test]
@@ -146,6 +157,17 @@ fn zeros_that_only_a_predecessor_speaks_against_are_lost_if_it_is_given() {
             false => run.prints("  lost: "),
         };
     }
+}
+
+#[test]
+fn arrays_that_only_the_predecessor_has_are_never_called_no_loss() {
+    let (scratch, bulk) = (Scratch::new(), Specimen::bulk());
+    let mut renamed = bulk.clone();
+    renamed.edit("/VARIABLE/SpatialGrid/vg_rhom", "vg_rhom", "vg_rhoq");
+    let previous = scratch.write("previous.vlsv", &renamed.bytes);
+    dumpview!("rescue", bulk.save(&scratch), "--previous", previous, "--dry-run")
+        .exits(1)
+        .tells("series.missing_arrays");
 }
 
 #[test]

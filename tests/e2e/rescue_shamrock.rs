@@ -82,11 +82,14 @@ fn patches_that_are_cut_or_holed_become_empty_and_the_rest_stay() {
 #[test]
 fn a_hole_that_shows_only_as_unphysical_values_is_a_loss_too() {
     let (bytes, parts) = specimen("amr_sod.sham");
-    let mut holed = bytes.clone();
-    holed[102_400..110_592].fill(0);
-    assert_eq!(Checked::deep(&Scratch::new().write("amr.sham", &holed)).0["verdict"], "suspect");
-    let hit = (0..ids(&parts).len()).filter(|&entry| parts.payload(entry).contains(&102_400));
-    assert_eq!(emptied(&Rescued::of("amr.sham", &holed, None, 1), &bytes), hit.collect_vec());
+    for hole in [102_400..110_592, 90_112..94_208] {
+        let mut holed = bytes.clone();
+        holed[hole.clone()].fill(0);
+        Checked::deep(&Scratch::new().write("amr.sham", &holed)).is("suspect");
+        let hit =
+            (0..ids(&parts).len()).filter(|&entry| parts.payload(entry).contains(&hole.start));
+        assert_eq!(emptied(&Rescued::of("amr.sham", &holed, None, 1), &bytes), hit.collect_vec());
+    }
 }
 
 #[test]
@@ -139,6 +142,23 @@ fn a_hole_over_the_table_and_the_first_patches_gives_no_payload_to_the_wrong_pat
 }
 
 #[test]
+fn bytes_dropped_or_added_cost_only_the_patch_with_the_break() {
+    let (bytes, parts) = specimen(RANKS);
+    let at = parts.payload(3).end - 4000;
+    for shifted in [
+        [&bytes[..at], &bytes[at + 2048..]].concat(),
+        [&bytes[..at], &[7; 8], &bytes[at..]].concat(),
+    ] {
+        assert_eq!(emptied(&Rescued::of(RANKS, &shifted, None, 1), &bytes), [3]);
+    }
+    // Without a table, only the walk sees that a hole began in the patch before.
+    let mut holed = bytes.clone();
+    holed[table_text(&parts)].fill(0);
+    holed[parts.payload(4).start - 100..parts.payload(4).start + 500].fill(0);
+    assert_eq!(emptied(&Rescued::of(RANKS, &holed, None, 1), &bytes), [3, 4]);
+}
+
+#[test]
 fn what_cannot_be_mended_is_refused_with_its_cause() {
     let (bytes, mut parts) = specimen(RANKS);
     let scratch = Scratch::new();
@@ -147,6 +167,10 @@ fn what_cannot_be_mended_is_refused_with_its_cause() {
     };
     refusal(&bytes[..9000]).tells("patch metadata");
     refusal(&bytes[..parts.payload(0).start + 999]).tells("no patch with particles is intact");
+    for cut in [9000, parts.payload(0).start + 999] {
+        let checked = dumpview!("check", scratch.write("d.sham", &bytes[..cut])).exits(1);
+        assert!(!checked.stdout.contains("rescue"), "{}", checked.stdout);
+    }
     parts.patches["patchlist"]["_next_patch_id"] = 0.into();
     refusal(&parts.bytes()).tells("rescue cannot mend this").tells("shamrock.next_id");
     assert!(!scratch.path("new").exists());

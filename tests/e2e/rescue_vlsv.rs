@@ -74,7 +74,7 @@ fn a_lost_footer_is_restored_byte_for_byte_after_a_sibling_with_other_block_coun
     let (footer, line) = (whole.footer(), whole.line("/VARIABLE/SpatialGrid/vg_drift"));
     let mut zeroed = whole.bytes.clone();
     zeroed[footer.clone()].fill(0);
-    let mut damaged = vec![never_closed(&whole.bytes), zeroed];
+    let mut damaged = vec![never_closed(&whole.bytes), [&[0; 16], &zeroed[16..]].concat(), zeroed];
     for cut in [footer.start, footer.start + 3, footer.start + 40, line.start, line.start + 20] {
         damaged.push(whole.bytes[..cut].into());
         damaged.push([&[0; 16], &whole.bytes[16..cut]].concat());
@@ -129,6 +129,14 @@ fn the_last_variable_of_an_unfinished_bulk_file_is_lost_if_a_rank_never_wrote_it
     let rescued = Rescued::of("dead.vlsv", &never_closed(&bulk.bytes), Some(&sibling), 1);
     assert_eq!(missing(&rescued, &bulk.bytes), [last["path"].as_str().unwrap()]);
     assert!(rescued.losses()[0].ends_with("unwritten for some ranks"));
+}
+
+#[test]
+fn an_array_whose_line_is_gone_is_a_loss() {
+    let (bulk, path) = (Specimen::bulk(), "/VARIABLE/SpatialGrid/vg_rhom");
+    let bytes = [&bulk.bytes[..bulk.line(path).start], &bulk.bytes[bulk.line(path).end..]].concat();
+    let rescued = Rescued::of("bulk.vlsv", &bytes, None, 1);
+    assert_eq!((missing(&rescued, &bulk.bytes), rescued.losses().len()), (vec![path.into()], 1));
 }
 
 #[test]

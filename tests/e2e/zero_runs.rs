@@ -95,6 +95,17 @@ with h5py.File(arguments[1], 'w', alignment_threshold=1, alignment_interval=4096
 }
 
 #[test]
+fn a_short_aligned_run_at_round_positions_is_a_note() {
+    let scratch = Scratch::new();
+    let path = scratch.path("plain.h5");
+    python("h5py", &[&path], "h5py.File(arguments[0], 'w')['a'] = 1.1 + np.arange(20000)");
+    if path.exists() {
+        let hole = overwrite(&path, 16 << 10, &[0; 16 << 10]);
+        Checked::deep(&path).is("ok").finding_over("data.zero_run", hole);
+    }
+}
+
+#[test]
 fn a_parallel_writer_killed_after_its_flush_is_suspect_beside_a_complete_predecessor() {
     for version in ["v0", "v3"] {
         let Some(killed) = corpus(&format!("hdf5/written/killed_mpi_{version}_after_flush.h5"))

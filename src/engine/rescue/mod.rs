@@ -91,8 +91,7 @@ impl Plan {
             account.doubts.push("the file is itself what an earlier rescue saved".into());
         }
         let Method::Splice(splicer) = method else {
-            let changes = report.findings.iter().filter(|it| *it.code == codes::SEAL_MISMATCH);
-            account.doubts.extend(changes.map(doubt));
+            account.doubts.extend(outside_evidence(report).map(doubt));
             return Ok(Plan { account, content: None, report: None });
         };
 
@@ -157,12 +156,25 @@ fn take_note(input: &Report, result: &Report, account: &mut Account) {
     if broke_its_seal && has(result, &codes::SEAL_VERIFIED) {
         account.restored.push("every byte, as the input's seal proves".into());
     }
-    let should_match_seal = broke_its_seal && account.lost.is_empty();
-    let casts_doubt = |finding: &&Finding| match *finding.code == codes::SEAL_MISMATCH {
-        true => should_match_seal,
-        false => rescue::tells_of_loss(finding),
-    };
-    account.doubts.extend(result.findings.iter().filter(casts_doubt).map(doubt));
+    // A result with losses differs from the seal and the predecessor in any case.
+    let compared = if account.lost.is_empty() { result } else { input };
+    let outside =
+        outside_evidence(compared).filter(|it| broke_its_seal || *it.code != codes::SEAL_MISMATCH);
+    let inside =
+        result.findings.iter().filter(|it| rescue::tells_of_loss(it) && !is_from_outside(it));
+    account.doubts.extend(inside.chain(outside).map(doubt));
+}
+
+/// What its seal or its predecessor says that a file has lost.
+fn outside_evidence(report: &Report) -> impl Iterator<Item = &Finding> {
+    report
+        .findings
+        .iter()
+        .filter(|finding| rescue::tells_of_loss(finding) && is_from_outside(finding))
+}
+
+fn is_from_outside(finding: &Finding) -> bool {
+    ["seal.", "series."].iter().any(|prefix| finding.code.id.starts_with(prefix))
 }
 
 fn has(report: &Report, code: &Code) -> bool {

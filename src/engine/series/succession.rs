@@ -83,8 +83,11 @@ impl Pair<'_> {
             text::counted(paths.len(), "array"),
             text::some_of(&paths, 6)
         );
-        (!paths.is_empty())
-            .then(|| Finding::nowhere(&codes::MISSING_ARRAYS, message).hitting(paths))
+        (!paths.is_empty()).then(|| {
+            Finding::nowhere(&codes::MISSING_ARRAYS, message)
+                .hitting(paths)
+                .losing("probably those arrays")
+        })
     }
 
     fn missing_chunks(&self) -> Option<Finding> {
@@ -101,6 +104,7 @@ impl Pair<'_> {
         (!lacking.is_empty()).then(|| {
             Finding::nowhere(&codes::MISSING_CHUNKS, message)
                 .hitting(lacking.iter().map(|(array, _)| &array.path))
+                .losing("probably those parts")
         })
     }
 

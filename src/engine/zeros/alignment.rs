@@ -75,6 +75,12 @@ impl Alignment {
         self.ends != [End::AtEdge; 2]
     }
 
+    /// Whether it lies on page boundaries amid data, in an array with hardly another run.
+    pub fn stands_out(&self) -> bool {
+        let amid_data = self.ends.iter().all(|end| matches!(end, End::Aligned(_)));
+        amid_data && self.unaligned_peers == 0 && self.aligned_peers <= PATTERN
+    }
+
     /// `rivals` is the number of runs in the file that have an inner end.
     pub fn is_beyond_chance(&self, rivals: usize) -> bool {
         let chances = self.ends.map(|end| match end {
@@ -83,10 +89,9 @@ impl Alignment {
             End::Elsewhere => f64::INFINITY,
         });
         let chance = chances[0] * chances[1];
-        let amid_data = self.ends.iter().all(|end| matches!(end, End::Aligned(_)));
         let is_long_and_alone = self.length >= LONG && self.unaligned_peers == 0;
         (self.unaligned_peers + 1) as f64 * chance < UNLIKELY
-            || is_long_and_alone && amid_data && self.aligned_peers <= PATTERN
+            || is_long_and_alone && self.stands_out()
             || is_long_and_alone && rivals.max(1) as f64 * chance < UNLIKELY_IN_FILE
     }
 }

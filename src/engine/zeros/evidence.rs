@@ -26,12 +26,16 @@ enum Evidence {
     NeverWritten,
     /// Only a note: the file system may have made the hole from real zeros.
     MereHole,
+    /// Only a note: it is short, and lies at round positions of its array too.
+    MereAlignment,
 }
 
 impl Evidence {
     fn words(self) -> &'static str {
         match self {
-            Evidence::Aligned => "they lie on 4 KiB boundaries amid data, as lost storage does",
+            Evidence::Aligned | Evidence::MereAlignment => {
+                "they lie on 4 KiB boundaries amid data, as lost storage does"
+            }
             Evidence::ZeroedChecksum => {
                 "they cover a chunk together with its checksum, between chunks full of data"
             }
@@ -80,7 +84,7 @@ pub fn report(
     let mut suspects: BTreeMap<Evidence, Vec<ByteRange>> = BTreeMap::new();
     for (run, is_hole, alignment) in izip!(runs, holes, alignments) {
         let evidence = scales.weigh(run, is_hole, &alignment);
-        let is_hard = evidence.is_some_and(|evidence| evidence != Evidence::MereHole);
+        let is_hard = evidence.is_some_and(|evidence| evidence < Evidence::MereHole);
         if (is_hard || alignment.has_aligned_end())
             && scales.explains_a_finding(run, is_hard, findings)
         {
@@ -114,7 +118,7 @@ impl Scales<'_> {
             array.block_count() == 1 && !run.covers(array.block_bytes(0)) || array.block_count() > 1
         };
         if !is_hole || alignment.unaligned_peers > 0 || !self.blocks_in(run).any(has_other_data) {
-            return None;
+            return alignment.stands_out().then_some(Evidence::MereAlignment);
         }
         let stores_zeros = self.longest_stored >= run.len();
         Some(if stores_zeros { Evidence::NeverWritten } else { Evidence::MereHole })
@@ -240,6 +244,7 @@ impl Scales<'_> {
             .hitting(paths);
         match evidence {
             Evidence::MereHole => finding.severity(Severity::Note).hint("nothing, if the file system compresses or the file was copied sparsely; else it was never written"),
+            Evidence::MereAlignment => finding.severity(Severity::Note).hint("chance can explain so short a run; `--previous FILE` shows whether an earlier checkpoint has data there"),
             _ => finding.losing(format!("probably {}", text::some_of(parts, 4))),
         }
     }

@@ -63,6 +63,11 @@ pub struct Catalog {
 }
 
 impl Catalog {
+    /// Whether the root group could be read, which alone leads to the rest.
+    pub fn has_root(&self) -> bool {
+        self.objects.first().is_some_and(|root| root.kind == ObjectKind::Group)
+    }
+
     pub fn object(&self, id: ObjectId) -> &Entry {
         &self.objects[id as usize]
     }

@@ -1,9 +1,9 @@
 //! What can be wrong with a Shamrock dump.
 
-pub(super) const TAKE_ANOTHER: &str =
+const TAKE_ANOTHER: &str =
     "do not restart from this file; `dumpview latest {dir}` finds the newest good dump";
 const SAVE_THE_REST: &str = "do not restart from this file; `dumpview latest {dir}` finds the newest good dump, and \
-    `dumpview rescue {file} -o OUT` saves the intact patches for analysis";
+    `dumpview rescue {file} -o OUT` saves any intact patches for analysis";
 pub(super) const MEND: &str = "`dumpview rescue {file} -o OUT` mends this from the rest of the file, if it can; otherwise \
     `dumpview latest {dir}` finds the newest good dump";
 const HARMLESS: &str = "Shamrock loads the file as it is; find out what edited it";
@@ -17,7 +17,8 @@ crate::codes! {
         "The length in front of a header is not that header's length.",
         MEND;
     HEADER_JSON: Error "shamrock.header_json",
-        "A header is not valid JSON, or lacks a key that the loader requires, or has one of the wrong type.",
+        "A header is not valid JSON, or lacks a key that the loader requires, or has one of the wrong type. \
+         If it is the offset table, `rescue` rebuilds it.",
         TAKE_ANOTHER;
     LAYOUT: Error "shamrock.layout",
         "The list of fields is empty, repeats a name, has an unknown type or an `nvar` of 0, or does not \
@@ -28,7 +29,8 @@ crate::codes! {
          size that does not fit the payloads.",
         MEND;
     PATCH_LIST: Error "shamrock.patch_list",
-        "The patch list repeats an id, or does not name the same patches as the offset table.",
+        "The patch list repeats an id, or does not name the same patches as the offset table. If the table \
+         is at fault, `rescue` rebuilds it.",
         TAKE_ANOTHER;
     DEAD_PATCHES: Error "shamrock.dead_patches",
         "The dump was written straight after a merge and still lists the merged patches. The loader aborts on \

@@ -83,6 +83,9 @@ impl Dump {
             table.map(|json| dump.read_payloads(&json, &sections, findings)).unwrap_or_default();
         dump.read_tree(&sections, &unlisted, findings);
         dump.check_loads(&sections, findings);
+        if super::rescue::is_hopeless(&dump) {
+            rescue::rule_out(findings);
+        }
         dump
     }
 

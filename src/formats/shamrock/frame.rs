@@ -150,7 +150,6 @@ fn cut(source: &Source, name: &str, needed: u64) -> Finding {
     };
     Finding::new(&codes::TRUNCATED, ByteRange::new(source.size(), needed), message)
         .losing("all patches")
-        .hint(codes::TAKE_ANOTHER)
 }
 
 fn wrong_length(header: Header, truth: &str) -> Finding {
@@ -162,9 +161,6 @@ fn wrong_length(header: Header, truth: &str) -> Finding {
 fn zeroed(source: &Source, header: Header) -> Finding {
     let zeros = source.zeros_around(header.length_bytes().start);
     let message = format!("there are zeros where the {} should be, in {zeros}", header.name);
-    let finding = Finding::new(&codes::HEADER_LENGTH, zeros, message);
-    match header.name == NAMES[2] {
-        true => finding.losing("for Shamrock, all patches"),
-        false => finding.losing("all patches").hint(codes::TAKE_ANOTHER),
-    }
+    let lost = if header.name == NAMES[2] { "for Shamrock, all patches" } else { "all patches" };
+    Finding::new(&codes::HEADER_LENGTH, zeros, message).losing(lost)
 }

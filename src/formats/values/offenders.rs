@@ -69,6 +69,11 @@ impl Offenders {
         self.count
     }
 
+    /// Whether the first of them is exactly zero, as a value that was lost is.
+    pub fn begin_with_zero(&self) -> bool {
+        self.count > 0 && self.first_value == 0.0
+    }
+
     /// A finding that names the first offender and locates all. `fault` completes "3 values
     /// are": `NaN`, `not positive`. There is none if there are no offenders.
     pub fn finding(

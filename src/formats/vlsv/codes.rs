@@ -6,7 +6,7 @@ pub(super) const SAVE_THE_REST: &str = "if this is a copy, copy it again; otherw
     finds the newest good checkpoint, and `dumpview rescue {file} -o OUT` saves the intact arrays";
 const REBUILD_FOOTER: &str = "if this is a copy, copy it again; otherwise `dumpview rescue {file} --like SIBLING \
     -o OUT` rebuilds the footer after a sound file of the run, and `dumpview latest {dir}` finds one";
-const MEND_FOOTER: &str = "`dumpview rescue {file} -o OUT` saves the other arrays, and with `--like SIBLING` \
+pub(super) const MEND_FOOTER: &str = "`dumpview rescue {file} -o OUT` saves the other arrays, and with `--like SIBLING` \
     takes the element from a sound file of the run";
 
 crate::codes! {
@@ -62,7 +62,8 @@ crate::codes! {
     GAP: Warning "vlsv.gap",
         "No array claims these bytes. Appending and preallocation leave such gaps, but Vlasiator \
          uses neither: in its files a gap means that a footer element is lost or wrong.",
-        "compare `dumpview ls {file}` with another file of the run to see if an array is missing";
+        "if an array is missing, `dumpview rescue {file} --like SIBLING -o OUT` takes its element from a \
+         sound file of the run";
     DUPLICATE: Warning "vlsv.duplicate_array",
         "Two arrays have the same tag, mesh and name; readers see only the first. It is a note \
          if both are small and hold the same bytes.",

@@ -10,7 +10,7 @@ use super::catalog::Catalog;
 use super::codes;
 use super::fault::{Cause, Damage};
 use super::superblock::Superblock;
-use crate::{Array, ByteRange, Finding, Findings, Source, Storage, text, volume};
+use crate::{Array, ByteRange, Finding, Findings, Source, Storage, rescue, text, volume};
 
 pub fn check(catalog: &Catalog, mut damage: Vec<Damage>, findings: &mut Findings) {
     if let Some(obstacle) = catalog.file.obstacle() {
@@ -23,6 +23,9 @@ pub fn check(catalog: &Catalog, mut damage: Vec<Damage>, findings: &mut Findings
     damage::report(catalog, damage, findings);
     overlaps::check(catalog, findings);
     findings.extend(unwritten(catalog));
+    if !catalog.has_root() {
+        rescue::rule_out(findings);
+    }
 }
 
 /// Says why a file could not be opened at all.
@@ -42,6 +45,7 @@ pub fn unopened(source: &Source, damage: &[Damage], findings: &mut Findings) {
         _ => Finding::new(&codes::INVALID, fault.range, &fault.message),
     };
     findings.push(finding.losing("everything"));
+    rescue::rule_out(findings);
 }
 
 fn no_superblock(source: &Source, guessed: Option<&Superblock>) -> Finding {

@@ -19,7 +19,7 @@ pub use super::selection::Cells;
 pub use blueprint::Blueprint;
 pub use parts::*;
 
-use super::catalog::{Catalog, ObjectKind};
+use super::catalog::Catalog;
 use super::codes;
 use crate::rescue::{Account, Evidence, Method, Refusal, Rescue};
 use crate::{Finding, text};
@@ -34,7 +34,7 @@ pub(super) fn plan(catalog: &Catalog, evidence: Evidence) -> Result<Rescue, Refu
     if let Some(obstacle) = catalog.file.obstacle() {
         return Err(Refusal::Hopeless(format!("dumpview cannot read {obstacle}")));
     }
-    if catalog.objects.first().is_none_or(|root| root.kind != ObjectKind::Group) {
+    if !catalog.has_root() {
         let cause = "the root group is lost, and with it the names, types and shapes of everything";
         return Err(Refusal::Hopeless(cause.into()));
     }

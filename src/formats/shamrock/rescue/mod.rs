@@ -16,6 +16,7 @@ use super::{codes, frame};
 use crate::rescue::{Account, Evidence, Loss, Method, Places, Refusal, Rescue};
 use crate::{ByteRange, text};
 use assemble::{Assembly, Content};
+use walk::Walk;
 
 pub fn plan(dump: &Dump, evidence: Evidence) -> Result<Rescue, Refusal> {
     if evidence.sibling.is_some() {
@@ -33,17 +34,14 @@ pub fn plan(dump: &Dump, evidence: Evidence) -> Result<Rescue, Refusal> {
     let mut account = Account::default();
     // Exchanged ids show in the order of the table, and in where the objects lie.
     let is_walked = !has_usable_table(dump, list)
+        || walk::is_shifted(dump)
         || !dump.disordered_ids.is_empty() && has(&codes::OUTSIDE_PATCH);
-    let (payloads, start) = match is_walked {
-        true => walked(dump, list, &mut account)?,
-        false => (dump.payloads.iter().cloned().sorted_by_key(|it| it.entry).collect(), None),
-    };
-
     // What was found by a table that is wrong says nothing; the result is checked in its turn.
-    let mut damage = if is_walked { Vec::new() } else { evidence.damaged_places() };
-    let unwritten = dump.payloads.iter().filter(|payload| payload.is_lost() && !is_walked);
-    damage.extend(unwritten.map(|payload| with_zeros_before(dump, payload.bytes)));
-    let damage = Places::new(damage);
+    let Walk { payloads, spoilt, start, .. } = match is_walked {
+        true => walked(dump, list, &mut account)?,
+        false => as_listed(dump, evidence),
+    };
+    let damage = Places::new(spoilt);
     // The count of a patch that the walk missed is only its load.
     let is_empty = |payload: &Payload| {
         payload.objects == 0 && dump.fields.objects_in(payload.bytes.len()).is_some()
@@ -80,6 +78,20 @@ pub fn plan(dump: &Dump, evidence: Evidence) -> Result<Rescue, Refusal> {
     })
 }
 
+/// Whether the metadata alone shows that no patch can be saved.
+pub fn is_hopeless(dump: &Dump) -> bool {
+    let Some(list) = dump.list.as_ref().filter(|_| !dump.fields.0.is_empty()) else { return true };
+    let is_gone = |it: &Payload| {
+        it.objects == 0 && has_sound_prefix(dump, it)
+            || it.state == State::Unwritten
+            || !dump.source.holds(it.bytes)
+    };
+    let has_only_headers =
+        dump.headers.last().is_some_and(|last| last.text.end >= dump.source.size());
+    has_only_headers
+        || dump.objects() > 0 && dump.payloads.iter().all(is_gone) && has_usable_table(dump, list)
+}
+
 /// Whether it has one entry for each live patch, and they keep clear of each other.
 fn has_usable_table(dump: &Dump, list: &PatchList) -> bool {
     let stored = dump.payloads.iter().map(|payload| payload.id).sorted_unstable();
@@ -87,12 +99,16 @@ fn has_usable_table(dump: &Dump, list: &PatchList) -> bool {
         && !dump.payloads.iter().tuple_windows().any(|(a, b)| a.bytes.overlaps(b.bytes))
 }
 
-/// The payloads, and where the first that was found begins.
-fn walked(
-    dump: &Dump,
-    list: &PatchList,
-    account: &mut Account,
-) -> Result<(Vec<Payload>, Option<u64>), Refusal> {
+/// The payloads by the offset table.
+fn as_listed(dump: &Dump, evidence: Evidence) -> Walk {
+    let unwritten = dump.payloads.iter().filter(|payload| payload.is_lost());
+    let mut spoilt = evidence.damaged_places();
+    spoilt.extend(unwritten.map(|payload| with_zeros_before(dump, payload.bytes)));
+    let payloads = dump.payloads.iter().cloned().sorted_by_key(|it| it.entry).collect();
+    Walk { payloads, spoilt, strays: Vec::new(), start: None }
+}
+
+fn walked(dump: &Dump, list: &PatchList, account: &mut Account) -> Result<Walk, Refusal> {
     let Some(sim_box) = &dump.sim_box else {
         return Err(Refusal::Hopeless("its offset table and its box are both broken".into()));
     };
@@ -106,7 +122,7 @@ fn walked(
         what: format!("the payload in {bytes}, which belongs to no listed patch"),
         ..Loss::default()
     }));
-    Ok((walk.payloads, walk.start))
+    Ok(walk)
 }
 
 fn data_of(dump: &Dump, payload: &Payload) -> ByteRange {

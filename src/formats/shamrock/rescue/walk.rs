@@ -17,6 +17,8 @@ pub struct Walk {
     pub payloads: Vec<Payload>,
     /// Payloads with objects that lie in no patch.
     pub strays: Vec<ByteRange>,
+    /// Bytes that are known to be damaged.
+    pub spoilt: Vec<ByteRange>,
     /// Where the first payload that was found begins.
     pub start: Option<u64>,
 }
@@ -31,10 +33,19 @@ struct Found {
 /// Walks from the end of the patch metadata on. `patches` are the live ones, in Shamrock's order.
 pub fn walk(dump: &Dump, patches: &[&Patch], sim_box: &SimBox) -> Walk {
     let first = next_payload(dump, dump.headers[1].text.end);
-    let found = std::iter::successors(first, |last| next_payload(dump, last.bytes.end));
+    let found = std::iter::successors(first, |last| next_after(dump, last.bytes));
     // A few more than there are patches show as well as millions that the list does not fit.
     let found = found.take(2 * patches.len()).collect_vec();
     let is_unbroken = found.iter().tuple_windows().all(|(a, b)| a.bytes.end == b.bytes.start);
+    let spoilt =
+        found.iter().tuple_windows().filter(|(a, b)| ends_badly(dump, a.bytes, b.bytes.start));
+    let mut spoilt: Vec<ByteRange> =
+        spoilt.map(|(a, b)| a.bytes.clipped_to(b.bytes.start)).collect();
+    spoilt.extend(
+        found.last().map(|it| it.bytes).filter(|&last| {
+            found.len() < patches.len() && ends_badly(dump, last, dump.source.size())
+        }),
+    );
     let is_complete = is_unbroken && found.len() == patches.len();
 
     // The order alone would give every payload after a lost one to the wrong patch.
@@ -72,17 +83,55 @@ pub fn walk(dump: &Dump, patches: &[&Patch], sim_box: &SimBox) -> Walk {
     Walk {
         payloads: payloads.collect(),
         strays: strays.iter().map(|(_, payload)| payload.bytes).collect(),
+        spoilt,
         start: first.map(|first| first.bytes.start),
     }
+}
+
+/// Whether bytes were dropped or added, so that the payloads are not where the table has them.
+pub fn is_shifted(dump: &Dump) -> bool {
+    let Some(garbled) = dump.payloads.iter().position(|it| it.state == State::Garbled) else {
+        return false;
+    };
+    let next = match garbled.checked_sub(1) {
+        Some(before) => next_after(dump, dump.payloads[before].bytes),
+        None => next_payload(dump, dump.headers[1].text.end),
+    };
+    next.is_some_and(|next| {
+        dump.payloads.binary_search_by_key(&next.bytes.start, |it| it.bytes.start).is_err()
+    })
+}
+
+/// The payload that follows this one. If bytes were dropped, it begins before this one's end.
+fn next_after(dump: &Dump, last: ByteRange) -> Option<Found> {
+    found_at(dump, last.end).or_else(|| {
+        let from = if last.end == dump.source.size() { last.end } else { last.start + 8 };
+        let all = std::iter::successors(next_payload(dump, from), |it| {
+            next_payload(dump, it.bytes.start + 8)
+        });
+        // Among integers, a first word and some zeros can look like an empty payload.
+        all.into_iter().find(|next| next.objects > 0 || next.bytes.start >= last.end)
+    })
+}
+
+/// Whether the break after a payload reaches into it. Zeros that begin after it do not.
+fn ends_badly(dump: &Dump, bytes: ByteRange, next_start: u64) -> bool {
+    let is_zero = |offset| dump.source.array(offset) == Ok([0; 8]);
+    next_start != bytes.end
+        && (next_start < bytes.end.saturating_add(8)
+            || !is_zero(bytes.end)
+            || is_zero(bytes.end - 8))
+}
+
+fn found_at(dump: &Dump, start: u64) -> Option<Found> {
+    let size = payload::size_at(&dump.source, &dump.fields, start)?;
+    Some(Found { bytes: ByteRange::at(start, size), objects: dump.fields.objects_in(size)? })
 }
 
 /// The first payload at or after an offset.
 fn next_payload(dump: &Dump, from: u64) -> Option<Found> {
     let (source, fields) = (&dump.source, &dump.fields);
-    let found_at = |start: u64| {
-        let size = payload::size_at(source, fields, start)?;
-        Some(Found { bytes: ByteRange::at(start, size), objects: fields.objects_in(size)? })
-    };
+    let found_at = |start| found_at(dump, start);
     let first_word = fields.count_area().to_le_bytes();
     found_at(from).or_else(|| {
         (from..source.size()).step_by(SEARCHED_AT_ONCE as usize).find_map(|start| {

@@ -97,6 +97,12 @@ pub fn conclude(found: &Breaches<Fault>, layout: &Layout, findings: &mut Finding
                     text::count(offenders.count())
                 ))
             }
+            // A dump from before its fields were set is zero throughout.
+            _ if offenders.begin_with_zero()
+                && u128::from(offenders.count()) < layout.arrays[id].elements() =>
+            {
+                finding.losing("probably those values")
+            }
             _ => finding,
         }));
     }

@@ -102,7 +102,12 @@ fn own_arrays(
 
     let lacks_elements = footer.elements.len() > container.entries.len()
         || footer.unreadable.iter().any(|stretch| stretch.len() > CLOSING.len() as u64);
-    let lacks_required = evidence.faults().any(|fault| *fault.code == codes::RESTART_INCOMPLETE);
+    // Other codes leave gaps on purpose.
+    let is_missed = |fault: &Finding| {
+        *fault.code == codes::RESTART_INCOMPLETE
+            || *fault.code == codes::GAP && file.kind.has_rules()
+    };
+    let lacks_required = evidence.faults().any(is_missed);
     let gaps = container.gaps();
     if !gaps.is_empty() && (lacks_elements || lacks_required || !footer.closed) {
         let what = format!(

@@ -35,7 +35,7 @@ pub fn lay_out(
     check_sibling(file, sibling, layout).map_err(Refusal::Sibling)?;
     let entries = &sibling.container.entries;
     let walk = Walk::of(file, sibling);
-    let data = walk.data(file);
+    let data = walk.data(file, sibling);
     let is_there = |bytes: &ByteRange| bytes.end <= data.end;
     let mut whole = walk.places.iter().take_while(|(_, _, bytes)| is_there(bytes)).collect_vec();
 
@@ -128,9 +128,6 @@ fn is_unfinished(file: &File) -> bool {
 /// Whether a rank's share of these bytes is zeros, unlike its share of the sibling's array. The
 /// shares of distributions differ from file to file; the deep check holds those against the moments.
 fn lacks_a_share(file: &File, bytes: ByteRange, sibling: &File, id: usize) -> bool {
-    let is_zeros = |file: &File, range: ByteRange| {
-        ZeroFinder::new(&file.source, range.len()).after(range.start).covers(range)
-    };
     let entry = &sibling.container.entries[id];
     entry.tag() == "VARIABLE"
         && sibling.arrays[id].blocks().any(|share| {
@@ -138,6 +135,10 @@ fn lacks_a_share(file: &File, bytes: ByteRange, sibling: &File, id: usize) -> bo
                 ByteRange::at(bytes.start + (share.bytes.start - entry.offset), share.bytes.len());
             is_zeros(file, own) && !is_zeros(sibling, share.bytes)
         })
+}
+
+fn is_zeros(file: &File, range: ByteRange) -> bool {
+    ZeroFinder::new(&file.source, range.len()).after(range.start).covers(range)
 }
 
 /// Whether every file of a run and kind holds the same in this array.
@@ -194,15 +195,23 @@ impl Walk {
     }
 
     /// The damaged file's data, without what is left of its footer.
-    fn data(&self, file: &File) -> ByteRange {
+    fn data(&self, file: &File, sibling: &File) -> ByteRange {
         let data = file.container.data;
         let stated = file.container.header.map(|header| header.footer_offset());
         let opens_footer = |end: u64| {
             let start = ByteRange::at(end, OPENING.len() as u64).clipped_to(file.source.size());
             file.source.bytes(start).is_ok_and(|bytes| OPENING.as_bytes().starts_with(&bytes))
         };
+        let footer_size = sibling.source.size() - sibling.container.data.end;
+        let is_zeroed_footer = |end| {
+            let rest = ByteRange::new(end, data.end);
+            rest.len().abs_diff(footer_size) <= footer_size / 16 && is_zeros(file, rest)
+        };
         match self.end {
-            Some(end) if end < data.end && (stated == Some(end) || opens_footer(end)) => {
+            Some(end)
+                if end < data.end
+                    && (stated == Some(end) || opens_footer(end) || is_zeroed_footer(end)) =>
+            {
                 ByteRange::new(data.start, end)
             }
             _ => data,

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Vlasiator;
 use super::population::TAGS;
 use super::spatial::CELL_ID;
-use crate::vlsv::codes::{BLOCK_TABLES, DOMAINS, OLD_RESTART, RESTART_INCOMPLETE};
+use crate::vlsv::codes::{BLOCK_TABLES, DOMAINS, MEND_FOOTER, OLD_RESTART, RESTART_INCOMPLETE};
 use crate::vlsv::container::Container;
 use crate::vlsv::report::Report;
 use crate::{ByteRange, Finding, text};
@@ -124,5 +124,6 @@ fn missing_arrays(container: &Container, missing: Vec<String>, gaps: &[ByteRange
         message += &format!("; no array claims {gap}");
     }
     let finding = Finding::new(&RESTART_INCOMPLETE, *gaps.first().unwrap_or(&footer), message);
+    let finding = if gaps.is_empty() { finding } else { finding.hint(MEND_FOOTER) };
     finding.at_spots(gaps.iter().copied()).hitting(missing)
 }
