@@ -174,7 +174,9 @@ impl SharedFile {
     }
 
     fn failure(&self, verb: &str, range: ByteRange, cause: &str) -> Failure {
-        self.world.failure(&self.path, format!("cannot {verb} {range}: {cause}"))
+        // MPI-IO does not pass on the system's reason.
+        let guess = if verb == "write" { "; is the disk full, or a quota reached?" } else { "" };
+        self.world.failure(&self.path, format!("cannot {verb} {range}: {cause}{guess}"))
     }
 }
 

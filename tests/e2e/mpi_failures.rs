@@ -192,7 +192,7 @@ fn a_repack_that_fails_or_is_killed_leaves_nothing() {
     let (scratch, output) = (Scratch::new(), Scratch::new());
     let old = output.write("out.sham", "old");
     for (fault, rank, message) in [
-        ("write", "1", "cannot write bytes"),
+        ("write", "1", "is the disk full"),
         ("kill", "1", "a rank died"),
         ("kill", "0", "a rank died"),
     ] {
