@@ -128,6 +128,10 @@ impl Context {
                 self.out.tell(cause);
                 return Status::Bad;
             }
+            Failure::Unsteady(cause) => {
+                self.out.tell(cause);
+                return Status::Inconclusive;
+            }
             Failure::Quoting(cause, lines) => {
                 self.out.tell(cause);
                 self.out.aside(lines.iter().map(|line| Line::from("  | ").plain(line)));

@@ -51,6 +51,8 @@ pub enum Failure {
     Quoting(String, Vec<String>),
     /// The damage to an input that the command needs whole; exit 1.
     Damaged(String),
+    /// Why what was read of an input cannot be trusted; exit 3.
+    Unsteady(String),
     /// A signal asked it to stop.
     Interrupted,
 }

@@ -9,16 +9,17 @@ use std::time::Duration;
 
 use crate::confined::through_shell;
 use crate::mpi_support::Core;
-use crate::support::{Run, Scratch, command, files_below, read, sample};
+use crate::support::{Run, Scratch, command, files_below, read, sample, signal};
 use crate::writers::shamrock::SphDump;
 
 /// A command that writes a file, and that file.
 type Job = (&'static str, &'static str);
 
-const JOBS: [Job; 3] = [
+const JOBS: [Job; 4] = [
     ("extract a.sham xyz --force -o old.npy", "old.npy"),
     ("extract a.sham xyz --force -o old.csv", "old.csv"),
     ("seal a.sham --force", "a.sham.seal"),
+    ("rescue a.sham --force -o saved.sham", "saved.sham"),
 ];
 const CORE_JOBS: [Job; 2] = [
     ("repack a.sham --ranks 2 --force -o old.sham", "old.sham"),
@@ -76,12 +77,8 @@ impl Folder {
         for (_, old) in JOBS.iter().chain(&CORE_JOBS) {
             assert!(read(&self.0.path(old)) == b"old", "{old} was replaced");
         }
-        assert_eq!(self.0.dir().read_dir().unwrap().count(), 7, "{:?}", self.partial_files());
+        assert_eq!(self.0.dir().read_dir().unwrap().count(), 8, "{:?}", self.partial_files());
     }
-}
-
-fn signal(child: &Child, number: i32) {
-    Run::of(Command::new("kill").args([format!("-{number}"), child.id().to_string()])).exits(0);
 }
 
 #[test]
@@ -101,7 +98,7 @@ fn a_signal_leaves_no_litter_and_a_kill_only_a_hidden_file() {
     let folder = Folder::with_large_dump(8 << 30);
     for ((words, _), number) in itertools::iproduct!(JOBS, [2, 15, 9]) {
         let child = folder.start(folder.command(command(), words));
-        signal(&child, number);
+        signal(&number.to_string(), child.id());
         assert_eq!(child.wait_with_output().unwrap().status.signal(), Some(number), "{words}");
         if number == 9 {
             folder.partial_files().iter().for_each(|path| std::fs::remove_file(path).unwrap());
@@ -115,14 +112,14 @@ fn a_hangup_does_not_end_a_job_under_nohup() {
     let folder = Folder::with_large_dump(50 << 20);
     let job = folder.command(command(), JOBS[1].0);
     let child = folder.start(through_shell(r#"exec nohup "$@" </dev/null"#, &job));
-    signal(&child, 1);
+    signal("HUP", child.id());
     assert_eq!(child.wait_with_output().unwrap().status.code(), Some(0));
     assert!(read(&folder.0.path("old.csv")).starts_with(b"0,0,0\n"));
 }
 
 #[test]
 fn what_was_read_from_a_file_as_it_was_cut_replaces_nothing() {
-    for (words, _) in [JOBS[1], JOBS[2]] {
+    for (words, _) in [JOBS[1], JOBS[2], JOBS[3]] {
         let folder = Folder::with_large_dump(if words == JOBS[1].0 { 100 << 20 } else { 8 << 30 });
         let child = folder.start(folder.command(command(), words));
         File::options().write(true).open(folder.0.path("a.sham")).unwrap().set_len(99).unwrap();

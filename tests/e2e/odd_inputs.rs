@@ -9,7 +9,7 @@ use crate::python::written_by_h5py;
 use crate::support::{BINARY, Checked, Run, Scratch, command, files_below, read, sample};
 
 /// Every command that reads a file, which is `FILE`.
-const COMMANDS: [&str; 10] = [
+const COMMANDS: [&str; 11] = [
     "info FILE",
     "ls FILE",
     "explain FILE 0",
@@ -19,6 +19,7 @@ const COMMANDS: [&str; 10] = [
     "extract FILE hpart -o out.npy",
     "diff FILE FILE",
     "seal FILE",
+    "rescue FILE --force -o saved",
     "plan FILE --readers 2",
 ];
 const CORE_COMMANDS: [&str; 3] =

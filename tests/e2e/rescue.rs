@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use crate::dumpview;
 use crate::runs::{Folder, overwrite};
-use crate::support::{BINARY, Checked, Run, Scratch, read, sample};
+use crate::support::{Checked, Run, Scratch, read, sample};
 use crate::vlsv_specimen::Specimen;
 use crate::writers::shamrock::Parts;
 
@@ -187,12 +187,6 @@ fn no_input_is_replaced_and_a_failure_leaves_nothing_behind() {
     dumpview!("rescue", scratch.write("empty.sham", ""), "--force", "-o", old)
         .exits(1)
         .tells("nothing was written");
-
-    let full_disk = r#"trap '' XFSZ; ulimit -f 20; exec "$0" rescue "$1" --force -o "$2""#;
-    let mut shell = std::process::Command::new("sh");
-    Run::of(shell.args(["-c", full_disk, BINARY]).args([&input, &old]))
-        .exits(2)
-        .tells("old.vlsv: cannot write it");
     assert_eq!((read(&old), read(&input)), (b"old".into(), unclosed_restart()));
     assert_eq!(scratch.dir().read_dir().unwrap().count(), 5);
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::hint::black_box;
+use std::sync::LazyLock;
 
 use dumpview_engine::extract::{Extraction, Scope, Slice};
 use dumpview_engine::scan::{Control, Threads};
@@ -14,6 +15,11 @@ const CHILDREN: usize = 24;
 const PLACES: usize = 6;
 const ARRAYS: usize = 4;
 const EXTRACTED_BYTES: u64 = 16 << 10;
+
+static SIBLING: LazyLock<Checkpoint> = LazyLock::new(|| {
+    let bytes = include_bytes!("../../assets/samples/recover.0.vlsv");
+    Checkpoint::of_source(Source::in_memory("/nonexistent/sibling", bytes.into()), None).unwrap()
+});
 
 /// Reads the bytes as this format, and returns the report of a deep check.
 pub fn exercise(format: &str, bytes: &[u8]) -> Report {
@@ -33,9 +39,14 @@ pub fn exercise(format: &str, bytes: &[u8]) -> Report {
     explain_places(layout, turn);
     layout.meaning.visit_metadata(&mut |_, value| drop(black_box(value.to_string())));
     spread(layout.arrays.len(), ARRAYS, turn).for_each(|id| read_array(layout, id));
+    let plan_rescue = |sibling| {
+        let relatives = rescue::Relatives { sibling, previous: None };
+        drop(rescue::Plan::make(&checkpoint, &report, relatives, &options, &threads));
+    };
     match turn % 4 {
         0 => compare_with_itself(&checkpoint, &threads),
-        1 => drop(rescue::Plan::make(&checkpoint, &report, Default::default(), &options, &threads)),
+        1 => plan_rescue(None),
+        2 if format.id() == "vlsv" => plan_rescue(Some(&SIBLING)),
         _ => {}
     }
     report

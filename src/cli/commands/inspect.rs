@@ -53,7 +53,9 @@ fn on_ranks(common: Common, ranks: usize) -> OnRanks {
     Arc::new(move |path, previous, control| {
         handover::deep_check(&common, ranks, path, previous, control).map_err(|failure| {
             match failure {
-                Failure::Refused(cause) | Failure::Damaged(cause) => cause,
+                Failure::Refused(cause) | Failure::Damaged(cause) | Failure::Unsteady(cause) => {
+                    cause
+                }
                 Failure::Quoting(cause, lines) => format!("{cause}: {}", lines.join(" ")),
                 Failure::Interrupted => "it was interrupted".into(),
             }

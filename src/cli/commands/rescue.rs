@@ -15,7 +15,7 @@ Exit codes:
   0  nothing was lost
   1  something was lost or may have been, or nothing could be saved
   2  bad usage, cannot open or write, a sibling that does not fit
-  3  nothing is known to be lost, but part of the result could not be checked";
+  3  the file changed meanwhile, or part of the result could not be checked";
 
 /// Write a new file with what can be saved of a damaged one, and an account of the rest
 #[derive(clap::Args)]
@@ -48,22 +48,26 @@ const LABEL: &str = "rescuing";
 /// Runs the command, on the MPI core if it takes that.
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let on_core = context.hand_over_scan_of(LABEL, std::slice::from_ref(&args.file));
-    on_core.unwrap_or_else(|| carry_out(args, context, None))
+    on_core.unwrap_or_else(|| run_with(args, context, None))
 }
 
-/// Runs the command on the root of the MPI core.
-pub fn run_with(
+/// Runs the command in this process, unless that takes a `rebuild` and there is none.
+pub fn run_with(args: &Args, context: &Context, rebuild: Option<Rebuild>) -> Outcome {
+    // Throughout this a signal cancels the work, so that the temporary file is removed.
+    let status = context.with_progress(LABEL, || carry_out(args, context, rebuild))?;
+    status.map_or_else(|| context.hand_over(LABEL), Ok)
+}
+
+/// There is no status if the file has to go to the core.
+fn carry_out(
     args: &Args,
     context: &Context,
-    rebuild: impl Fn(&Checkpoint, &Report, Option<&str>, &Path) -> Result<(), Failure>,
-) -> Outcome {
-    carry_out(args, context, Some(&rebuild))
-}
-
-fn carry_out(args: &Args, context: &Context, rebuild: Option<Rebuild>) -> Outcome {
+    rebuild: Option<Rebuild>,
+) -> Result<Option<Status>, Failure> {
     let checkpoint = context.open(&args.file)?;
     let open = |path: &Option<PathBuf>| path.as_deref().map(|path| context.open(path)).transpose();
     let (sibling, previous) = (open(&args.like)?, open(&args.previous)?);
+    let relatives = Relatives { sibling: sibling.as_ref(), previous: previous.as_ref() };
     let target = args.output.as_deref().filter(|_| !args.dry_run);
     let inputs: Vec<_> = [&args.file].into_iter().chain(&args.like).chain(&args.previous).collect();
     // Before the long read, so that a refusal comes at once.
@@ -71,49 +75,40 @@ fn carry_out(args: &Args, context: &Context, rebuild: Option<Rebuild>) -> Outcom
     let takes_core = |report: &Report| {
         target.is_some() && rebuild.is_none() && rescue::needs_core(&checkpoint, report)
     };
-    let options = context.checking(Depth::Deep);
     // The core checks for itself, so what the metadata already shows saves a pass.
-    let mut report = context.quick_check(&checkpoint);
-    if !takes_core(&report) {
-        report = context.with_progress("checking", || {
-            check_after(&checkpoint, previous.as_ref(), &options, context.runner())
-        })?;
+    if takes_core(&context.quick_check(&checkpoint)) {
+        return Ok(None);
     }
+    let options = context.checking(Depth::Deep);
+    let report = check_after(&checkpoint, relatives.previous, &options, context.runner())?;
     if takes_core(&report) {
-        drop(output);
-        return context.hand_over(LABEL);
+        return Ok(None);
     }
 
     let failure = |error| failure(args, error);
-    let relatives = Relatives { sibling: sibling.as_ref(), previous: previous.as_ref() };
-    let make = || Plan::make(&checkpoint, &report, relatives, &options, &context.threads);
-    let mut plan = context.with_progress("checking the result", make).map_err(failure)?;
+    let mut plan =
+        Plan::make(&checkpoint, &report, relatives, &options, &context.threads).map_err(failure)?;
     if let Some((target, output)) = target.zip(output) {
         let control = &context.threads.control;
         if let Some(content) = &plan.content {
-            let write = || rescue::write(content, output.file(), control);
-            context.with_progress("writing", write).map_err(failure)?;
+            rescue::write(content, output.file(), control).map_err(failure)?;
         } else if let Some(rebuild) = rebuild {
-            let (mark, path) = (plan.account.mark(), output.temporary_path());
-            context.with_progress("writing", || {
-                rebuild(&checkpoint, &report, mark.as_deref(), path)
-            })?;
+            let path = output.temporary_path();
+            rebuild(&checkpoint, &report, plan.account.mark().as_deref(), path)?;
             let result = Checkpoint::open(path, Some(checkpoint.format))
                 .map_err(|error| Failure::at(target, error))?;
-            plan.report = Some(context.with_progress("checking the result", || {
-                check(&result, &options, context.runner())
-            })?);
+            plan.report = Some(check(&result, &options, context.runner())?);
         }
         rescue::steady(&checkpoint.layout.source).map_err(failure)?;
         control.proceed()?;
         output.commit().map_err(|error| Failure::at(target, error))?;
     }
     account::print(&report, &plan, target, context);
-    Ok(match &plan.report {
+    Ok(Some(match &plan.report {
         _ if !plan.account.is_lossless() => Status::Bad,
         Some(report) => Status::of(report.verdict(), false),
         None => Status::Inconclusive,
-    })
+    }))
 }
 
 /// Names the file that the error is about.
@@ -127,7 +122,9 @@ fn failure(args: &Args, error: RescueError) -> Failure {
         RescueError::Refused(Refusal::Sibling(cause)) => {
             Failure::at(&or_input(&args.like), format!("it does not serve as a sibling: {cause}"))
         }
-        RescueError::Unsteady => Failure::at(&args.file, error),
+        RescueError::Unsteady => {
+            Failure::Unsteady(format!("{}: nothing was written: {error}", args.file.display()))
+        }
         RescueError::Write(_) => Failure::at(&or_input(&args.output), error),
     }
 }

@@ -25,7 +25,7 @@ pub enum RescueError {
     #[error(transparent)]
     Scan(#[from] ScanError),
     /// The input cannot be relied on.
-    #[error("it changed or could not be read meanwhile; is its job still running?")]
+    #[error("it changed while it was being read, or a read failed; is its job still running?")]
     Unsteady,
     /// The output could not be written.
     #[error("cannot write it: {0}")]

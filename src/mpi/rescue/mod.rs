@@ -5,7 +5,7 @@ use std::fs::OpenOptions;
 use std::io;
 use std::path::Path;
 
-use dumpview_cli::commands::rescue::{self, Args};
+use dumpview_cli::commands::rescue::{self, Args, Rebuild};
 use dumpview_cli::{Context, Failure, Outcome};
 use dumpview_engine::scan::Control;
 use dumpview_engine::{Checkpoint, Report};
@@ -17,9 +17,10 @@ use crate::h5::{self, Fresh};
 /// Runs the command, on the root.
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let target = args.output.as_deref().unwrap_or(&args.file);
-    rescue::run_with(args, context, |checkpoint, report, mark, path| {
+    let rebuild: Rebuild = &|checkpoint, report, mark, path| {
         Job { checkpoint, target, control: &context.threads.control }.rebuild(report, mark, path)
-    })
+    };
+    rescue::run_with(args, context, Some(rebuild))
 }
 
 struct Job<'a> {
@@ -92,9 +93,10 @@ impl Job<'_> {
                 self.control.proceed().map_err(Failure::from)
             })?;
             if !was_read {
-                let cause =
-                    format!("{} changed or could not be read meanwhile", blueprint.path(id));
-                return Err(Failure::at(self.checkpoint.path(), cause));
+                let (file, path) = (self.checkpoint.path().display(), blueprint.path(id));
+                return Err(Failure::Unsteady(format!(
+                    "{file}: {path} changed or could not be read meanwhile"
+                )));
             }
         }
         open.close().map_err(failed)

@@ -141,9 +141,12 @@ impl Runner for Ranks {
             _ if checkpoint.layout.source.disturbance() == Some(Disturbance::Changed) => {
                 Ok(Totals::new(scan))
             }
-            Err(Failure::Refused(cause) | Failure::Damaged(cause) | Failure::Quoting(cause, _)) => {
-                Err(ScanError::Failed(cause))
-            }
+            Err(
+                Failure::Refused(cause)
+                | Failure::Damaged(cause)
+                | Failure::Unsteady(cause)
+                | Failure::Quoting(cause, _),
+            ) => Err(ScanError::Failed(cause)),
         }
     }
 }
