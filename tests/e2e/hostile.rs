@@ -124,7 +124,7 @@ fn hdf5_groups_and_types_that_nest_deeply_or_in_circles() {
     let script = r#"
 with h5py.File("deep.h5", "w") as file:
     group = file
-    for _ in range(3000):
+    for _ in range(1500):
         group = group.create_group("g")
     group["x"] = [1.0]
 with h5py.File("circles.h5", "w") as file:

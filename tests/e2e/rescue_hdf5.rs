@@ -108,6 +108,17 @@ fn a_cut_file_loses_just_what_lay_past_the_cut() {
 }
 
 #[test]
+fn groups_whose_headers_go_on_past_the_cut_keep_their_members() {
+    let Some((case, specimen)) = Case::of("late", "earliest") else { return };
+    let cut = middle_of(&specimen, "/tail");
+    let account = case.rescue(&specimen.bytes[..cut]);
+    assert_says(&account, "attributes of /group");
+    case.h5py(&format!("judge {cut} {}", specimen.bytes.len()))
+        .prints("2 datasets, 13500 values kept");
+    case.assert_suspect();
+}
+
+#[test]
 fn a_hole_in_the_data_loses_just_what_lay_in_it() {
     for (version, ranks) in VERSIONS.into_iter().zip([1, 3]) {
         let Some((case, specimen)) = Case::of("fields", version) else { return };

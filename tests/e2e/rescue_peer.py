@@ -96,6 +96,15 @@ def make_strings(file: h5py.File) -> None:
     names[...] = [f"{number:04}" * 50 for number in range(600)]
 
 
+def make_late(file: h5py.File) -> None:
+    """Attributes written last, which in the oldest format move their groups' messages to the end."""
+    file["group/values"] = np.arange(9000) + 0.1
+    file.flush()
+    file["tail"] = np.arange(9000) + 0.1
+    for name in "/", "group":
+        file[name].attrs["notes"] = np.arange(999)
+
+
 def make_live(file: h5py.File) -> None:
     """Also `in.h5`, as a writer in SWMR mode leaves it: flagged, with chunks past its end."""
     rows = file.create_dataset("rows", (0,), "f8", maxshape=(None,), chunks=(500,))
@@ -111,7 +120,7 @@ def make_live(file: h5py.File) -> None:
 def make(kind: str, version: str) -> None:
     """Writes `healthy.h5` in the oldest or the newest format, after a user block."""
     with h5py.File("healthy.h5", "w", libver=(version, "latest"), userblock_size=512) as file:
-        makers = [make_fields, make_kinds, make_strings, make_live]
+        makers = [make_fields, make_kinds, make_strings, make_late, make_live]
         {maker.__name__: maker for maker in makers}[f"make_{kind}"](file)
     with Path("healthy.h5").open("r+b") as raw:
         raw.write(USER_BLOCK)

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::cursor::{Bytes, Cursor, Pointer};
+use super::cursor::{Bytes, Cursor, Pointer, little_endian};
 use super::fault::{Cause, Fault, Loss, Read};
 use super::message;
 use super::probe::{Probe, Structure};
@@ -47,15 +47,42 @@ enum Framing {
 impl<'a> Header<'a> {
     /// Reads all blocks that can be read. The caller decides what the loss of others costs.
     pub fn read(probe: &'a Probe<'a>, at: Pointer) -> Read<Self> {
+        let read = Self::read_own(probe, at);
+        let suffices =
+            |header: &Self| header.is_whole() || header.find(message::SYMBOL_TABLE).is_some();
+        if read.as_ref().is_ok_and(suffices) {
+            return read;
+        }
+        let Some(table) = cached_symbol_table(probe, at) else { return read };
+        let mut header = read.unwrap_or_else(|fault| Header {
+            faults: vec![*fault],
+            ..Self::empty(probe, Framing::Old { stated: 0, found: 0 })
+        });
+        let (size, block) = (table.data.len() as u16, header.blocks.len() as u32);
+        header.messages.push(Message {
+            kind: message::SYMBOL_TABLE,
+            flags: 0,
+            size,
+            block,
+            start: 0,
+        });
+        header.blocks.push(table);
+        Ok(header)
+    }
+
+    fn empty(probe: &'a Probe<'a>, framing: Framing) -> Self {
+        let (messages, blocks, faults, continuations) = Default::default();
+        Header { probe, messages, faults, blocks, continuations, framing }
+    }
+
+    fn read_own(probe: &'a Probe<'a>, at: Pointer) -> Read<Self> {
         let start = probe.fetch(HEADER.name, at, 6)?;
         let (block, first_message, framing) = match start.data[..] {
             [b'O', b'H', b'D', b'R', _, flags] => read_new_prefix(probe, at, flags.into())?,
             [1, ..] => read_old_prefix(probe, at)?,
             _ => return Err(no_header(&start, at)),
         };
-        let (messages, blocks) = (SmallVec::new(), SmallVec::new());
-        let (faults, continuations) = (Vec::new(), Vec::new());
-        let mut header = Header { probe, messages, faults, blocks, continuations, framing };
+        let mut header = Self::empty(probe, framing);
         header.add_block(block, first_message);
         let mut next = 0;
         while let Some(&(at, len)) = header.continuations.get(next) {
@@ -224,6 +251,19 @@ impl<'a> Header<'a> {
         }
         self.probe.or_lose(loss, read)
     }
+}
+
+/// The copy of a group's symbol table message in the symbol table entry that holds this pointer.
+/// A late attribute moves the message itself to the end of the file, which a cut loses first.
+fn cached_symbol_table<'a>(probe: &'a Probe<'a>, at: Pointer) -> Option<Bytes<'a>> {
+    const CACHES_A_TABLE: [u8; 8] = [1, 0, 0, 0, 0, 0, 0, 0];
+    let size = probe.geometry.offset_size;
+    let cache_type = at.from.saturating_add(size);
+    let pad = Pointer { to: cache_type.saturating_add(8), from: at.from };
+    let is_cached = probe.source.array(cache_type) == Ok(CACHES_A_TABLE);
+    let table = is_cached.then(|| probe.fetch("scratch pad", pad, 2 * size).ok())??;
+    let tree = probe.geometry.base.saturating_add(little_endian(&table.data[..size as usize]));
+    (probe.source.array(tree) == Ok(*b"TREE")).then_some(table)
 }
 
 fn no_header(start: &Bytes, at: Pointer) -> Box<Fault> {

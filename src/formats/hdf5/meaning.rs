@@ -38,15 +38,22 @@ impl Meaning for Walked {
             .iter()
             .enumerate()
             .take_while(|(id, entry)| *id == 0 || entry.parent.is_some());
+        // Objects come depth first, so each path goes on from the start of the one before.
+        let (mut below_root, mut lengths) = (String::new(), Vec::new());
         for (id, entry) in linked.map(|(id, entry)| (id as ObjectId, entry)) {
-            let path = catalog.path(id);
+            if let Some((parent, _)) = entry.parent {
+                below_root.truncate(lengths[parent as usize]);
+                below_root.extend(["/", &entry.name]);
+            }
+            lengths.push(below_root.len());
+            let path = if id == 0 { "/" } else { &below_root };
             match entry.kind {
-                ObjectKind::Group => self.visit_group(id, &path, visit),
+                ObjectKind::Group => self.visit_group(id, path, visit),
                 ObjectKind::Datatype => {
                     if let Some(Object::Datatype(datatype)) =
                         Object::read(&catalog.file.probe(), entry.header)
                     {
-                        visit(&path, format!("datatype {}", datatype.name()).into());
+                        visit(path, format!("datatype {}", datatype.name()).into());
                     }
                 }
                 ObjectKind::Dataset(_) | ObjectKind::Lost => {}
