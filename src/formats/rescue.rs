@@ -1,7 +1,5 @@
 //! What a format can make of a damaged file, and the mark that a result with losses carries.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{ByteRange, Dims, Finding, Findings, Layout, Severity, Splice, joined, text};
 
 crate::codes! {
@@ -85,7 +83,7 @@ impl Places {
 }
 
 /// What became of a file's content. Each entry is a phrase without a full stop.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Account {
     /// What the result has exactly as the writer meant it. The first entry sums up the data.
     pub restored: Vec<String>,
@@ -125,7 +123,7 @@ impl Account {
 }
 
 /// Something that a rescue could not save.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Loss {
     /// What it is, in the user's terms.
     pub what: String,

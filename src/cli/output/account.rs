@@ -87,11 +87,7 @@ fn lines(input: &Report, plan: &Plan, output: Option<&Path>) -> Vec<Line> {
         ("lost", Verdict::Damaged, &losses),
         ("in doubt", Verdict::Inconclusive, &account.doubts),
     ] {
-        let label = || Line::of(style::of_verdict(verdict), format!("  {label}")).plain(": ");
-        lines.extend(entries.iter().take(SHOWN_ENTRIES).map(|entry| label().plain(entry)));
-        if let Some(hidden @ 1..) = entries.len().checked_sub(SHOWN_ENTRIES) {
-            lines.push(label().plain(format!("{} more; --json lists all", text::count(hidden))));
-        }
+        lines.extend(report::entry_lines(label, verdict, entries, SHOWN_ENTRIES));
     }
 
     let result = match output {

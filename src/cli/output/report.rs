@@ -38,9 +38,26 @@ pub fn depth_remark(depth: Depth) -> &'static str {
 pub fn details(report: &Report, least: Severity) -> Vec<Line> {
     let findings = report.findings.iter().filter(|finding| finding.severity >= least);
     let mut lines: Vec<Line> = findings.flat_map(finding_lines).collect();
-    let label = || Line::of(style::of_verdict(Verdict::Inconclusive), "  unchecked").plain(": ");
-    lines.extend(report.unchecked.iter().take(SHOWN_UNCHECKED).map(|what| label().plain(what)));
-    if let Some(hidden @ 1..) = report.unchecked.len().checked_sub(SHOWN_UNCHECKED) {
+    lines.extend(entry_lines(
+        "unchecked",
+        Verdict::Inconclusive,
+        &report.unchecked,
+        SHOWN_UNCHECKED,
+    ));
+    lines
+}
+
+/// The first `shown` entries, each under a label in a verdict's colour, and how many more there are.
+pub(super) fn entry_lines(
+    label: &str,
+    colour: Verdict,
+    entries: &[String],
+    shown: usize,
+) -> Vec<Line> {
+    let label = || Line::of(style::of_verdict(colour), format!("  {label}")).plain(": ");
+    let mut lines: Vec<Line> =
+        entries.iter().take(shown).map(|entry| label().plain(entry)).collect();
+    if let Some(hidden @ 1..) = entries.len().checked_sub(shown) {
         lines.push(label().plain(format!("{} more; --json lists all", text::count(hidden))));
     }
     lines

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use dumpview_formats::rescue::{self, Account, Evidence, Method, Refusal};
-use dumpview_formats::{ByteRange, Code, Finding, Role, Source};
+use dumpview_formats::{ByteRange, Code, Finding, Role, Source, batches};
 
 use crate::scan::{Control, ScanError, Threads};
 use crate::{CheckOptions, Checkpoint, Report, Verdict, codes};
@@ -135,10 +135,10 @@ impl Plan {
 pub fn write(content: &Source, mut output: &File, control: &Control) -> Result<(), RescueError> {
     control.expect(content.size());
     let mut buffer = vec![0; COPIED_AT_ONCE.min(content.size()) as usize];
-    for start in (0..content.size()).step_by(COPIED_AT_ONCE as usize) {
+    for batch in batches(0..content.size(), COPIED_AT_ONCE) {
         control.proceed()?;
-        let piece = &mut buffer[..COPIED_AT_ONCE.min(content.size() - start) as usize];
-        content.read_into(start, piece).map_err(|_| RescueError::Unsteady)?;
+        let piece = &mut buffer[..(batch.end - batch.start) as usize];
+        content.read_into(batch.start, piece).map_err(|_| RescueError::Unsteady)?;
         output.write_all(piece)?;
         control.advance(piece.len() as u64);
     }
