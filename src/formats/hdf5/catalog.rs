@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::cursor::Pointer;
+use super::disk::cursor::Pointer;
+use super::disk::message::datatype::Datatype;
 use super::fault::Owner;
 use super::file::File;
 use super::lookup::Decoded;
-use super::message::datatype::Datatype;
 use super::probe::Extent;
 use crate::{Array, ArrayId, ByteRange};
 

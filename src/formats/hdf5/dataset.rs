@@ -1,13 +1,13 @@
 //! A dataset: what the messages of its header add up to.
 
-use super::chunks;
-use super::cursor::{Cursor, Pointer};
+use super::disk::chunks;
+use super::disk::cursor::{Cursor, Pointer};
+use super::disk::header::Header;
+use super::disk::message::dataspace::Dataspace;
+use super::disk::message::datatype::Datatype;
+use super::disk::message::layout::{Chunking, DataLayout, Index};
+use super::disk::message::{self, external, fill, filters};
 use super::fault::{Cause, Loss, Read};
-use super::header::Header;
-use super::message::dataspace::Dataspace;
-use super::message::datatype::Datatype;
-use super::message::layout::{Chunking, DataLayout, Index};
-use super::message::{self, external, fill, filters};
 use super::sources::{self, SourceFile};
 use crate::{ByteRange, Storage, text};
 

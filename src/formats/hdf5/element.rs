@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::message::datatype::{self, Class, Datatype, Reference};
+use super::disk::message::datatype::{self, Class, Datatype, Reference};
 use crate::{ByteOrder, Composite, ElementType, Member, Number, text};
 
 /// The most runs of floats within one element that a deep check searches.

@@ -5,10 +5,10 @@ use std::iter::Peekable;
 use std::sync::Arc;
 
 use super::catalog::Catalog;
-use super::cursor::{Field, Pointer};
+use super::disk::cursor::{Field, Pointer};
+use super::disk::global_heap::Collection;
 use super::fault::Owner;
 use super::file::File;
-use super::global_heap::Collection;
 use super::object::Object;
 use super::probe::Extent;
 use crate::{Kind, Node, NodeList};

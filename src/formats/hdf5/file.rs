@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::cursor::{Cursor, lossy};
+use super::disk::cursor::{Cursor, lossy};
+use super::disk::free_space;
+use super::disk::header::Header;
+use super::disk::message;
+use super::disk::message::shared::{self, SharedHeap};
+use super::disk::superblock::{Superblock, half_capacity};
 use super::fault::{Loss, Read};
-use super::header::Header;
-use super::message::shared::{self, SharedHeap};
 use super::probe::{Geometry, Log, Probe};
-use super::superblock::{Superblock, half_capacity};
-use super::{free_space, message};
 use crate::{ByteRange, Source};
 
 /// All that is needed to read any object of a file.

@@ -1,10 +1,10 @@
 //! Following the elements that point into the global heap.
 
-use super::cursor::{Bytes, Cursor, Pointer};
+use super::disk::cursor::{Bytes, Cursor, Pointer};
+use super::disk::global_heap;
+use super::disk::message::attribute::Attribute;
+use super::disk::message::datatype::{Class, Datatype, Reference};
 use super::fault::Read;
-use super::global_heap;
-use super::message::attribute::Attribute;
-use super::message::datatype::{Class, Datatype, Reference};
 use super::probe::Probe;
 use crate::{ByteRange, text};
 

@@ -1,8 +1,8 @@
 //! The simulated time and step of a file, from the places where codes usually put them.
 
-use super::cursor::Pointer;
+use super::disk::cursor::Pointer;
+use super::disk::message::link::{Link, Target};
 use super::file::File;
-use super::message::link::{Link, Target};
 use super::object::Object;
 use super::openpmd;
 use super::value::Decoding;

@@ -1,11 +1,11 @@
 //! Reading single objects on demand, without a walk over the file.
 
-use super::cursor::{Pointer, lossy};
+use super::disk::cursor::{Pointer, lossy};
+use super::disk::header::Header;
+use super::disk::message::dataspace::Dataspace;
+use super::disk::message::datatype::Datatype;
+use super::disk::message::link::{Link, Target};
 use super::file::File;
-use super::header::Header;
-use super::message::dataspace::Dataspace;
-use super::message::datatype::Datatype;
-use super::message::link::{Link, Target};
 use super::object;
 use super::value::Decoding;
 use crate::{ByteRange, Value};

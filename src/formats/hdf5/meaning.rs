@@ -1,8 +1,8 @@
 //! What an HDF5 file answers on demand.
 
 use super::catalog::{ObjectId, ObjectKind};
+use super::disk::message::link::Target;
 use super::fault::Owner;
-use super::message::link::Target;
 use super::object::Object;
 use super::rules::ValueRules;
 use super::tree::Tree;

@@ -4,42 +4,27 @@
 //! went wrong into findings; all else reads single objects again on demand.
 
 mod arrangement;
-mod btree1;
-mod btree2;
 mod catalog;
 mod check;
-mod checksum;
-mod chunks;
 pub mod codes;
-mod cursor;
 mod dataset;
-mod dense;
+mod disk;
 mod element;
 mod fault;
 mod fields;
 mod file;
-mod fractal_blocks;
-mod fractal_heap;
-mod free_space;
-mod global_heap;
-mod header;
 mod heap_refs;
 mod identity;
-mod local_heap;
 mod lookup;
 mod meaning;
-mod message;
 mod object;
 pub mod openpmd;
 mod probe;
 pub mod rescue;
 mod rules;
-mod selection;
 mod sources;
 mod space;
 mod summary;
-mod superblock;
-mod symbol_table;
 mod tree;
 mod value;
 mod virtual_shape;
@@ -47,8 +32,8 @@ mod walk;
 
 use std::sync::Arc;
 
-pub use checksum::lookup3;
-pub use superblock::Superblock;
+pub use disk::checksum::lookup3;
+pub use disk::superblock::Superblock;
 
 use crate::values::{AnyRules, revive};
 use crate::{

@@ -1,14 +1,17 @@
 //! An object: a group, a dataset or a named datatype, with its attributes.
 
-use super::cursor::Pointer;
 use super::dataset::Dataset;
+use super::disk::cursor::Pointer;
+use super::disk::dense;
+use super::disk::header::Header;
+use super::disk::message;
+use super::disk::message::attribute::Attribute;
+use super::disk::message::datatype::Datatype;
+use super::disk::message::link::Link;
+use super::disk::symbol_table;
 use super::fault::{Loss, Read};
-use super::header::Header;
-use super::message::attribute::Attribute;
-use super::message::datatype::Datatype;
-use super::message::link::Link;
+use super::heap_refs;
 use super::probe::Probe;
-use super::{dense, heap_refs, message, symbol_table};
 
 pub enum Object {
     /// With its links, sorted by name.

@@ -8,10 +8,10 @@ use std::cell::{Cell, RefCell};
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::cursor::{Bytes, Field, Pointer};
+use super::disk::cursor::{Bytes, Field, Pointer};
+use super::disk::global_heap::Collections;
+use super::disk::message::shared::{Lenders, SharedHeap};
 use super::fault::{Cause, Damage, Fault, Loss, Owner, Read};
-use super::global_heap::Collections;
-use super::message::shared::{Lenders, SharedHeap};
 use crate::{ByteRange, Kind, ReadError, Source, Value, text};
 
 /// The largest structure that is read in one piece.

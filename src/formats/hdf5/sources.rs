@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::cursor::{Cursor, Pointer, lossy};
+use super::disk::cursor::{Cursor, Pointer, lossy};
+use super::disk::global_heap;
+use super::disk::selection::Selection;
 use super::fault::Read;
-use super::global_heap;
 use super::probe::Probe;
-use super::selection::Selection;
 
 /// The name by which a virtual dataset means its own file.
 pub const SAME_FILE: &str = ".";

@@ -5,14 +5,15 @@ use std::sync::{Arc, OnceLock};
 use itertools::Itertools;
 
 use super::catalog::{Catalog, ObjectId, ObjectKind};
+use super::disk::global_heap;
+use super::disk::message::link::{Link, Target};
 use super::fault::Owner;
+use super::fields;
 use super::lookup::Decoded;
-use super::message::link::{Link, Target};
 use super::object::Object;
 use super::openpmd::Series;
 use super::probe::Extent;
 use super::sources::SourceFile;
-use super::{fields, global_heap};
 use crate::{ByteRange, Kind, Node, NodeList, Storage, Table, text};
 
 /// The position of an object's structures among its children.

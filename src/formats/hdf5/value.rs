@@ -2,14 +2,14 @@
 
 use std::cell::Cell;
 
-use super::checksum::lookup3;
-use super::cursor::{Cursor, Pointer, before_nul, lossy};
+use super::disk::checksum::lookup3;
+use super::disk::cursor::{Cursor, Pointer, before_nul, lossy};
+use super::disk::message::dataspace::Dataspace;
+use super::disk::message::datatype::{Class, Datatype, Reference};
+use super::disk::selection::Selection;
 use super::fault::Read;
 use super::heap_refs::{self, Referent};
-use super::message::dataspace::Dataspace;
-use super::message::datatype::{Class, Datatype, Reference};
 use super::probe::Probe;
-use super::selection::Selection;
 use crate::{Value, text, volume};
 
 /// How many numbers, or 32-byte pieces of text, one value is unfolded to. A hash stands for the

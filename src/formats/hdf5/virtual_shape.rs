@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use super::disk::header::Header;
+use super::disk::message::{self, dataspace::Dataspace};
+use super::disk::selection::Selection;
 use super::file::File;
-use super::header::Header;
-use super::message::{self, dataspace::Dataspace};
-use super::selection::Selection;
 use super::sources::{SAME_FILE, SourceFile};
 use crate::{Dims, Source};
 

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::catalog::{Catalog, Counts, Entry, ObjectId, ObjectKind, Origin};
-use super::cursor::Pointer;
 use super::dataset::Dataset;
+use super::disk::cursor::Pointer;
+use super::disk::message::datatype::{Class, Datatype};
+use super::disk::message::link::{Link, Target};
 use super::fault::{Cause, Damage, Fault, Loss, Owner};
 use super::file::File;
-use super::message::datatype::{Class, Datatype};
-use super::message::link::{Link, Target};
 use super::object::Object;
 use super::probe::{Log, Probe};
 use super::sources::{self, SAME_FILE, SourceFile};

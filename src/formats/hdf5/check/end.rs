@@ -4,8 +4,8 @@ use super::losses::Losses;
 use super::zeros::Zeros;
 use crate::hdf5::catalog::{Catalog, ObjectKind};
 use crate::hdf5::codes;
+use crate::hdf5::disk::superblock::Superblock;
 use crate::hdf5::fault::{Cause, Damage, Loss, Owner};
-use crate::hdf5::superblock::Superblock;
 use crate::{ByteRange, Finding, Findings, Severity, text};
 
 /// The longest tail of zeros that is taken for padding.

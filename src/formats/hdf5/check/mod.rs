@@ -8,8 +8,8 @@ mod zeros;
 
 use super::catalog::Catalog;
 use super::codes;
+use super::disk::superblock::Superblock;
 use super::fault::{Cause, Damage};
-use super::superblock::Superblock;
 use crate::{Array, ByteRange, Finding, Findings, Source, Storage, rescue, text, volume};
 
 pub fn check(catalog: &Catalog, mut damage: Vec<Damage>, findings: &mut Findings) {

@@ -5,8 +5,8 @@ use super::root::{Attributes, Dialect, Iterations, USUAL_BASE_PATH, parse_index}
 use super::{Iteration, Series};
 use crate::hdf5::catalog::{Catalog, ObjectId, ObjectKind};
 use crate::hdf5::codes;
+use crate::hdf5::disk::message::link::Target;
 use crate::hdf5::fault::Owner;
-use crate::hdf5::message::link::Target;
 use crate::{ByteRange, Findings, Severity};
 
 /// An object of the file, under the name by which it was reached.

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use crate::hdf5::cursor::Pointer;
+use crate::hdf5::disk::cursor::Pointer;
+use crate::hdf5::disk::message::link::Target;
 use crate::hdf5::file::File;
 use crate::hdf5::identity::unwrapped;
 use crate::hdf5::lookup::Decoded;
-use crate::hdf5::message::link::Target;
 use crate::{Identity, Role, Value};
 
 pub const USUAL_BASE_PATH: &str = "/data/%T/";

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::items::Fetcher;
 use super::{Attribute, Shape, Type, types};
-use crate::hdf5::cursor::lossy;
-use crate::hdf5::header::Header;
-use crate::hdf5::message::datatype::Datatype;
+use crate::hdf5::disk::cursor::lossy;
+use crate::hdf5::disk::header::Header;
+use crate::hdf5::disk::message::datatype::Datatype;
 use crate::hdf5::object::visit_attributes;
 use crate::rescue::Places;
 use crate::{ByteRange, text};

@@ -7,11 +7,11 @@ use itertools::Itertools;
 use super::{Item, Object, Values, types};
 use crate::ByteRange;
 use crate::hdf5::catalog::Catalog;
-use crate::hdf5::cursor::{Bytes, Cursor, Pointer};
+use crate::hdf5::disk::cursor::{Bytes, Cursor, Pointer};
+use crate::hdf5::disk::message::datatype::{Class, Datatype, Reference};
+use crate::hdf5::disk::selection::Selection;
 use crate::hdf5::heap_refs::{self, Referent};
-use crate::hdf5::message::datatype::{Class, Datatype, Reference};
 use crate::hdf5::probe::Probe;
-use crate::hdf5::selection::Selection;
 use crate::rescue::Places;
 
 pub struct Fetcher<'a> {

@@ -1,7 +1,7 @@
 //! The mark of a lossy result: an attribute of the root, or a trailer if libhdf5 had no part in it.
 
 use crate::hdf5::catalog::Catalog;
-use crate::hdf5::cursor::lossy;
+use crate::hdf5::disk::cursor::lossy;
 use crate::rescue::{self, MARK};
 use crate::{ByteRange, Finding, Value};
 

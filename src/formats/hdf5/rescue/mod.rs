@@ -15,7 +15,7 @@ mod runs;
 mod types;
 mod values;
 
-pub use super::selection::Cells;
+pub use super::disk::selection::Cells;
 pub use blueprint::Blueprint;
 pub use parts::*;
 

@@ -3,14 +3,15 @@
 use super::datasets::{self, Survey};
 use super::{Body, Object, Target, attributes, types};
 use crate::hdf5::catalog::{Catalog, Entry, ObjectKind};
-use crate::hdf5::cursor::before_nul;
 use crate::hdf5::dataset::Dataset;
+use crate::hdf5::disk::cursor::before_nul;
+use crate::hdf5::disk::header::Header;
+use crate::hdf5::disk::message;
+use crate::hdf5::disk::message::datatype::Datatype;
+use crate::hdf5::disk::message::link::{self, Link};
 use crate::hdf5::fault::{Loss, Read};
-use crate::hdf5::header::Header;
-use crate::hdf5::message::datatype::Datatype;
-use crate::hdf5::message::link::{self, Link};
+use crate::hdf5::object;
 use crate::hdf5::probe::Probe;
-use crate::hdf5::{message, object};
 
 /// An object before its attributes and its fill value are fetched.
 pub struct Draft {

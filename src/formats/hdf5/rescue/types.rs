@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::{Shape, Type};
-use crate::hdf5::cursor::{Cursor, width_for};
+use crate::hdf5::disk::cursor::{Cursor, width_for};
+use crate::hdf5::disk::message::dataspace::Dataspace;
+use crate::hdf5::disk::message::datatype::{Class, Datatype, Reference};
 use crate::hdf5::fault::Read;
-use crate::hdf5::message::dataspace::Dataspace;
-use crate::hdf5::message::datatype::{Class, Datatype, Reference};
 
 /// Later versions add classes, and spell the others as this one does.
 const NEWEST: u8 = 3;

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::hdf5::catalog::Catalog;
+use crate::hdf5::codes;
+use crate::hdf5::disk::message::datatype::{Class, Datatype};
 use crate::hdf5::fault::Cause;
-use crate::hdf5::message::datatype::{Class, Datatype};
+use crate::hdf5::heap_refs;
 use crate::hdf5::probe::{Geometry, Probe};
-use crate::hdf5::{codes, heap_refs};
 use crate::values::{Breaches, Piece, Scratch, Stats, Values};
 use crate::{ArrayId, ByteRange, Finding, Findings, Layout, Source};
 

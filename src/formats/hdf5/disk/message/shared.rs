@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use crate::ByteRange;
-use crate::hdf5::btree2;
-use crate::hdf5::cursor::{Cursor, Pointer};
+use crate::hdf5::disk::btree2;
+use crate::hdf5::disk::cursor::{Cursor, Pointer};
+use crate::hdf5::disk::fractal_heap::FractalHeap;
+use crate::hdf5::disk::header::Header;
 use crate::hdf5::fault::{Cause, Loss, Read};
-use crate::hdf5::fractal_heap::FractalHeap;
-use crate::hdf5::header::Header;
 use crate::hdf5::probe::{Probe, Structure};
 
 static TABLE: Structure = Structure::index("shared message table", "SMTB");

@@ -1,11 +1,11 @@
 //! The superblock: where the file begins, how wide its numbers are, and where it should end.
 
 use super::cursor::{Cursor, Pointer, lossy};
-use super::fault::{Cause, Loss, Read};
-use super::probe::{Geometry, Probe, Structure};
+use crate::hdf5::fault::{Cause, Loss, Read};
+use crate::hdf5::probe::{Geometry, Probe, Structure};
 use crate::{ByteRange, Source};
 
-pub(super) const SIGNATURE: [u8; 8] = *b"\x89HDF\r\n\x1a\n";
+pub(crate) const SIGNATURE: [u8; 8] = *b"\x89HDF\r\n\x1a\n";
 static SUPERBLOCK: Structure = Structure::header("superblock", "");
 static DRIVER_BLOCK: Structure = Structure::header("driver information block", "");
 static USER_BLOCK: Structure = Structure::padding("user block");
@@ -30,11 +30,11 @@ pub struct Superblock {
     pub end_of_file_at: ByteRange,
     /// Where the checksum of all its bytes before that is, from version 2 on.
     pub checksum_at: Option<ByteRange>,
-    pub(super) geometry: Geometry,
-    pub(super) root: Pointer,
-    pub(super) extension: Option<Pointer>,
+    pub(crate) geometry: Geometry,
+    pub(crate) root: Pointer,
+    pub(crate) extension: Option<Pointer>,
     /// The name of the driver that spread the file over several, if one did.
-    pub(super) driver: Option<String>,
+    pub(crate) driver: Option<String>,
 }
 
 impl Superblock {
@@ -44,13 +44,13 @@ impl Superblock {
     pub const SWMR: u64 = 4;
 
     /// Where the signature is: at 0, or after a user block of 512 bytes times a power of two.
-    pub(super) fn find(source: &Source) -> Option<u64> {
+    pub(crate) fn find(source: &Source) -> Option<u64> {
         let places = std::iter::once(0).chain((9..63).map(|power| 1 << power));
         places.take_while(|&at| at < source.size()).find(|&at| source.array(at) == Ok(SIGNATURE))
     }
 
     /// Stands in for a lost superblock if a root group lies where libhdf5 usually puts it.
-    pub(super) fn guess(source: &Source) -> Option<Self> {
+    pub(crate) fn guess(source: &Source) -> Option<Self> {
         let has = |at, signature: &[u8; 4]| source.array(at) == Ok(*signature);
         let (version, len) = match () {
             () if has(48, b"OHDR") => (2, 48),
@@ -77,7 +77,7 @@ impl Superblock {
     }
 
     /// Reads the superblock at the probe's base. The probe's other geometry is not used.
-    pub(super) fn read(probe: &Probe) -> Read<Self> {
+    pub(crate) fn read(probe: &Probe) -> Read<Self> {
         let base = probe.geometry.base;
         if base > 0 {
             probe.claim(&USER_BLOCK, ByteRange::at(0, base), base);
@@ -205,7 +205,7 @@ fn field_width(cursor: &mut Cursor, name: &'static str) -> Read<u64> {
     Ok(width)
 }
 
-pub(super) fn half_capacity(cursor: &mut Cursor, name: &'static str) -> Read<u64> {
+pub(crate) fn half_capacity(cursor: &mut Cursor, name: &'static str) -> Read<u64> {
     let k = cursor.uint(name, 2)?;
     cursor.ensure(k > 0, || format!("gives 0 as the {name}")).map(|()| k)
 }

@@ -8,11 +8,11 @@ mod slots;
 use std::ops::Range;
 
 use super::cursor::Pointer;
-use super::fault::{Cause, Fault, Loss, Read};
 use super::message::dataspace::{Dataspace, UNLIMITED};
 use super::message::layout::{Chunking, Index};
-use super::probe::{Probe, Structure};
 use crate::codec::Filter;
+use crate::hdf5::fault::{Cause, Fault, Loss, Read};
+use crate::hdf5::probe::{Probe, Structure};
 use crate::{ByteRange, Chunk, Chunks, Dims, slice_text, text, unravel, volume};
 
 static UNUSED: Structure = Structure::padding("chunks outside the shape");

@@ -1,9 +1,9 @@
 //! Nodes of version 1 B-trees, which index old-style groups and chunks. They have no checksum.
 
 use super::cursor::{Bytes, Cursor, Pointer};
-use super::fault::Read;
-use super::probe::{Probe, Structure};
 use crate::ByteRange;
+use crate::hdf5::fault::Read;
+use crate::hdf5::probe::{Probe, Structure};
 
 static NODE: Structure = Structure::index("B-tree node", "TREE");
 

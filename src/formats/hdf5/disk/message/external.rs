@@ -1,8 +1,8 @@
 //! The external data files message: elements that lie in plain files of their own.
 
-use crate::hdf5::cursor::{Cursor, lossy};
+use crate::hdf5::disk::cursor::{Cursor, lossy};
+use crate::hdf5::disk::local_heap::LocalHeap;
 use crate::hdf5::fault::Read;
-use crate::hdf5::local_heap::LocalHeap;
 use crate::hdf5::sources::SourceFile;
 use crate::text;
 

@@ -3,11 +3,11 @@
 use super::btree2;
 use super::checksum::lookup3;
 use super::cursor::{Cursor, Pointer};
-use super::fault::{Loss, Read};
 use super::fractal_heap::FractalHeap;
 use super::message::attribute::Attribute;
 use super::message::link::Link;
 use super::message::{self, shared};
+use crate::hdf5::fault::{Loss, Read};
 
 /// Adds the links that a link info message points to.
 pub fn read_links(info: &mut Cursor, links: &mut Vec<Link>) -> Read<()> {

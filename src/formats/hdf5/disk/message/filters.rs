@@ -1,7 +1,7 @@
 //! The filter pipeline message.
 
 use crate::codec::Filter;
-use crate::hdf5::cursor::{Cursor, lossy};
+use crate::hdf5::disk::cursor::{Cursor, lossy};
 use crate::hdf5::fault::Read;
 
 const MAX_FILTERS: u64 = 32;

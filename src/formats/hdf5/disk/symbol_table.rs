@@ -4,11 +4,11 @@ use std::cmp::Ordering;
 
 use super::btree1::Tree;
 use super::cursor::{Cursor, Pointer, lossy};
-use super::fault::{Cause, Loss, Read};
 use super::local_heap::LocalHeap;
 use super::message::link::{Link, Target};
-use super::probe::{Probe, Structure};
 use crate::ByteRange;
+use crate::hdf5::fault::{Cause, Loss, Read};
+use crate::hdf5::probe::{Probe, Structure};
 
 static NODE: Structure = Structure::index("symbol table node", "SNOD");
 /// How a member whose name is lost is called, before the position of its entry.

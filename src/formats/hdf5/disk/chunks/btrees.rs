@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{Collector, Entry, slots};
-use crate::hdf5::btree1::Tree;
-use crate::hdf5::btree2;
-use crate::hdf5::cursor::{Cursor, Pointer};
+use crate::hdf5::disk::btree1::Tree;
+use crate::hdf5::disk::btree2;
+use crate::hdf5::disk::cursor::{Cursor, Pointer};
 use crate::hdf5::fault::{Cause, Loss, Read};
 use crate::{Dims, text};
 

@@ -2,9 +2,9 @@
 
 use super::checksum::lookup3;
 use super::cursor::{Bytes, Cursor, Pointer, log2};
-use super::fault::{Cause, Fault, Loss, Read};
-use super::probe::{MAX_STRUCTURE_SIZE, Probe, Structure, too_large};
 use crate::codec::{Decoder, Filter};
+use crate::hdf5::fault::{Cause, Fault, Loss, Read};
+use crate::hdf5::probe::{MAX_STRUCTURE_SIZE, Probe, Structure, too_large};
 use crate::{ByteRange, text};
 
 static INDIRECT: Structure = Structure::index("fractal heap indirect block", "FHIB");

@@ -4,7 +4,7 @@ use super::dataspace::Dataspace;
 use super::datatype::Datatype;
 use super::{DATASPACE, DATATYPE, shared};
 use crate::ByteRange;
-use crate::hdf5::cursor::Cursor;
+use crate::hdf5::disk::cursor::Cursor;
 use crate::hdf5::fault::Read;
 use crate::hdf5::value::Decoding;
 

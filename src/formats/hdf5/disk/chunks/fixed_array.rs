@@ -2,7 +2,7 @@
 
 use super::Collector;
 use super::slots::{Slots, is_set};
-use crate::hdf5::cursor::Pointer;
+use crate::hdf5::disk::cursor::Pointer;
 use crate::hdf5::fault::Read;
 use crate::hdf5::probe::Structure;
 

@@ -1,6 +1,6 @@
 //! The dataspace message: a shape, and how far it may grow.
 
-use crate::hdf5::cursor::Cursor;
+use crate::hdf5::disk::cursor::Cursor;
 use crate::hdf5::fault::Read;
 use crate::{Dims, text, volume};
 

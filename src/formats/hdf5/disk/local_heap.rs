@@ -1,8 +1,8 @@
 //! Local heaps, which hold the names in an old-style group.
 
 use super::cursor::{Bytes, Cursor, Pointer};
-use super::fault::{Cause, Fault, Read};
-use super::probe::{Probe, Structure};
+use crate::hdf5::fault::{Cause, Fault, Read};
+use crate::hdf5::probe::{Probe, Structure};
 use crate::{ByteRange, text};
 
 static HEADER: Structure = Structure::index("local heap", "HEAP");

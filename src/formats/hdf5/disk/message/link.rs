@@ -1,6 +1,6 @@
 //! The link message: one named member of a group.
 
-use crate::hdf5::cursor::{Cursor, Pointer, lossy};
+use crate::hdf5::disk::cursor::{Cursor, Pointer, lossy};
 use crate::hdf5::fault::{Cause, Read};
 
 pub struct Link {

@@ -11,7 +11,7 @@ pub mod link;
 pub mod shared;
 
 use super::cursor::Cursor;
-use super::fault::{Cause, Read};
+use crate::hdf5::fault::{Cause, Read};
 
 pub const NIL: u16 = 0x00;
 pub const DATASPACE: u16 = 0x01;

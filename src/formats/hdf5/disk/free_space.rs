@@ -1,8 +1,8 @@
 //! Free-space managers. Only a writer needs them, so they are verified but not interpreted.
 
 use super::cursor::{Cursor, Pointer};
-use super::fault::{Loss, Read};
-use super::probe::{Probe, Structure};
+use crate::hdf5::fault::{Loss, Read};
+use crate::hdf5::probe::{Probe, Structure};
 
 static HEADER: Structure = Structure::index("free-space manager header", "FSHD");
 static SECTIONS: Structure = Structure::index("free-space section list", "FSSE");

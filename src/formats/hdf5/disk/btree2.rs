@@ -1,8 +1,8 @@
 //! Version 2 B-trees, which index dense links and attributes, huge heap objects and chunks.
 
 use super::cursor::{Cursor, Pointer, width_for};
-use super::fault::{Loss, Read};
-use super::probe::{Probe, Structure};
+use crate::hdf5::fault::{Loss, Read};
+use crate::hdf5::probe::{Probe, Structure};
 
 static HEADER: Structure = Structure::index("B-tree header", "BTHD");
 static INTERNAL: Structure = Structure::index("B-tree internal node", "BTIN");

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::cursor::{Cursor, little_endian};
-use super::fault::{Cause, Read};
 use super::message::dataspace::{MAX_RANK, UNLIMITED};
+use crate::hdf5::fault::{Cause, Read};
 use crate::{Dims, text};
 
 const SHOWN: usize = 4;
@@ -38,7 +38,7 @@ pub enum Cells {
 
 impl Cells {
     /// Whether no block ends before it starts, or runs into the next of its pattern.
-    pub(super) fn is_well_formed(&self) -> bool {
+    pub(crate) fn is_well_formed(&self) -> bool {
         match self {
             Cells::Blocks(rank, corners) => corners
                 .chunks(2 * rank)

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::checksum::lookup3;
-use super::fault::{Cause, Fault, Read};
-use super::probe::Probe;
+use crate::hdf5::fault::{Cause, Fault, Read};
+use crate::hdf5::probe::Probe;
 use crate::{ByteRange, Value, text};
 
 /// A defined address.

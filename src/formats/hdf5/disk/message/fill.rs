@@ -1,6 +1,6 @@
 //! The fill value messages: what unwritten elements read as.
 
-use crate::hdf5::cursor::Cursor;
+use crate::hdf5::disk::cursor::Cursor;
 use crate::hdf5::fault::Read;
 
 /// The bytes of one element; none stands for zeros.

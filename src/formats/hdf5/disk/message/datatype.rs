@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::dataspace::MAX_RANK;
-use crate::hdf5::cursor::{Cursor, lossy, width_for};
+use crate::hdf5::disk::cursor::{Cursor, lossy, width_for};
 use crate::hdf5::fault::{Cause, Read};
 use crate::hdf5::probe::{MAX_STRUCTURE_SIZE, too_large};
 use crate::{ByteOrder, Dims, FloatBits, Number, NumberKind, volume};

@@ -6,7 +6,7 @@
 
 use super::Collector;
 use super::slots::{Slots, is_set, skip_unwritten};
-use crate::hdf5::cursor::{Cursor, Pointer, log2};
+use crate::hdf5::disk::cursor::{Cursor, Pointer, log2};
 use crate::hdf5::fault::Read;
 use crate::hdf5::probe::Structure;
 

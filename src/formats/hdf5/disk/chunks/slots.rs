@@ -1,7 +1,7 @@
 //! What fixed and extensible arrays share: their elements, pages and block prefixes.
 
 use super::{Collector, Entry};
-use crate::hdf5::cursor::{Cursor, Pointer};
+use crate::hdf5::disk::cursor::{Cursor, Pointer};
 use crate::hdf5::fault::Read;
 use crate::hdf5::probe::Structure;
 

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::btree2;
 use super::cursor::{Bytes, Cursor, Pointer, log2, width_for};
-use super::fault::{Cause, Loss, Read};
 use super::fractal_blocks::{Block, Blocks, Filtered, Table, unfilter};
+use super::free_space;
 use super::message::filters;
-use super::probe::{Probe, Structure};
-use super::{btree2, free_space};
 use crate::codec::Filter;
+use crate::hdf5::fault::{Cause, Loss, Read};
+use crate::hdf5::probe::{Probe, Structure};
 use crate::{ByteRange, text};
 
 static HEADER: Structure = Structure::index("fractal heap header", "FRHP");

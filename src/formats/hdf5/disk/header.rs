@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use super::cursor::{Bytes, Cursor, Pointer, little_endian};
-use super::fault::{Cause, Fault, Loss, Read};
 use super::message;
-use super::probe::{Probe, Structure};
+use crate::hdf5::fault::{Cause, Fault, Loss, Read};
+use crate::hdf5::probe::{Probe, Structure};
 use crate::{ByteRange, Value, text};
 
 static OLD_HEADER: Structure = Structure::header("object header", "");

@@ -7,8 +7,8 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::cursor::{Bytes, Pointer};
-use super::fault::{Cause, Fault, Owner, Read};
-use super::probe::{Extent, Probe, Structure};
+use crate::hdf5::fault::{Cause, Fault, Owner, Read};
+use crate::hdf5::probe::{Extent, Probe, Structure};
 use crate::{ByteRange, text};
 
 static COLLECTION: Structure = Structure::index("global heap collection", "GCOL");

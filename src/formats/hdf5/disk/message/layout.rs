@@ -1,7 +1,7 @@
 //! The data layout message, versions 1 to 5: where the elements of a dataset are.
 
 use super::dataspace::MAX_RANK;
-use crate::hdf5::cursor::{Cursor, Pointer};
+use crate::hdf5::disk::cursor::{Cursor, Pointer};
 use crate::hdf5::fault::Read;
 use crate::{ByteRange, Dims};
 
