@@ -2,6 +2,7 @@
 //! `cargo build && cargo run --example pictures`.
 
 #[path = "../tests/terminal.rs"]
+#[expect(dead_code, reason = "the pictures use a part; the tests use it all")]
 mod terminal;
 
 use std::fmt::Write;

@@ -1,5 +1,4 @@
 //! The real binary in a pseudo-terminal, for the tests, the benchmark and the pictures.
-#![allow(dead_code, reason = "each user needs a part of it")]
 
 use std::io::{Read, Write};
 use std::sync::mpsc::{Receiver, channel};

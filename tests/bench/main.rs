@@ -2,8 +2,10 @@
 //! its peer in turn, with the page cache warm and two threads.
 
 #[path = "../terminal.rs"]
+#[expect(dead_code, reason = "the benchmark uses a part; the tests use it all")]
 mod terminal;
 #[path = "../writers/mod.rs"]
+#[expect(dead_code, reason = "the benchmark uses a part; the tests use it all")]
 mod writers;
 
 mod support;

@@ -142,6 +142,7 @@ impl Default for Run {
 
 impl Run {
     /// A run whose restart has about this size, with as many blocks a cell as production runs.
+    #[allow(dead_code, reason = "only the benchmark needs it")]
     pub fn with_restart_of(bytes: u64) -> Self {
         let blocks_per_cell = 1000;
         let layers = bytes / (blocks_per_cell * 3 / 2 * 260) / (16 * 4);
@@ -153,6 +154,7 @@ impl Run {
     }
 
     /// Writes a bulk file with `fg_b` and this many more vector variables `vg_0`, `vg_1`, ...
+    #[allow(dead_code, reason = "only the benchmark needs it")]
     pub fn write_bulk(&self, path: &Path, variables: u64) -> Written {
         let mut file = self.begin(path);
         self.variable(&mut file, FSGRID, "fg_b", 3, |cell| self.plain(cell));

@@ -1,0 +1,19 @@
+//! The commands of `dumpview`: what they print, write and exit with.
+
+mod assign;
+mod diff;
+mod diff_hdf5;
+mod diff_rows;
+mod extract;
+mod extract_corpus;
+mod findings_page;
+mod folders;
+mod latest;
+mod output;
+mod plan;
+mod rescue;
+mod rescue_hdf5;
+mod rescue_shamrock;
+mod rescue_vlsv;
+mod seals;
+mod zero_runs;

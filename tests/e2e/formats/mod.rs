@@ -1,0 +1,14 @@
+//! Reading each format: healthy files, damaged ones, and what independent readers make of them.
+
+mod hdf5;
+mod hdf5_damage;
+mod hdf5_tree;
+mod openpmd;
+mod shamrock_corpus;
+mod shamrock_damage;
+mod shamrock_headers;
+mod vlsv;
+mod vlsv_corpus;
+mod vlsv_damage;
+mod vlsv_properties;
+mod vlsv_rules;

@@ -1,0 +1,6 @@
+//! The inspector, in this process and in a pseudo-terminal.
+
+mod live_findings;
+mod tasks;
+mod terminal;
+mod views;

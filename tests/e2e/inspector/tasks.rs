@@ -1,0 +1,212 @@
+//! What people come to the inspector to do.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use dumpview_engine::{Checkpoint, Measures};
+use dumpview_formats::{Severity, rescue};
+use dumpview_tui::Options;
+use dumpview_tui::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+
+use crate::dumpview;
+use crate::support::inspector::*;
+use crate::support::{Scratch, deep_check, read, sample};
+use crate::writers::shamrock::{Parts, SphDump};
+
+#[test]
+fn the_first_screen_of_a_cut_dump_names_the_rank_and_the_map_agrees() {
+    let folder = folder();
+    let mut visit = Visit::open(&cut_dump(folder.path()), SMALL);
+    visit.shows("DAMAGED").shows("patches 4-5 of rank 3").shows("╱╱╱╱");
+    visit.press("4j").shows("patch 5: rank 3, 106 particles").shows("missing: patches 4-5");
+}
+
+#[test]
+fn a_nan_leads_to_its_cell_to_its_bytes_and_back() {
+    let folder = folder();
+    let (path, id) = poisoned_bulk(folder.path(), 100);
+    let cell = format!("CellID {id},");
+    let mut visit = Visit::open(&path, SMALL);
+    visit.press("n").shows("[100] = NaN").shows(&cell);
+    visit.press("\r").shows("ff ff").shows("= NaN");
+    visit.press("\r").shows("[100] = NaN").press("7").shows("N NaN");
+    Visit::open(&path, SMALL)
+        .press("1c")
+        .shows("deep check")
+        .shows("data.nan")
+        .press("6")
+        .shows(&cell);
+}
+
+#[test]
+fn the_chunks_that_a_cut_file_lost_are_listed_and_drawn() {
+    let folder = folder();
+    let mut visit = Visit::open(&cut_chunks(folder.path()), SMALL);
+    visit.press("5").shows("missing: chunks 36-47; damaged: chunk 35");
+    visit.press("4j").shows("chunk 43 [80:96, 72:96]: 384 values, 1.5 KiB, missing");
+}
+
+#[test]
+fn particle_patches_show_their_loads() {
+    let mut visit = Visit::open(&sample("hdf5/unpadded_5.h5"), SMALL);
+    visit.press("/electrons/position/x\r4").shows("particles per patch").shows("imbalance 2.00");
+}
+
+#[test]
+fn a_hole_is_found_as_a_run_of_zeros() {
+    let folder = folder();
+    let hpart = Parts::of(&read(&sample(DUMP))).field(2, "hpart");
+    let path = altered(folder.path(), DUMP, |bytes| bytes[hpart.start + 80..][..400].fill(0));
+    Visit::open(&path, SMALL).press("/hpart\rz").shows("50 zeros in a row in /hpart");
+}
+
+#[test]
+fn blocks_sort_by_what_the_deep_check_measured() {
+    let mut visit = Visit::open(&sample(DUMP), LARGE);
+    visit.press("/hpart\r5llls").shows("particles▴").press("g6").shows("patch 3,");
+    let stats = dumpview!("stats", "--json", sample(DUMP), "hpart").object();
+    let max = dumpview_formats::text::short_float(stats["max"].as_f64().unwrap());
+    let screen = visit.press("5c").press("lllsg").shows("max▾").0.screen();
+    assert!(screen.lines().nth(4).unwrap().contains(&max), "{max} does not lead:\n{screen}");
+}
+
+#[test]
+fn a_plan_lies_over_the_patches_as_the_command_makes_it() {
+    let mut visit = Visit::open(&sample(DUMP), SMALL);
+    visit.press("4P2 round-robin\r").shows("patches by reader").shows("plan: 2 round-robin");
+    visit.press("yc").shows("--readers").press("P0\r").shows("error: the number of readers");
+}
+
+#[test]
+fn an_extraction_equals_that_of_the_command_and_replaces_nothing() {
+    let scratch = Scratch::new();
+    let [inside, outside, raw] =
+        ["inside.npy", "outside.npy", "raw.bin"].map(|name| scratch.path(name));
+    let to = |path: &std::path::Path| format!("e{}\r", path.display());
+    let mut visit = Visit::open(&sample(DUMP), LARGE);
+    visit.press("/hpart\r5jj").press(&to(&inside)).shows("wrote patch 2 of /hpart");
+    dumpview!("extract", sample(DUMP), "hpart", "--block", "2", "-o", outside).exits(0);
+    assert_eq!(read(&inside), read(&outside));
+    visit.press("j").press(&to(&inside)).shows("exists already");
+    assert_eq!(read(&inside), read(&outside));
+    visit.press(":8\rvlll").shows("Selected: bytes 8-11").press(&to(&raw));
+    assert_eq!(read(&raw), read(&sample(DUMP))[8..12]);
+}
+
+#[test]
+fn the_mouse_selects_bytes() {
+    let mut visit = Visit::open(&sample(DUMP), SMALL);
+    let screen = visit.press(":0\r").0.screen();
+    let row = screen.lines().position(|line| line.contains("000008")).unwrap() as u16;
+    for (kind, column) in [(MouseEventKind::Down as fn(_) -> _, 45), (MouseEventKind::Drag, 52)] {
+        let (kind, modifiers) = (kind(MouseButton::Left), KeyModifiers::NONE);
+        visit.0.handle(Event::Mouse(MouseEvent { kind, column, row, modifiers }));
+    }
+    visit.rest().shows("Selected: bytes 8-10");
+}
+
+#[test]
+fn a_click_on_a_letter_selects_its_byte() {
+    let mut visit = Visit::open(&sample(DUMP), SMALL);
+    let screen = visit.press(":0\r").0.screen();
+    let (row, line) = (0..).zip(screen.lines()).find(|(_, line)| line.contains("000008")).unwrap();
+    // Byte 8 opens the first JSON header.
+    let column = line[..line.rfind('{').unwrap()].chars().count() as u16;
+    let (kind, modifiers) = (MouseEventKind::Down(MouseButton::Left), KeyModifiers::NONE);
+    visit.0.handle(Event::Mouse(MouseEvent { kind, column, row, modifiers }));
+    visit.rest().shows("Byte 8 ");
+}
+
+#[test]
+fn a_folder_advises_as_latest_does_and_steps_with_the_selection_kept() {
+    let folder = folder();
+    for number in 0..4 {
+        altered(folder.path(), &format!("sedov/sedov_000000{number}.sham"), |bytes| match number {
+            3 => bytes.truncate(90_000),
+            2 => {
+                let at = Parts::of(bytes).field(0, "uint").start;
+                bytes[at..at + 8].fill(0xff);
+            }
+            _ => {}
+        });
+    }
+    dumpview!("latest", folder.path()).prints("sedov_0000001.sham");
+    let mut visit = Visit::open(folder.path(), SMALL);
+    visit
+        .shows("RESTART FROM  sedov_0000002.sham")
+        .press("c")
+        .shows("RESTART FROM  sedov_0000001.sham");
+    visit.press("\r/vxyz\r:[7, 2]\r(").shows("sedov_0000000.sham").shows("/vxyz").shows("[7, 2] =");
+    visit.press("(").shows("no earlier checkpoint").press("))").shows("DAMAGED  deep check");
+    visit.press("f").shows("← restart");
+}
+
+#[test]
+fn a_folder_never_advises_a_lossy_rescue_even_if_its_warning_is_ignored() {
+    let mut options = Options::new(MONOCHROME);
+    options.on_ranks = Some(Arc::new(|path, _, _| {
+        let mut report = deep_check(&Checkpoint::open(path, None).unwrap());
+        let mark = rescue::marked(Default::default(), "a patch").severity(Severity::Note);
+        report.findings.extend(path.ends_with("sedov_0000003.sham").then_some(mark));
+        Ok((report, Measures::default()))
+    }));
+    let mut visit = Visit::with(&sample("sedov"), options, SMALL);
+    visit.shows("RESTART FROM  sedov_0000003.sham").press("c");
+    visit.shows("RESTART FROM  sedov_0000002.sham").shows("passes the deep check");
+}
+
+#[test]
+fn a_reload_keeps_the_place() {
+    let folder = folder();
+    let mut visit = Visit::open(&cut_dump(folder.path()), SMALL);
+    visit.press("/crit_patch_split\r").shows("DAMAGED").shows("─ crit_patch_split ─");
+    altered(folder.path(), DUMP, |_| ());
+    visit.press("r").shows(" OK ").shows("─ crit_patch_split ─");
+}
+
+#[test]
+fn thousands_of_patches_fold_and_can_still_be_found() {
+    let scratch = Scratch::new();
+    SphDump { depth: 3, particles_per_patch: 1, ..SphDump::of_size(0) }
+        .write(&scratch.path("many.sham"));
+    let mut visit = Visit::open(&scratch.path("many.sham"), SMALL);
+    visit
+        .press("jjjjl")
+        .shows("patch 100 … patch 199")
+        .press("/patch 345\r")
+        .shows("─ patch 345 ─");
+}
+
+#[test]
+fn text_from_the_file_stays_text() {
+    let mut parts = Parts::of(&read(&sample(DUMP)));
+    parts.patches["patchdata_layout"][1]["field_name"] = "\x1b]0;owned\x07\u{202e}".into();
+    let scratch = Scratch::new();
+    let mut visit = Visit::open(&scratch.write("\x1b[2J.sham", parts.bytes()), LARGE);
+    for keys in ["/owned\r", "3", "4", "5", "6", "7", "y", "pf"] {
+        let screen = visit.press(keys).shows("\\u{1b}").0.screen();
+        assert!(!screen.contains(['\x1b', '\x07', '\u{202e}']), "{screen}");
+    }
+}
+
+#[test]
+fn a_deep_check_goes_to_the_ranks_and_can_be_cancelled() {
+    let hangs = Arc::new(AtomicBool::new(true));
+    let mut options = Options::new(MONOCHROME);
+    options.on_ranks = Some(Arc::new({
+        let hangs = hangs.clone();
+        move |path, _, control| {
+            while hangs.load(SeqCst) {
+                control.proceed().map_err(|error| error.to_string())?;
+                std::thread::yield_now();
+            }
+            let mut report = deep_check(&Checkpoint::open(path, None).unwrap());
+            report.unchecked.push("said by the ranks".into());
+            Ok((report, Measures::default()))
+        }
+    }));
+    let mut visit = Visit::with(&sample(DUMP), options, SMALL);
+    visit.press("1cc").shows("cancelled").shows("quick check");
+    hangs.store(false, SeqCst);
+    visit.press("c").shows("INCONCLUSIVE  deep check").shows("said by the ranks");
+}

@@ -1,0 +1,6 @@
+//! Hostile files, odd paths and failing outputs.
+
+mod hostile;
+mod mishaps;
+mod mutations;
+mod odd_inputs;

@@ -1,0 +1,60 @@
+//! The fuzzer's changes, from fixed seeds.
+
+use dumpview_engine::Verdict;
+use dumpview_engine::seal::Seal;
+use dumpview_formats::Source;
+
+use crate::mutants::{Dice, exercise, mutate};
+use crate::support::limits::answers;
+use crate::support::{Scratch, in_repository, read, sample};
+
+const SAMPLES: [(&str, &str); 6] = [
+    ("shamrock", "sph_dust.sham"),
+    ("shamrock", "amr_sod.sham"),
+    ("vlsv", "recover.0.vlsv"),
+    ("vlsv", "bulk.0000000.vlsv"),
+    ("hdf5", "hdf5/superblock_v1.h5"),
+    ("hdf5", "hdf5/vortex.h5"),
+];
+
+fn mutant(format: &str, name: &str, seed: u64) -> Vec<u8> {
+    let (mut bytes, mut dice) = (read(&sample(name)), Dice(seed));
+    for _ in 0..=dice.below(8) {
+        let [at, byte] = [1 << 30, 256].map(|bound| dice.below(bound));
+        mutate(format, &mut bytes, &mut dice, |part| {
+            let at = at % part.len().max(1);
+            part.iter_mut().skip(at).take(1).for_each(|old| *old = byte as u8);
+        });
+    }
+    bytes
+}
+
+#[test]
+fn mutants_of_each_format_go_through_everything() {
+    for (format, name) in SAMPLES {
+        let verdicts = (0..40).map(|seed| exercise(format, &mutant(format, name, seed)).verdict());
+        let noticed = verdicts.filter(|&verdict| verdict != Verdict::Ok).count();
+        assert!(noticed >= 10, "only {noticed} changes to {name} were noticed");
+    }
+}
+
+#[test]
+fn mutants_of_each_format_get_an_answer_under_the_caps() {
+    let scratch = Scratch::new();
+    for ((format, name), seed) in itertools::iproduct!(SAMPLES, 100..103) {
+        answers(&scratch.write(name, mutant(format, name, seed)));
+    }
+}
+
+#[test]
+fn no_change_to_a_seal_passes_for_a_seal() {
+    let stored = read(&in_repository("tests/e2e/stored/recover.1.vlsv.seal-v1"));
+    let is_read = |bytes: &[u8]| Seal::read(&Source::in_memory("seal", bytes.into())).is_ok();
+    assert!(is_read(&stored));
+    for seed in 0..2000 {
+        let mut bytes = stored.clone();
+        mutate("seal", &mut bytes, &mut Dice(seed), |part| part.reverse());
+        assert_eq!(is_read(&bytes), bytes == stored, "seed {seed}");
+    }
+    assert!((0..stored.len()).all(|len| !is_read(&stored[..len])));
+}
