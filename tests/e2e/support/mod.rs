@@ -9,10 +9,10 @@ pub mod mpi;
 pub mod python;
 pub mod rescue;
 pub mod series;
+mod skipping;
 pub mod vlsv;
 
 use std::ffi::OsStr;
-use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,6 +22,8 @@ use dumpview_engine::{CheckOptions, Checkpoint, Depth, Report};
 use dumpview_formats::Source;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value as Json;
+
+use skipping::skip;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_dumpview");
 
@@ -231,23 +233,17 @@ pub fn sample(name: &str) -> PathBuf {
     in_repository("assets/samples").join(name)
 }
 
-/// A path in the corpus beside the repository. Without the corpus the test says that it is
-/// skipped, or fails under `CI=true`.
+/// A path in the corpus, which is beside the repository unless `DUMPVIEW_CORPUS` names it. Without
+/// the corpus the test is [skipped](skip).
 pub fn corpus(path: &str) -> Option<PathBuf> {
-    let root = in_repository("../shared/corpus");
+    let named = std::env::var("DUMPVIEW_CORPUS").ok().filter(|folder| !folder.is_empty());
+    let folder = named.as_deref().unwrap_or("../shared/corpus");
+    let root = in_repository(folder);
     if root.is_dir() {
         return Some(root.join(path));
     }
-    skip("the corpus is missing at ../shared/corpus");
+    skip("corpus", &format!("there is no corpus at {folder}; DUMPVIEW_CORPUS names its folder"));
     None
-}
-
-/// Says that this test is skipped and why, or fails it under `CI=true`.
-pub fn skip(reason: &str) {
-    assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
-    // Not `eprintln!`, whose output the test harness hides.
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
-    std::io::stderr().write_all(format!("skipped {test}: {reason}\n").as_bytes()).unwrap();
 }
 
 /// The files at any depth below a folder whose names end so, sorted.

@@ -29,7 +29,7 @@ impl Core {
     pub fn find() -> Option<Self> {
         let binary = Path::new(BINARY).with_file_name("dumpview-mpi");
         if is_up_to_date(&binary) != Some(true) {
-            support::skip("dumpview-mpi is not built or out of date; tests/run builds it");
+            support::skip("MPI", "dumpview-mpi is not built or out of date; tests/run builds it");
             return None;
         }
         Some(Core { binary })

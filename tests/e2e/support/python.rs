@@ -37,7 +37,7 @@ pub fn has_modules(modules: &str) -> bool {
     let import = Command::new("python3").args(["-c", &format!("import {modules}")]).output();
     let found = import.is_ok_and(|output| output.status.success());
     if !found {
-        skip(&format!("python3 with {modules} is not installed"));
+        skip("Python", &format!("python3 with {modules} is not installed"));
     }
     found
 }
