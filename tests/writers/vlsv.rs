@@ -29,7 +29,6 @@ stored!("uint": u8, u32, u64; "int": i32; "float": f32, f64;);
 pub struct Written {
     /// The bytes of each array, by its path in dumpview.
     pub arrays: BTreeMap<String, Range<u64>>,
-    pub footer: Range<u64>,
 }
 
 /// A file that is being written. Dropping it without [`Self::close`] leaves it as a killed job does.
@@ -108,7 +107,7 @@ impl Writer {
         self.out.seek(SeekFrom::Start(8)).unwrap();
         self.out.write_all(&offset).unwrap();
         self.out.flush().unwrap();
-        Written { footer: self.end..self.end + footer.len() as u64, ..self.written }
+        self.written
     }
 }
 

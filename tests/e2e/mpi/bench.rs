@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use serde_json::{Value as Json, json};
 
 use crate::dumpview;
+use crate::support::Scratch;
 use crate::support::bench::{bench, is_empty};
 use crate::support::mpi::{Core, RANK_COUNTS};
 use crate::support::python::python;
-use crate::support::{Run, Scratch};
 
 fn files_of(result: &Json) -> Vec<PathBuf> {
     result["files"].as_array().unwrap().iter().map(|path| path.as_str().unwrap().into()).collect()
