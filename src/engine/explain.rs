@@ -1,6 +1,8 @@
 //! What one byte of a file is.
 
-use dumpview_formats::{ArrayId, Block, ByteRange, Dims, Layout, Place, Span, Value, volume};
+use dumpview_formats::{
+    ArrayId, Block, ByteRange, ElementDescription, Layout, Place, Span, Value, volume,
+};
 
 /// All that is known about a byte.
 pub struct Explanation {
@@ -16,12 +18,10 @@ pub struct Explanation {
 
 /// One element of an array.
 pub struct Element {
-    /// Its index in the array.
-    pub index: Dims,
     /// Its bytes.
     pub bytes: ByteRange,
-    /// Its index and its row's identity, in words.
-    pub description: String,
+    /// Its index and its row's identity.
+    pub description: ElementDescription,
     /// Its value, if it can be read.
     pub value: Option<Value>,
 }
@@ -37,7 +37,6 @@ pub fn explain(layout: &Layout, offset: u64) -> Explanation {
         let bytes = block.bytes_of(element, size);
         let stored = layout.source.read_vec(bytes).ok().filter(|_| !block.lost);
         Some(Element {
-            index: block.index_of(element),
             bytes,
             description: layout.describe_element(*id, block, element),
             value: stored.map(|stored| layout.decode(*id, &stored)),

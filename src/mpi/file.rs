@@ -88,7 +88,7 @@ impl SharedFile {
                 ffi::MPI_File_read_at_all(self.handle, offset, into, count, bytes, status)
             });
             let read = read.and_then(|()| self.confirm_end(request, part));
-            let failure = |cause: String| self.failure("read", request.hull(), &cause);
+            let failure = |cause: String| self.unreadable(request.hull(), &cause);
             self.world.agree_or_abort(read.map_err(failure))?;
         }
         Ok(requests.len() as u64)
@@ -130,7 +130,7 @@ impl SharedFile {
             let (native, info) = (c"native".as_ptr(), ffi::RSMPI_INFO_NULL);
             ffi::MPI_File_set_view(self.handle, origin, byte.as_raw(), layout, native, info)
         };
-        let set = checked(code).map_err(|cause| self.failure("read", request.hull(), &cause));
+        let set = checked(code).map_err(|cause| self.unreadable(request.hull(), &cause));
         self.world.agree(set).map(|()| start - origin)
     }
 
@@ -144,7 +144,7 @@ impl SharedFile {
             let written = transferred(part.len(), |count, bytes, status| unsafe {
                 ffi::MPI_File_write_at(self.handle, at, part.as_ptr().cast(), count, bytes, status)
             });
-            written.map_err(|cause| self.failure("write", range, &cause))
+            written.map_err(|cause| self.unwritable(range, &cause))
         })
     }
 
@@ -161,7 +161,7 @@ impl SharedFile {
                 let from = part.as_ptr().cast();
                 ffi::MPI_File_write_at_all(self.handle, at, from, count, bytes, status)
             });
-            self.world.agree(written.map_err(|cause| self.failure("write", range, &cause)))
+            self.world.agree(written.map_err(|cause| self.unwritable(range, &cause)))
         })
     }
 
@@ -173,10 +173,14 @@ impl SharedFile {
         self.world.agree(synced.map_err(failure))
     }
 
-    fn failure(&self, verb: &str, range: ByteRange, cause: &str) -> Failure {
+    fn unreadable(&self, range: ByteRange, cause: &str) -> Failure {
+        self.world.failure(&self.path, format!("cannot read {range}: {cause}"))
+    }
+
+    fn unwritable(&self, range: ByteRange, cause: &str) -> Failure {
         // MPI-IO does not pass on the system's reason.
-        let guess = if verb == "write" { "; is the disk full, or a quota reached?" } else { "" };
-        self.world.failure(&self.path, format!("cannot {verb} {range}: {cause}{guess}"))
+        let guess = "is the disk full, or a quota reached?";
+        self.world.failure(&self.path, format!("cannot write {range}: {cause}; {guess}"))
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use dumpview_engine::assign::{Plan, Readers, Strategy};
 use dumpview_formats::codec::Filter;
-use dumpview_formats::{Array, ByteRange, Chunk, Chunks, Number, Partition, Storage};
+use dumpview_formats::{Array, BlockKind, ByteRange, Chunk, Chunks, Number, Partition, Storage};
 
 use crate::support::{Bench, median, report};
 use crate::writers::shamrock::Random;
@@ -41,7 +41,7 @@ fn measure(blocks: &str, array: Array) {
 
 fn patches(rows: Vec<u64>) -> Array {
     let parts = (0..).zip(rows).map(|(id, rows)| (id, None, rows));
-    let partition = Partition::new("patch", "particle", parts);
+    let partition = Partition::new(BlockKind::Patch, "particle", parts);
     let shape = [partition.rows(), 3];
     let storage = Storage::Contiguous { offset: 0, partition: Some(partition.into()) };
     Array::new("/xyz".into(), Number::F64.into(), shape[..].into(), storage)

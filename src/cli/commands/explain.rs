@@ -107,7 +107,7 @@ fn json<'a>(
         structures: place.nodes.iter().map(structure).collect(),
         array: block.as_ref().map(|(id, _)| layout.arrays[*id].path.as_str()),
         block: block.as_ref().map(|(_, block)| BlockJson::new(block.clone(), &layout.source)),
-        index: element.as_ref().map(|element| &element.index),
+        index: element.as_ref().map(|element| &element.description.index),
         element: element.as_ref().map(|element| element.bytes.into()),
         value: element
             .as_ref()

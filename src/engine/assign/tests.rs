@@ -1,5 +1,5 @@
 use dumpview_formats::codec::Filter;
-use dumpview_formats::{Array, Chunks, Number, Partition, Storage, unravel};
+use dumpview_formats::{Array, BlockKind, Chunks, Number, Partition, Storage, unravel};
 use itertools::Itertools;
 use proptest::prelude::{Just, ProptestConfig, Strategy as Generator, any, prop, prop_oneof};
 use proptest::test_runner::RngSeed;
@@ -249,7 +249,7 @@ fn balanced_cuts_within_long_rows_only() {
 #[test]
 fn lost_and_empty_blocks_are_not_read() {
     let parts = [(0, None, 2), (1, None, 0), (2, None, 5), (3, None, 4)];
-    let mut partition = Partition::new("patch", "particle", parts);
+    let mut partition = Partition::new(BlockKind::Patch, "particle", parts);
     partition.parts[2].lost = true;
     let array = contiguous(&[11], Some(partition));
     let reads = plan(array.clone(), "blocks", 1).reads;

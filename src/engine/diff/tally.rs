@@ -179,9 +179,7 @@ impl<'a> Pair<'a> {
 fn is_all_in_its_bytes(element: &ElementType) -> bool {
     match element {
         ElementType::Number(_) => true,
-        ElementType::Composite(composite) => {
-            composite.numpy.is_some() && !composite.name.contains("enum(")
-        }
+        ElementType::Composite(composite) => composite.numpy.is_some() && !composite.has_enum,
     }
 }
 

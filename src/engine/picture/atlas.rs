@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use dumpview_formats::values::Reader;
 use dumpview_formats::{
-    Array, ArrayId, Bounds, Cell, Chunks, Content, Dims, Layout, Point, Region, Space, Spread,
-    volume,
+    Array, ArrayId, BlockKind, Bounds, Cell, Chunks, Content, Dims, Layout, Point, Region, Space,
+    Spread, volume,
 };
 use itertools::Itertools;
 
@@ -56,8 +56,8 @@ pub struct Atlas {
     pub arrangement: Arrangement,
     /// The box around them all.
     pub bounds: Bounds,
-    /// What a unit is called.
-    pub noun: String,
+    /// What the units are.
+    pub kind: BlockKind,
     /// What its objects are called.
     pub object_noun: String,
     /// The units.
@@ -94,7 +94,7 @@ impl Atlas {
             array: id,
             arrangement: Arrangement::Sequence,
             bounds: Bounds::default(),
-            noun: array.block_noun().into(),
+            kind: array.block_kind(),
             object_noun: array.partition().map_or("value", |parts| &parts.row_noun).into(),
             units: units_of_blocks(layout, damage, array),
             space: None,
@@ -153,7 +153,9 @@ impl Atlas {
             let cell = Some(cell).filter(|cell| cell.bounds.is_sound());
             match content {
                 Content::Block(position) => {
-                    self.units.get_mut(position).into_iter().for_each(|unit| unit.cell = cell);
+                    if let Some(unit) = self.units.get_mut(position) {
+                        unit.cell = cell;
+                    }
                 }
                 Content::Rows(rows) => {
                     patches.push(self.patch(patches.len() as u64, rows, cell, array, damage));
@@ -161,8 +163,9 @@ impl Atlas {
             }
         }
         if !patches.is_empty() {
-            (self.units, self.noun, self.object_noun) =
-                (patches, "patch".into(), "particle".into());
+            self.units = patches;
+            self.kind = BlockKind::Patch;
+            self.object_noun = "particle".into();
         }
         (self.arrangement, self.bounds) = (Arrangement::Physical, space.bounds);
         self.space = Some(space);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dumpview_formats::{ArrayId, Block, Dims, Layout};
+use dumpview_formats::{ArrayId, Block, BlockKind, Dims, Layout};
 use itertools::Itertools;
 
 pub struct Predecessor<'a> {
@@ -66,7 +66,7 @@ impl<'a> Predecessor<'a> {
             (start[0], extent[0]) =
                 match previous.partition().filter(|_| array.partition().is_some()) {
                     // Rows move between ranks at will, but a patch stays where it is.
-                    Some(partition) if partition.part_noun != "rank" => partition
+                    Some(partition) if partition.kind == BlockKind::Patch => partition
                         .parts
                         .iter()
                         .find(|part| part.id == block.id)

@@ -27,7 +27,8 @@ use crate::text;
 /// The largest decoded block.
 pub const MAX_DECODED_SIZE: u64 = 4 << 30;
 
-pub(crate) const DEFLATE: u16 = 1;
+/// The number of zlib's filter.
+pub const DEFLATE: u16 = 1;
 const SHUFFLE: u16 = 2;
 const FLETCHER32: u16 = 3;
 const SZIP: u16 = 4;

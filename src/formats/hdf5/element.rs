@@ -15,10 +15,13 @@ impl Datatype {
         if let Class::Number(number) = self.class {
             return number.into();
         }
-        let floats = self.floats().unwrap_or_default();
-        let composite =
-            Composite { name: self.name(), size: self.size, floats, numpy: self.numpy() };
-        ElementType::Composite(Arc::new(composite))
+        ElementType::Composite(Arc::new(Composite {
+            name: self.name(),
+            size: self.size,
+            floats: self.floats().unwrap_or_default(),
+            numpy: self.numpy(),
+            has_enum: self.any(&|class| matches!(class, Class::Enum { .. }) && !class.is_bool()),
+        }))
     }
 
     pub fn name(&self) -> String {
@@ -38,20 +41,13 @@ impl Datatype {
             }
             Class::Reference(Reference::Region) => "region reference".into(),
             Class::Reference(_) => "reference".into(),
-            Class::Enum { .. } if self.is_bool() => "bool".into(),
+            Class::Enum { .. } if self.class.is_bool() => "bool".into(),
             Class::Enum { base, .. } => format!("enum({})", base.name()),
             Class::Sequence(base) => format!("vlen({})", base.name()),
             Class::Text => "string".into(),
             Class::Array { dims, base } => format!("{}[{}]", base.name(), dims.iter().format(", ")),
             Class::Complex(base) => format!("complex({})", base.name()),
         }
-    }
-
-    /// Whether it is the enum by which h5py and openPMD store truth values.
-    fn is_bool(&self) -> bool {
-        let Class::Enum { members, .. } = &self.class else { return false };
-        let members = members.iter().map(|(name, value)| (name.as_str(), &value[..])).sorted();
-        members.eq([("FALSE", &[0][..]), ("TRUE", &[1])])
     }
 
     /// The runs of floats within an element, unless there are too many or they are too wide.
@@ -93,7 +89,7 @@ impl Datatype {
             Class::Number(number) | Class::Bitfield(number) | Class::Time(number) => number.numpy(),
             Class::String { .. } => Some(format!("'|S{size}'")),
             Class::Opaque => Some(format!("'|V{size}'")),
-            Class::Enum { .. } if self.is_bool() => Some("'|b1'".into()),
+            Class::Enum { .. } if self.class.is_bool() => Some("'|b1'".into()),
             Class::Enum { base, .. } => base.numpy(),
             Class::Complex(base) => numpy_complex(base),
             Class::Compound(members) => match &members[..] {
@@ -111,6 +107,15 @@ impl Datatype {
             }
             Class::Wide { .. } | Class::Reference(_) | Class::Sequence(_) | Class::Text => None,
         }
+    }
+}
+
+impl Class {
+    /// Whether it is the enum by which h5py and openPMD store truth values.
+    fn is_bool(&self) -> bool {
+        let Class::Enum { members, .. } = self else { return false };
+        let members = members.iter().map(|(name, value)| (name.as_str(), &value[..])).sorted();
+        members.eq([("FALSE", &[0][..]), ("TRUE", &[1])])
     }
 }
 

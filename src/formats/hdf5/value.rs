@@ -102,7 +102,7 @@ impl<'a> Decoding<'a> {
 
     fn follow(&self, bytes: &[u8], read: impl FnOnce(&mut Cursor) -> Read<Value>) -> Value {
         let element = heap_refs::elements(self.probe, bytes, 0);
-        read(&mut element.cursor()).unwrap_or_else(|_| Value::UNREADABLE.into())
+        read(&mut element.cursor()).unwrap_or(Value::Unreadable)
     }
 
     fn text(&self, element: &mut Cursor) -> Read<Value> {

@@ -6,7 +6,8 @@ use smallvec::SmallVec;
 
 use crate::codec::Filter;
 use crate::{
-    Block, ByteRange, Chunks, ElementType, Part, Partition, Severity, Source, Storage, joined, text,
+    Block, BlockKind, ByteRange, Chunks, ElementType, Part, Partition, Severity, Source, Storage,
+    joined, text,
 };
 
 /// The position of an array in [`crate::Layout::arrays`].
@@ -283,23 +284,27 @@ impl Array {
         }
     }
 
-    /// What its blocks are called: `patch`, `rank`, `chunk`, `block`.
-    pub fn block_noun(&self) -> &str {
+    /// What its blocks are.
+    pub fn block_kind(&self) -> BlockKind {
         match self.partition() {
-            Some(partition) => &partition.part_noun,
-            None if self.chunks().is_some() => "chunk",
-            None => "block",
+            Some(partition) => partition.kind,
+            None if self.chunks().is_some() => BlockKind::Chunk,
+            None => BlockKind::Whole,
         }
+    }
+
+    /// What its blocks are called: `patch`, `rank`, `chunk`, `block`.
+    pub fn block_noun(&self) -> &'static str {
+        self.block_kind().noun()
     }
 
     /// A block as people name it: `patch 5 (rank 2)`, `rank 2`, `chunk [0:10, 20:30]`.
     pub fn block_name(&self, block: &Block) -> String {
-        match (self.partition(), block.writer) {
-            (Some(partition), Some(rank)) if partition.part_noun != "rank" => {
-                format!("{} {} (rank {rank})", partition.part_noun, block.id)
-            }
-            (Some(partition), _) => format!("{} {}", partition.part_noun, block.id),
-            (None, _) => format!("{} {}", self.block_noun(), block.slice_text()),
+        let noun = self.block_noun();
+        match (self.block_kind(), block.writer) {
+            (BlockKind::Patch, Some(rank)) => format!("{noun} {} (rank {rank})", block.id),
+            (BlockKind::Patch | BlockKind::Rank, _) => format!("{noun} {}", block.id),
+            (BlockKind::Chunk | BlockKind::Whole, _) => format!("{noun} {}", block.slice_text()),
         }
     }
 

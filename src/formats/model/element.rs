@@ -24,6 +24,8 @@ pub struct Composite {
     pub floats: Vec<Member>,
     /// The type as a Python literal for a `.npy` header, if NumPy can hold these bytes as they are.
     pub numpy: Option<String>,
+    /// Whether it holds an enum, whose numbers each file names in its own way.
+    pub has_enum: bool,
 }
 
 /// A run of numbers within a composite element.
@@ -40,8 +42,13 @@ pub struct Member {
 impl ElementType {
     /// Bytes with no known meaning.
     pub fn opaque(size: u64) -> Self {
-        let (name, numpy) = (format!("opaque({size})"), Some(format!("'|V{size}'")));
-        Self::Composite(Arc::new(Composite { name, size: size.max(1), floats: Vec::new(), numpy }))
+        Self::Composite(Arc::new(Composite {
+            name: format!("opaque({size})"),
+            size: size.max(1),
+            floats: Vec::new(),
+            numpy: Some(format!("'|V{size}'")),
+            has_enum: false,
+        }))
     }
 
     /// Bytes per element; at least 1.

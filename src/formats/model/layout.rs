@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
@@ -5,8 +6,8 @@ use itertools::Itertools;
 use crate::rescue::{Evidence, Refusal, Rescue};
 use crate::values::{AnyRules, Reader};
 use crate::{
-    Arrangement, Array, ArrayId, Block, ByteMap, ByteRange, ElementType, Findings, Kind, Node,
-    Source, Summary, Value, text,
+    Arrangement, Array, ArrayId, Block, ByteMap, ByteRange, Dims, ElementType, Findings, Kind,
+    Node, Partition, Source, Summary, Value, text,
 };
 
 /// What only the format can say about a file, worked out on demand.
@@ -84,6 +85,24 @@ pub struct Place {
     pub nodes: Vec<Node>,
 }
 
+/// An element as people name it: `[140, 1], particle 12 of patch 3 (rank 1)`.
+pub struct ElementDescription {
+    /// Its index in the array; empty for a scalar.
+    pub index: Dims,
+    /// What its row is known by, a phrase each.
+    pub identity: Vec<String>,
+}
+
+impl fmt::Display for ElementDescription {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.index.is_empty() {
+            return f.write_str("its only element");
+        }
+        write!(f, "[{}]", self.index.iter().format(", "))?;
+        self.identity.iter().try_for_each(|phrase| write!(f, ", {phrase}"))
+    }
+}
+
 impl Layout {
     /// Puts together what a format has parsed.
     pub fn new(
@@ -145,19 +164,19 @@ impl Layout {
         }
     }
 
-    /// Names an element of a block for people: `[140, 1], particle 12 of patch 3 (rank 1)`.
-    pub fn describe_element(&self, id: ArrayId, block: &Block, element: u64) -> String {
+    /// Names an element of a block for people.
+    pub fn describe_element(&self, id: ArrayId, block: &Block, element: u64) -> ElementDescription {
         let array = &self.arrays[id];
         let index = block.index_of(element);
-        let mut words = format!("[{}]", index.iter().join(", "));
-        let Some(&row) = index.first() else { return "its only element".into() };
-        if let Some(partition) = array.partition() {
-            let within = text::count(row - block.start[0]);
-            words += &format!(", {} {within} of {}", partition.row_noun, array.block_name(block));
+        let mut identity = Vec::new();
+        if let Some(&row) = index.first() {
+            if let Some(Partition { row_noun, .. }) = array.partition() {
+                let within = text::count(row - block.start[0]);
+                identity.push(format!("{row_noun} {within} of {}", array.block_name(block)));
+            }
+            let known = self.meaning.row_identity(&self.reader(), id, row);
+            identity.extend(known.iter().map(|(name, value)| format!("{name} {value}")));
         }
-        for (name, value) in self.meaning.row_identity(&self.reader(), id, row) {
-            words += &format!(", {name} {value}");
-        }
-        words
+        ElementDescription { index, identity }
     }
 }

@@ -35,11 +35,36 @@ pub enum Storage {
     Lost,
 }
 
+/// What the blocks of an array are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BlockKind {
+    /// The rows of one patch of the domain, whichever rank wrote it.
+    Patch,
+    /// The rows that one rank wrote; a block's id is that rank.
+    Rank,
+    /// A cell of a regular grid.
+    Chunk,
+    /// All of the array.
+    Whole,
+}
+
+impl BlockKind {
+    /// What such a block is called.
+    pub fn noun(self) -> &'static str {
+        match self {
+            BlockKind::Patch => "patch",
+            BlockKind::Rank => "rank",
+            BlockKind::Chunk => "chunk",
+            BlockKind::Whole => "block",
+        }
+    }
+}
+
 /// A division of rows among writers, shared by all the arrays that follow it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Partition {
-    /// What a part is called: `patch`, `rank`.
-    pub part_noun: String,
+    /// Whether the rows are divided by patch or by rank.
+    pub kind: BlockKind,
     /// What a row is called: `particle`, `cell`.
     pub row_noun: String,
     /// The parts, in row order.
@@ -64,7 +89,7 @@ pub struct Part {
 impl Partition {
     /// Lays parts end to end, given each one's id, writer and number of rows.
     pub fn new(
-        part_noun: &str,
+        kind: BlockKind,
         row_noun: &str,
         parts: impl IntoIterator<Item = (u64, Option<u32>, u64)>,
     ) -> Self {
@@ -74,7 +99,7 @@ impl Partition {
             next_row = next_row.saturating_add(rows);
             Part { id, writer, first_row, rows: next_row - first_row, lost: false }
         });
-        Partition { part_noun: part_noun.into(), row_noun: row_noun.into(), parts: parts.collect() }
+        Partition { kind, row_noun: row_noun.into(), parts: parts.collect() }
     }
 
     /// The rows of all parts together.

@@ -11,6 +11,8 @@ use crate::text;
 pub enum Value {
     /// Absent or undefined.
     Null,
+    /// Kept elsewhere in the file, where it cannot be read.
+    Unreadable,
     /// True or false.
     Bool(bool),
     /// An exact integer.
@@ -27,16 +29,16 @@ pub enum Value {
     Record(Vec<(String, Value)>),
 }
 
-impl Value {
-    /// The text that stands for a value kept elsewhere in the file, where it cannot be read.
-    pub const UNREADABLE: &str = "(unreadable)";
+/// How [`Value::Unreadable`] is shown.
+const UNREADABLE: &str = "(unreadable)";
 
+impl Value {
     /// Whether it, or any of its members, could not be read.
     pub fn has_unreadable(&self) -> bool {
         match self {
             Value::List(items) => items.iter().any(Value::has_unreadable),
             Value::Record(members) => members.iter().any(|(_, member)| member.has_unreadable()),
-            _ => self.as_text() == Some(Self::UNREADABLE),
+            _ => matches!(self, Value::Unreadable),
         }
     }
 
@@ -57,10 +59,11 @@ impl Value {
         }
     }
 
-    /// The text, if it is text.
+    /// The text, if it is text. An unreadable value gives the words that are shown in its place.
     pub fn as_text(&self) -> Option<&str> {
         match self {
             Value::Text(text) => Some(text),
+            Value::Unreadable => Some(UNREADABLE),
             _ => None,
         }
     }
@@ -111,6 +114,7 @@ impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Value::Null => f.write_str("none"),
+            Value::Unreadable => f.write_str(UNREADABLE),
             Value::Bool(value) => write!(f, "{value}"),
             Value::Int(number) => write!(f, "{number}"),
             Value::Float(number) => f.write_str(&text::float(*number)),
@@ -133,7 +137,9 @@ impl Serialize for Value {
             Value::Bool(value) => out.serialize_bool(*value),
             Value::Int(number) => out.serialize_i128(*number),
             Value::Float(number) if number.is_finite() => out.serialize_f64(*number),
-            Value::Float(_) | Value::Text(_) | Value::Bytes(_) => out.collect_str(self),
+            Value::Float(_) | Value::Text(_) | Value::Bytes(_) | Value::Unreadable => {
+                out.collect_str(self)
+            }
             Value::List(items) => out.collect_seq(items),
             Value::Record(members) => out.collect_map(members.iter().map(|(k, v)| (k, v))),
         }

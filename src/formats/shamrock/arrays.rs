@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::dump::Dump;
 use super::fields::Field;
-use crate::{Array, Dims, NonFinite, Partition, Severity, Storage};
+use crate::{Array, BlockKind, Dims, NonFinite, Partition, Severity, Storage};
 
 /// The fields that a restart continues from. The others are recomputed, or not known to us.
 const EVOLVED: &[&str] = &[
@@ -39,7 +39,7 @@ pub fn of(dump: &Dump) -> Arc<[Array]> {
         return Arc::default();
     }
     let parts = dump.payloads.iter().map(|payload| (payload.id, payload.owner, payload.objects));
-    let mut partition = Partition::new("patch", dump.object_noun(), parts);
+    let mut partition = Partition::new(BlockKind::Patch, dump.object_noun(), parts);
     let mut offsets = vec![Vec::with_capacity(dump.payloads.len()); dump.fields.0.len()];
     for (part, payload) in partition.parts.iter_mut().zip(&dump.payloads) {
         part.lost = payload.is_lost();

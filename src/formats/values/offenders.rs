@@ -95,7 +95,7 @@ impl Offenders {
         if self.first_value.is_finite() {
             message += &format!("{} at ", text::float(self.first_value));
         }
-        message += &layout.describe_element(id, &block, first.first);
+        message += &layout.describe_element(id, &block, first.first).to_string();
         message += &match block.filtered {
             true => format!(", in the chunk at byte {}", text::count(bytes.start)),
             false => format!(", at byte {}", text::count(bytes.start)),

@@ -1,6 +1,6 @@
 //! Choosing how a dataset of the output is stored.
 
-use dumpview_formats::codec::Filter;
+use dumpview_formats::codec::{DEFLATE, Filter};
 use dumpview_formats::{Dims, volume};
 
 use super::Job;
@@ -23,7 +23,7 @@ pub const CHUNKS_PER_THREAD: u64 = 16;
 pub fn level_of(filters: &[Filter]) -> Option<u32> {
     match filters {
         [] => Some(0),
-        [only] if only.label() == "deflate" => {
+        [only] if only.id == DEFLATE => {
             only.parameters.first().copied().filter(|level| (1..=9).contains(level))
         }
         _ => None,

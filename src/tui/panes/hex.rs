@@ -255,10 +255,10 @@ fn decode(layout: &Layout, offset: u64) -> Readout {
             let array = &layout.arrays[*id];
             let value =
                 element.value.as_ref().map(|value| format!("= {}", words::exact(value, array)));
-            let name = format!("{}{}", array.path, words::index_text(&element.index));
-            let identity = element.description.split_once("], ").map_or("", |(_, rest)| rest);
+            let name = format!("{}{}", array.path, words::index_text(&element.description.index));
+            let identity = element.description.identity.join(", ");
             let value = format!("{name} {}", absent.or(value).unwrap_or("is lost".into()));
-            Readout { name: identity.into(), value, field: Some(element.bytes), is_element: true }
+            Readout { name: identity, value, field: Some(element.bytes), is_element: true }
         }
         (Some((id, block)), None, _) => {
             let array = &layout.arrays[*id];

@@ -4,7 +4,9 @@
 use std::ops::Range;
 
 use dumpview_formats::values::Reader;
-use dumpview_formats::{Array, ArrayId, Dims, Layout, Value, ravel, text, unravel, volume};
+use dumpview_formats::{
+    Array, ArrayId, BlockKind, Dims, Layout, Value, ravel, text, unravel, volume,
+};
 use itertools::Itertools;
 
 use super::{Pane, Room, words};
@@ -98,11 +100,10 @@ fn identity(layout: &Layout, reader: &Reader, id: ArrayId, index: &[u64]) -> Vec
     let mut identity = vec![("index".into(), split(index).0.iter().join(","))];
     if let Some((partition, position)) = array.partition().zip(array.block_holding(index)) {
         let part = partition.parts[position];
-        identity.push((partition.part_noun.clone(), part.id.to_string()));
-        identity.extend(
-            (partition.part_noun != "rank")
-                .then(|| (partition.row_noun.clone(), (row - part.first_row).to_string())),
-        );
+        identity.push((partition.kind.noun().into(), part.id.to_string()));
+        if partition.kind == BlockKind::Patch {
+            identity.push((partition.row_noun.clone(), (row - part.first_row).to_string()));
+        }
     }
     let known = layout.meaning.row_identity(reader, id, row).into_iter();
     identity.extend(known.map(|(name, value)| (name, words::brief(&value))));
@@ -170,7 +171,7 @@ impl Values {
             .collect_vec();
         facts.extend(block.as_ref().and_then(|block| match block.writer {
             _ if array.chunks().is_some() => Some(array.block_name(block)),
-            Some(rank) if array.block_noun() != "rank" => Some(format!("rank {rank}")),
+            Some(rank) if array.block_kind() == BlockKind::Patch => Some(format!("rank {rank}")),
             _ => None,
         }));
         facts.extend(block.is_none().then(|| "not stored".into()));

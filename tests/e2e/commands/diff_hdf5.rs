@@ -130,3 +130,18 @@ assert (found["differing"], found["first"]["index_a"], found["first"]["index_b"]
 "#,
     );
 }
+
+#[test]
+fn the_words_shown_for_an_unreadable_value_are_ordinary_text_in_a_file() {
+    python(
+        "h5py",
+        &[],
+        r#"
+with h5py.File("word.h5", "w") as file:
+    file.attrs["note"] = "(unreadable)"
+    file["s"] = np.array(["(unreadable)", "x"], dtype=h5py.string_dtype())
+diff("word.h5", "word.h5", exits=0)
+assert csv("word.h5", "s", exits=0) == "(unreadable)\nx\n"
+"#,
+    );
+}

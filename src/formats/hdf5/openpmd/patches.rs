@@ -9,7 +9,7 @@ use super::reading::{Member, Reading};
 use super::{Component, Record, Series, Species};
 use crate::hdf5::codes;
 use crate::values::Reader;
-use crate::{Array, Partition, Storage, Value, text};
+use crate::{Array, BlockKind, Partition, Storage, Value, text};
 
 /// The most patches of one species that are read.
 const MAX_PATCHES: u64 = 1 << 20;
@@ -227,7 +227,7 @@ impl Series {
             };
             let in_order = (0..).zip(rows).sorted_by_key(|(_, rows)| (rows.start, rows.end));
             let parts = in_order.map(|(id, rows)| (id, None, rows.end - rows.start));
-            let shared = Arc::new(Partition::new("patch", "particle", parts));
+            let shared = Arc::new(Partition::new(BlockKind::Patch, "particle", parts));
             for id in species
                 .records
                 .iter()

@@ -66,6 +66,7 @@ impl Dialect {
             Some(Value::Text(names)) => {
                 names.split(';').filter(|name| !name.is_empty()).map_into().collect()
             }
+            Some(Value::Unreadable) => vec![Value::Unreadable.to_string()],
             Some(Value::Int(mask)) if mask & 1 != 0 => vec!["ED-PIC".into()],
             _ => Vec::new(),
         };

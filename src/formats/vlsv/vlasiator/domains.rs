@@ -6,7 +6,7 @@ use crate::vlsv::codes::DOMAINS;
 use crate::vlsv::container::Container;
 use crate::vlsv::numbers::Numbers;
 use crate::vlsv::report::Report;
-use crate::{Partition, text};
+use crate::{BlockKind, Partition, text};
 
 const MOST_RANKS: u64 = 1 << 20;
 
@@ -95,5 +95,5 @@ impl Domains {
 /// The division of an array, given how many rows each rank has.
 pub fn by_rank(row_noun: &str, rows: impl Iterator<Item = u64>) -> Partition {
     let parts = (0u32..).zip(rows).map(|(rank, rows)| (rank.into(), Some(rank), rows));
-    Partition::new("rank", row_noun, parts)
+    Partition::new(BlockKind::Rank, row_noun, parts)
 }

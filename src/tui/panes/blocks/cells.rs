@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use dumpview_engine::picture::Health;
-use dumpview_formats::{Array, ArrayId, Value, text};
+use dumpview_formats::{Array, ArrayId, BlockKind, Value, text};
 use itertools::Itertools;
 
 use crate::document::{Assessment, Document};
@@ -55,7 +55,7 @@ impl Cells {
         let array = self.array();
         let wanted = |column: &Column| match column {
             Place => array.chunks().is_some(),
-            Rank => array.partition().is_some_and(|partition| partition.part_noun != "rank"),
+            Rank => array.block_kind() == BlockKind::Patch,
             Reader => self.overlay.is_some(),
             Count => array.chunks().is_none(),
             Nan | Min | Max | Zeros => self.assessment.stats.contains_key(&self.id),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use dumpview_engine::picture::{Atlas, Raster, Viewpoint, Window};
-use dumpview_formats::{ArrayId, Point, text};
+use dumpview_formats::{ArrayId, BlockKind, Point, text};
 use itertools::Itertools;
 
 use super::sight::{self, GUTTER};
@@ -104,10 +104,10 @@ impl Pane for Space {
         let Some(((survey, raster), (_, array))) = self.shown(shared).zip(shared.array()) else {
             return words::array_title(shared);
         };
-        let what = if survey.atlas.noun == "rank" {
+        let what = if survey.atlas.kind == BlockKind::Rank {
             "domains".into()
         } else {
-            text::plural(&survey.atlas.noun)
+            text::plural(survey.atlas.kind.noun())
         };
         let by = Colouring::chosen(shared, &survey.atlas).name();
         let depth = survey

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use dumpview_engine::picture::{Arrangement, Atlas, Health, Raster, Scale, Unit};
-use dumpview_formats::{Bounds, text};
+use dumpview_formats::{BlockKind, Bounds, text};
 use itertools::Itertools;
 use ratatui::style::Style;
 
@@ -177,7 +177,10 @@ impl<'a> Painter<'a> {
         let whose = match (self.colouring, self.category(unit, level)) {
             (Colouring::Reader, Some(reader)) => Some(format!("→{reader}")),
             (Colouring::Level, _) => None,
-            _ => unit.owner.filter(|_| self.atlas.noun != "rank").map(|rank| format!("r{rank}")),
+            _ => unit
+                .owner
+                .filter(|_| self.atlas.kind != BlockKind::Rank)
+                .map(|rank| format!("r{rank}")),
         };
         let id = if selected { format!("[{}]", unit.id) } else { unit.id.to_string() };
         let long = whose.map(|whose| format!("{id} {whose}"));

@@ -1,7 +1,7 @@
 //! All units of an array in words and loads, whatever the slice.
 
 use dumpview_engine::picture::{Arrangement, Atlas, Health, Load, Unit};
-use dumpview_formats::text;
+use dumpview_formats::{BlockKind, text};
 use itertools::Itertools;
 
 use crate::canvas::{Canvas, labelled};
@@ -26,9 +26,9 @@ impl Survey {
         let unsound = atlas.units.iter().filter(|unit| unit.health > Health::Sound);
         let groups = unsound.into_group_map_by(|unit| unit.health).into_iter();
         let trouble = groups.sorted_by_key(|(health, _)| *health).rev().map(|(health, units)| {
-            let mut words = text::numbered(&atlas.noun, units.iter().map(|unit| unit.id));
+            let mut words = text::numbered(atlas.kind.noun(), units.iter().map(|unit| unit.id));
             let owners = units.iter().filter_map(|unit| unit.owner.map(u64::from)).collect_vec();
-            if !owners.is_empty() && atlas.noun != "rank" {
+            if !owners.is_empty() && atlas.kind != BlockKind::Rank {
                 words += &format!(" of {}", text::numbered("rank", owners));
             }
             (health, words)
@@ -39,7 +39,7 @@ impl Survey {
         let spans = [span(|unit| unit.objects), span(|unit| unit.bytes)];
         let loads = match atlas.loads() {
             // openPMD does not say who wrote a patch.
-            none if none.is_empty() && atlas.noun == "patch" => {
+            none if none.is_empty() && atlas.kind == BlockKind::Patch => {
                 let load = |unit: &Unit| Load {
                     rank: unit.id as u32,
                     amount: unit.objects,
@@ -62,7 +62,7 @@ impl Survey {
 
     pub fn draw_panel(&self, shared: &Shared, canvas: &mut Canvas) {
         let atlas = &self.atlas;
-        canvas.text(0, 0, &text::counted(atlas.units.len(), &atlas.noun), BOLD);
+        canvas.text(0, 0, &text::counted(atlas.units.len(), atlas.kind.noun()), BOLD);
         let mut row = 1;
         for (health, words) in &self.trouble {
             canvas.mark(0, row, health.severity());
@@ -93,13 +93,13 @@ impl Survey {
     pub fn describe(&self, shared: &Shared, unit: usize) -> Option<String> {
         let atlas = &self.atlas;
         let (unit, array) = (atlas.units.get(unit)?, &shared.layout().arrays[atlas.array]);
-        let mut name = format!("{} {}", atlas.noun, unit.id);
+        let mut name = format!("{} {}", atlas.kind.noun(), unit.id);
         if let Some(chunks) = array.chunks().filter(|_| atlas.space.is_none()) {
             let (start, extent) = chunks.box_of(&array.shape, unit.id);
             name += &format!(" {}", dumpview_formats::slice_text(&start, &extent));
         }
         let facts = [
-            unit.owner.filter(|_| atlas.noun != "rank").map(|rank| format!("rank {rank}")),
+            unit.owner.filter(|_| atlas.kind != BlockKind::Rank).map(|rank| format!("rank {rank}")),
             Some(text::counted(unit.objects, &atlas.object_noun)),
             Some(text::size(unit.bytes)),
             shared
