@@ -1,8 +1,6 @@
 //! What one byte of a file is.
 
-use dumpview_formats::{
-    ArrayId, Block, ByteRange, ElementDescription, Layout, Place, Span, Value, volume,
-};
+use dumpview_formats::{ArrayId, Block, ByteRange, ElementDescription, Layout, Place, Span, Value};
 
 /// All that is known about a byte.
 pub struct Explanation {
@@ -33,7 +31,7 @@ pub fn explain(layout: &Layout, offset: u64) -> Explanation {
         span.and_then(|span| span.block()).map(|(id, at)| (id, layout.arrays[id].block(at)));
     let element = block.as_ref().and_then(|(id, block)| {
         let size = layout.arrays[*id].element.size();
-        let element = block.element_at(offset, size).filter(|_| volume(&block.extent) > 0)?;
+        let element = block.element_at(offset, size).filter(|_| block.elements() > 0)?;
         let bytes = block.bytes_of(element, size);
         let stored = layout.source.read_vec(bytes).ok().filter(|_| !block.lost);
         Some(Element {

@@ -1,6 +1,6 @@
 //! What a format can make of a damaged file, and the mark that a result with losses carries.
 
-use crate::{ByteRange, Dims, Finding, Findings, Layout, Severity, Splice, joined, text};
+use crate::{ByteRange, Finding, Findings, IndexBox, Layout, Severity, Splice, joined, text};
 
 crate::codes! {
     LOSSY: Warning "rescue.lossy",
@@ -131,7 +131,7 @@ pub struct Loss {
     pub arrays: Vec<String>,
     /// The start and extent of each lost box, by the damaged file's indices. None means all of
     /// those arrays, or that the place is not known.
-    pub boxes: Vec<(Dims, Dims)>,
+    pub boxes: Vec<IndexBox>,
 }
 
 /// Puts a result together, with a mark of this text or without one.

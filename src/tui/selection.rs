@@ -1,6 +1,6 @@
 //! The one selection that every pane shows in its own way. Changing it reads nothing.
 
-use dumpview_formats::{Array, ArrayId, ByteRange, Dims, Layout, Node, ravel};
+use dumpview_formats::{Array, ArrayId, ByteRange, Dims, Layout, Node};
 
 use crate::outline::Step;
 
@@ -73,7 +73,7 @@ impl Selection {
         self.enter_block(layout, id, position);
         let (array, block) = (&layout.arrays[id], layout.arrays[id].block(position));
         if let Some(element) = block.element_at(offset, array.element.size()) {
-            self.index = block.index_of(element);
+            self.index = block.region.index_at(element);
         }
     }
 
@@ -102,8 +102,7 @@ impl Selection {
         self.block = array.block_holding(&self.index);
         let bytes = self.block.map(|position| {
             let block = array.block(position);
-            let local: Dims = self.index.iter().zip(&block.start).map(|(at, s)| at - s).collect();
-            block.bytes_of(ravel(&local, &block.extent), array.element.size())
+            block.bytes_of(block.region.position_of(&self.index), array.element.size())
         });
         self.choose(Subject::Element, bytes);
     }
@@ -170,7 +169,7 @@ impl Selection {
     fn enter_block(&mut self, layout: &Layout, id: ArrayId, position: usize) {
         let array = &layout.arrays[id];
         if (self.array, self.block) != (Some(id), Some(position)) {
-            self.index = within(&array.block(position).start, &array.shape);
+            self.index = within(&array.block(position).region.start, &array.shape);
         }
         (self.array, self.block) = (Some(id), Some(position));
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use dumpview_engine::scan::Threads;
 use dumpview_engine::{CheckOptions, Checkpoint, Depth, Verdict};
-use dumpview_formats::{Array, ArrayId, Layout};
+use dumpview_formats::{Array, ArrayId, IndexBox, Layout};
 use fastrand::Rng;
 use hdf5::{Dataset, File};
 use itertools::Itertools;
@@ -83,7 +83,7 @@ fn same_values(
         let (start, extent): (Vec<u64>, Vec<u64>) =
             part.iter().map(|range| (range.start as u64, range.len() as u64)).unzip();
         let place = format!("{}{part:?} of {}", written.path, layout.arrays[id].signature());
-        let slab = reader.read_box(id, &start, &extent).complete();
+        let slab = reader.read_box(id, &IndexBox::new(&start, &extent)).complete();
         let slab = slab.unwrap_or_else(|| panic!("{place} cannot be read"));
         let pairs = slab.elements().zip_eq((written.read)(theirs, part));
         for (position, (bytes, expected)) in pairs.enumerate() {

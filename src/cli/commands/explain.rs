@@ -142,7 +142,7 @@ fn table(layout: &Layout, explanation: &Explanation) -> Table {
                 row("value".into(), None, element.value.as_ref().map_or("lost".into(), value_text));
             }
             None if block.filtered => {
-                row("data".into(), None, format!("{}{}, filtered", array.path, block.slice_text()))
+                row("data".into(), None, format!("{}{}, filtered", array.path, block.region))
             }
             None => {
                 row("padding".into(), None, format!("stored beyond the edge of {}", array.path))

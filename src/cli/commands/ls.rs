@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use dumpview_formats::codec::Filter;
-use dumpview_formats::{Array, ArrayId, Block, Dims, Layout, Source, Storage, Value, text};
+use dumpview_formats::{Array, ArrayId, Block, IndexBox, Layout, Source, Storage, Value, text};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -47,8 +47,8 @@ struct ArrayJson<'a> {
 pub struct BlockJson {
     id: u64,
     writer: Option<u32>,
-    start: Dims,
-    extent: Dims,
+    #[serde(flatten)]
+    region: IndexBox,
     #[serde(flatten)]
     bytes: RangeJson,
     complete: bool,
@@ -58,8 +58,8 @@ impl BlockJson {
     /// Describes a block of this file.
     pub fn new(block: Block, source: &Source) -> Self {
         let complete = block.is_present_in(source);
-        let Block { id, writer, start, extent, bytes, .. } = block;
-        BlockJson { id, writer, start, extent, bytes: bytes.into(), complete }
+        let Block { id, writer, region, bytes, .. } = block;
+        BlockJson { id, writer, region, bytes: bytes.into(), complete }
     }
 }
 
@@ -145,7 +145,14 @@ fn block_table(array: &Array, source: &Source) -> Table {
         let writer = block.writer.map_or("-".into(), |rank| rank.to_string());
         let [offset, size] =
             [block.bytes.start, block.bytes.len()].map(|number| number.to_string());
-        table.row([block.id.to_string(), writer, block.slice_text(), offset, size, state.into()]);
+        table.row([
+            block.id.to_string(),
+            writer,
+            block.region.to_string(),
+            offset,
+            size,
+            state.into(),
+        ]);
     }
     table
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use dumpview_engine::assign::{
     AssignError, Balance, MAX_READERS, Method, Plan, Read, Readers, Strategy,
 };
-use dumpview_formats::{Array, ArrayId, text};
+use dumpview_formats::{Array, ArrayId, IndexBox, text};
 use serde::Serialize;
 
 use super::salvage;
@@ -100,8 +100,8 @@ struct ReadJson<'a> {
     array: &'a str,
     block: u64,
     writer: Option<u32>,
-    start: &'a [u64],
-    extent: &'a [u64],
+    #[serde(flatten)]
+    region: &'a IndexBox,
     #[serde(flatten)]
     range: RangeJson,
     bytes: u64,
@@ -227,8 +227,7 @@ fn read_json<'a>(read: &'a Read, arrays: &'a [Array]) -> ReadJson<'a> {
         array: &array.path,
         block: block.id,
         writer: block.writer,
-        start: &read.region.start,
-        extent: &read.region.extent,
+        region: &read.region,
         range: read.range.into(),
         bytes: read.bytes,
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use dumpview_engine::rescue::{Fitness, Plan};
 use dumpview_engine::{Report, Verdict};
 use dumpview_formats::rescue::Loss;
-use dumpview_formats::{Severity, slice_text, text};
+use dumpview_formats::{IndexBox, Severity, text};
 use serde::Serialize;
 
 use super::{Line, report, style};
@@ -34,13 +34,7 @@ struct AccountJson<'a> {
 struct LossJson<'a> {
     what: &'a str,
     arrays: &'a [String],
-    ranges: Vec<BoxJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct BoxJson<'a> {
-    start: &'a [u64],
-    extent: &'a [u64],
+    ranges: &'a [IndexBox],
 }
 
 /// Prints what became of the `input`, which was written to `output` unless this is a dry run.
@@ -52,11 +46,8 @@ pub fn print(input: &Report, plan: &Plan, output: Option<&Path>, context: &Conte
 }
 
 fn json<'a>(input: &'a Report, plan: &'a Plan, output: Option<&'a Path>) -> AccountJson<'a> {
-    let loss = |loss: &'a Loss| LossJson {
-        what: &loss.what,
-        arrays: &loss.arrays,
-        ranges: loss.boxes.iter().map(|(start, extent)| BoxJson { start, extent }).collect(),
-    };
+    let loss =
+        |loss: &'a Loss| LossJson { what: &loss.what, arrays: &loss.arrays, ranges: &loss.boxes };
     AccountJson {
         path: input.path.to_string_lossy(),
         format: input.format.id(),
@@ -119,9 +110,8 @@ fn lines(input: &Report, plan: &Plan, output: Option<&Path>) -> Vec<Line> {
 }
 
 fn loss_text(loss: &Loss) -> String {
-    let boxes = loss.boxes.iter().map(|(start, extent)| slice_text(start, extent));
     match loss.boxes.is_empty() {
         true => loss.what.clone(),
-        false => format!("{}, at {}", loss.what, text::some_of(boxes, SHOWN_BOXES)),
+        false => format!("{}, at {}", loss.what, text::some_of(&loss.boxes, SHOWN_BOXES)),
     }
 }

@@ -47,7 +47,7 @@ pub fn by_slice(chunks: &[usize], team: &mut Team, axis: usize) -> Result<(), As
     let table = team.table;
     for &chunk in chunks {
         let shape = &table.shapes[table.chunks[chunk].array];
-        let region = table.chunks[chunk].region.within(shape);
+        let region = table.chunks[chunk].region.clone().within(shape);
         if region.volume() == 0 {
             continue;
         }

@@ -5,12 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use dumpview_formats::IndexBox;
 use itertools::Itertools;
 
-use super::Region;
-
 /// Joins boxes for as long as any two fit together. A union keeps the source of the earlier one.
-pub fn merge<S>(boxes: impl IntoIterator<Item = (Region, S)>) -> Vec<(Region, S)> {
+pub fn merge<S>(boxes: impl IntoIterator<Item = (IndexBox, S)>) -> Vec<(IndexBox, S)> {
     let mut list = List {
         boxes: Vec::new(),
         numbers: HashMap::new(),
@@ -30,9 +29,9 @@ pub fn merge<S>(boxes: impl IntoIterator<Item = (Region, S)>) -> Vec<(Region, S)
 
 /// Joins only boxes of the same source.
 pub fn merge_by_source<S: Ord>(
-    boxes: impl IntoIterator<Item = (Region, S)>,
-) -> BTreeMap<S, Vec<Region>> {
-    let mut sources = BTreeMap::<S, Vec<(Region, ())>>::new();
+    boxes: impl IntoIterator<Item = (IndexBox, S)>,
+) -> BTreeMap<S, Vec<IndexBox>> {
+    let mut sources = BTreeMap::<S, Vec<(IndexBox, ())>>::new();
     for (region, source) in boxes {
         sources.entry(source).or_default().push((region, ()));
     }
@@ -42,9 +41,9 @@ pub fn merge_by_source<S: Ord>(
 
 struct List<S> {
     /// Every box there has been; those that were joined are gone.
-    boxes: Vec<Option<(Region, S)>>,
+    boxes: Vec<Option<(IndexBox, S)>>,
     /// The position in `faces` of each axis and box that is flat along it.
-    numbers: HashMap<(usize, Region), usize>,
+    numbers: HashMap<(usize, IndexBox), usize>,
     faces: Vec<Face>,
     /// The first pair of boxes that meet at each face, with that face.
     pairs: BTreeSet<(usize, usize, usize)>,
@@ -66,19 +65,19 @@ impl Face {
 }
 
 impl<S> List<S> {
-    fn push(&mut self, region: Region, source: S) {
+    fn push(&mut self, region: IndexBox, source: S) {
         let position = self.boxes.len();
         self.change_faces(&region, |side| side.insert(position));
         self.boxes.push(Some((region, source)));
     }
 
-    fn remove(&mut self, position: usize) -> Option<(Region, S)> {
+    fn remove(&mut self, position: usize) -> Option<(IndexBox, S)> {
         let (region, source) = self.boxes[position].take()?;
         self.change_faces(&region, |side| side.remove(&position));
         Some((region, source))
     }
 
-    fn change_faces(&mut self, region: &Region, change: impl Fn(&mut BTreeSet<usize>) -> bool) {
+    fn change_faces(&mut self, region: &IndexBox, change: impl Fn(&mut BTreeSet<usize>) -> bool) {
         for (axis, side) in (0..region.start.len()).cartesian_product(0..2) {
             let at = [region.along(axis).start, region.along(axis).end][side];
             let number =

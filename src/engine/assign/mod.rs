@@ -9,20 +9,20 @@ mod dealing;
 mod hosts;
 mod merge;
 mod plan;
-mod region;
+
 mod strategy;
 #[cfg(test)]
 mod tests;
 mod tiles;
 
-use dumpview_formats::{ByteRange, Dims, text};
+use dumpview_formats::{ByteRange, Dims, IndexBox, text};
 
 pub use dealing::block_start;
 use dealing::{in_blocks, in_turn};
 pub use hosts::Readers;
 pub use merge::{merge, merge_by_source};
 pub use plan::{Balance, Plan, Read};
-pub use region::Region;
+
 pub use strategy::{Method, Strategy, UnknownStrategy};
 pub use tiles::assign_tiles;
 
@@ -37,7 +37,7 @@ pub struct Chunk {
     /// The position of its array in [`Table::shapes`].
     pub array: usize,
     /// Its place in that array.
-    pub region: Region,
+    pub region: IndexBox,
     /// The rank that wrote it. Chunks without one count as having the same writer, on no host.
     pub source: Option<u32>,
     /// Where it is stored.
@@ -61,7 +61,7 @@ pub struct Share {
     /// The chunk's position in the table.
     pub chunk: usize,
     /// The box, in the coordinates of the array.
-    pub region: Region,
+    pub region: IndexBox,
 }
 
 /// Why chunks could not be assigned.
@@ -146,7 +146,7 @@ impl Team<'_> {
         self.ranks.len()
     }
 
-    fn give(&mut self, member: usize, chunk: usize, region: Region) -> Result<(), AssignError> {
+    fn give(&mut self, member: usize, chunk: usize, region: IndexBox) -> Result<(), AssignError> {
         *self.allowance = self.allowance.checked_sub(1).ok_or(AssignError::TooManyCuts)?;
         self.shares[self.ranks[member]].push(Share { chunk, region });
         Ok(())

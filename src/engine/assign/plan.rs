@@ -1,10 +1,10 @@
 //! From the arrays of a file to what each reader reads.
 
-use dumpview_formats::{Array, ArrayId, Block, ByteRange, Dims, ravel};
+use dumpview_formats::{Array, ArrayId, Block, ByteRange, Dims, IndexBox};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{AssignError, Chunk, Readers, Region, Strategy, Table};
+use super::{AssignError, Chunk, Readers, Strategy, Table};
 
 /// Who reads what.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub struct Read {
     /// The block's position, for [`Array::block`].
     pub block: usize,
     /// The elements, in the coordinates of the array.
-    pub region: Region,
+    pub region: IndexBox,
     /// From the first byte that it needs to the last; all of the block if that is filtered.
     pub range: ByteRange,
     /// How many bytes of that range it needs: fewer than all if the box is not one run.
@@ -76,7 +76,7 @@ impl Plan {
 }
 
 impl Read {
-    fn of(arrays: &[Array], array: ArrayId, block: usize, whole: &Chunk, region: Region) -> Self {
+    fn of(arrays: &[Array], array: ArrayId, block: usize, whole: &Chunk, region: IndexBox) -> Self {
         let mut read = Read { array, block, region, range: whole.bytes, bytes: whole.bytes.len() };
         if read.region != whole.region {
             read.narrow(&arrays[array].block(block), arrays[array].element.size());
@@ -89,11 +89,11 @@ impl Read {
         if block.filtered {
             return;
         }
-        let Region { start, extent } = &self.region;
-        let first: Dims = start.iter().zip(&block.start).map(|(at, origin)| at - origin).collect();
-        let last: Dims = first.iter().zip(extent).map(|(at, len)| at + (len - 1)).collect();
-        let bytes_of = |index: &[u64]| block.bytes_of(ravel(index, &block.extent), element_size);
-        self.range = bytes_of(&first).hull(bytes_of(&last));
+        let IndexBox { start, extent } = &self.region;
+        let last: Dims = start.iter().zip(extent).map(|(at, len)| at + (len - 1)).collect();
+        let bytes_of =
+            |index: &[u64]| block.bytes_of(block.region.position_of(index), element_size);
+        self.range = bytes_of(start).hull(bytes_of(&last));
         self.bytes = self.region.volume().saturating_mul(element_size);
     }
 }
@@ -140,8 +140,7 @@ fn table_of(arrays: &[Array], chosen: &[ArrayId]) -> (Table, Vec<usize>) {
         for (position, block) in arrays[id].blocks().enumerate().filter(|(_, block)| !block.lost) {
             let plain_size = block.elements().checked_mul(arrays[id].element.size());
             let is_plain = !block.filtered && plain_size == Some(block.bytes.len());
-            let Block { start, extent, writer: source, bytes, .. } = block;
-            let region = Region { start, extent };
+            let Block { region, writer: source, bytes, .. } = block;
             table.chunks.push(Chunk { array, region, source, bytes, is_plain });
             positions.push(position);
         }

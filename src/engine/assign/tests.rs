@@ -1,5 +1,5 @@
 use dumpview_formats::codec::Filter;
-use dumpview_formats::{Array, BlockKind, Chunks, Number, Partition, Storage, unravel};
+use dumpview_formats::{Array, BlockKind, Chunks, IndexBox, Number, Partition, Storage};
 use itertools::Itertools;
 use proptest::prelude::{Just, ProptestConfig, Strategy as Generator, any, prop, prop_oneof};
 use proptest::test_runner::RngSeed;
@@ -7,10 +7,6 @@ use proptest::{prop_assert, prop_assert_eq, proptest};
 
 use super::*;
 use crate::scan::Tile;
-
-fn region(start: &[u64], extent: &[u64]) -> Region {
-    Region { start: start.into(), extent: extent.into() }
-}
 
 fn strategy(name: &str) -> Strategy {
     name.parse().unwrap()
@@ -33,7 +29,7 @@ fn any_table() -> impl Generator<Value = Table> {
                 let (start, extent) =
                     axes.map(|(&at, sizes)| (sizes[..at].iter().sum::<u64>(), sizes[at])).unzip();
                 let (region, (source, is_plain, place)) =
-                    (Region { start, extent }, traits.pop().unwrap());
+                    (IndexBox { start, extent }, traits.pop().unwrap());
                 let size = if is_plain { 2000 * region.volume() } else { 100 * place };
                 let bytes = ByteRange::at(place << 32, size);
                 table.chunks.push(Chunk { array, region, source, bytes, is_plain });
@@ -47,7 +43,7 @@ fn any_table() -> impl Generator<Value = Table> {
 fn line(sizes: &[u64], is_plain: bool) -> Table {
     let mut end = 0;
     let chunks = sizes.iter().map(|&size| {
-        let (region, bytes) = (region(&[end], &[size]), ByteRange::at(end, size));
+        let (region, bytes) = (IndexBox::new(&[end], &[size]), ByteRange::at(end, size));
         end += size;
         Chunk { array: 0, region, source: None, bytes, is_plain }
     });
@@ -73,11 +69,8 @@ fn any_readers() -> impl Generator<Value = Readers> {
     (hosts(1..12), hosts(0..6)).prop_map(|(own, writers)| Readers::on_hosts(own, writers).unwrap())
 }
 
-fn elements(chunk: usize, region: &Region) -> impl Iterator<Item = (usize, Vec<u64>)> {
-    (0..region.volume()).map(move |element| {
-        let index = unravel(element, &region.extent);
-        (chunk, index.iter().zip(&region.start).map(|(at, start)| at + start).collect())
-    })
+fn elements(chunk: usize, region: &IndexBox) -> impl Iterator<Item = (usize, Vec<u64>)> {
+    (0..region.volume()).map(move |element| (chunk, region.index_at(element).to_vec()))
 }
 
 fn loads(table: &Table, name: &str, count: usize) -> Vec<u64> {
@@ -93,8 +86,8 @@ fn best_maximum(sizes: &[u64], count: usize) -> u64 {
 }
 
 /// Merging as openPMD-api describes it, in cubic time.
-fn merge_by_search(mut boxes: Vec<(Region, usize)>) -> Vec<(Region, usize)> {
-    let union = |a: &Region, b: &Region| {
+fn merge_by_search(mut boxes: Vec<(IndexBox, usize)>) -> Vec<(IndexBox, usize)> {
+    let union = |a: &IndexBox, b: &IndexBox| {
         (0..a.start.len()).find_map(|axis| {
             let (x, y) = (a.along(axis), b.along(axis));
             let fits = (x.end == y.start || y.end == x.start) && a.with(axis, y.clone()) == *b;
@@ -173,7 +166,7 @@ proptest! {
     fn merging_equals_the_search_for_the_first_pair(
         boxes in prop::collection::vec(([0..4u64, 0..4u64], [0..3u64, 1..3u64]), 0..40),
     ) {
-        let boxes = boxes.iter().map(|(start, extent)| region(start, extent)).zip(0..).collect_vec();
+        let boxes = boxes.iter().map(|(start, extent)| IndexBox::new(start, extent)).zip(0..).collect_vec();
         prop_assert_eq!(merge(boxes.clone()), merge_by_search(boxes));
     }
 

@@ -1,9 +1,9 @@
 //! Assigning the tiles of a scan, which cannot be cut and must all be read.
 
-use dumpview_formats::{ByteRange, Dims};
+use dumpview_formats::{ByteRange, Dims, IndexBox};
 use itertools::Itertools;
 
-use super::{AssignError, Chunk, Readers, Region, Strategy, Table};
+use super::{AssignError, Chunk, Readers, Strategy, Table};
 use crate::scan::Tile;
 
 /// The positions of each reader's tiles, by rank and in file order.
@@ -19,8 +19,7 @@ pub fn assign_tiles(
     let chunks = tiles.iter().map(|tile| {
         let bytes = ByteRange::at(end, tile.bytes.max(1));
         end = bytes.end;
-        let [start, extent] = [bytes.start, bytes.len()].map(|value| Dims::from_elem(value, 1));
-        let region = Region { start, extent };
+        let region = IndexBox::new(&[bytes.start], &[bytes.len()]);
         Chunk { array: 0, region, source: tile.writer, bytes, is_plain: false }
     });
     let table = Table { chunks: chunks.collect(), shapes: vec![Dims::from_elem(end, 1)] };

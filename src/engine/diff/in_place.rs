@@ -1,7 +1,7 @@
 //! Comparing arrays index by index.
 
 use dumpview_formats::values::Reader;
-use dumpview_formats::{ByteRange, Dims, batches, unravel, volume};
+use dumpview_formats::{ByteRange, Dims, IndexBox, batches};
 
 use super::crew::{Crew, Hand};
 use super::stored::plain_offset;
@@ -29,11 +29,11 @@ pub(super) fn compare(
     let jobs = walks.iter().flat_map(|&(at, walk)| {
         walk.tiles(&pairs[at], crew.window_bytes()).map(move |tile| (at, walk, tile))
     });
-    crew.run(jobs, tallies, |hand, (at, walk, tile)| {
+    crew.run(jobs, tallies, |hand, (at, walk, Tile { region: tile, except_stored_in })| {
         let Hand { readers, buffers, tallies } = hand;
         let mut job =
             Job { crew, pair: &pairs[at], readers, tally: tallies.entry(at).or_default() };
-        match tile.except_stored_in {
+        match except_stored_in {
             Some(side) => job.compare_unstored(&tile, side)?,
             None if job.compare_plain(&tile, buffers) => {}
             None => job.compare_decoded(&tile)?,
@@ -41,7 +41,7 @@ pub(super) fn compare(
         if walk != Walk::Sparse {
             readers.iter().for_each(Reader::forget_chunks);
         }
-        crew.control().advance(volume(&tile.extent).saturating_mul(pairs[at].element_size()));
+        crew.control().advance(tile.volume().saturating_mul(pairs[at].element_size()));
         Ok(())
     })?;
     for (at, _) in walks.into_iter().filter(|&(_, walk)| walk == Walk::Sparse) {
@@ -76,11 +76,12 @@ struct Job<'a> {
 
 impl Job<'_> {
     /// Compares a tile straight from the files, unless it is not one plain run in each.
-    fn compare_plain(&mut self, tile: &Tile, [buffer_a, buffer_b]: &mut [Vec<u8>; 2]) -> bool {
-        let (pair, count) = (self.pair, volume(&tile.extent));
+    fn compare_plain(&mut self, tile: &IndexBox, [buffer_a, buffer_b]: &mut [Vec<u8>; 2]) -> bool {
+        let pair = self.pair;
+        let count = tile.volume();
         let (arrays, sizes) = (pair.arrays(), pair.element_sizes());
         let plain = |side: usize| {
-            let offset = plain_offset(arrays[side], &tile.start, &tile.extent)?;
+            let offset = plain_offset(arrays[side], tile)?;
             let bytes = ByteRange::at(offset, count.saturating_mul(sizes[side]));
             pair.layouts[side].source.holds(bytes).then_some(offset)
         };
@@ -103,19 +104,17 @@ impl Job<'_> {
         true
     }
 
-    fn compare_decoded(&mut self, tile: &Tile) -> Result<(), ScanError> {
+    fn compare_decoded(&mut self, tile: &IndexBox) -> Result<(), ScanError> {
         let (arrays, size) = (self.pair.arrays(), self.pair.element_size());
         let budget = self.crew.window_bytes().max(WHOLE_TILE_BYTES) / size;
         let part = grown(&Dims::from_elem(1, tile.extent.len()), &tile.extent, budget);
         let is_one_chunk = arrays.map(|array| {
-            tile.cut(&Tile::whole(&array.shape).start, &grain_of(array)).take(2).count() == 1
+            tile.cut(&IndexBox::whole(&array.shape).start, &grain_of(array)).take(2).count() == 1
         });
-        self.tally.visited += u128::from(volume(&tile.extent));
+        self.tally.visited += u128::from(tile.volume());
         for part in tile.cut(&tile.start, &part) {
             self.crew.control().proceed()?;
-            let [a, b] = [0, 1].map(|side| {
-                self.readers[side].read_box(self.pair.ids[side], &part.start, &part.extent)
-            });
+            let [a, b] = [0, 1].map(|side| self.readers[side].read_box(self.pair.ids[side], &part));
             // A chunk that does not decode can claim any size.
             if is_one_chunk[0] && a.is_all_missing() || is_one_chunk[1] && b.is_all_missing() {
                 break;
@@ -130,10 +129,10 @@ impl Job<'_> {
     }
 
     /// Compares the parts of a tile for which one file has no chunk.
-    fn compare_unstored(&mut self, tile: &Tile, side: usize) -> Result<(), ScanError> {
+    fn compare_unstored(&mut self, tile: &IndexBox, side: usize) -> Result<(), ScanError> {
         let array = self.pair.arrays()[side];
         let Some(chunks) = array.chunks() else { return self.compare_decoded(tile) };
-        for part in tile.cut(&Tile::whole(&array.shape).start, &chunks.shape) {
+        for part in tile.cut(&IndexBox::whole(&array.shape).start, &chunks.shape) {
             if array.block_holding(&part.start).is_none() {
                 self.compare_decoded(&part)?;
             }
@@ -142,8 +141,7 @@ impl Job<'_> {
     }
 }
 
-fn indices_in(tile: &Tile, position: u64) -> [Dims; 2] {
-    let mut index = unravel(position, &tile.extent);
-    index.iter_mut().zip(&tile.start).for_each(|(at, start)| *at += start);
+fn indices_in(tile: &IndexBox, position: u64) -> [Dims; 2] {
+    let index = tile.index_at(position);
     [index.clone(), index]
 }

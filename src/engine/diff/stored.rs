@@ -1,6 +1,6 @@
 //! How much of an array its file really holds, which bounds the work that is spent on it.
 
-use dumpview_formats::{Array, Source, Storage, ravel, volume};
+use dumpview_formats::{Array, IndexBox, Source, Storage, ravel, volume};
 
 /// The row-major position from which on no element can be read. None for an array in chunks, or
 /// one never written, which can have values anywhere.
@@ -10,7 +10,7 @@ pub(super) fn readable_end(array: &Array, source: &Source) -> Option<u64> {
         _ => {
             let ends = (0..array.block_count()).rev().find_map(|position| {
                 let present = array.block_bytes(position).clipped_to(source.size()).len();
-                let first = || ravel(&array.block(position).start, &array.shape);
+                let first = || ravel(&array.block(position).region.start, &array.shape);
                 (present > 0).then(|| first().saturating_add(present / array.element.size()))
             });
             Some(ends.unwrap_or(0))
@@ -40,14 +40,11 @@ pub(super) fn elements_in_chunks(array: &Array) -> u128 {
 }
 
 /// Where a box lies in the file, if it is one run of plain elements there.
-pub(super) fn plain_offset(array: &Array, start: &[u64], extent: &[u64]) -> Option<u64> {
-    let (block, size) = (array.block(array.block_holding(start)?), array.element.size());
-    let within: Vec<u64> = start
-        .iter()
-        .zip(&block.start)
-        .map(|(at, first)| at.checked_sub(*first))
-        .collect::<Option<_>>()?;
-    let is_inside = (0..start.len()).all(|axis| within[axis] + extent[axis] <= block.extent[axis]);
+pub(super) fn plain_offset(array: &Array, region: &IndexBox) -> Option<u64> {
+    let block = array.block(array.block_holding(&region.start)?);
+    let size = array.element.size();
+    let IndexBox { start: within, extent } = region.relative_to(&block.region.start)?;
+    let is_inside = block.region.intersection(region).as_ref() == Some(region);
     let inner = extent.iter().position(|&len| len > 1).map_or(extent.len(), |axis| axis + 1);
     let is_run = extent[inner..] == block.stored_shape[inner..];
     let is_sound = !block.filtered

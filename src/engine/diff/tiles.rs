@@ -1,11 +1,11 @@
 //! Cutting two arrays of one shape into the boxes that are compared.
 
-use dumpview_formats::{Block, Dims, ravel, volume};
+use dumpview_formats::{Block, Dims, IndexBox, ravel, volume};
 use itertools::{Either, izip};
 
 use super::stored::{DENSITY, elements_in_chunks, is_mostly_claimed, readable_end};
 use super::tally::Pair;
-use crate::boxes::{grain_of, grown, indices};
+use crate::boxes::{grain_of, grown};
 
 const TILE_BYTES: u64 = 4 << 20;
 /// The largest tile that is made only so that no chunk of either file is split.
@@ -14,43 +14,15 @@ const ALIGNED_BYTES: u64 = 16 << 20;
 const LONE_CHUNK_BYTES: u64 = 64 << 10;
 
 /// A box of both arrays.
-#[derive(Clone)]
 pub(super) struct Tile {
-    pub start: Dims,
-    pub extent: Dims,
+    pub region: IndexBox,
     /// The file whose stored chunks are tiles of their own, and so are left out of this one.
     pub except_stored_in: Option<usize>,
 }
 
-impl Tile {
-    pub fn whole(shape: &[u64]) -> Self {
-        Tile {
-            start: Dims::from_elem(0, shape.len()),
-            extent: shape.into(),
-            except_stored_in: None,
-        }
-    }
-
-    /// Its parts in each cell of a grid that begins at `origin`, row-major.
-    pub fn cut(&self, origin: &[u64], cell: &[u64]) -> impl Iterator<Item = Tile> + use<> {
-        let (tile, cell) = (self.clone(), Dims::from_slice(cell));
-        let lead: Dims = izip!(&tile.start, origin, &cell)
-            .map(|(at, origin, one)| (at - origin) % one)
-            .collect();
-        let counts: Dims = izip!(&tile.extent, &lead, &cell)
-            .map(|(len, lead, one)| (len + lead).div_ceil(*one))
-            .collect();
-        indices(&counts).map(move |index| {
-            let axes = (0..index.len()).map(|axis| {
-                let edge = |nth: u64| {
-                    (nth.saturating_mul(cell[axis]).saturating_sub(lead[axis]))
-                        .min(tile.extent[axis])
-                };
-                (tile.start[axis] + edge(index[axis]), edge(index[axis] + 1) - edge(index[axis]))
-            });
-            let (start, extent) = axes.unzip();
-            Tile { start, extent, except_stored_in: None }
-        })
+impl From<IndexBox> for Tile {
+    fn from(region: IndexBox) -> Self {
+        Tile { region, except_stored_in: None }
     }
 }
 
@@ -86,9 +58,9 @@ impl Walk {
         let [a, b] = pair.arrays().map(elements_in_chunks);
         match self {
             Walk::Dense(end) => end,
-            Walk::Present(side) => present_rows(pair, side)
-                .map(|rows| volume(&rows.extent))
-                .fold(0, u64::saturating_add),
+            Walk::Present(side) => {
+                present_rows(pair, side).map(|rows| rows.volume()).fold(0, u64::saturating_add)
+            }
             Walk::Sparse => a.saturating_add(b).try_into().unwrap_or(u64::MAX),
         }
     }
@@ -100,39 +72,39 @@ impl Walk {
         window_bytes: u64,
     ) -> impl Iterator<Item = Tile> + Send + use<'a> {
         let arrays = pair.arrays();
+        let shape = &arrays[0].shape;
+        let all = IndexBox::whole(shape);
         if let Walk::Dense(end) = self {
-            let (all, shape) = (Tile::whole(&arrays[0].shape), &arrays[0].shape);
-            let tiles = all.cut(&all.start, &tile_shape(pair, window_bytes));
-            let tiles = tiles.take_while(move |tile| ravel(&tile.start, shape) < end);
-            return Either::Left(Either::Left(tiles));
+            let boxes = all.cut(&all.start, &tile_shape(pair, window_bytes));
+            let boxes = boxes.take_while(move |region| ravel(&region.start, shape) < end);
+            return Either::Left(Either::Left(boxes.map(Tile::from)));
         }
         if let Walk::Present(side) = self {
-            let (all, cell) = (Tile::whole(&arrays[0].shape), tile_shape(pair, window_bytes));
-            let tiles = present_rows(pair, side).flat_map(move |rows| rows.cut(&all.start, &cell));
-            return Either::Left(Either::Right(tiles));
+            let cell = tile_shape(pair, window_bytes);
+            let boxes = present_rows(pair, side).flat_map(move |rows| rows.cut(&all.start, &cell));
+            return Either::Left(Either::Right(boxes.map(Tile::from)));
         }
         // The larger chunks lead, so that none is decoded for each of many small ones.
         let leader = usize::from(volume(&grain_of(arrays[1])) > volume(&grain_of(arrays[0])));
         Either::Right([(leader, None), (1 - leader, Some(leader))].into_iter().flat_map(
             move |(side, except_stored_in)| {
                 let blocks = arrays[side].blocks();
-                blocks.map(move |block| Tile {
-                    start: block.start,
-                    extent: block.extent,
-                    except_stored_in,
-                })
+                blocks.map(move |block| Tile { region: block.region, except_stored_in })
             },
         ))
     }
 }
 
 /// Of each block, the rows that lie wholly within the file.
-fn present_rows<'a>(pair: &Pair<'a>, side: usize) -> impl Iterator<Item = Tile> + Send + use<'a> {
+fn present_rows<'a>(
+    pair: &Pair<'a>,
+    side: usize,
+) -> impl Iterator<Item = IndexBox> + Send + use<'a> {
     let (array, size) = (pair.arrays()[side], pair.layouts[side].source.size());
     let row_bytes = array.row_len().saturating_mul(array.element.size());
-    array.blocks().filter_map(move |Block { bytes, start, mut extent, .. }| {
-        *extent.first_mut()? = bytes.clipped_to(size).len().checked_div(row_bytes)?;
-        (extent[0] > 0).then_some(Tile { start, extent, except_stored_in: None })
+    array.blocks().filter_map(move |Block { bytes, mut region, .. }| {
+        *region.extent.first_mut()? = bytes.clipped_to(size).len().checked_div(row_bytes)?;
+        (region.extent[0] > 0).then_some(region)
     })
 }
 

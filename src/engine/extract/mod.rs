@@ -10,7 +10,7 @@ mod view;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use dumpview_formats::{Array, ArrayId, Dims, Layout, Storage, text, volume};
+use dumpview_formats::{Array, ArrayId, Dims, IndexBox, Layout, Storage, text, volume};
 
 use crate::WriteError;
 use crate::boxes::MAX_ELEMENT_SIZE;
@@ -185,7 +185,7 @@ impl Extracted {
         else {
             return;
         };
-        let row_len = volume(&piece.extent()[1..]);
+        let row_len = volume(&piece.region.extent[1..]);
         for row in [first.start, last.end - 1].map(|position| rows.at(position as u64 / row_len)) {
             let (low, high) = self.missing_rows.unwrap_or((row, row));
             self.missing_rows = Some((low.min(row), high.max(row)));
@@ -200,8 +200,9 @@ fn unfit<T>(reason: impl Into<String>) -> Result<T, ExtractError> {
 fn strides_in_block(array: &Array, id: u64, slice: &Slice) -> Result<Vec<Stride>, ExtractError> {
     let stored = array.blocks().find(|block| block.id == id);
     let lost = array.chunks().filter(|chunks| chunks.is_lost(id));
-    let found = stored.map(|block| (block.start, block.extent));
-    let Some((start, extent)) = found.or_else(|| Some(lost?.box_of(&array.shape, id))) else {
+    let found = stored.map(|block| block.region);
+    let Some(IndexBox { start, extent }) = found.or_else(|| Some(lost?.box_of(&array.shape, id)))
+    else {
         let noun = array.block_noun();
         return unfit(match array.block_count() {
             0 => "it has no stored blocks".into(),

@@ -5,8 +5,9 @@ use std::io;
 use std::os::unix::fs::FileExt;
 
 use dumpview_formats::values::{Scratch, Slab, Values};
-use dumpview_formats::{ByteOrder, ElementType, Number, NumberKind, Value};
-use dumpview_formats::{ravel, volume};
+use dumpview_formats::{
+    ByteOrder, ElementType, IndexBox, Number, NumberKind, Value, ravel, volume,
+};
 use npyz::{DType, Field, WriteOptions, WriterBuilder};
 use py_literal::Value as Python;
 
@@ -152,9 +153,10 @@ impl NpyFile {
         &self,
         file: &File,
         shape: &[u64],
-        (corner, extent): (&[u64], &[u64]),
+        region: &IndexBox,
         bytes: &[u8],
     ) -> io::Result<()> {
+        let IndexBox { start: corner, extent } = region;
         let axis = (0..shape.len()).rfind(|&axis| extent[axis] != shape[axis]).unwrap_or(0);
         let runs = bytes.chunks_exact((volume(&extent[axis..]) * self.element_size) as usize);
         for (mut index, run) in indices(&extent[..axis]).zip(runs) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use dumpview_formats::values::Slab;
-use dumpview_formats::{Dims, ravel, volume};
+use dumpview_formats::{Dims, IndexBox, ravel, volume};
 use itertools::Itertools;
 
 use super::ExtractError;
@@ -28,17 +28,11 @@ pub(super) enum Order {
 
 /// A box of the result.
 pub(super) struct Piece {
-    /// Its first index in the result, counting the axes that a bare index drops.
-    pub corner: Dims,
+    /// Its place in the result, counting the axes that a bare index drops.
+    pub region: IndexBox,
     /// Where it comes from in the array.
     pub strides: Vec<Stride>,
     pub slab: Slab,
-}
-
-impl Piece {
-    pub fn extent(&self) -> Dims {
-        counts(&self.strides)
-    }
 }
 
 pub(super) fn counts(strides: &[Stride]) -> Dims {
@@ -61,14 +55,15 @@ pub(super) fn for_each_piece(
         Order::RowMajor => spans(view, strides, &band(view, strides), PIECE_BYTES / size),
     };
     for (origin, tile) in cut(strides, &outer) {
-        let inner = match volume(&box_around(view, &tile).1).saturating_mul(size) {
+        let inner = match box_around(view, &tile).volume().saturating_mul(size) {
             ..=BAND_BYTES => outer.clone(),
             _ if order == Order::Any => spans(view, &tile, &ones, PIECE_BYTES / size),
             _ => spans(view, &tile, &ones, BAND_BYTES / size),
         };
         for (mut corner, strides) in cut(&tile, &inner) {
             corner.iter_mut().zip(&origin).for_each(|(at, origin)| *at += origin);
-            visit(Piece { corner, slab: read(view, &strides), strides })?;
+            let region = IndexBox { start: corner, extent: counts(&strides) };
+            visit(Piece { region, slab: read(view, &strides), strides })?;
         }
     }
     Ok(())
@@ -128,20 +123,22 @@ fn cut<'a>(
     })
 }
 
-/// The start and extent of the box that is read for the strides.
-fn box_around(view: &View, strides: &[Stride]) -> (Dims, Dims) {
+/// The box that is read for the strides.
+fn box_around(view: &View, strides: &[Stride]) -> IndexBox {
     let around =
         |(axis, stride): (usize, &Stride)| match view.is_cheap_to_read_whole(axis, SKIPPED_BYTES) {
             true => (0, view.shape[axis]),
             false => stride.hull(),
         };
-    strides.iter().enumerate().map(around).unzip()
+    let (start, extent) = strides.iter().enumerate().map(around).unzip();
+    IndexBox { start, extent }
 }
 
 /// Reads the box around the strides, and picks what they take.
 fn read(view: &View, strides: &[Stride]) -> Slab {
-    let (start, extent) = box_around(view, strides);
-    let all = view.read_box(&start, &extent);
+    let around = box_around(view, strides);
+    let all = view.read_box(&around);
+    let IndexBox { start, extent } = around;
     let is_whole = |axis: usize| strides[axis].step == 1 && strides[axis].count == extent[axis];
     let Some(axis) = (0..strides.len()).rfind(|&axis| !is_whole(axis)) else { return all };
 

@@ -74,9 +74,8 @@ impl Extraction<'_> {
         let (values, mut mask) = (self.begin_npy(target, &kind)?, None);
         let shape = counts(&self.strides);
         let mut extracted = self.stream(Order::Any, control, |piece| {
-            let (corner, extent) = (piece.corner.clone(), piece.extent());
             let put = |(output, npy): &(WholeFile, NpyFile), bytes: &[u8]| {
-                npy.write_box(output.file(), &shape, (&corner, &extent), bytes)
+                npy.write_box(output.file(), &shape, &piece.region, bytes)
             };
             if !piece.slab.missing.is_empty() {
                 let mask = match &mut mask {

@@ -1,7 +1,9 @@
 //! An array as it is stored, or with its rows put in their places in a grid.
 
 use dumpview_formats::values::{Reader, Slab};
-use dumpview_formats::{Array, ArrayId, BoxedGrid, Dims, ElementType, Layout, ravel, volume};
+use dumpview_formats::{
+    Array, ArrayId, BoxedGrid, Dims, ElementType, IndexBox, Layout, ravel, volume,
+};
 use itertools::{Itertools, iproduct};
 
 use super::pieces::lose;
@@ -50,14 +52,14 @@ impl<'a> View<'a> {
             && volume(&self.shape[axis..]).saturating_mul(self.element().size()) <= bytes
     }
 
-    pub fn read_box(&self, start: &[u64], extent: &[u64]) -> Slab {
+    pub fn read_box(&self, wanted: &IndexBox) -> Slab {
         match &self.grid {
-            Some(grid) => self.gather(grid, start, extent),
-            None => self.reader.read_box(self.id, start, extent),
+            Some(grid) => self.gather(grid, wanted),
+            None => self.reader.read_box(self.id, wanted),
         }
     }
 
-    fn gather(&self, grid: &BoxedGrid, start: &[u64], extent: &[u64]) -> Slab {
+    fn gather(&self, grid: &BoxedGrid, IndexBox { start, extent }: &IndexBox) -> Slab {
         let (per_cell, size) = (volume(&extent[3..]) as usize, self.element().size() as usize);
         let mut bytes = vec![0; volume(extent) as usize * size];
         let (mut lost, mut next_row) = (Vec::new(), 0);
@@ -70,10 +72,10 @@ impl<'a> View<'a> {
             });
             for (z, y) in iproduct!(zs, ys).take_while(|_| !xs.is_empty()) {
                 let within = [z - first[2], y - first[1], xs.start - first[0]];
-                let (mut from, mut reach) = (Dims::from(&start[2..]), Dims::from(&extent[2..]));
-                from[0] = first_row + ravel(&within, &[cells[2], cells[1], cells[0]]);
-                reach[0] = xs.end - xs.start;
-                let line = self.reader.read_box(self.id, &from, &reach);
+                let row = first_row + ravel(&within, &[cells[2], cells[1], cells[0]]);
+                let mut rows = IndexBox::new(&start[2..], &extent[2..]);
+                rows.set(0, row..row + (xs.end - xs.start));
+                let line = self.reader.read_box(self.id, &rows);
                 let target = |nth: usize| {
                     let index = [xs.start + nth as u64 - start[0], y - start[1], z - start[2]];
                     ravel(&index, extent) as usize * per_cell

@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use dumpview_formats::values::Reader;
 use dumpview_formats::{
-    Array, ArrayId, BlockKind, Bounds, Cell, Chunks, Content, Dims, Layout, Point, Region, Space,
-    Spread, volume,
+    Array, ArrayId, BlockKind, Bounds, Cell, Chunks, Content, Dims, IndexBox, Layout, Point,
+    Region, Space, Spread, volume,
 };
 use itertools::Itertools;
 
@@ -207,15 +207,14 @@ impl Atlas {
                 lost[numbers.start.min(end) as usize..end as usize].fill(true);
             }
             for id in (0..volume(&grid)).filter(|&id| chunks.position(id).is_none()) {
-                let (start, extent) = chunks.box_of(&array.shape, id);
+                let region = chunks.box_of(&array.shape, id);
                 let health = if lost[id as usize] { Health::Missing } else { Health::Unwritten };
-                let (rows, objects) = (rows_of(&start, &extent), volume(&extent));
                 self.units.push(Unit {
                     id,
                     block: None,
-                    rows,
+                    rows: region.along(0),
                     owner: None,
-                    objects,
+                    objects: region.volume(),
                     bytes: 0,
                     health,
                     cell: None,
@@ -231,7 +230,7 @@ impl Atlas {
         let axes = [(); 3].map(|()| chosen.next());
         let point = |dims: &Dims, absent| axes.map(|axis| axis.map_or(absent, |a| dims[a] as f64));
         for unit in &mut self.units {
-            let (start, extent) = chunks.box_of(&array.shape, unit.id);
+            let IndexBox { start, extent } = chunks.box_of(&array.shape, unit.id);
             let bounds = Bounds::sized(point(&start, 0.0), point(&extent, 1.0));
             unit.cell = Some(Cell { bounds, level: 0 });
         }
@@ -252,10 +251,6 @@ impl Atlas {
     }
 }
 
-fn rows_of(start: &[u64], extent: &[u64]) -> Range<u64> {
-    start.first().map_or(0..1, |&first| first..first.saturating_add(extent[0]))
-}
-
 fn units_of_blocks(layout: &Layout, damage: &Damage, array: &Array) -> Vec<Unit> {
     let alike = |other: &&Array| match (array.partition(), other.partition()) {
         (Some(own), Some(theirs)) => std::ptr::eq(own, theirs),
@@ -270,7 +265,7 @@ fn units_of_blocks(layout: &Layout, damage: &Damage, array: &Array) -> Vec<Unit>
             extremes => extremes.map_or(Health::Sound, |(_, worst)| worst),
         };
         let sizes = family.iter().map(|array| array.block_bytes(position).len());
-        let rows = rows_of(&block.start, &block.extent);
+        let rows = block.region.along(0);
         Unit {
             id: block.id,
             block: Some(position),

@@ -1,7 +1,7 @@
 //! How the values of an array are distributed, and the scales that they are shown on.
 
 use dumpview_formats::values::{Reader, Scratch, Slab, Stats, Values};
-use dumpview_formats::{ArrayId, Dims, unravel, volume};
+use dumpview_formats::{ArrayId, IndexBox, unravel, volume};
 use itertools::Itertools;
 
 use crate::scan::Control;
@@ -101,12 +101,13 @@ impl Distribution {
 /// A small box of elements near a row-major position.
 fn read_run(reader: &Reader, id: ArrayId, position: u64) -> Slab {
     let shape = &reader.arrays[id].shape;
-    let (mut start, mut extent) = (unravel(position, shape), Dims::from_slice(shape));
+    let mut start = unravel(position, shape);
+    let mut extent = shape.clone();
     let mut room = MOST_VALUES / RUNS;
     for axis in (0..shape.len()).rev() {
         extent[axis] = shape[axis].min(room);
         start[axis] = start[axis].min(shape[axis] - extent[axis]);
         room /= extent[axis];
     }
-    reader.read_box(id, &start, &extent)
+    reader.read_box(id, &IndexBox { start, extent })
 }

@@ -3,7 +3,8 @@
 
 use dumpview_formats::values::Reader;
 use dumpview_formats::{
-    Array, ArrayId, Bounds, Dims, Layout, Point, Space, Spread, batches, ravel, unravel, volume,
+    Array, ArrayId, Bounds, Dims, IndexBox, Layout, Point, Space, Spread, batches, ravel, unravel,
+    volume,
 };
 use itertools::Itertools;
 
@@ -200,20 +201,19 @@ impl Field {
         let (axes, window) = (self.style.axes(), heat.window.clone());
         heat.layer = window.depth().floor()..window.depth().floor() + 1.0;
         let box_of = |seen: Bounds| {
-            let (mut start, mut extent) =
-                (Dims::from_slice(index), Dims::from_elem(1, index.len()));
+            let mut region = IndexBox::at(Dims::from_slice(index));
             for (side, axis) in (0..3).filter_map(|side| Some((side, axes[side]?))) {
                 let flat = side == window.plane.depth();
                 let low = if flat { window.depth() } else { seen.low[side] };
-                start[axis] = (low as u64).min(self.shape[axis] - 1);
+                let start = (low as u64).min(self.shape[axis] - 1);
                 let end =
                     if flat { 0 } else { (seen.high[side].ceil() as u64).min(self.shape[axis]) };
-                extent[axis] = end.saturating_sub(start[axis]).max(1);
+                region.set(axis, start..end.max(start + 1));
             }
-            (start, extent)
+            region
         };
         let mut boxes = vec![box_of(window.bounds)];
-        let all = volume(&boxes[0].1);
+        let all = boxes[0].volume();
         if all > MOST_VALUES {
             let pixels = (0..window.height as isize).cartesian_product(0..window.width as isize);
             boxes = pixels
@@ -221,15 +221,14 @@ impl Field {
                 .collect();
             heat.share = boxes.len() as f64 / all as f64;
         }
-        control.expect(boxes.iter().map(|(_, extent)| volume(extent)).sum());
-        for (start, extent) in boxes {
-            for (first, slab) in reader.batches(self.array, &start, &extent) {
+        control.expect(boxes.iter().map(IndexBox::volume).sum());
+        for region in boxes {
+            for (first, slab) in reader.batches(self.array, region.clone()) {
                 control.proceed().ok()?;
                 let values = slab.floats();
                 control.advance(values.len() as u64);
                 for (at, value) in values.into_iter().enumerate() {
-                    let mut index = unravel(first + at as u64, &extent);
-                    index.iter_mut().zip(&start).for_each(|(at, start)| *at += start);
+                    let index = region.index_at(first + at as u64);
                     let low = axes.map(|axis| axis.map_or(0.0, |axis| index[axis] as f64));
                     let value = Some(value).filter(|_| !slab.is_missing(at));
                     heat.paint(&Bounds::sized(low, [1.0; 3]), ravel(&index, &self.shape), value);

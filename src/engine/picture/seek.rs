@@ -1,7 +1,7 @@
 //! Finding the next NaN or run of zeros, block after block and array after array.
 
 use dumpview_formats::values::Reader;
-use dumpview_formats::{ArrayId, Block, Dims, Layout, ravel, unravel};
+use dumpview_formats::{ArrayId, Block, Dims, Layout, unravel, volume};
 
 use crate::scan::Control;
 
@@ -60,13 +60,12 @@ pub fn seek(
         }
         let earliest = match own {
             Some(_) if visit == 0 => {
-                let local: Dims = index.iter().zip(&block.start).map(|(at, s)| at - s).collect();
-                ravel(&local, &block.extent).saturating_add((!inclusive).into())
+                block.region.position_of(index).saturating_add((!inclusive).into())
             }
             _ => 0,
         };
         if let Some((first, count)) = run_in(&reader, id, &block, sought, earliest, control) {
-            return Some(Found { array: id, index: block.index_of(first), count });
+            return Some(Found { array: id, index: block.region.index_at(first), count });
         }
     }
     None
@@ -82,16 +81,16 @@ fn run_in(
     control: &Control,
 ) -> Option<(u64, u64)> {
     // From the row of the element before, to see whether a run is already under way.
-    let (mut start, mut extent) = (block.start.clone(), block.extent.clone());
+    let mut rest = block.region.clone();
     let mut skipped = 0;
-    if let Some(&rows) = unravel(earliest.saturating_sub(1), &block.extent).first() {
-        (start[0], extent[0]) = (start[0] + rows, extent[0].saturating_sub(rows));
-        skipped = rows.saturating_mul(dumpview_formats::volume(&extent[1..]));
+    if let Some(&rows) = unravel(earliest.saturating_sub(1), &rest.extent).first() {
+        rest.set(0, rest.start[0] + rows..rest.along(0).end);
+        skipped = rows.saturating_mul(volume(&rest.extent[1..]));
     }
     let shortest = if sought == Sought::Zeros { Sought::SHORTEST_RUN } else { 1 };
     let counts = |&(first, count): &(u64, u64)| first >= earliest && count >= shortest;
     let mut run: Option<(u64, u64)> = None;
-    for (first, slab) in reader.batches(id, &start, &extent) {
+    for (first, slab) in reader.batches(id, rest) {
         control.proceed().ok()?;
         control.advance(slab.bytes.len() as u64);
         if slab.is_all_missing() {

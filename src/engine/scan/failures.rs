@@ -45,7 +45,7 @@ impl Failures {
             };
             let lost = format!(
                 "{path} {} ({} of {})",
-                text::some_of(blocks().map(|block| block.slice_text()), 6),
+                text::some_of(blocks().map(|block| block.region), 6),
                 text::count(blocks().map(|block| u128::from(block.elements())).sum::<u128>()),
                 text::counted(array.elements(), "value"),
             );

@@ -89,7 +89,7 @@ impl<'a> Worker<'a> {
         let piece_bytes = PIECE_BYTES.next_multiple_of(unit_of(block, size));
         let firsts = (first..).step_by((piece_bytes / size) as usize);
         for (bytes, first) in elements.chunks(piece_bytes as usize).zip(firsts) {
-            if block.extent == block.stored_shape {
+            if block.region.extent == block.stored_shape {
                 self.inspector.inspect(share, first, bytes, tally);
             } else if let Some(first) =
                 trim_to_edge(block, first, bytes, size, &mut self.within_edge)
@@ -130,16 +130,16 @@ fn trim_to_edge(
     size: u64,
     kept: &mut Vec<u8>,
 ) -> Option<u64> {
-    let last_axis = block.extent.len().checked_sub(1)?;
+    let last_axis = block.region.extent.len().checked_sub(1)?;
     let (mut position, mut first_kept) = (first, None);
     kept.clear();
     while !stored.is_empty() {
         let index = unravel(position, &block.stored_shape);
         let line =
             (block.stored_shape[last_axis] - index[last_axis]).min(stored.len() as u64 / size);
-        if index.iter().zip(&block.extent).all(|(at, extent)| at < extent) {
-            let inside = line.min(block.extent[last_axis] - index[last_axis]);
-            first_kept.get_or_insert_with(|| ravel(&index, &block.extent));
+        if index.iter().zip(&block.region.extent).all(|(at, extent)| at < extent) {
+            let inside = line.min(block.region.extent[last_axis] - index[last_axis]);
+            first_kept.get_or_insert_with(|| ravel(&index, &block.region.extent));
             kept.extend_from_slice(&stored[..(inside * size) as usize]);
         }
         (position, stored) = (position + line, &stored[(line * size) as usize..]);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dumpview_formats::{ArrayId, Block, BlockKind, Dims, Layout};
+use dumpview_formats::{ArrayId, Block, BlockKind, IndexBox, Layout};
 use itertools::Itertools;
 
 pub struct Predecessor<'a> {
@@ -46,15 +46,14 @@ impl<'a> Predecessor<'a> {
         current: &Layout,
         id: ArrayId,
         block: &Block,
-        start: &[u64],
-        extent: &[u64],
-    ) -> Option<(ArrayId, Dims, Dims)> {
+        mut region: IndexBox,
+    ) -> Option<(ArrayId, IndexBox)> {
         let previous_id = *self.counterparts.get(&id)?;
         let (array, previous) = (&current.arrays[id], &self.layout.arrays[previous_id]);
         if array.shape.is_empty() || array.shape.get(1..) != previous.shape.get(1..) {
             return None;
         }
-        let (mut start, mut extent) = (Dims::from_slice(start), Dims::from_slice(extent));
+        let IndexBox { start, extent } = &mut region;
         let identity =
             |layout: &Layout, id, row| layout.meaning.row_identity(&layout.reader(), id, row);
         let same_row =
@@ -75,6 +74,6 @@ impl<'a> Predecessor<'a> {
                     None => (0, previous.rows()),
                 };
         }
-        Some((previous_id, start, extent))
+        Some((previous_id, region))
     }
 }

@@ -192,7 +192,7 @@ fn first_unwritten(array: &Array, was: &Array) -> Option<String> {
             if chunks.shape == earlier.shape && array.shape == was.shape =>
         {
             let mut gone = was.blocks().filter(|block| chunks.position(block.id).is_none());
-            let first = gone.next()?.slice_text();
+            let first = gone.next()?.region.to_string();
             Some(match gone.count() {
                 0 => first,
                 more => format!("{first} and {} more", text::counted(more, "chunk")),

@@ -1,7 +1,7 @@
 //! Which part of an array a run covers, and whether such a part is full of data.
 
 use dumpview_formats::values::Reader;
-use dumpview_formats::{ArrayId, Block, ByteRange, Dims, unravel, volume};
+use dumpview_formats::{ArrayId, Block, ByteRange, IndexBox, unravel, volume};
 
 /// A part is sampled in this many places.
 const SAMPLES: u64 = 16;
@@ -11,48 +11,46 @@ const STRETCH: usize = 256;
 
 /// A box of the array, within the block, that the run covers entirely: whole rows if there are
 /// any, else as much of one row as forms a box.
-pub(super) fn rows_within(
-    block: &Block,
-    run: ByteRange,
-    element_size: u64,
-) -> Option<(Dims, Dims)> {
+pub(super) fn rows_within(block: &Block, run: ByteRange, element_size: u64) -> Option<IndexBox> {
     if run.covers(block.bytes) {
-        return Some((block.start.clone(), block.extent.clone()));
+        return Some(block.region.clone());
     }
     let shared = block.bytes.intersection(run).filter(|_| !block.filtered)?;
     let first = (shared.start - block.bytes.start).div_ceil(element_size);
     let end = (shared.end - block.bytes.start) / element_size;
     let middle = unravel(first.midpoint(end), &block.stored_shape);
-    (0..block.extent.len()).find_map(|axis| {
+    (0..block.region.extent.len()).find_map(|axis| {
         let stride = volume(&block.stored_shape[axis + 1..]).max(1);
         let line = volume(&block.stored_shape[axis..]).max(1);
         let origin = first.midpoint(end) / line * line;
         let (low, high) = (
             first.saturating_sub(origin).div_ceil(stride),
-            (end.saturating_sub(origin) / stride).min(block.extent[axis]),
+            (end.saturating_sub(origin) / stride).min(block.region.extent[axis]),
         );
-        let inside = (0..axis).all(|outer| middle[outer] < block.extent[outer]);
+        let inside = (0..axis).all(|outer| middle[outer] < block.region.extent[outer]);
         (inside && low < high).then(|| {
-            let (mut start, mut extent) = (block.start.clone(), block.extent.clone());
-            (0..axis).for_each(|outer| {
-                (start[outer], extent[outer]) = (start[outer] + middle[outer], 1)
-            });
-            (start[axis], extent[axis]) = (start[axis] + low, high - low);
-            (start, extent)
+            let mut rows = block.region.clone();
+            for outer in 0..axis {
+                rows.start[outer] += middle[outer];
+                rows.extent[outer] = 1;
+            }
+            rows.start[axis] += low;
+            rows.extent[axis] = high - low;
+            rows
         })
     })
 }
 
 /// Whether a box has data throughout, judged by samples from one end of it to the other.
-pub(super) fn is_dense(reader: &Reader, id: ArrayId, start: &[u64], extent: &[u64]) -> bool {
-    let (elements, per_sample) =
-        (volume(extent), SAMPLE_BYTES.div_ceil(reader.arrays[id].element.size()));
+pub(super) fn is_dense(reader: &Reader, id: ArrayId, region: &IndexBox) -> bool {
+    let elements = region.volume();
+    let per_sample = SAMPLE_BYTES.div_ceil(reader.arrays[id].element.size());
     let samples = elements.div_ceil(per_sample).min(SAMPLES);
     let has_data = |sample: u64| {
         let first = elements.saturating_sub(per_sample) / (samples - 1).max(1) * sample;
         // From the start of a line, so that the sample is not cut short at that line's end.
-        let line = extent.last().copied().filter(|&line| line <= per_sample).unwrap_or(1);
-        let (slab, _) = reader.batch(id, start, extent, first - first % line, per_sample);
+        let line = region.extent.last().copied().filter(|&line| line <= per_sample).unwrap_or(1);
+        let slab = reader.read_box(id, &region.leading(first - first % line, per_sample));
         let blank = |stretch: &[u8]| stretch.iter().all(|&byte| byte == 0);
         slab.missing.is_empty()
             && (slab.bytes.len() < STRETCH && samples > 1 || !blank(&slab.bytes))

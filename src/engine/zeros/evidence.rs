@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use dumpview_formats::codec::Filter;
 use dumpview_formats::values::Reader;
 use dumpview_formats::{
-    ArrayId, Block, ByteMap, ByteRange, Finding, Findings, Layout, Severity, slice_text, text,
+    ArrayId, Block, ByteMap, ByteRange, Finding, Findings, Layout, Severity, text,
 };
 use itertools::{Itertools, izip};
 
@@ -142,7 +142,7 @@ impl Scales<'_> {
             // The run may reach into a neighbour, whose own neighbour then has to speak for it.
             let is_full = |position: usize| {
                 let block = array.block(position);
-                is_dense(&self.reader, id, &block.start, &block.extent)
+                is_dense(&self.reader, id, &block.region)
                     || block.bytes.overlaps(run) && !run.covers(block.bytes)
             };
             neighbours.into_iter().all(|neighbour| neighbour.is_some_and(is_full))
@@ -162,13 +162,11 @@ impl Scales<'_> {
             let (mut zeros, size) = (0, self.layout.arrays[id].element.size());
             let all_dense =
                 blocks.iter().step_by(blocks.len().div_ceil(BLOCKS_ASKED)).all(|(_, _, block)| {
-                    let Some((start, extent)) = rows_within(block, run, size) else { return true };
-                    zeros += dumpview_formats::volume(&extent).saturating_mul(size);
-                    previous.same_part(self.layout, id, block, &start, &extent).is_some_and(
-                        |(id, start, extent)| {
-                            is_dense(&previous.layout.reader(), id, &start, &extent)
-                        },
-                    )
+                    let Some(rows) = rows_within(block, run, size) else { return true };
+                    zeros += rows.volume().saturating_mul(size);
+                    previous
+                        .same_part(self.layout, id, block, rows)
+                        .is_some_and(|(id, rows)| is_dense(&previous.layout.reader(), id, &rows))
                 });
             all_dense && 2 * zeros * blocks.len().div_ceil(BLOCKS_ASKED) as u64 >= PAGE
         })
@@ -230,13 +228,12 @@ impl Scales<'_> {
         let parts = runs.iter().flat_map(|&run| {
             self.blocks_in(run).map(move |(id, _, block)| {
                 let array = &self.layout.arrays[id];
-                let (start, extent) = rows_within(&block, run, array.element.size())
-                    .unwrap_or((block.start.clone(), block.extent.clone()));
+                let rows = rows_within(&block, run, array.element.size());
                 let owner = array
                     .partition()
                     .map(|_| format!(" of {}", array.block_name(&block)))
                     .unwrap_or_default();
-                format!("{}{}{owner}", array.path, slice_text(&start, &extent))
+                format!("{}{}{owner}", array.path, rows.unwrap_or(block.region))
             })
         });
         let finding = Finding::new(&codes::ZERO_RUN, runs[0], message)

@@ -1,69 +1,13 @@
-use std::ops::Range;
-
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
 use crate::codec::Filter;
 use crate::{
-    Block, BlockKind, ByteRange, Chunks, ElementType, Part, Partition, Severity, Source, Storage,
-    joined, text,
+    Block, BlockKind, ByteRange, Chunks, Dims, ElementType, IndexBox, Part, Partition, Severity,
+    Source, Storage, joined, ravel, text, volume,
 };
 
 /// The position of an array in [`crate::Layout::arrays`].
 pub type ArrayId = usize;
-
-/// A shape or an index, slowest axis first.
-pub type Dims = SmallVec<[u64; 4]>;
-
-/// The number of elements in a shape, saturating.
-pub fn volume(shape: &[u64]) -> u64 {
-    shape.iter().fold(1, |volume, &extent| volume.saturating_mul(extent))
-}
-
-/// The row-major position of an index within a shape, saturating.
-pub fn ravel(index: &[u64], shape: &[u64]) -> u64 {
-    let axes = index.iter().zip(shape);
-    axes.fold(0, |position, (&at, &extent)| position.saturating_mul(extent).saturating_add(at))
-}
-
-/// The index at a row-major position within a shape.
-pub fn unravel(mut position: u64, shape: &[u64]) -> Dims {
-    let mut index = Dims::from_elem(0, shape.len());
-    for (axis, &extent) in shape.iter().enumerate().rev() {
-        index[axis] = if axis == 0 { position } else { position % extent.max(1) };
-        position /= extent.max(1);
-    }
-    index
-}
-
-/// The start and extent of the largest box that holds up to `most` consecutive elements of a
-/// shape, from row-major position `first` on. It holds at least one.
-pub fn leading_box(shape: &[u64], first: u64, most: u64) -> (Dims, Dims) {
-    let start = unravel(first, shape);
-    let (mut extent, mut room) = (Dims::from_elem(1, shape.len()), most);
-    for (axis, &whole) in shape.iter().enumerate().rev() {
-        extent[axis] = room.min(whole.saturating_sub(start[axis])).max(1);
-        room = if extent[axis] == whole { room / whole } else { 1 };
-    }
-    (start, extent)
-}
-
-/// The fewest boxes that make up a row-major run within a shape, each as its start and extent.
-pub fn boxes_of(shape: &[u64], mut run: Range<u64>) -> impl Iterator<Item = (Dims, Dims)> {
-    std::iter::from_fn(move || {
-        let left = run.end.checked_sub(run.start).filter(|&left| left > 0)?;
-        let (start, extent) = leading_box(shape, run.start, left);
-        run.start += volume(&extent);
-        Some((start, extent))
-    })
-}
-
-/// A box in NumPy's notation: `[0:10, 20:30]`.
-pub fn slice_text(start: &[u64], extent: &[u64]) -> String {
-    let axes = start.iter().zip(extent);
-    format!("[{}]", axes.map(|(at, len)| format!("{at}:{}", at.saturating_add(*len))).join(", "))
-}
 
 /// How bad it is to find NaN or infinity in an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -188,14 +132,13 @@ impl Array {
         let bytes = self.block_bytes(position);
         if let Some(chunks) = self.chunks() {
             let chunk = chunks.stored[position];
-            let (start, extent) = chunks.box_of(&self.shape, chunk.number);
+
             let applied = |filter| chunk.skipped_filters.unbounded_shr(filter as u32) & 1 == 0;
             return Block {
                 id: chunk.number,
                 writer: None,
                 bytes,
-                start,
-                extent,
+                region: chunks.box_of(&self.shape, chunk.number),
                 stored_shape: chunks.shape.clone(),
                 skipped_filters: chunk.skipped_filters,
                 filtered: (0..chunks.filters.len()).any(applied),
@@ -203,17 +146,14 @@ impl Array {
             };
         }
         let part = self.part(position);
-        let (mut start, mut extent) = (Dims::from_elem(0, self.shape.len()), self.shape.clone());
-        if !extent.is_empty() {
-            (start[0], extent[0]) = (part.first_row, part.rows);
-        }
+        let mut region = IndexBox::whole(&self.shape);
+        region.set(0, part.first_row..part.first_row + part.rows);
         Block {
             id: part.id,
             writer: part.writer,
             bytes,
-            start,
-            stored_shape: extent.clone(),
-            extent,
+            stored_shape: region.extent.clone(),
+            region,
             skipped_filters: 0,
             filtered: false,
             lost: part.lost,
@@ -304,7 +244,7 @@ impl Array {
         match (self.block_kind(), block.writer) {
             (BlockKind::Patch, Some(rank)) => format!("{noun} {} (rank {rank})", block.id),
             (BlockKind::Patch | BlockKind::Rank, _) => format!("{noun} {}", block.id),
-            (BlockKind::Chunk | BlockKind::Whole, _) => format!("{noun} {}", block.slice_text()),
+            (BlockKind::Chunk | BlockKind::Whole, _) => format!("{noun} {}", block.region),
         }
     }
 

@@ -20,7 +20,7 @@ impl Node {
     /// One block of an array.
     pub fn of_block(name: impl Into<String>, array: &Array, id: ArrayId, position: usize) -> Node {
         let block = array.block(position);
-        let note = format!("{}, {}", array.element.name(), text::shape(&block.extent));
+        let note = format!("{}, {}", array.element.name(), text::shape(&block.region.extent));
         let mut node = Node::new(name, Kind::Data, block.bytes).note(note);
         node.data = Some(DataRef { array: id, block: Some(position) });
         node
@@ -47,7 +47,7 @@ fn block_table(arrays: Arc<[Array]>, id: ArrayId) -> Table {
     Table::new(&columns, arrays[id].block_count(), move |position| {
         let block = arrays[id].block(position);
         let (offset, size) = (block.bytes.start.into(), block.bytes.len().into());
-        let mut row = vec![block.id.into(), block.slice_text().into(), offset, size];
+        let mut row = vec![block.id.into(), block.region.to_string().into(), offset, size];
         row.extend(with_writer.then(|| Value::from(block.writer)));
         (row, Some(block.bytes))
     })

@@ -167,11 +167,11 @@ impl Layout {
     /// Names an element of a block for people.
     pub fn describe_element(&self, id: ArrayId, block: &Block, element: u64) -> ElementDescription {
         let array = &self.arrays[id];
-        let index = block.index_of(element);
+        let index = block.region.index_at(element);
         let mut identity = Vec::new();
         if let Some(&row) = index.first() {
             if let Some(Partition { row_noun, .. }) = array.partition() {
-                let within = text::count(row - block.start[0]);
+                let within = text::count(row - block.region.start[0]);
                 identity.push(format!("{row_noun} {within} of {}", array.block_name(block)));
             }
             let known = self.meaning.row_identity(&self.reader(), id, row);

@@ -7,6 +7,7 @@ mod data_nodes;
 mod element;
 mod finding;
 mod habits;
+mod index_box;
 mod layout;
 mod node;
 mod number;
@@ -17,13 +18,12 @@ mod summary;
 mod value;
 
 pub use arrangement::{Arrangement, BoxedGrid, RowKey, RowSet};
-pub use array::{
-    Array, ArrayId, Dims, NonFinite, boxes_of, leading_box, ravel, slice_text, unravel, volume,
-};
+pub use array::{Array, ArrayId, NonFinite};
 pub use byte_map::{ByteMap, Owner, Span};
 pub use element::{Composite, ElementType, Member};
 pub use finding::{Code, Finding, Findings, Severity};
 pub use habits::{Convention, Habits};
+pub use index_box::{Dims, IndexBox, ravel, unravel, volume};
 pub use layout::{ElementDescription, Layout, Meaning, Place};
 pub use node::{DataRef, Kind, Node, NodeList, Table};
 pub use number::{ByteOrder, FloatBits, Number, NumberKind};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Filter;
-use crate::{ByteRange, Dims, Source, ravel, slice_text, unravel, volume};
+use crate::{ByteRange, Dims, IndexBox, Source, ravel, unravel};
 
 /// Where the elements of an array are. Blocks are computed from this on demand, so that a million
 /// of them cost little. Ranges may lie past the end of a cut file.
@@ -146,13 +146,10 @@ impl Chunks {
         array_shape.iter().zip(&self.shape).map(|(all, one)| all.div_ceil(*one)).collect()
     }
 
-    /// The first index and the extent, within the array, of the chunk with this number.
-    pub fn box_of(&self, array_shape: &[u64], number: u64) -> (Dims, Dims) {
-        let mut start = unravel(number, &self.grid(array_shape));
-        start.iter_mut().zip(&self.shape).for_each(|(at, one)| *at = at.saturating_mul(*one));
-        let axes = start.iter().zip(&self.shape).zip(array_shape);
-        let extent = axes.map(|((at, one), all)| all.saturating_sub(*at).min(*one)).collect();
-        (start, extent)
+    /// The elements of the array that lie in the chunk with this number.
+    pub fn box_of(&self, array_shape: &[u64], number: u64) -> IndexBox {
+        let cell = IndexBox::at(unravel(number, &self.grid(array_shape)));
+        cell.scaled(&self.shape).within(array_shape)
     }
 
     /// How many elements of the array lie in the chunks with these numbers.
@@ -160,7 +157,7 @@ impl Chunks {
         let product =
             |dims: &[u64]| dims.iter().fold(1u128, |all, &n| all.saturating_mul(n.into()));
         let before = |number: u64| {
-            let (start, extent) = self.box_of(array_shape, number);
+            let IndexBox { start, extent } = self.box_of(array_shape, number);
             let slabs = (0..start.len()).map(|axis| {
                 let across =
                     product(&extent[..axis]).saturating_mul(product(&array_shape[axis + 1..]));
@@ -191,11 +188,9 @@ pub struct Block {
     pub writer: Option<u32>,
     /// Its stored bytes.
     pub bytes: ByteRange,
-    /// Its first index in the array.
-    pub start: Dims,
-    /// How far it reaches within the array.
-    pub extent: Dims,
-    /// The shape that is stored: larger than `extent` for a chunk at the array's edge.
+    /// The elements of the array that it holds, which are numbered within this box.
+    pub region: IndexBox,
+    /// The shape that is stored: larger than that of `region` for a chunk at the array's edge.
     pub stored_shape: Dims,
     /// Bit `j` is set if filter `j` of the array was not applied to it.
     pub skipped_filters: u32,
@@ -206,9 +201,9 @@ pub struct Block {
 }
 
 impl Block {
-    /// How many elements of the array it holds. They are numbered row-major within `extent`.
+    /// How many elements of the array it holds.
     pub fn elements(&self) -> u64 {
-        volume(&self.extent)
+        self.region.volume()
     }
 
     /// Whether the file still has all its bytes.
@@ -216,19 +211,12 @@ impl Block {
         self.bytes.is_empty() || !self.lost && source.holds(self.bytes)
     }
 
-    /// The index in the array of one of its elements.
-    pub fn index_of(&self, element: u64) -> Dims {
-        let mut index = unravel(element, &self.extent);
-        index.iter_mut().zip(&self.start).for_each(|(at, start)| *at += start);
-        index
-    }
-
     /// The element's position among the stored ones, which include any beyond the array's edge.
     fn stored_position(&self, element: u64) -> u64 {
-        if self.extent == self.stored_shape {
+        if self.region.extent == self.stored_shape {
             return element;
         }
-        ravel(&unravel(element, &self.extent), &self.stored_shape)
+        ravel(&unravel(element, &self.region.extent), &self.stored_shape)
     }
 
     /// The bytes of one element; if the block is filtered, all the bytes that it depends on.
@@ -247,12 +235,7 @@ impl Block {
         }
         let position = (offset - self.bytes.start) / element_size;
         let index = unravel(position, &self.stored_shape);
-        let inside = index.iter().zip(&self.extent).all(|(at, extent)| at < extent);
-        inside.then(|| ravel(&index, &self.extent))
-    }
-
-    /// Its box in NumPy's notation: `[0:10, 20:30]`.
-    pub fn slice_text(&self) -> String {
-        slice_text(&self.start, &self.extent)
+        let inside = index.iter().zip(&self.region.extent).all(|(at, extent)| at < extent);
+        inside.then(|| ravel(&index, &self.region.extent))
     }
 }

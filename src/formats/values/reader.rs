@@ -9,8 +9,10 @@ use itertools::Itertools;
 
 use super::{Scalar, Scratch, Values};
 use crate::codec::Decoder;
-use crate::{Array, ArrayId, Block, Chunks, Dims, ElementType, Source, Storage};
-use crate::{leading_box, ravel, unravel, volume, with_values};
+use crate::{
+    Array, ArrayId, Block, Chunks, Dims, ElementType, IndexBox, Source, Storage, ravel, unravel,
+    volume, with_values,
+};
 
 const CACHE_BYTES: usize = 32 << 20;
 const CACHE_BLOCKS: usize = 256;
@@ -108,12 +110,9 @@ impl<'a> Reader<'a> {
     /// Whole rows, cut to those that the array has. The caller bounds their size.
     pub fn rows(&self, id: ArrayId, rows: Range<u64>) -> Slab {
         let array = &self.arrays[id];
-        let (mut start, mut extent) = (Dims::from_elem(0, array.shape.len()), array.shape.clone());
-        if !extent.is_empty() {
-            start[0] = rows.start.min(array.rows());
-            extent[0] = rows.end.min(array.rows()).saturating_sub(start[0]);
-        }
-        self.read_box(id, &start, &extent)
+        let mut wanted = IndexBox::whole(&array.shape);
+        wanted.set(0, rows.start.min(array.rows())..rows.end.min(array.rows()));
+        self.read_box(id, &wanted)
     }
 
     /// A box of the array in row-major order, as slabs of about a megabyte, each with the
@@ -121,47 +120,30 @@ impl<'a> Reader<'a> {
     pub fn batches<'r>(
         &'r self,
         id: ArrayId,
-        start: &[u64],
-        extent: &[u64],
+        wanted: IndexBox,
     ) -> impl Iterator<Item = (u64, Slab)> + use<'r, 'a> {
-        let (start, extent) = (Dims::from_slice(start), Dims::from_slice(extent));
         let budget = (BATCH_BYTES / self.arrays[id].element.size()).max(1);
         let mut done = 0;
         std::iter::from_fn(move || {
-            if done >= volume(&extent) {
+            if done >= wanted.volume() {
                 return None;
             }
-            let (first, (slab, count)) = (done, self.batch(id, &start, &extent, done, budget));
-            done += count;
-            Some((first, slab))
+            let first = done;
+            let batch = wanted.leading(first, budget);
+            done += batch.volume();
+            Some((first, self.read_box(id, &batch)))
         })
-    }
-
-    /// Up to `most` consecutive elements of a box from position `first` on, and how many they are:
-    /// as many as form a box themselves.
-    pub fn batch(
-        &self,
-        id: ArrayId,
-        start: &[u64],
-        extent: &[u64],
-        first: u64,
-        most: u64,
-    ) -> (Slab, u64) {
-        let (mut corner, reach) = leading_box(extent, first, most);
-        corner.iter_mut().zip(start).for_each(|(at, start)| *at += start);
-        (self.read_box(id, &corner, &reach), volume(&reach))
     }
 
     /// The whole array, as [`Self::batches`] gives it.
     pub fn all_batches(&self, id: ArrayId) -> impl Iterator<Item = (u64, Slab)> {
-        let shape = &self.arrays[id].shape;
-        self.batches(id, &Dims::from_elem(0, shape.len()), shape)
+        self.batches(id, IndexBox::whole(&self.arrays[id].shape))
     }
 
     /// A box that lies within the array. The caller bounds its size.
-    pub fn read_box(&self, id: ArrayId, start: &[u64], extent: &[u64]) -> Slab {
+    pub fn read_box(&self, id: ArrayId, wanted: &IndexBox) -> Slab {
         let array = &self.arrays[id];
-        let count = volume(extent) as usize;
+        let count = wanted.volume() as usize;
         let mut slab = Slab {
             element: array.element.clone(),
             bytes: array.filled(count),
@@ -170,19 +152,19 @@ impl<'a> Reader<'a> {
         if count == 0 {
             return slab;
         }
-        let wanted = Wanted { start, extent };
+
         match &array.storage {
             Storage::Unwritten => {}
             Storage::Lost | Storage::Elsewhere(_) => slab.lose(0..count),
             Storage::Chunked(chunks) => self.copy_chunks(id, chunks, wanted, &mut slab),
             Storage::Contiguous { .. } | Storage::Scattered { .. } => {
-                let positions = match (array.partition(), start.first()) {
-                    (Some(partition), Some(&row)) => partition.parts_holding(row..row + extent[0]),
-                    _ => 0..array.block_count(),
+                let positions = match array.partition() {
+                    Some(partition) => partition.parts_holding(wanted.along(0)),
+                    None => 0..array.block_count(),
                 };
-                positions.for_each(|position| {
-                    self.copy_block(id, &array.block(position), wanted, &mut slab)
-                });
+                for position in positions {
+                    self.copy_block(id, &array.block(position), wanted, &mut slab);
+                }
             }
         }
         slab.missing.sort_by_key(|range| range.start);
@@ -193,29 +175,28 @@ impl<'a> Reader<'a> {
         slab
     }
 
-    fn copy_chunks(&self, id: ArrayId, chunks: &Chunks, wanted: Wanted, slab: &mut Slab) {
+    fn copy_chunks(&self, id: ArrayId, chunks: &Chunks, wanted: &IndexBox, slab: &mut Slab) {
         let array = &self.arrays[id];
         let grid = chunks.grid(&array.shape);
-        let axes = || wanted.start.iter().zip(wanted.extent).zip(&chunks.shape);
-        let first: Dims = axes().map(|((start, _), one)| start / one).collect();
-        let counts: Dims =
-            axes().map(|((start, len), one)| (start + len).div_ceil(*one) - start / one).collect();
-        for touched in 0..volume(&counts) {
-            let mut cell = unravel(touched, &counts);
-            cell.iter_mut().zip(&first).for_each(|(at, first)| *at += first);
-            let number = ravel(&cell, &grid);
+        let cells = chunks.shape.iter().enumerate().map(|(axis, &one)| {
+            let indices = wanted.along(axis);
+            indices.start / one..indices.end.div_ceil(one)
+        });
+        let cells: IndexBox = cells.collect();
+        for touched in 0..cells.volume() {
+            let number = ravel(&cells.index_at(touched), &grid);
             match chunks.position(number) {
                 Some(position) => self.copy_block(id, &array.block(position), wanted, slab),
                 None if chunks.is_lost(number) => {
-                    let (start, extent) = chunks.box_of(&array.shape, number);
-                    wanted.for_each_run(&start, &extent, &chunks.shape, |_, run| slab.lose(run));
+                    let lost = chunks.box_of(&array.shape, number);
+                    for_each_run(wanted, &lost, &chunks.shape, |_, run| slab.lose(run));
                 }
                 None => {}
             }
         }
     }
 
-    fn copy_block(&self, id: ArrayId, block: &Block, wanted: Wanted, slab: &mut Slab) {
+    fn copy_block(&self, id: ArrayId, block: &Block, wanted: &IndexBox, slab: &mut Slab) {
         let size = slab.element.size() as usize;
         // A small chunk is fetched whole: its rows would each cost a read.
         let whole = block.filtered
@@ -223,7 +204,7 @@ impl<'a> Reader<'a> {
                 && block.bytes.len() <= BATCH_BYTES
                 && self.source.holds(block.bytes);
         let decoded = whole.then(|| self.decode(id, block));
-        wanted.for_each_run(&block.start, &block.extent, &block.stored_shape, |from, run| {
+        for_each_run(wanted, &block.region, &block.stored_shape, |from, run| {
             let target = &mut slab.bytes[run.start * size..run.end * size];
             let skipped = from.saturating_mul(size as u64);
             let copied = match &decoded {
@@ -273,45 +254,32 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The box that is being read.
-#[derive(Clone, Copy)]
-struct Wanted<'a> {
-    start: &'a [u64],
-    extent: &'a [u64],
-}
-
-impl Wanted<'_> {
-    /// Visits the runs of elements shared with a block that are consecutive in both, giving the
-    /// stored position of each run's first element and the run's positions in the wanted box.
-    fn for_each_run(
-        self,
-        start: &[u64],
-        extent: &[u64],
-        stored_shape: &[u64],
-        mut visit: impl FnMut(u64, Range<usize>),
-    ) {
-        let rank = start.len();
-        let corner: Dims = (0..rank).map(|axis| start[axis].max(self.start[axis])).collect();
-        let end =
-            |axis: usize| (start[axis] + extent[axis]).min(self.start[axis] + self.extent[axis]);
-        let shared: Dims = (0..rank).map(|axis| end(axis).saturating_sub(corner[axis])).collect();
-        if shared.contains(&0) {
-            return;
-        }
-        let spans_both =
-            |axis: usize| shared[axis] == stored_shape[axis] && shared[axis] == self.extent[axis];
-        let run_axis = (0..rank).rfind(|&axis| !spans_both(axis)).unwrap_or(0);
-        let (outer, run_len) = (&shared[..run_axis], volume(&shared[run_axis..]) as usize);
-        for run in 0..volume(outer) {
-            let steps = unravel(run, outer);
-            let index_from = |origin: &[u64]| -> Dims {
-                (0..rank)
-                    .map(|axis| corner[axis] + steps.get(axis).unwrap_or(&0) - origin[axis])
-                    .collect()
-            };
-            let to = ravel(&index_from(self.start), self.extent) as usize;
-            visit(ravel(&index_from(start), stored_shape), to..to + run_len);
-        }
+/// Visits the runs of elements that the wanted box shares with a block and that are consecutive in
+/// both, giving the stored position of each run's first element and its positions in the box.
+fn for_each_run(
+    wanted: &IndexBox,
+    block: &IndexBox,
+    stored_shape: &[u64],
+    mut visit: impl FnMut(u64, Range<usize>),
+) {
+    let Some(IndexBox { start: corner, extent: shared }) = block.intersection(wanted) else {
+        return;
+    };
+    let rank = corner.len();
+    let spans_both =
+        |axis: usize| shared[axis] == stored_shape[axis] && shared[axis] == wanted.extent[axis];
+    let run_axis = (0..rank).rfind(|&axis| !spans_both(axis)).unwrap_or(0);
+    let outer = &shared[..run_axis];
+    let run_len = volume(&shared[run_axis..]) as usize;
+    for run in 0..volume(outer) {
+        let steps = unravel(run, outer);
+        let index_from = |origin: &[u64]| -> Dims {
+            (0..rank)
+                .map(|axis| corner[axis] + steps.get(axis).unwrap_or(&0) - origin[axis])
+                .collect()
+        };
+        let to = ravel(&index_from(&wanted.start), &wanted.extent) as usize;
+        visit(ravel(&index_from(&block.start), stored_shape), to..to + run_len);
     }
 }
 
@@ -339,7 +307,7 @@ mod tests {
     #[test]
     fn a_box_gathers_stored_unwritten_and_lost_chunks() {
         let (source, arrays) = chunked();
-        let slab = Reader::new(&source, &arrays).read_box(0, &[1, 1], &[2, 4]);
+        let slab = Reader::new(&source, &arrays).read_box(0, &IndexBox::new(&[1, 1], &[2, 4]));
         assert_eq!(slab.bytes, [11, 99, 99, 14, 21, 22, 23, 0]);
         assert_eq!((0..8).filter(|&position| slab.is_missing(position)).collect_vec(), [7]);
     }

@@ -30,7 +30,7 @@ pub fn repeated_ids(
     let repeats = find_within(&layout.reader(), id, (min, max), PASS_BYTES)?;
     let array = &layout.arrays[id];
     let block = array.block(array.block_holding(&unravel(repeats.position, &array.shape))?);
-    let element = repeats.position - block.start.first()?;
+    let element = repeats.position - block.region.start.first()?;
     let value = if min < 0 { Value::from(repeats.id as i64) } else { repeats.id.into() };
     let place = layout.describe_element(id, &block, element);
     let message = format!("{}; the first is {value} at {place}", lead(repeats.count));

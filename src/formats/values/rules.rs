@@ -37,7 +37,7 @@ impl Piece<'_> {
 
     /// The row of the array in which the first element lies.
     pub fn first_row(&self) -> u64 {
-        self.block.index_of(self.first).first().copied().unwrap_or(0)
+        self.block.region.index_at(self.first).first().copied().unwrap_or(0)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use dumpview_formats::codec::Decoder;
 use dumpview_formats::values::{Reader, Slab};
-use dumpview_formats::{Array, ArrayId, Block, Dims, Storage, ravel, unravel};
+use dumpview_formats::{Array, ArrayId, Block, Dims, IndexBox, Storage, ravel};
 
 use super::fault::{self, Failure, Result};
 use super::keys::Events;
@@ -26,10 +26,11 @@ impl Feed<'_> {
         &self.reader.arrays[0]
     }
 
-    fn own(&self, start: &[u64]) -> Dims {
-        let mut start = Dims::from_slice(start);
-        start[0] -= self.first_row;
-        start
+    /// The box in the indices of this input.
+    fn own(&self, region: &IndexBox) -> IndexBox {
+        let mut own = region.clone();
+        own.start[0] -= self.first_row;
+        own
     }
 
     fn keeps_elements(&self) -> bool {
@@ -37,11 +38,12 @@ impl Feed<'_> {
     }
 
     /// Whether the box was never written, and reads the same if the output leaves it so.
-    pub fn is_blank(&self, start: &[u64], extent: &[u64]) -> bool {
-        let (array, row) = (self.array(), start[0] - self.first_row);
+    pub fn is_blank(&self, region: &IndexBox) -> bool {
+        let array = self.array();
         let is_unwritten = match &array.storage {
             Storage::Chunked(chunks) => {
-                positions_in(row..row + extent[0], chunks, &array.shape, &chunks.stored).is_empty()
+                positions_in(self.own(region).along(0), chunks, &array.shape, &chunks.stored)
+                    .is_empty()
             }
             storage => matches!(storage, Storage::Unwritten),
         };
@@ -49,21 +51,16 @@ impl Feed<'_> {
     }
 
     /// The stored chunk that can stand for the box as it is, once it has been seen to decode.
-    pub fn chunk_for(
-        &self,
-        start: &[u64],
-        extent: &[u64],
-        decoder: &mut Decoder,
-    ) -> Result<Option<Vec<u8>>> {
+    pub fn chunk_for(&self, region: &IndexBox, decoder: &mut Decoder) -> Result<Option<Vec<u8>>> {
         let (array, column) = (self.array(), self.column);
-        let fits = self.keeps_elements() && extent[0] == column.piece[0];
+        let fits = self.keeps_elements() && region.extent[0] == column.piece[0];
         let Some(chunks) =
             array.chunks().filter(|_| fits && column.lines_up(&Stored::of(array), self.first_row))
         else {
             return Ok(None);
         };
         let cell: Dims =
-            self.own(start).iter().zip(&chunks.shape).map(|(at, one)| at / one).collect();
+            self.own(region).start.iter().zip(&chunks.shape).map(|(at, one)| at / one).collect();
         let number = ravel(&cell, &chunks.grid(&array.shape));
         match chunks.stored.binary_search_by_key(&number, |chunk| chunk.number) {
             Ok(position) if chunks.stored[position].skipped_filters == 0 => {
@@ -74,11 +71,11 @@ impl Feed<'_> {
     }
 
     /// The elements of the box, as the output has them.
-    pub fn read(&self, start: &[u64], extent: &[u64]) -> Result<Vec<u8>> {
-        let start = self.own(start);
-        let slab = read_whole(&self.reader, 0, &start, extent)?;
+    pub fn read(&self, region: &IndexBox) -> Result<Vec<u8>> {
+        let own = self.own(region);
+        let slab = read_whole(&self.reader, 0, &own)?;
         if let Some((events, before)) = self.events {
-            let rows = events.rows_of(&slab, start[0], &self.reader, 0)?;
+            let rows = events.rows_of(&slab, own.start[0], &self.reader, 0)?;
             return Ok(rows.into_iter().flat_map(|row| (before + row).to_le_bytes()).collect());
         }
         if self.keeps_elements() {
@@ -95,16 +92,14 @@ impl Feed<'_> {
 }
 
 /// A box of an array, or the reason why part of it cannot be read.
-pub fn read_whole(reader: &Reader, id: ArrayId, start: &[u64], extent: &[u64]) -> Result<Slab> {
-    let (slab, array) = (reader.read_box(id, start, extent), &reader.arrays[id]);
+pub fn read_whole(reader: &Reader, id: ArrayId, region: &IndexBox) -> Result<Slab> {
+    let array = &reader.arrays[id];
+    let slab = reader.read_box(id, region);
     let Some(missing) = slab.missing.first() else { return Ok(slab) };
-    let mut index = unravel(missing.start as u64, extent);
-    index.iter_mut().zip(start).for_each(|(at, start)| *at += start);
-    let holds_it = |block: &Block| {
-        (0..index.len())
-            .all(|axis| index[axis].wrapping_sub(block.start[axis]) < block.extent[axis])
-    };
-    if let Some(block) = array.blocks().find(|block| block.filtered && holds_it(block)) {
+    let index = region.index_at(missing.start as u64);
+    if let Some(block) =
+        array.blocks().find(|block| block.filtered && block.region.contains(&index))
+    {
         verified(reader, array, &block, &mut Decoder::default())?;
     }
     Err(Failure::at(

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use dumpview_formats::values::{Reader, Slab};
-use dumpview_formats::{Array, ArrayId, Dims, text};
+use dumpview_formats::{Array, ArrayId, IndexBox, text};
 
 use super::fault::{Failure, Result};
 use super::feed::read_whole;
@@ -102,9 +102,8 @@ impl Events {
 fn batches(reader: &Reader, id: ArrayId) -> impl Iterator<Item = Result<(u64, Slab)>> {
     let shape = &reader.arrays[id].shape;
     (0..shape[0]).step_by(BATCH_ROWS as usize).map(move |row| {
-        let (mut start, mut extent) = (Dims::from_elem(0, shape.len()), shape.clone());
-        (start[0], extent[0]) = (row, BATCH_ROWS.min(shape[0] - row));
-        Ok((row, read_whole(reader, id, &start, &extent)?))
+        let rows = IndexBox::whole(shape).with(0, row..row.saturating_add(BATCH_ROWS));
+        Ok((row, read_whole(reader, id, &rows.within(shape))?))
     })
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::Path;
 
-use dumpview_formats::{Dims, volume};
+use dumpview_formats::{IndexBox, volume};
 
 use super::Job;
 use super::fault::{self, Failure, Result};
@@ -51,7 +51,7 @@ impl<'a> Output<'a> {
 
     pub fn store(&mut self, parcel: Parcel) -> Result<()> {
         let (column, control) = (&self.plan.columns[parcel.column], &self.job.threads.control);
-        let (start, extent) = column.box_of(parcel.piece);
+        let IndexBox { start, extent } = column.box_of(parcel.piece);
         let is_chunk = column.storing != Storing::Contiguous;
         let written = self.dataset(parcel.column).and_then(|dataset| match is_chunk {
             true => dataset.write_chunk(&start, &parcel.bytes),
@@ -138,25 +138,25 @@ impl<'a> Output<'a> {
         let failed = |error| self.uncopied(input, &model.name(), &error);
         let from = RawDataset::open(file, &model.path).map_err(failed)?;
         let to = RawDataset::open(&self.file, &model.path).map_err(failed)?;
-        let (room, mut whole) = (MAX_HEAP_BATCH.min(self.job.budget() / 4), model.shape.clone());
-        whole.iter_mut().take(1).for_each(|extent| *extent = rows.end - rows.start);
-        let mut boxes = vec![(Dims::from_elem(0, whole.len()), whole)];
-        while let Some((start, mut extent)) = boxes.pop().filter(|(_, extent)| volume(extent) > 0) {
+        let room = MAX_HEAP_BATCH.min(self.job.budget() / 4);
+        let mut boxes = vec![IndexBox::whole(&model.shape).with(0, 0..rows.end - rows.start)];
+        while let Some(region) = boxes.pop().filter(|region| region.volume() > 0) {
+            let IndexBox { start, extent } = &region;
             self.job.threads.control.proceed()?;
             let mut place = start.clone();
             place.iter_mut().take(1).for_each(|row| *row += rows.start);
-            let mut copy = |room| {
-                transfer.values((&from, &start), (&to, &place), &extent, room).map_err(failed)
-            };
+            let mut copy =
+                |room| transfer.values((&from, start), (&to, &place), extent, room).map_err(failed);
             let Some(axis) = extent.iter().position(|&len| len > 1) else {
                 copy(u64::MAX)?;
                 continue;
             };
-            if volume(&extent) > room / (model.element_size + HEAP_VALUE_BYTES) || !copy(room)? {
-                let (mut later, mut rest) = (start.clone(), extent.clone());
-                extent[axis] /= 2;
-                (later[axis], rest[axis]) = (start[axis] + extent[axis], rest[axis] - extent[axis]);
-                boxes.extend([(later, rest), (start, extent)]);
+            if region.volume() > room / (model.element_size + HEAP_VALUE_BYTES) || !copy(room)? {
+                let all = region.along(axis);
+                let middle = all.start.midpoint(all.end);
+                boxes.extend(
+                    [middle..all.end, all.start..middle].map(|half| region.with(axis, half)),
+                );
             }
         }
         Ok(())

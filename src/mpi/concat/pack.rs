@@ -105,13 +105,13 @@ impl<'a> Packer<'a> {
 
     /// A piece that lies within one input.
     fn within(&mut self, feed: &Feed, piece: u64) -> Result<Option<(Vec<u8>, bool)>> {
-        let (start, extent) = feed.column.box_of(piece);
-        if feed.is_blank(&start, &extent) {
+        let region = feed.column.box_of(piece);
+        if feed.is_blank(&region) {
             return Ok(None);
         }
-        Ok(Some(match feed.chunk_for(&start, &extent, &mut self.decoder)? {
+        Ok(Some(match feed.chunk_for(&region, &mut self.decoder)? {
             Some(stored) => (stored, true),
-            None => (self.encode(feed.column, &extent, feed.read(&start, &extent)?), false),
+            None => (self.encode(feed.column, &region.extent, feed.read(&region)?), false),
         }))
     }
 
@@ -124,22 +124,19 @@ impl<'a> Packer<'a> {
     ) -> Result<Option<(Vec<u8>, bool)>> {
         let plan = self.supplies.plan;
         let column = &plan.columns[position];
-        let (start, extent) = column.box_of(piece);
+        let region = column.box_of(piece);
         let (mut elements, mut is_blank) =
             (Vec::with_capacity(column.piece_bytes() as usize), true);
         for input in inputs {
-            let given = plan.rows_from(column, input);
-            let (mut from, mut reach) = (start.clone(), extent.clone());
-            from[0] = start[0].max(given.start);
-            reach[0] = given.end.min(start[0] + extent[0]) - from[0];
-            if reach[0] > 0 {
+            let given = region.with(0, plan.rows_from(column, input));
+            if let Some(shared) = region.intersection(&given) {
                 self.with_feed(position, input, |_, feed| {
-                    is_blank &= feed.is_blank(&from, &reach);
-                    feed.read(&from, &reach).map(|part| elements.extend(part))
+                    is_blank &= feed.is_blank(&shared);
+                    feed.read(&shared).map(|part| elements.extend(part))
                 })?;
             }
         }
-        Ok((!is_blank).then(|| (self.encode(column, &extent, elements), false)))
+        Ok((!is_blank).then(|| (self.encode(column, &region.extent, elements), false)))
     }
 
     fn with_feed(

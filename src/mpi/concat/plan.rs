@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dumpview_formats::{Dims, text, unravel, volume};
+use dumpview_formats::{Dims, IndexBox, text, unravel, volume};
 use serde::{Deserialize, Serialize};
 
 use super::fault::{Failure, Result};
@@ -124,13 +124,9 @@ impl Column {
         volume(&self.piece).saturating_mul(self.model.element_size)
     }
 
-    /// The first index and the extent of a piece.
-    pub fn box_of(&self, piece: u64) -> (Dims, Dims) {
-        let mut start = unravel(piece, &self.grid());
-        start.iter_mut().zip(&self.piece).for_each(|(at, one)| *at *= one);
-        let axes = start.iter().zip(&self.piece).zip(&self.model.shape);
-        let extent = axes.map(|((at, one), all)| (all - at).min(*one)).collect();
-        (start, extent)
+    /// The elements of a piece.
+    pub fn box_of(&self, piece: u64) -> IndexBox {
+        IndexBox::at(unravel(piece, &self.grid())).scaled(&self.piece).within(&self.model.shape)
     }
 
     /// The rows that these pieces reach into.

@@ -2,7 +2,7 @@
 
 use dumpview_formats::hdf5::rescue::{self, Dataset, Piece};
 use dumpview_formats::rescue::MARK;
-use dumpview_formats::volume;
+use dumpview_formats::{IndexBox, volume};
 use hdf5::globals::H5P_ATTRIBUTE_CREATE;
 use hdf5::types::VarLenUnicode;
 use hdf5::{Attribute, File, Location, Result, h5call};
@@ -62,7 +62,7 @@ impl Open<'_> {
                 h5call!(H5Dwrite_chunk(id, plain, *skipped_filters, start, stored.len(), bytes))
                     .map(drop)
             }
-            Piece::Box { start, extent, values } => {
+            Piece::Box { region: IndexBox { start, extent }, values } => {
                 let datatype = packing::decode(&dataset.datatype)?;
                 let refer = |item: &_| self.fresh.reference(item);
                 let packed = Form::of(&datatype)?.pack(values, volume(extent), &refer)?;

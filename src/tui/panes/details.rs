@@ -1,6 +1,6 @@
 //! All that is known of the node under the tree's cursor, and its table if it has one.
 
-use dumpview_formats::{ArrayId, ByteRange, Layout, Node, Severity, Table, Value, text};
+use dumpview_formats::{ArrayId, ByteRange, IndexBox, Layout, Node, Severity, Table, Value, text};
 use itertools::Itertools;
 use ratatui::text::{Line, Span};
 
@@ -215,18 +215,15 @@ fn about_array(layout: &Layout, id: ArrayId, position: Option<usize>) -> Vec<(St
     let block = position.map(|position| array.block(position));
     let mut facts = vec![("array".into(), array.path.clone()), ("type".into(), array.signature())];
     match &block {
-        Some(block) if block.extent == array.shape => {}
+        Some(block) if block.region.extent == array.shape => {}
         Some(block) if array.partition().is_some() => {
-            facts.push((
-                "part".into(),
-                format!("{}, {}", array.block_name(block), block.slice_text()),
-            ));
+            facts.push(("part".into(), format!("{}, {}", array.block_name(block), block.region)));
         }
         Some(block) => facts.push(("part".into(), array.block_name(block))),
         None if array.single_extent().is_some() && array.partition().is_none() => {}
         None => facts.push(("stored".into(), words::storage(array))),
     }
-    let start = block.map_or(array.shape.iter().map(|_| 0).collect(), |block| block.start);
+    let start = block.map_or(array.shape.iter().map(|_| 0).collect(), |block| block.region.start);
     facts.extend(first_values(layout, id, &start).map(|values| ("values".into(), values)));
     let attributes = layout.meaning.attributes(id).into_iter().take(MOST_FACTS);
     let known = facts.iter().map(|(label, _): &(String, _)| label.clone()).collect_vec();
@@ -241,14 +238,14 @@ fn about_array(layout: &Layout, id: ArrayId, position: Option<usize>) -> Vec<(St
 fn first_values(layout: &Layout, id: ArrayId, start: &[u64]) -> Option<String> {
     const SHOWN: u64 = 3;
     let array = &layout.arrays[id];
-    if start.iter().zip(&array.shape).any(|(at, extent)| at >= extent) {
+    if !IndexBox::whole(&array.shape).contains(start) {
         return None;
     }
-    let mut extent = vec![1; start.len()];
-    if let Some(last) = extent.last_mut() {
-        *last = SHOWN.min(array.shape[start.len() - 1] - start[start.len() - 1]);
+    let mut line = IndexBox::at(start.into());
+    if let Some(last) = line.extent.last_mut() {
+        *last = SHOWN;
     }
-    let values = super::values::read_line(layout, &layout.reader(), id, start, &extent);
+    let values = super::values::read_line(layout, &layout.reader(), id, &line.within(&array.shape));
     let shown = values
         .iter()
         .map(|value| value.as_ref().map_or("missing".into(), |v: &Value| words::brief(v)));

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use dumpview_formats::values::Reader;
 use dumpview_formats::{
-    Array, ArrayId, BlockKind, Dims, Layout, Value, ravel, text, unravel, volume,
+    Array, ArrayId, BlockKind, Dims, IndexBox, Layout, Value, ravel, text, unravel, volume,
 };
 use itertools::Itertools;
 
@@ -75,17 +75,16 @@ pub fn read_line(
     layout: &Layout,
     reader: &Reader,
     id: ArrayId,
-    start: &[u64],
-    extent: &[u64],
+    line: &IndexBox,
 ) -> Vec<Option<Value>> {
     let size = layout.arrays[id].element.size();
     if size > LARGEST_ELEMENT {
         return vec![
             Some(format!("({}, too large to show)", text::size(size)).into());
-            volume(extent) as usize
+            line.volume() as usize
         ];
     }
-    let slab = reader.read_box(id, start, extent);
+    let slab = reader.read_box(id, line);
     let decoded = |(at, bytes)| (!slab.is_missing(at)).then(|| layout.decode(id, bytes));
     slab.elements().enumerate().map(decoded).collect()
 }
@@ -124,8 +123,10 @@ fn read_page(layout: &Layout, Wanted { array: id, lines, columns }: Wanted) -> P
     };
     let identities =
         named.iter().map(|row| titles.iter().map(|title| under(row, title)).collect()).collect();
-    let values =
-        starts.iter().map(|start| read_line(layout, &reader, id, start, &extent)).collect_vec();
+    let values = starts
+        .iter()
+        .map(|start| read_line(layout, &reader, id, &IndexBox::new(start, &extent)))
+        .collect_vec();
     let widest =
         values.iter().flatten().map(|value| width_of(&cell_text(value))).max().unwrap_or(0);
     let least = if array.element.number().is_some_and(|n| n.is_float()) { 11 } else { 5 };

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use dumpview_engine::assign::{Chunk, Readers, Region, Strategy, Table, merge, merge_by_source};
-use dumpview_formats::{ByteRange, Dims};
+use dumpview_engine::assign::{Chunk, Readers, Strategy, Table, merge, merge_by_source};
+use dumpview_formats::{ByteRange, Dims, IndexBox};
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
@@ -42,8 +42,8 @@ fn cases() -> Option<Cases> {
     Some(serde_json::from_slice(&text).unwrap())
 }
 
-fn sourced((start, extent, source): &Written) -> (Region, u32) {
-    (Region { start: start.clone(), extent: extent.clone() }, *source)
+fn sourced((start, extent, source): &Written) -> (IndexBox, u32) {
+    (IndexBox { start: start.clone(), extent: extent.clone() }, *source)
 }
 
 /// The strategy as it is typed on the command line, in openPMD-api's names.

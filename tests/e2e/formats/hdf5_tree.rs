@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use dumpview_engine::Checkpoint;
-use dumpview_formats::{ByteRange, Kind, Layout, Node, Owner, Severity};
+use dumpview_formats::{ByteRange, IndexBox, Kind, Layout, Node, Owner, Severity};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::TestRunner;
@@ -123,8 +123,8 @@ fn exercise(bytes: Vec<u8>, probes: impl Iterator<Item = u64>) {
         layout.arrays.iter().enumerate().filter(|(_, array)| array.element.size() < 1 << 16)
     {
         if !array.shape.contains(&0) {
-            let (start, extent) = (vec![0; array.shape.len()], vec![1; array.shape.len()]);
-            layout.decode(id, &layout.reader().read_box(id, &start, &extent).bytes);
+            let first = IndexBox::whole(&array.shape).leading(0, 1);
+            layout.decode(id, &layout.reader().read_box(id, &first).bytes);
         }
     }
     deep_check(&checkpoint);

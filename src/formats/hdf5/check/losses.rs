@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::hdf5::catalog::{Catalog, ObjectId, ObjectKind};
 use crate::hdf5::fault::{Damage, Loss, Owner};
-use crate::{Array, ArrayId, ByteRange, Dims, Finding, boxes_of, joined, slice_text, text, volume};
+use crate::{Array, ArrayId, ByteRange, Dims, Finding, IndexBox, joined, text, volume};
 
 const SHOWN_OBJECTS: usize = 8;
 const SHOWN_BOXES: usize = 4;
@@ -159,16 +159,9 @@ fn describe_parts(array: &Array, parts: &[Range<u64>]) -> String {
 /// Runs of cells of size `unit`, numbered row-major within a shape, as slices of that shape.
 fn index_ranges(shape: &[u64], unit: &[u64], runs: &[Range<u64>]) -> String {
     let grid: Dims = shape.iter().zip(unit).map(|(all, one)| all.div_ceil(*one)).collect();
-    let slices =
-        runs.iter().flat_map(|run| boxes_of(&grid, run.clone())).map(|(mut start, mut extent)| {
-            for axis in 0..shape.len() {
-                start[axis] = start[axis].saturating_mul(unit[axis]);
-                extent[axis] = extent[axis]
-                    .saturating_mul(unit[axis])
-                    .min(shape[axis].saturating_sub(start[axis]));
-            }
-            slice_text(&start, &extent)
-        });
+    let grid = IndexBox::whole(&grid);
+    let cells = runs.iter().flat_map(|run| grid.boxes_of(run.clone()));
+    let slices = cells.map(|cells| cells.scaled(unit).within(shape));
     text::some_of(slices, SHOWN_BOXES)
 }
 

@@ -4,11 +4,11 @@ use foldhash::HashSet;
 
 use super::datasets::Survey;
 use super::objects::Draft;
-use super::{Body, Object, runs};
+use super::{Body, Object};
 use crate::hdf5::catalog::{Catalog, ObjectKind};
 use crate::hdf5::fault::{Cause, Damage, Loss as Cost};
 use crate::rescue::{Account, Loss};
-use crate::{Array, Dims, text};
+use crate::{Array, Dims, IndexBox, text};
 
 /// The loss of something other than values of an array.
 pub fn loss(what: String) -> Loss {
@@ -28,12 +28,11 @@ pub fn lost_object(kind: ObjectKind, path: String, why: &str) -> Loss {
 }
 
 /// What a dataset lacks, given the boxes of the elements that have lost what they point to.
-pub fn lost_values(array: &Array, survey: &Survey, spoilt: Vec<(Dims, Dims)>) -> Vec<Loss> {
+pub fn lost_values(array: &Array, survey: &Survey, spoilt: Vec<IndexBox>) -> Vec<Loss> {
     let volume = |extent: &Dims| extent.iter().map(|&n| n.into()).fold(1, u128::saturating_mul);
-    let values = |boxes: Vec<(Dims, Dims)>, fate: &str| {
+    let values = |boxes: Vec<IndexBox>, fate: &str| {
         (!boxes.is_empty()).then(|| {
-            let count =
-                boxes.iter().map(|(_, extent)| volume(extent)).fold(0, u128::saturating_add);
+            let count = boxes.iter().map(|lost| volume(&lost.extent)).fold(0, u128::saturating_add);
             let (count, all) = (text::count(count), text::counted(array.elements(), "value"));
             let what = format!("{count} of {all} of {}, {fate}", array.path);
             Loss { what, arrays: vec![array.path.clone()], boxes }
@@ -43,7 +42,7 @@ pub fn lost_values(array: &Array, survey: &Survey, spoilt: Vec<(Dims, Dims)>) ->
     let losses = [
         values(survey.lost.clone(), &format!("which read as {}", survey.reads_as)),
         values(
-            runs::merged_boxes(spoilt),
+            IndexBox::merged(spoilt),
             "whose lost strings, sequences or references read as empty",
         ),
         strays.map(|chunks| loss(format!("{chunks} beyond the shape of {}", array.path))),

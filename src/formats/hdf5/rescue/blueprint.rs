@@ -12,7 +12,7 @@ use crate::hdf5::disk::message::datatype::Class;
 use crate::hdf5::meaning::Walked;
 use crate::hdf5::probe::Probe;
 use crate::rescue::{Account, Evidence, Places};
-use crate::{ByteRange, Dims, Finding, Layout, text};
+use crate::{ByteRange, Finding, IndexBox, Layout, text};
 
 /// All that can be saved of a file.
 pub struct Blueprint<'a> {
@@ -79,7 +79,7 @@ impl<'a> Blueprint<'a> {
         &self,
         id: usize,
         receive: &mut dyn FnMut(Piece) -> Result<(), E>,
-    ) -> Result<Vec<(Dims, Dims)>, Stop<E>> {
+    ) -> Result<Vec<IndexBox>, Stop<E>> {
         let Some(survey) = &self.surveys[id] else { return Ok(Vec::new()) };
         let (source, array) = (&self.catalog.file.source, &self.catalog.arrays[survey.array]);
         let probe = self.catalog.file.probe();

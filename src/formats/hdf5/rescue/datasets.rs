@@ -12,8 +12,10 @@ use crate::hdf5::disk::message::dataspace::{Dataspace, UNLIMITED};
 use crate::hdf5::disk::message::datatype::{Class, Datatype};
 use crate::hdf5::sources::SourceFile;
 use crate::rescue::Places;
-use crate::{Array, ArrayId, ByteOrder, ByteRange, Chunk, Chunks, Dims, NumberKind, Source};
-use crate::{Storage, boxes_of, joined, leading_box, volume};
+use crate::{
+    Array, ArrayId, ByteOrder, ByteRange, Chunk, Chunks, IndexBox, NumberKind, Source, Storage,
+    joined, volume,
+};
 
 /// The bytes in a chunk of a dataset that had none.
 const NEW_CHUNK_BYTES: u64 = 1 << 20;
@@ -31,8 +33,8 @@ pub struct Survey {
     pub datatype: Datatype,
     /// The numbers of the intact chunks, or of the intact elements if it has no chunks.
     pub kept: Vec<Range<u64>>,
-    /// The start and extent of each box that is lost.
-    pub lost: Vec<(Dims, Dims)>,
+    /// The elements that are lost.
+    pub lost: Vec<IndexBox>,
     /// What those read as.
     pub reads_as: &'static str,
     /// How many chunks are stored outside its shape.
@@ -53,7 +55,7 @@ pub fn plan(
     let (space, is_plain) = (&found.dataspace, types::is_plain(&found.datatype));
     let mut shape = Shape { limits: space.max_shape.clone(), ..types::fixed_shape(space) };
     let (mut kept, mut lost, mut strays, mut is_rechunked) = (Vec::new(), Vec::new(), 0, false);
-    let everything = (Dims::from_elem(0, array.shape.len()), array.shape.clone());
+    let everything = IndexBox::whole(&array.shape);
     let placing = match (&array.storage, array.single_extent()) {
         (Storage::Chunked(chunks), _) => {
             // Addresses can be twice as wide in the fresh file.
@@ -76,14 +78,13 @@ pub fn plan(
             match data {
                 Some(data) => (kept, lost) = sort_elements(source, array, data, intact.holes),
                 None if matches!(storage, Storage::Unwritten) || array.elements() == 0 => {}
-                None => lost.push(everything),
+                None => lost.push(everything.clone()),
             }
             is_rechunked = !lost.is_empty() && !kept.is_empty();
             match () {
                 () if is_rechunked => {
-                    let (_, chunk) =
-                        leading_box(&array.shape, 0, NEW_CHUNK_BYTES / found.datatype.size);
-                    Placing::Chunked(chunk, Vec::new())
+                    let chunk = everything.leading(0, NEW_CHUNK_BYTES / found.datatype.size);
+                    Placing::Chunked(chunk.extent, Vec::new())
                 }
                 () if is_plain && !kept.is_empty() && catalog.is_compact(id) => Placing::Compact,
                 () => Placing::Contiguous,
@@ -91,13 +92,13 @@ pub fn plan(
         }
     };
     let (fill, reads_as) = fill(array, &found.datatype, !lost.is_empty());
-    let (lost, own_type) = (runs::merged_boxes(lost), found.datatype);
+    let lost = IndexBox::merged(lost);
     let survey =
-        Survey { array: id, datatype: own_type, kept, lost, reads_as, strays, is_rechunked };
+        Survey { array: id, datatype: found.datatype, kept, lost, reads_as, strays, is_rechunked };
     Ok((Dataset { datatype, shape, fill, placing }, survey))
 }
 
-type Sorted = (Vec<Range<u64>>, Vec<(Dims, Dims)>);
+type Sorted = (Vec<Range<u64>>, Vec<IndexBox>);
 
 fn sort_chunks(
     source: &Source,
@@ -131,18 +132,10 @@ fn sort_chunks(
     let numbers = |chunk: &Chunk| chunk.number..chunk.number + 1;
     let kept = joined(stored.iter().filter(|chunk| is_intact(chunk)).map(numbers));
     let written = joined(stored.iter().map(numbers)).into_iter().chain(chunks.lost.iter().cloned());
-    let (lost, grid) =
-        (runs::without(&runs::merged(written.collect()), &kept), chunks.grid(&array.shape));
-    let lost =
-        lost.into_iter().flat_map(|run| boxes_of(&grid, run)).map(|(mut start, mut extent)| {
-            for (axis, one) in chunks.shape.iter().enumerate() {
-                start[axis] = start[axis].saturating_mul(*one);
-                let room = array.shape[axis].saturating_sub(start[axis]);
-                extent[axis] = extent[axis].saturating_mul(*one).min(room);
-            }
-            (start, extent)
-        });
-    (kept, lost.collect())
+    let lost = runs::without(&runs::merged(written.collect()), &kept);
+    let grid = IndexBox::whole(&chunks.grid(&array.shape));
+    let cells = lost.into_iter().flat_map(|run| grid.boxes_of(run));
+    (kept, cells.map(|cells| cells.scaled(&chunks.shape).within(&array.shape)).collect())
 }
 
 fn sort_elements(source: &Source, array: &Array, data: ByteRange, holes: &Places) -> Sorted {
@@ -150,8 +143,9 @@ fn sort_elements(source: &Source, array: &Array, data: ByteRange, holes: &Places
     let elements =
         |hit: ByteRange| (hit.start - data.start) / size..(hit.end - data.start).div_ceil(size);
     let lost = joined(holes.within(data).chain(data.intersection(cut)).map(elements));
-    let kept = runs::without(std::slice::from_ref(&(0..volume(&array.shape))), &lost);
-    (kept, lost.into_iter().flat_map(|run| boxes_of(&array.shape, run)).collect())
+    let whole = IndexBox::whole(&array.shape);
+    let kept = runs::without(std::slice::from_ref(&(0..whole.volume())), &lost);
+    (kept, lost.into_iter().flat_map(|run| whole.boxes_of(run)).collect())
 }
 
 /// The definition of a dataset whose values lie in other files.

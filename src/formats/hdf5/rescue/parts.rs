@@ -3,8 +3,8 @@
 use std::ffi::CString;
 
 use super::Cells;
-use crate::Dims;
 use crate::codec::Filter;
+use crate::{Dims, IndexBox};
 
 /// A group, a dataset or a named datatype.
 pub struct Object {
@@ -163,10 +163,8 @@ pub enum Piece {
     },
     /// A box of elements.
     Box {
-        /// Its first index.
-        start: Dims,
-        /// How far it reaches.
-        extent: Dims,
+        /// Where it lies.
+        region: IndexBox,
         /// Its elements in row-major order.
         values: Values,
     },

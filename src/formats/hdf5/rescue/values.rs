@@ -6,7 +6,7 @@ use super::datasets::Survey;
 use super::items::Fetcher;
 use super::{Piece, Values, types};
 use crate::codec::Decoder;
-use crate::{Array, ByteRange, Chunks, Dims, Source, batches, boxes_of, ravel, unravel, volume};
+use crate::{Array, ByteRange, Chunks, IndexBox, Source, batches, ravel, unravel, volume};
 
 /// How much is read, or fetched from the heap, for one piece.
 const PIECE_BYTES: u64 = 4 << 20;
@@ -28,11 +28,8 @@ pub struct Stream<'a, 'f, E> {
     pub fetcher: Fetcher<'f>,
     pub receive: &'a mut dyn FnMut(Piece) -> Result<(), E>,
     /// The boxes of elements that have lost what they point to.
-    pub spoilt: Vec<(Dims, Dims)>,
+    pub spoilt: Vec<IndexBox>,
 }
-
-/// The start and extent of a box whose elements are numbered row-major.
-type Frame<'a> = (&'a [u64], &'a [u64]);
 
 impl<E> Stream<'_, '_, E> {
     pub fn run(&mut self) -> Result<(), Stop<E>> {
@@ -53,34 +50,36 @@ impl<E> Stream<'_, '_, E> {
             let existing = !u32::MAX.unbounded_shl(chunks.filters.len() as u32);
             let skipped_filters = block.skipped_filters & existing;
             if is_plain {
-                self.send(Piece::Chunk { start: block.start, skipped_filters, stored })?;
+                self.send(Piece::Chunk { start: block.region.start, skipped_filters, stored })?;
                 continue;
             }
             let raw_size = volume(&chunks.shape) * size;
             let decoded = decoder.decode(&chunks.filters, skipped_filters, &stored, raw_size);
             let decoded = decoded.map_err(|_| Stop::Unreadable)?;
-            let place = |element| ravel(&unravel(element, &block.extent), &chunks.shape) * size;
-            self.items((&block.start, &block.extent), 0..block.elements(), decoded, place)?;
+            let place =
+                |element| ravel(&unravel(element, &block.region.extent), &chunks.shape) * size;
+            self.items(&block.region, 0..block.elements(), decoded, place)?;
         }
         Ok(())
     }
 
     fn elements(&mut self, offset: u64) -> Result<(), Stop<E>> {
-        let (shape, survey) = (&self.array.shape, self.survey);
-        let (size, origin) = (survey.datatype.size, Dims::from_elem(0, shape.len()));
+        let survey = self.survey;
+        let size = survey.datatype.size;
+        let whole = IndexBox::whole(&self.array.shape);
         let windows = survey.kept.iter().flat_map(|run| batches(run.clone(), PIECE_BYTES / size));
         for window in windows {
             let (first, count) = (window.start, window.end - window.start);
             let bytes = self.read(ByteRange::at(offset + first * size, count * size))?;
             if !types::is_plain(&survey.datatype) {
-                self.items((&origin, shape), window, &bytes, |element| (element - first) * size)?;
+                self.items(&whole, window, &bytes, |element| (element - first) * size)?;
                 continue;
             }
             let mut rest = &bytes[..];
-            for (start, extent) in boxes_of(shape, window) {
+            for region in whole.boxes_of(window) {
                 let own;
-                (own, rest) = rest.split_at((volume(&extent) * size) as usize);
-                self.send(Piece::Box { start, extent, values: Values::Plain(own.into()) })?;
+                (own, rest) = rest.split_at((region.volume() * size) as usize);
+                self.send(Piece::Box { region, values: Values::Plain(own.into()) })?;
             }
         }
         Ok(())
@@ -89,7 +88,7 @@ impl<E> Stream<'_, '_, E> {
     /// Sends a run of elements with all that they point to. `place` finds each among the bytes.
     fn items(
         &mut self,
-        frame: Frame,
+        frame: &IndexBox,
         run: Range<u64>,
         bytes: &[u8],
         place: impl Fn(u64) -> u64,
@@ -110,13 +109,13 @@ impl<E> Stream<'_, '_, E> {
                 self.fetcher.fetched = 0;
                 let numbers = number + 1 - batch.len() as u64..number + 1;
                 let mut items = batch.drain(..);
-                for (start, extent) in boxes_in(frame, numbers) {
-                    let own = items.by_ref().take(volume(&extent) as usize).collect();
-                    self.send(Piece::Box { start, extent, values: Values::Each(own) })?;
+                for region in frame.boxes_of(numbers) {
+                    let own = items.by_ref().take(region.volume() as usize).collect();
+                    self.send(Piece::Box { region, values: Values::Each(own) })?;
                 }
             }
         }
-        self.spoilt.extend(spoilt.into_iter().flat_map(|run| boxes_in(frame, run)));
+        self.spoilt.extend(spoilt.into_iter().flat_map(|run| frame.boxes_of(run)));
         Ok(())
     }
 
@@ -127,12 +126,4 @@ impl<E> Stream<'_, '_, E> {
     fn send(&mut self, piece: Piece) -> Result<(), Stop<E>> {
         (self.receive)(piece).map_err(Stop::Refused)
     }
-}
-
-/// The boxes of the array that a run of a frame's elements makes up.
-fn boxes_in((origin, extent): Frame, run: Range<u64>) -> impl Iterator<Item = (Dims, Dims)> {
-    boxes_of(extent, run).map(move |(mut start, extent)| {
-        start.iter_mut().zip(origin).for_each(|(at, origin)| *at += origin);
-        (start, extent)
-    })
 }

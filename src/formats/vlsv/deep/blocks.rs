@@ -18,7 +18,7 @@ const RUN: usize = 32 * LANES;
 
 /// The positions in the whole array of the values of a piece.
 fn positions(piece: &Piece) -> Range<u64> {
-    let first = piece.block.start[0] * piece.array.row_len() + piece.first;
+    let first = piece.block.region.start[0] * piece.array.row_len() + piece.first;
     first..first + piece.values.len() as u64
 }
 

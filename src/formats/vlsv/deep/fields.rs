@@ -52,7 +52,7 @@ impl FieldOrder {
         // Recent versions store 32 bits, which wrap around in a very large grid.
         let mask =
             u64::MAX.unbounded_shr(64u32.saturating_sub(8 * u32::from(self.mesh.number.size)));
-        let first = piece.block.start[0] * self.mesh.width + piece.first;
+        let first = piece.block.region.start[0] * self.mesh.width + piece.first;
         let mut done = 0;
         while done < piece.values.len() {
             let (start, left) = self.line_at(first + done as u64);

@@ -97,7 +97,7 @@ impl Cells {
                 self.overlay.as_ref().and_then(|plan| plan.reader_of(position)).into()
             }
             Column::State => (self.health(position) as u8).into(),
-            Column::Count => block.extent.first().copied().unwrap_or(1).into(),
+            Column::Count => block.region.extent.first().copied().unwrap_or(1).into(),
             Column::Nan => stats.map(|stats| stats.nan as u64).into(),
             Column::Zeros => stats.map(|stats| stats.zeros as u64).into(),
             Column::Min => extremes().map(|(min, _)| min).into(),
@@ -109,7 +109,7 @@ impl Cells {
 
     pub fn text(&self, column: Column, position: usize) -> String {
         match (column, self.value(column, position), &self.overlay) {
-            (Column::Place, ..) => self.array().block(position).slice_text(),
+            (Column::Place, ..) => self.array().block(position).region.to_string(),
             (Column::State, ..) => self.health(position).name().into(),
             (Column::Reader, _, Some(overlay)) => overlay.label(position),
             (_, Value::Null, _) => "-".into(),

@@ -68,7 +68,7 @@ impl Space {
                 selection.select_element(
                     layout,
                     id,
-                    &chunks.box_of(&layout.arrays[id].shape, unit.id).0,
+                    &chunks.box_of(&layout.arrays[id].shape, unit.id).start,
                 );
             }
             (None, _) => selection.select_element(layout, id, &[unit.rows.start]),

@@ -95,8 +95,7 @@ impl Survey {
         let (unit, array) = (atlas.units.get(unit)?, &shared.layout().arrays[atlas.array]);
         let mut name = format!("{} {}", atlas.kind.noun(), unit.id);
         if let Some(chunks) = array.chunks().filter(|_| atlas.space.is_none()) {
-            let (start, extent) = chunks.box_of(&array.shape, unit.id);
-            name += &format!(" {}", dumpview_formats::slice_text(&start, &extent));
+            name += &format!(" {}", chunks.box_of(&array.shape, unit.id));
         }
         let facts = [
             unit.owner.filter(|_| atlas.kind != BlockKind::Rank).map(|rank| format!("rank {rank}")),

@@ -13,7 +13,7 @@ use super::message::layout::{Chunking, Index};
 use crate::codec::Filter;
 use crate::hdf5::fault::{Cause, Fault, Loss, Read};
 use crate::hdf5::probe::{Probe, Structure};
-use crate::{ByteRange, Chunk, Chunks, Dims, slice_text, text, unravel, volume};
+use crate::{ByteRange, Chunk, Chunks, Dims, IndexBox, text, unravel, volume};
 
 static UNUSED: Structure = Structure::padding("chunks outside the shape");
 /// The most chunks of a dataset whose index stores nothing for each.
@@ -184,10 +184,8 @@ impl<'a> Collector<'a> {
         if self.strays > 1 {
             return;
         }
-        let start: Dims =
-            cell.iter().zip(&self.chunks.shape).map(|(a, b)| a.saturating_mul(*b)).collect();
-        let (chunk, shape) =
-            (slice_text(&start, &self.chunks.shape), text::shape(&self.space.shape));
+        let chunk = IndexBox::at(Dims::from_slice(cell)).scaled(&self.chunks.shape);
+        let shape = text::shape(&self.space.shape);
         let message = format!("chunk {chunk} is stored, although the shape is only {shape}");
         let address = ByteRange::at(entry.at.from, self.probe.geometry.offset_size);
         self.probe.report(Fault::new(cause, address, message), Loss::Nothing);
