@@ -1,6 +1,6 @@
 //! What a format can make of a damaged file, and the mark that a result with losses carries.
 
-use crate::{ByteRange, Finding, Findings, IndexBox, Layout, Severity, Splice, joined, text};
+use crate::{ByteRange, Finding, Findings, IndexBox, Layout, Severity, Splice, text};
 
 crate::codes! {
     LOSSY: Warning "rescue.lossy",
@@ -57,29 +57,6 @@ impl<'a> Evidence<'a> {
 pub fn tells_of_loss(finding: &Finding) -> bool {
     finding.severity == Severity::Error
         || finding.severity == Severity::Warning && finding.lost.is_some()
-}
-
-/// Ranges of bytes, sorted and joined.
-pub(crate) struct Places(Vec<ByteRange>);
-
-impl Places {
-    pub fn new(ranges: impl IntoIterator<Item = ByteRange>) -> Self {
-        Places(joined(ranges.into_iter().filter(|range| !range.is_empty())))
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The parts of a range that lie in one of them.
-    pub fn within(&self, range: ByteRange) -> impl Iterator<Item = ByteRange> {
-        let from = &self.0[self.0.partition_point(|place| place.end <= range.start)..];
-        from.iter().map_while(move |place| place.intersection(range))
-    }
-
-    pub fn overlaps(&self, range: ByteRange) -> bool {
-        self.within(range).next().is_some()
-    }
 }
 
 /// What became of a file's content. Each entry is a phrase without a full stop.

@@ -5,11 +5,10 @@ use std::time::{Duration, Instant};
 use dumpview_cli::Failure;
 use dumpview_cli::handover::{ReadFlags, Reads};
 use dumpview_engine::scan::Control;
-use dumpview_formats::{ByteRange, Source};
+use dumpview_formats::{ByteRange, RangeSet, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::file::SharedFile;
-use crate::requests;
 use crate::world::World;
 
 /// The kernel copies far quicker if the buffer is aligned like the file position.
@@ -108,7 +107,7 @@ impl<'a> Reader<'a> {
             len += range.len();
             batch.push((item, range));
         }
-        let ranges = requests::merged(batch.iter().map(|(_, range)| *range));
+        let ranges: RangeSet = batch.iter().map(|(_, range)| *range).collect();
         let places = self.read(&ranges)?;
         let had_any = !batch.is_empty();
         for (item, range) in batch {

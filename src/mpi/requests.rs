@@ -1,7 +1,6 @@
-//! Byte ranges, merged and cut to what one MPI-IO call can take.
+//! Byte ranges, cut to what one MPI-IO call can take.
 
 use dumpview_formats::{ByteRange, text};
-use itertools::Itertools;
 
 /// MPI counts are signed and 32 bits wide.
 const LARGEST_REQUEST: u64 = 1 << 30;
@@ -31,12 +30,6 @@ impl Request {
     }
 }
 
-/// The same bytes as ascending ranges that neither overlap nor touch.
-pub fn merged(ranges: impl IntoIterator<Item = ByteRange>) -> Vec<ByteRange> {
-    let ascending = ranges.into_iter().filter(|range| !range.is_empty()).sorted_unstable();
-    ascending.coalesce(|a, b| if b.start <= a.end { Ok(a.hull(b)) } else { Err((a, b)) }).collect()
-}
-
 /// The ranges in their order, as the fewest requests of at most `limit` bytes.
 pub fn split(ranges: &[ByteRange], limit: u64) -> Vec<Request> {
     let (mut requests, mut room) = (Vec::<Request>::new(), 0);
@@ -59,11 +52,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ranges_are_merged_and_then_cut_at_the_limit() {
+    fn ranges_are_cut_at_the_limit() {
         let of = |pairs: &[(u64, u64)]| pairs.iter().map(|&(a, b)| ByteRange::new(a, b)).collect();
-        let scattered: Vec<_> = of(&[(20, 32), (0, 2), (2, 3), (9, 9), (25, 27)]);
-        let ranges = merged(scattered);
-        assert_eq!(ranges, of(&[(0, 3), (20, 32)]));
+        let ranges: Vec<_> = of(&[(0, 3), (20, 32)]);
         let expected = [of(&[(0, 3), (20, 23)]), of(&[(23, 29)]), of(&[(29, 32)])];
         assert_eq!(split(&ranges, 6), expected.map(|ranges| Request { ranges }));
     }

@@ -1,6 +1,6 @@
 //! The places of all findings, arranged to answer "how bad is it here?" quickly.
 
-use dumpview_formats::{Array, ByteRange, Finding, Severity, joined};
+use dumpview_formats::{Array, ByteRange, Finding, RangeSet, Severity};
 
 /// The state of a block, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,8 +36,8 @@ impl Health {
 /// Where the findings of one file lie.
 pub struct Damage {
     file_size: u64,
-    /// For each severity, ranges in order that do not touch.
-    ranges: [Vec<ByteRange>; 3],
+    /// For each severity, the bytes that its findings lie in.
+    ranges: [RangeSet; 3],
 }
 
 const SEVERITIES: [Severity; 3] = [Severity::Note, Severity::Warning, Severity::Error];
@@ -54,18 +54,14 @@ impl Damage {
     pub fn new(findings: &[Finding], file_size: u64) -> Self {
         let ranges = SEVERITIES.map(|severity| {
             let chosen = findings.iter().filter(|finding| finding.severity == severity);
-            joined(chosen.flat_map(Self::places_of))
+            chosen.flat_map(Self::places_of).collect()
         });
         Damage { file_size, ranges }
     }
 
     /// The highest severity among the findings that touch a range.
     pub fn worst(&self, range: ByteRange) -> Option<Severity> {
-        SEVERITIES.into_iter().rfind(|&severity| {
-            let ranges = &self.ranges[severity as usize];
-            let next = ranges.partition_point(|place| place.end <= range.start);
-            ranges.get(next).is_some_and(|place| place.overlaps(range))
-        })
+        SEVERITIES.into_iter().rfind(|&severity| self.ranges[severity as usize].overlaps(range))
     }
 
     /// The state of some stored bytes.

@@ -14,7 +14,7 @@ use super::object::Object;
 use super::openpmd::Series;
 use super::probe::Extent;
 use super::sources::SourceFile;
-use crate::{ByteRange, Kind, Node, NodeList, Storage, Table, text};
+use crate::{ByteRange, Kind, Node, NodeList, RangeSet, Storage, Table, text};
 
 /// The position of an object's structures among its children.
 const STRUCTURES: usize = 0;
@@ -75,7 +75,7 @@ impl Tree {
                     .flat_map(|array| (0..array.block_count()).map(|at| array.block_bytes(at)));
                 let claimed = catalog.extents.iter().map(|extent| extent.range).chain(blocks);
                 let probe = catalog.file.probe();
-                for gap in crate::gaps(catalog.file.source.range(), claimed) {
+                for gap in RangeSet::from_iter(claimed).gaps_in(catalog.file.source.range()) {
                     collections.extend(global_heap::discover(&probe, gap));
                 }
                 collections.sort_by_key(|extent| extent.range);

@@ -2,8 +2,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::codec::Filter;
 use crate::{
-    Block, BlockKind, ByteRange, Chunks, Dims, ElementType, IndexBox, Part, Partition, Severity,
-    Source, Storage, joined, ravel, text, volume,
+    Block, BlockKind, ByteRange, Chunks, Dims, ElementType, IndexBox, Part, Partition, RangeSet,
+    Severity, Source, Storage, ravel, text, volume,
 };
 
 /// The position of an array in [`crate::Layout::arrays`].
@@ -65,11 +65,9 @@ impl Array {
             Storage::Chunked(chunks) => {
                 let stored =
                     chunks.stored.iter().map(|chunk| chunk.number..chunk.number.saturating_add(1));
-                joined(stored.chain(chunks.lost.iter().cloned()))
-                    .into_iter()
-                    .fold(self.elements(), |left, run| {
-                        left.saturating_sub(chunks.elements_in(&self.shape, run))
-                    })
+                let written: RangeSet<_> = stored.chain(chunks.lost.iter().cloned()).collect();
+                let counts = written.iter().map(|run| chunks.elements_in(&self.shape, run.clone()));
+                counts.fold(self.elements(), u128::saturating_sub)
             }
             _ => 0,
         }

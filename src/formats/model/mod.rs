@@ -27,7 +27,7 @@ pub use index_box::{Dims, IndexBox, ravel, unravel, volume};
 pub use layout::{ElementDescription, Layout, Meaning, Place};
 pub use node::{DataRef, Kind, Node, NodeList, Table};
 pub use number::{ByteOrder, FloatBits, Number, NumberKind};
-pub use range::{ByteRange, batches, gaps, joined};
+pub use range::{ByteRange, RangeSet, batches, joined};
 pub use space::{Bounds, Cell, Content, Marker, Placer, Point, Region, Space, Spread};
 pub use storage::{Block, BlockKind, Chunk, Chunks, Part, Partition, Storage};
 pub use summary::{Fact, Identity, Role, Summary};

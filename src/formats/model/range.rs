@@ -1,5 +1,5 @@
 use std::fmt;
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -105,7 +105,8 @@ impl From<ByteRange> for Range<u64> {
     }
 }
 
-/// The same positions as ascending ranges that neither overlap nor touch.
+/// The same positions as ascending ranges that neither overlap nor touch. Unlike a [`RangeSet`],
+/// this keeps an empty range that stands alone.
 pub fn joined<R: From<Range<u64>> + Into<Range<u64>>>(
     ranges: impl IntoIterator<Item = R>,
 ) -> Vec<R> {
@@ -116,20 +117,70 @@ pub fn joined<R: From<Range<u64>> + Into<Range<u64>>>(
     ascending.coalesce(join).map(R::from).collect()
 }
 
-/// The stretches of `data` that none of the ranges covers.
-pub fn gaps(data: ByteRange, ranges: impl Iterator<Item = ByteRange>) -> Vec<ByteRange> {
-    let inside = ranges.filter_map(|range| range.intersection(data)).sorted_unstable();
-    let mut reached = data.start;
-    let gap_before = |range: ByteRange| {
-        let gap = ByteRange::new(reached, range.start);
-        reached = reached.max(range.end);
-        (!gap.is_empty()).then_some(gap)
-    };
-    inside.chain([ByteRange::at(data.end, 0)]).filter_map(gap_before).collect()
+/// A set of bytes, or of numbers if `R` is `Range<u64>`. It reads as a slice of ascending ranges
+/// that are not empty and neither overlap nor touch.
+pub struct RangeSet<R = ByteRange>(Vec<R>);
+
+impl<R: Clone + From<Range<u64>> + Into<Range<u64>>> RangeSet<R> {
+    /// What it has of a range, in order.
+    pub fn within(&self, range: R) -> impl Iterator<Item = R> {
+        let Range { start, end } = range.into();
+        let first = self.partition_point(|own| own.clone().into().end <= start);
+        self[first..].iter().cloned().map(R::into).map_while(move |own| {
+            let shared = own.start.max(start)..own.end.min(end);
+            (!shared.is_empty()).then(|| shared.into())
+        })
+    }
+
+    /// Whether it has anything of a range.
+    pub fn overlaps(&self, range: R) -> bool {
+        self.within(range).next().is_some()
+    }
+
+    /// What it lacks of a range, in order.
+    pub fn gaps_in(&self, range: R) -> Vec<R> {
+        let Range { mut start, end } = range.clone().into();
+        let mut gaps = Vec::new();
+        for own in self.within(range).map(R::into).chain(std::iter::once(end..end)) {
+            if start < own.start {
+                gaps.push((start..own.start).into());
+            }
+            start = own.end;
+        }
+        gaps
+    }
+}
+
+impl<R: From<Range<u64>> + Into<Range<u64>>> FromIterator<R> for RangeSet<R> {
+    fn from_iter<I: IntoIterator<Item = R>>(ranges: I) -> Self {
+        let filled = ranges.into_iter().map(R::into).filter(|range| !range.is_empty());
+        RangeSet(joined(filled.map(R::from)))
+    }
+}
+
+impl<R> Deref for RangeSet<R> {
+    type Target = [R];
+
+    fn deref(&self) -> &[R] {
+        &self.0
+    }
 }
 
 /// A range in consecutive pieces of at most `size`.
 pub fn batches(Range { start, end }: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
     let size = size.max(1);
     (start..end).step_by(size as usize).map(move |first| first..end.min(first.saturating_add(size)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_set_divides_a_range_into_what_it_has_and_what_it_lacks() {
+        let set = RangeSet::from_iter([15..16, 2..9, 14..14, 9..13, 4..6, 30..40]);
+        assert_eq!(*set, [2..13, 15..16, 30..40]);
+        assert_eq!(set.within(12..30).collect_vec(), [12..13, 15..16]);
+        assert_eq!(set.gaps_in(12..30), [13..15, 16..30]);
+    }
 }

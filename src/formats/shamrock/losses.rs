@@ -6,7 +6,7 @@ use super::codes;
 use super::dump::Dump;
 use super::json::{Json, finding_at};
 use super::payload::{Payload, State};
-use crate::{ByteRange, Code, Finding, Findings, text};
+use crate::{ByteRange, Code, Finding, Findings, RangeSet, text};
 
 /// The quick check stays quick however many patches are lost.
 const HOLES_MEASURED: usize = 16;
@@ -206,7 +206,7 @@ fn stray_after_counts(dump: &Dump) -> Option<Finding> {
 fn unclaimed(dump: &Dump, table: &Json) -> Vec<Finding> {
     let size = dump.source.size();
     let data = ByteRange::new(dump.table.data_start, dump.expected_size()).clipped_to(size);
-    let gaps = crate::gaps(data, dump.payloads.iter().map(|payload| payload.bytes));
+    let gaps = RangeSet::from_iter(dump.payloads.iter().map(|payload| payload.bytes)).gaps_in(data);
     let mut findings = Vec::new();
     if let Some(&first) = gaps.first() {
         let message = format!(

@@ -8,8 +8,7 @@ use crate::hdf5::disk::cursor::lossy;
 use crate::hdf5::disk::header::Header;
 use crate::hdf5::disk::message::datatype::Datatype;
 use crate::hdf5::object::visit_attributes;
-use crate::rescue::Places;
-use crate::{ByteRange, text};
+use crate::{ByteRange, RangeSet, text};
 
 /// An attribute as the damaged file has it. Its references wait until all objects are known.
 pub struct Found {
@@ -45,7 +44,7 @@ pub fn read(header: &Header) -> Vec<Found> {
 /// Those that can be saved. `path` names their object, and `lose` is told what is lost.
 pub fn salvage(
     found: Vec<Found>,
-    holes: &Places,
+    holes: &RangeSet,
     fetcher: &mut Fetcher,
     path: &dyn Fn() -> String,
     lose: &mut dyn FnMut(String),

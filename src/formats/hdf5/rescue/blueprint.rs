@@ -11,8 +11,8 @@ use crate::hdf5::catalog::{Catalog, ObjectId, ObjectKind};
 use crate::hdf5::disk::message::datatype::Class;
 use crate::hdf5::meaning::Walked;
 use crate::hdf5::probe::Probe;
-use crate::rescue::{Account, Evidence, Places};
-use crate::{ByteRange, Finding, IndexBox, Layout, text};
+use crate::rescue::{Account, Evidence};
+use crate::{ByteRange, Finding, IndexBox, Layout, RangeSet, text};
 
 /// All that can be saved of a file.
 pub struct Blueprint<'a> {
@@ -22,7 +22,7 @@ pub struct Blueprint<'a> {
     /// to which nothing leads.
     pub objects: Vec<Option<Object>>,
     catalog: &'a Catalog,
-    holes: Places,
+    holes: RangeSet,
     /// For each dataset among the objects.
     surveys: Vec<Option<Survey>>,
 }
@@ -36,7 +36,7 @@ impl<'a> Blueprint<'a> {
         Some(Self::draw(catalog, evidence, super::holes::find(&layout.source, evidence)))
     }
 
-    pub(super) fn draw(catalog: &'a Catalog, evidence: Evidence, holes: Places) -> Self {
+    pub(super) fn draw(catalog: &'a Catalog, evidence: Evidence, holes: RangeSet) -> Self {
         let account = Account { doubts: super::doubts(catalog, evidence), ..Account::default() };
         let (objects, surveys) = Default::default();
         let mut blueprint = Blueprint { account, objects, catalog, holes, surveys };

@@ -4,17 +4,16 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::{Dataset, Fill, Mapping, Placing, Shape, Type, Values, runs, types};
+use super::{Dataset, Fill, Mapping, Placing, Shape, Type, Values, types};
 use crate::codec::{DEFLATE, Decoder, SCALEOFFSET};
 use crate::hdf5::catalog::Catalog;
 use crate::hdf5::dataset::Dataset as Found;
 use crate::hdf5::disk::message::dataspace::{Dataspace, UNLIMITED};
 use crate::hdf5::disk::message::datatype::{Class, Datatype};
 use crate::hdf5::sources::SourceFile;
-use crate::rescue::Places;
 use crate::{
-    Array, ArrayId, ByteOrder, ByteRange, Chunk, Chunks, IndexBox, NumberKind, Source, Storage,
-    joined, volume,
+    Array, ArrayId, ByteOrder, ByteRange, Chunk, Chunks, IndexBox, NumberKind, RangeSet, Source,
+    Storage, volume,
 };
 
 /// The bytes in a chunk of a dataset that had none.
@@ -22,7 +21,7 @@ const NEW_CHUNK_BYTES: u64 = 1 << 20;
 
 /// What tells intact values from others.
 pub struct Intact<'a> {
-    pub holes: &'a Places,
+    pub holes: &'a RangeSet,
     /// The paths of the arrays of which the check could not decode some chunk.
     pub undecodable: HashSet<&'a str>,
 }
@@ -130,22 +129,22 @@ fn sort_chunks(
         })
     };
     let numbers = |chunk: &Chunk| chunk.number..chunk.number + 1;
-    let kept = joined(stored.iter().filter(|chunk| is_intact(chunk)).map(numbers));
-    let written = joined(stored.iter().map(numbers)).into_iter().chain(chunks.lost.iter().cloned());
-    let lost = runs::without(&runs::merged(written.collect()), &kept);
+    let kept: RangeSet<_> = stored.iter().filter(|chunk| is_intact(chunk)).map(numbers).collect();
+    let written: RangeSet<_> = stored.iter().map(numbers).chain(chunks.lost.clone()).collect();
+    let lost = written.iter().flat_map(|run| kept.gaps_in(run.clone()));
     let grid = IndexBox::whole(&chunks.grid(&array.shape));
-    let cells = lost.into_iter().flat_map(|run| grid.boxes_of(run));
-    (kept, cells.map(|cells| cells.scaled(&chunks.shape).within(&array.shape)).collect())
+    let cells = lost.flat_map(|run| grid.boxes_of(run));
+    (kept.to_vec(), cells.map(|cells| cells.scaled(&chunks.shape).within(&array.shape)).collect())
 }
 
-fn sort_elements(source: &Source, array: &Array, data: ByteRange, holes: &Places) -> Sorted {
+fn sort_elements(source: &Source, array: &Array, data: ByteRange, holes: &RangeSet) -> Sorted {
     let (size, cut) = (array.element.size(), ByteRange::new(source.size(), u64::MAX));
     let elements =
         |hit: ByteRange| (hit.start - data.start) / size..(hit.end - data.start).div_ceil(size);
-    let lost = joined(holes.within(data).chain(data.intersection(cut)).map(elements));
+    let lost = RangeSet::from_iter(holes.within(data).chain(data.intersection(cut)).map(elements));
     let whole = IndexBox::whole(&array.shape);
-    let kept = runs::without(std::slice::from_ref(&(0..whole.volume())), &lost);
-    (kept, lost.into_iter().flat_map(|run| whole.boxes_of(run)).collect())
+    let kept = lost.gaps_in(0..whole.volume());
+    (kept, lost.iter().flat_map(|run| whole.boxes_of(run.clone())).collect())
 }
 
 /// The definition of a dataset whose values lie in other files.

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use super::UNDECODABLE;
 use crate::hdf5::codes;
-use crate::rescue::{Evidence, Places};
-use crate::{ByteRange, Finding, Source};
+use crate::rescue::Evidence;
+use crate::{ByteRange, Finding, RangeSet, Source};
 
 const ZERO_RUN: &str = "data.zero_run";
 const PAGE: u64 = 4096;
@@ -17,7 +17,7 @@ const SHORTEST: u64 = 64;
 /// How far the zeros within intact numbers can lengthen a run.
 const SLACK: u64 = 64;
 
-pub fn find(source: &Source, evidence: Evidence) -> Places {
+pub fn find(source: &Source, evidence: Evidence) -> RangeSet {
     let mut all = Vec::new();
     for finding in evidence.faults().filter(|finding| can_come_of_zeros(finding)) {
         let is_direct = [ZERO_RUN, UNDECODABLE, codes::ZEROED.id].contains(&finding.code.id);
@@ -28,7 +28,7 @@ pub fn find(source: &Source, evidence: Evidence) -> Places {
             all.extend(found.filter(|run| is_direct && is_tight || is_like_lost_pages(run)));
         }
     }
-    Places::new(all.into_iter().map(ByteRange::from))
+    RangeSet::from_iter(all.into_iter().map(ByteRange::from))
 }
 
 fn can_come_of_zeros(finding: &Finding) -> bool {

@@ -5,19 +5,18 @@ use std::ffi::CString;
 use itertools::Itertools;
 
 use super::{Item, Object, Values, types};
-use crate::ByteRange;
 use crate::hdf5::catalog::Catalog;
 use crate::hdf5::disk::cursor::{Bytes, Cursor, Pointer};
 use crate::hdf5::disk::message::datatype::{Class, Datatype, Reference};
 use crate::hdf5::disk::selection::Selection;
 use crate::hdf5::heap_refs::{self, Referent};
 use crate::hdf5::probe::Probe;
-use crate::rescue::Places;
+use crate::{ByteRange, RangeSet};
 
 pub struct Fetcher<'a> {
     probe: &'a Probe<'a>,
     catalog: &'a Catalog,
-    holes: &'a Places,
+    holes: &'a RangeSet,
     objects: &'a [Option<Object>],
     /// The bytes taken from the heap so far.
     pub fetched: u64,
@@ -28,7 +27,7 @@ impl<'a> Fetcher<'a> {
     pub fn new(
         probe: &'a Probe<'a>,
         catalog: &'a Catalog,
-        holes: &'a Places,
+        holes: &'a RangeSet,
         objects: &'a [Option<Object>],
     ) -> Self {
         Fetcher { probe, catalog, holes, objects, fetched: 0, misses: 0 }

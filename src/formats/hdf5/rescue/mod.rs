@@ -11,7 +11,7 @@ pub(super) mod mark;
 mod mend;
 mod objects;
 mod parts;
-mod runs;
+
 mod types;
 mod values;
 

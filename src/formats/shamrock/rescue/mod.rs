@@ -13,8 +13,8 @@ use super::losses::{name_all, with_zeros_before};
 use super::patch_list::PatchList;
 use super::payload::{Payload, State};
 use super::{codes, frame};
-use crate::rescue::{Account, Evidence, Loss, Method, Places, Refusal, Rescue};
-use crate::{ByteRange, text};
+use crate::rescue::{Account, Evidence, Loss, Method, Refusal, Rescue};
+use crate::{ByteRange, RangeSet, text};
 use assemble::{Assembly, Content};
 use walk::Walk;
 
@@ -41,7 +41,7 @@ pub fn plan(dump: &Dump, evidence: Evidence) -> Result<Rescue, Refusal> {
         true => walked(dump, list, &mut account)?,
         false => as_listed(dump, evidence),
     };
-    let damage = Places::new(spoilt);
+    let damage = RangeSet::from_iter(spoilt);
     // The count of a patch that the walk missed is only its load.
     let is_empty = |payload: &Payload| {
         payload.objects == 0 && dump.fields.objects_in(payload.bytes.len()).is_some()
@@ -134,7 +134,7 @@ fn has_sound_prefix(dump: &Dump, payload: &Payload) -> bool {
     fits && dump.source.holds(payload.bytes)
 }
 
-fn is_intact(dump: &Dump, payload: &Payload, damage: &Places) -> bool {
+fn is_intact(dump: &Dump, payload: &Payload, damage: &RangeSet) -> bool {
     let data = data_of(dump, payload);
     // Zeros that have taken the last count need not have stopped there.
     let zeros_reach_data =

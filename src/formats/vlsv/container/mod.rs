@@ -18,7 +18,7 @@ use header::{HEADER, Header};
 use super::codes::{DUPLICATE, FOOTER_ELEMENT, GAP};
 use super::numbers::Numbers;
 use super::report::Report;
-use crate::{ArrayId, ByteRange, Finding, Severity, Source, Value, rescue, text};
+use crate::{ArrayId, ByteRange, Finding, RangeSet, Severity, Source, Value, rescue, text};
 
 /// How much is read to see whether arrays of one name hold the same.
 const COMPARED_BYTES: u64 = 4 << 20;
@@ -133,7 +133,8 @@ impl Container {
 
     /// The stretches of the data that no array claims.
     pub fn gaps(&self) -> Vec<ByteRange> {
-        crate::gaps(self.data, self.entries.iter().filter(|entry| !entry.lost).map(Entry::range))
+        let present = self.entries.iter().filter(|entry| !entry.lost);
+        RangeSet::from_iter(present.map(Entry::range)).gaps_in(self.data)
     }
 
     pub fn expected_size(&self, source: &Source) -> u64 {

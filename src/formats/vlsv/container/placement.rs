@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Entry;
 use crate::vlsv::codes::MISPLACED;
-use crate::{ByteRange, Finding, gaps, text};
+use crate::{ByteRange, Finding, RangeSet, text};
 
 /// Each attempt to find an array's true place takes a pass over all arrays.
 const MOST_ATTEMPTS: usize = 64;
@@ -63,7 +63,7 @@ fn move_home(entries: &mut [Entry], suspects: &[usize], data: ByteRange) -> Opti
     let culprits = suspects.iter().take(4).filter(|&&id| is_sole_cause(entries, suspects, id));
     let homes = culprits.flat_map(|&id| {
         let others = entries.iter().enumerate().filter(|&(other, _)| other != id);
-        let mut homes = gaps(data, others.map(|(_, entry)| entry.range()));
+        let mut homes = RangeSet::from_iter(others.map(|(_, entry)| entry.range())).gaps_in(data);
         let claimed = entries[id].range();
         homes.retain(|gap| gap.len() == claimed.len() && *gap != claimed);
         homes.into_iter().map(move |gap| (id, gap))

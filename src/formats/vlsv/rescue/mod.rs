@@ -12,8 +12,8 @@ use super::container::Entry;
 use super::container::footer::{CLOSING, Footer};
 use super::container::header::HEADER;
 use super::{File, codes};
-use crate::rescue::{Account, Evidence, Loss, Method, Places, Refusal, Rescue};
-use crate::{Finding, Severity, text};
+use crate::rescue::{Account, Evidence, Loss, Method, Refusal, Rescue};
+use crate::{Finding, RangeSet, Severity, text};
 use assemble::{Assembly, Listed};
 
 const GIVE_A_SIBLING: &str =
@@ -87,7 +87,8 @@ fn own_arrays(
     // Which of two arrays on the same bytes is wrong has been settled in the entries.
     let of_values = evidence.findings.iter().filter(|it| *it.code != codes::MISPLACED);
     let of_values: Vec<Finding> = of_values.cloned().collect();
-    let damage = Places::new(Evidence { findings: &of_values, ..evidence }.damaged_places());
+    let damage =
+        RangeSet::from_iter(Evidence { findings: &of_values, ..evidence }.damaged_places());
     let is_intact = |entry: &&Entry| {
         let is_readable = entry.faults().iter().all(|fault| fault.severity < Severity::Error);
         !entry.lost && is_readable && !damage.overlaps(entry.range())
