@@ -8,16 +8,16 @@ use super::Job;
 use super::fault::Result;
 use super::input::Input;
 use super::outline::{Model, Outline, shown, typed};
-use crate::h5::{Kind, Member, TypeCode};
+use crate::h5::{Kind, PathEntry, TypeCode};
 
 /// Refuses an input that does not match, and returns the rows that it has in each table.
 pub fn compare(input: &Input, outline: &Outline, job: &Job) -> Result<Vec<u64>> {
     let first = job.paths[0].display().to_string();
-    if let Some(difference) = names_differ(&input.members, &outline.members, &first) {
+    if let Some(difference) = names_differ(&input.entries, &outline.entries, &first) {
         return Err(input.fault(difference));
     }
     let mut counted = vec![None::<&Array>; outline.tables];
-    for (position, ((_, code), model)) in typed(&input.members).zip(&outline.datasets).enumerate() {
+    for (position, ((_, code), model)) in typed(&input.entries).zip(&outline.datasets).enumerate() {
         let array = input.array(position);
         if let Some([here, there]) = datasets_differ(array, code, model) {
             return Err(input.fault(format!("{} has {here}, but {there} in {first}", array.path)));
@@ -34,8 +34,8 @@ pub fn compare(input: &Input, outline: &Outline, job: &Job) -> Result<Vec<u64>> 
     Ok(counted.iter().map(|array| array.map_or(0, Array::rows)).collect())
 }
 
-fn names_differ(found: &[Member], wanted: &[Member], first: &str) -> Option<String> {
-    if !found.iter().map(|member| &member.path).eq(wanted.iter().map(|member| &member.path)) {
+fn names_differ(found: &[PathEntry], wanted: &[PathEntry], first: &str) -> Option<String> {
+    if !found.iter().map(|entry| &entry.path).eq(wanted.iter().map(|entry| &entry.path)) {
         return Some(match (only_in(wanted, found), only_in(found, wanted)) {
             (lacking, extra) if lacking.is_empty() => {
                 format!("it has {}, which {first} lacks", text::some_of(extra, 3))
@@ -53,9 +53,9 @@ fn names_differ(found: &[Member], wanted: &[Member], first: &str) -> Option<Stri
     Some(format!("{} is {here}, but {there} in {first}", shown(&found.path)))
 }
 
-fn only_in(these: &[Member], others: &[Member]) -> Vec<String> {
-    let others: HashSet<_> = others.iter().map(|member| &member.path).collect();
-    let paths = these.iter().map(|member| &member.path);
+fn only_in(these: &[PathEntry], others: &[PathEntry]) -> Vec<String> {
+    let others: HashSet<_> = others.iter().map(|entry| &entry.path).collect();
+    let paths = these.iter().map(|entry| &entry.path);
     paths.filter(|path| !others.contains(path)).map(|path| shown(path)).collect()
 }
 

@@ -10,7 +10,7 @@ use dumpview_formats::{Array, ArrayId, Findings, Layout, Severity, Storage, Valu
 
 use super::Job;
 use super::fault::{self, Failure, Result};
-use crate::h5::{self, Kind, Member};
+use crate::h5::{self, Kind, PathEntry};
 
 /// Unwritten elements cost a file nothing, but may have to be written out.
 const MAX_UNWRITTEN_BYTES: u64 = 64 << 30;
@@ -18,8 +18,8 @@ const MAX_UNWRITTEN_BYTES: u64 = 64 << 30;
 pub struct Input {
     checkpoint: Checkpoint,
     /// All its names, without the partition keys of an earlier output.
-    pub members: Vec<Member>,
-    /// The array of each dataset among the members.
+    pub entries: Vec<PathEntry>,
+    /// The array of each dataset among the entries.
     pub datasets: Vec<ArrayId>,
     /// The partition keys of an earlier output, by path.
     pub old_keys: HashMap<Vec<u8>, ArrayId>,
@@ -37,31 +37,31 @@ impl Input {
             ));
         }
         let warnings = check(&checkpoint, job)?;
-        let all = h5::open(path).and_then(|file| h5::members(&file));
+        let all = h5::open(path).and_then(|file| h5::entries(&file));
         let all = all.map_err(|error| fault::unreadable(path, &error))?;
-        let (members, datasets, old_keys) = Default::default();
-        let mut input = Input { checkpoint, members, datasets, old_keys, warnings };
+        let (entries, datasets, old_keys) = Default::default();
+        let mut input = Input { checkpoint, entries, datasets, old_keys, warnings };
         input.sort_out(all, job, job.is_old_output(position))?;
         Ok(input)
     }
 
     /// Pairs datasets with arrays, which come in the same order, and sets partition keys apart.
-    fn sort_out(&mut self, all: Vec<Member>, job: &Job, may_have_keys: bool) -> Result<()> {
-        let is_dataset = |member: &Member| matches!(member.kind, Kind::Dataset(_));
-        if all.iter().filter(|member| is_dataset(member)).count() != self.layout().arrays.len() {
+    fn sort_out(&mut self, all: Vec<PathEntry>, job: &Job, may_have_keys: bool) -> Result<()> {
+        let is_dataset = |entry: &PathEntry| matches!(entry.kind, Kind::Dataset(_));
+        if all.iter().filter(|entry| is_dataset(entry)).count() != self.layout().arrays.len() {
             return Err(self.fault("libhdf5 and dumpview find different datasets in it"));
         }
         let key_ending = job.args.key.as_ref().map(|name| format!("/{name}.seq"));
         let mut ids = 0..;
-        for member in all {
-            let id = is_dataset(&member).then(|| ids.next()).flatten();
-            if !key_ending.as_ref().is_some_and(|end| member.path.ends_with(end.as_bytes())) {
+        for entry in all {
+            let id = is_dataset(&entry).then(|| ids.next()).flatten();
+            if !key_ending.as_ref().is_some_and(|end| entry.path.ends_with(end.as_bytes())) {
                 self.datasets.extend(id);
-                self.members.push(member);
+                self.entries.push(entry);
             } else if let Some(id) = id.filter(|_| may_have_keys) {
-                self.old_keys.insert(member.path, id);
+                self.old_keys.insert(entry.path, id);
             } else {
-                let name = String::from_utf8_lossy(&member.path);
+                let name = String::from_utf8_lossy(&entry.path);
                 return Err(self.fault(format!("it has {name} already, which -k would add")));
             }
         }

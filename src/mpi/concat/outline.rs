@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::fault::{self, Result};
 use super::input::Input;
 use super::{Job, keys, storing};
-use crate::h5::{Content, Kind, Member, TypeCode};
+use crate::h5::{Content, Kind, PathEntry, TypeCode};
 
 #[derive(Serialize, Deserialize)]
 pub struct Outline {
-    pub members: Vec<Member>,
-    /// One for each dataset among the members, and then the partition keys.
+    pub entries: Vec<PathEntry>,
+    /// One for each dataset among the entries, and then the partition keys.
     pub datasets: Vec<Model>,
     /// How many sets of datasets there are that have their rows in common.
     pub tables: usize,
@@ -67,7 +67,7 @@ impl Outline {
     pub fn of(input: &Input, job: &Job) -> Result<Self> {
         let mut tables = HashMap::new();
         let mut datasets = Vec::new();
-        for (position, (path, code)) in typed(&input.members).enumerate() {
+        for (position, (path, code)) in typed(&input.entries).enumerate() {
             let mut model = Model::of(input, path, code, input.array(position))?;
             let is_apart = job.args.allow_uneven || model.route == Route::Single;
             let next = tables.len();
@@ -75,8 +75,8 @@ impl Outline {
                 *tables.entry((group_of(path), is_apart.then_some(position))).or_insert(next);
             datasets.push(model);
         }
-        let (members, digests) = (input.members.clone(), input.digests());
-        let mut outline = Outline { members, datasets, tables: tables.len(), spill: None, digests };
+        let (entries, digests) = (input.entries.clone(), input.digests());
+        let mut outline = Outline { entries, datasets, tables: tables.len(), spill: None, digests };
         if let Some(name) = &job.args.key {
             outline.add_keys(name, input, job)?;
         }
@@ -186,9 +186,9 @@ impl Stored {
 }
 
 /// The path and type of each dataset.
-pub fn typed(members: &[Member]) -> impl Iterator<Item = (&[u8], &TypeCode)> {
-    members.iter().filter_map(|member| match &member.kind {
-        Kind::Dataset(code) => Some((&member.path[..], code)),
+pub fn typed(entries: &[PathEntry]) -> impl Iterator<Item = (&[u8], &TypeCode)> {
+    entries.iter().filter_map(|entry| match &entry.kind {
+        Kind::Dataset(code) => Some((&entry.path[..], code)),
         _ => None,
     })
 }

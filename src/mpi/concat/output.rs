@@ -35,12 +35,12 @@ impl<'a> Output<'a> {
     pub fn create(path: &Path, outline: &Outline, plan: &'a Plan, job: &'a Job) -> Result<Self> {
         let file = h5::create(path).and_then(|file| {
             let mut columns = plan.columns.iter();
-            for member in &outline.members {
-                match member.kind {
+            for entry in &outline.entries {
+                match entry.kind {
                     Kind::Dataset(_) => {
                         columns.next().map_or(Ok(()), |column| create_dataset(&file, column))?
                     }
-                    _ => h5::create_member(&file, member)?,
+                    _ => h5::create_entry(&file, entry)?,
                 }
             }
             columns.try_for_each(|key| create_dataset(&file, key)).map(|()| file)
@@ -91,7 +91,7 @@ impl<'a> Output<'a> {
                 continue;
             }
             let file = h5::open(path).map_err(|error| fault::unreadable(path, &error))?;
-            let mut transfer = Transfer::new(&file, &self.file, &outline.members);
+            let mut transfer = Transfer::new(&file, &self.file, &outline.entries);
             for object in self.objects_of(input, outline).filter(|_| with_attributes) {
                 let names = transfer.attributes(object).map_err(|error| {
                     self.uncopied(input, &format!("the attributes of {}", shown(object)), &error)
@@ -120,10 +120,10 @@ impl<'a> Output<'a> {
         input: usize,
         outline: &'o Outline,
     ) -> impl Iterator<Item = &'o [u8]> {
-        let common = outline.members.iter().filter(|member| member.is_object());
+        let common = outline.entries.iter().filter(|entry| entry.is_object());
         let has_keys = self.job.is_old_output(input);
         let keys = outline.datasets.iter().filter(move |model| has_keys && model.is_key());
-        common.map(|member| &member.path[..]).chain(keys.map(|model| &model.path[..]))
+        common.map(|entry| &entry.path[..]).chain(keys.map(|model| &model.path[..]))
     }
 
     /// Copies an input's rows in boxes, halving any that turns out too large for the memory.

@@ -80,8 +80,7 @@ pub fn warnings(outline: &Outline, surveys: &[Surveyed], job: &Job) -> Vec<Strin
         warnings
             .push(format!("the inputs differ in {names}{more}; the output has the earliest value"));
     }
-    let links =
-        outline.members.iter().filter(|member| matches!(member.kind, Kind::ExternalLink(..)));
+    let links = outline.entries.iter().filter(|entry| matches!(entry.kind, Kind::ExternalLink(..)));
     warnings.extend(links.map(|link| {
         format!(
             "{} is {}; it stays a link, and is not followed",

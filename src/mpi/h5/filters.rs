@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::{c_uint, c_void};
 
 use dumpview_formats::codec::Filter;
-use hdf5::{PropertyList, Result, h5call};
+use hdf5::{PropertyList, Result};
 use hdf5_sys::h5p::H5Pset_filter;
 use hdf5_sys::h5z::*;
 
@@ -31,11 +31,17 @@ impl StandIns {
                 set_local: None,
                 filter: Some(refuse),
             };
-            h5call!(H5Zregister((&raw const class).cast()))?;
+            // SAFETY: libhdf5 copies the class, whose version says which struct it is. Its name is
+            // never freed.
+            unsafe { checked!(H5Zregister((&raw const class).cast())) }?;
         }
         let flags =
             if id == H5Z_FILTER_FLETCHER32 { H5Z_FLAG_MANDATORY } else { H5Z_FLAG_OPTIONAL };
-        h5call!(H5Pset_filter(properties.id(), id, flags, values.len(), values.as_ptr())).map(drop)
+        // SAFETY: the values go with their own number.
+        unsafe {
+            checked!(H5Pset_filter(properties.id(), id, flags, values.len(), values.as_ptr()))
+        }
+        .map(drop)
     }
 }
 

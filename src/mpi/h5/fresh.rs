@@ -10,7 +10,7 @@ use dumpview_formats::hdf5::rescue::{
 };
 use hdf5::globals::{H5P_DATASET_CREATE, H5P_DATATYPE_CREATE, H5P_FILE_CREATE};
 use hdf5::globals::{H5P_GROUP_CREATE, H5P_LINK_CREATE};
-use hdf5::{Datatype, File, Location, PropertyList, Result, h5call};
+use hdf5::{Datatype, File, Location, PropertyList, Result};
 use hdf5_sys::h5d::{H5D_layout_t, H5Dcreate2, H5Dset_extent};
 use hdf5_sys::h5g::H5Gcreate2;
 use hdf5_sys::h5i::hid_t;
@@ -20,6 +20,8 @@ use hdf5_sys::h5p::*;
 use hdf5_sys::h5r::{H5R_type_t, H5Rcreate};
 use hdf5_sys::h5t::{H5T_cset_t, H5Tcommit_anon};
 
+use super::datasets::set_chunk_shape;
+use super::entries::address_of;
 use super::filling::Open;
 use super::filters::StandIns;
 use super::packing::{self, Form};
@@ -41,18 +43,18 @@ impl<'a> Fresh<'a> {
     pub fn create(path: &Path, objects: &'a [Option<Object>], user_block: u64) -> Result<Self> {
         let root = objects.first().and_then(Option::as_ref).ok_or("there is no root group")?;
         let properties = creation_properties(*H5P_FILE_CREATE, root)?;
-        h5call!(H5Pset_userblock(properties.id(), user_block))?;
+        call!(H5Pset_userblock(properties.id(), user_block))?;
         let file = super::create_with(path, properties.id())?;
         let (mut addresses, mut named_types) = (vec![None; objects.len()], HashMap::new());
-        addresses[0] = Some(address_of(file.id())?);
+        addresses[0] = Some(address_of(file.id(), c".")?);
         for (id, object) in objects.iter().enumerate() {
             let Some(object @ Object { body: Body::Datatype(described), .. }) = object else {
                 continue;
             };
             let datatype = packing::decode(described)?;
             let properties = creation_properties(*H5P_DATATYPE_CREATE, object)?;
-            h5call!(H5Tcommit_anon(file.id(), datatype.id(), properties.id(), H5P_DEFAULT))?;
-            addresses[id] = Some(address_of(datatype.id())?);
+            call!(H5Tcommit_anon(file.id(), datatype.id(), properties.id(), H5P_DEFAULT))?;
+            addresses[id] = Some(address_of(datatype.id(), c".")?);
             named_types.insert(described.identity, datatype);
         }
         Ok(Fresh { objects, addresses, named_types, stand_ins: StandIns::default(), file })
@@ -73,26 +75,20 @@ impl<'a> Fresh<'a> {
             match target {
                 &Target::Hard(member) if self.addresses[member].is_none() => {
                     let created = self.create_member(group, &name, list, self.object(member)?)?;
-                    self.addresses[member] = Some(address_of(created.id())?);
+                    self.addresses[member] = Some(address_of(created.id(), c".")?);
                 }
                 &Target::Hard(member) => {
                     let member = self.location(member)?;
-                    h5call!(H5Olink(member.id(), group, name.as_ptr(), list, plain))?;
+                    call!(H5Olink(member.id(), group, &name, list, plain))?;
                 }
                 Target::Soft(path) => {
                     let path = c_name(path)?;
-                    h5call!(H5Lcreate_soft(path.as_ptr(), group, name.as_ptr(), list, plain))?;
+                    call!(H5Lcreate_soft(&path, group, &name, list, plain))?;
                 }
                 Target::External(file, path) => {
-                    let (file, path, name) = (c_name(file)?, c_name(path)?, name.as_ptr());
-                    h5call!(H5Lcreate_external(
-                        file.as_ptr(),
-                        path.as_ptr(),
-                        group,
-                        name,
-                        list,
-                        plain
-                    ))?;
+                    let file = c_name(file)?;
+                    let path = c_name(path)?;
+                    call!(H5Lcreate_external(&file, &path, group, &name, list, plain))?;
                 }
             }
         }
@@ -106,7 +102,7 @@ impl<'a> Fresh<'a> {
         naming: hid_t,
         object: &Object,
     ) -> Result<Location> {
-        let (name, plain) = (name.as_ptr(), H5P_DEFAULT);
+        let plain = H5P_DEFAULT;
         let Body::Dataset(dataset) = &object.body else {
             let properties = creation_properties(*H5P_GROUP_CREATE, object)?;
             return adopt!(Location, H5Gcreate2(group, name, naming, properties.id(), plain));
@@ -125,7 +121,8 @@ impl<'a> Fresh<'a> {
         let (kind, list) = (datatype.id(), properties.id());
         let new = adopt!(Location, H5Dcreate2(group, name, kind, space.id(), naming, list, plain))?;
         if let Some(dims) = dims.as_ref().filter(|dims| must_grow && dims.len() == limits.len()) {
-            h5call!(H5Dset_extent(new.id(), dims.as_ptr()))?;
+            // SAFETY: the dataset was made with an axis for each limit, and `dims` has as many.
+            unsafe { checked!(H5Dset_extent(new.id(), dims.as_ptr())) }?;
         }
         Ok(new)
     }
@@ -134,17 +131,15 @@ impl<'a> Fresh<'a> {
         let (list, datatype) = (properties.id(), packing::decode(&dataset.datatype)?);
         match &dataset.placing {
             Placing::Contiguous => {}
-            Placing::Compact => {
-                h5call!(H5Pset_layout(list, H5D_layout_t::H5D_COMPACT)).map(drop)?
-            }
+            Placing::Compact => call!(H5Pset_layout(list, H5D_layout_t::H5D_COMPACT)).map(drop)?,
             Placing::Chunked(shape, filters) => {
-                h5call!(H5Pset_chunk(list, shape.len() as i32, shape.as_ptr()))?;
+                set_chunk_shape(properties, shape)?;
                 filters.iter().try_for_each(|filter| self.stand_ins.declare(properties, filter))?;
             }
             Placing::External(files) => {
                 for (name, offset, size) in files {
                     let name = c_name(name.as_bytes())?;
-                    h5call!(H5Pset_external(list, name.as_ptr(), *offset as _, *size))?;
+                    call!(H5Pset_external(list, &name, *offset as i64, *size))?;
                 }
             }
             Placing::Virtual(mappings) => {
@@ -153,10 +148,15 @@ impl<'a> Fresh<'a> {
         }
         match &dataset.fill {
             Fill::Zeros => Ok(()),
-            Fill::Undefined => h5call!(H5Pset_fill_value(list, datatype.id(), null())).map(drop),
+            Fill::Undefined => {
+                // SAFETY: a null pointer means that there is no value, and is not read.
+                unsafe { checked!(H5Pset_fill_value(list, datatype.id(), null())) }.map(drop)
+            }
             Fill::Value(value) => {
                 let packed = Form::of(&datatype)?.pack(value, 1, &|item| self.reference(item))?;
-                h5call!(H5Pset_fill_value(list, datatype.id(), packed.as_ptr())).map(drop)
+                // SAFETY: `pack` gave one element of this type.
+                unsafe { checked!(H5Pset_fill_value(list, datatype.id(), packed.as_ptr())) }
+                    .map(drop)
             }
         }
     }
@@ -185,7 +185,8 @@ impl<'a> Fresh<'a> {
         let (location, space) = (self.location(id)?, spaces::selected(&dataset.shape, cells)?);
         let mut region = vec![0u8; size_of::<hdf5_sys::h5r::hdset_reg_ref_t>()];
         let (target, kind) = (region.as_mut_ptr().cast(), H5R_type_t::H5R_DATASET_REGION);
-        h5call!(H5Rcreate(target, location.id(), c".".as_ptr(), kind, space.id()))?;
+        // SAFETY: a reference of this kind is an `hdset_reg_ref_t`, whose size `region` has.
+        unsafe { checked!(H5Rcreate(target, location.id(), c".".as_ptr(), kind, space.id())) }?;
         Ok(region)
     }
 
@@ -211,22 +212,15 @@ impl<'a> Fresh<'a> {
     }
 }
 
-fn address_of(object: hid_t) -> Result<u64> {
-    let mut address = 0u64;
-    let target = (&raw mut address).cast();
-    h5call!(H5Rcreate(target, object, c".".as_ptr(), H5R_type_t::H5R_OBJECT, -1))?;
-    Ok(address)
-}
-
 fn creation_properties(class: hid_t, object: &Object) -> Result<PropertyList> {
     const ORDERED: u32 = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
     let properties = adopt!(PropertyList, H5Pcreate(class))?;
-    h5call!(H5Pset_obj_track_times(properties.id(), 0))?;
+    call!(H5Pset_obj_track_times(properties.id(), 0))?;
     if object.orders_attributes {
-        h5call!(H5Pset_attr_creation_order(properties.id(), ORDERED))?;
+        call!(H5Pset_attr_creation_order(properties.id(), ORDERED))?;
     }
     if let Body::Group { orders_links: true, .. } = object.body {
-        h5call!(H5Pset_link_creation_order(properties.id(), ORDERED))?;
+        call!(H5Pset_link_creation_order(properties.id(), ORDERED))?;
     }
     Ok(properties)
 }
@@ -235,7 +229,7 @@ fn creation_properties(class: hid_t, object: &Object) -> Result<PropertyList> {
 pub(super) fn name_properties(class: hid_t, name: &[u8]) -> Result<PropertyList> {
     let properties = adopt!(PropertyList, H5Pcreate(class))?;
     if !name.is_ascii() && str::from_utf8(name).is_ok() {
-        h5call!(H5Pset_char_encoding(properties.id(), H5T_cset_t::H5T_CSET_UTF8))?;
+        call!(H5Pset_char_encoding(properties.id(), H5T_cset_t::H5T_CSET_UTF8))?;
     }
     Ok(properties)
 }

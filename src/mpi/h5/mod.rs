@@ -5,18 +5,14 @@
 //! rank allocates a directly written chunk by itself: every call succeeds, and the file is corrupt.
 #![allow(unsafe_code, reason = "these modules are the boundary with libhdf5")]
 
-/// Takes ownership of the identifier that a call of libhdf5 returns.
-macro_rules! adopt {
-    ($kind:ty, $call:expr) => {
-        hdf5::h5call!($call).and_then(|id| hdf5::h5lock!(hdf5::from_id::<$kind>(id)))
-    };
-}
+#[macro_use]
+mod calls;
 
 mod datasets;
+mod entries;
 mod filling;
 mod filters;
 mod fresh;
-mod members;
 mod packing;
 mod spaces;
 mod transfer;
@@ -32,9 +28,9 @@ use hdf5_sys::h5f::{H5F_ACC_RDONLY, H5F_ACC_TRUNC, H5Fcreate, H5Fopen};
 use hdf5_sys::h5p::H5P_DEFAULT;
 
 pub use datasets::{RawDataset, Storing};
+pub use entries::{Kind, PathEntry, create_entry, entries};
 pub use filling::{Open, mark};
 pub use fresh::Fresh;
-pub use members::{Kind, Member, create_member, members};
 pub use transfer::Transfer;
 pub use types::{Content, TypeCode};
 
@@ -48,7 +44,7 @@ pub fn start() {
 pub fn open(path: &Path) -> Result<File> {
     let name = c_name(path.as_os_str().as_bytes())?;
     let access = FileAccess::build().file_locking(false).finish()?;
-    adopt!(File, H5Fopen(name.as_ptr(), H5F_ACC_RDONLY, access.id()))
+    adopt!(File, H5Fopen(&name, H5F_ACC_RDONLY, access.id()))
 }
 
 /// Creates or empties a file. Its format is that of HDF5 1.8, the first with checksums on its
@@ -60,7 +56,7 @@ pub fn create(path: &Path) -> Result<File> {
 fn create_with(path: &Path, properties: hdf5_sys::h5i::hid_t) -> Result<File> {
     let name = c_name(path.as_os_str().as_bytes())?;
     let access = FileAccess::build().file_locking(false).libver_v18().finish()?;
-    adopt!(File, H5Fcreate(name.as_ptr(), H5F_ACC_TRUNC, properties, access.id()))
+    adopt!(File, H5Fcreate(&name, H5F_ACC_TRUNC, properties, access.id()))
 }
 
 /// The cause of an error in a few words: the system's if there is one, else libhdf5's innermost.

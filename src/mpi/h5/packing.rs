@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ffi::c_void;
 
 use dumpview_formats::hdf5::rescue::{Item, Type, Values};
-use hdf5::{Datatype, Result, h5call, h5lock};
+use hdf5::{Datatype, Result};
 use hdf5_sys::h5t::*;
 
 use super::Content;
@@ -45,7 +45,9 @@ impl Packed<'_> {
 /// A type that no file has a name for.
 pub fn decode(datatype: &Type) -> Result<Datatype> {
     let code = datatype.encoded();
-    adopt!(Datatype, H5Tdecode1(code.as_ptr().cast()))
+    // SAFETY: libhdf5 is told no length, and reads to where the type ends. A `Type` is only made
+    // by copying, field by field, a message that was read to its end. The identifier is new.
+    unsafe { hdf5::from_id(checked!(H5Tdecode1(code.as_ptr().cast()))?) }
 }
 
 impl Form {
@@ -54,7 +56,7 @@ impl Form {
         let base = || Self::of(&adopt!(Datatype, H5Tget_super(id))?).map(Box::new);
         let member = |position| {
             let form = Self::of(&adopt!(Datatype, H5Tget_member_type(id, position))?)?;
-            Ok((h5lock!(H5Tget_member_offset(id, position)), form))
+            Ok((ask!(H5Tget_member_offset(id, position)), form))
         };
         let kind = match Content::of(datatype)? {
             Content::Plain => Kind::Plain,
@@ -63,7 +65,7 @@ impl Form {
             Content::Sequence(..) => Kind::Sequence(base()?),
             Content::Items(..) => Kind::Array(base()?),
             Content::Members(_) => {
-                let count = h5call!(H5Tget_nmembers(id))? as u32;
+                let count = call!(H5Tget_nmembers(id))? as u32;
                 let mut members: Vec<_> = (0..count).map(member).collect::<Result<_>>()?;
                 members.sort_by_key(|(offset, _)| *offset);
                 Kind::Members(members)

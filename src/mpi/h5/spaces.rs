@@ -4,7 +4,7 @@ use std::ptr::null;
 
 use dumpview_formats::hdf5::rescue::{Cells, Mapping, Shape};
 use dumpview_formats::{Dims, volume};
-use hdf5::{Dataspace, PropertyList, Result, h5call};
+use hdf5::{Dataspace, PropertyList, Result};
 use hdf5_sys::h5p::H5Pset_virtual;
 use hdf5_sys::h5s::H5S_seloper_t::{H5S_SELECT_OR, H5S_SELECT_SET};
 use hdf5_sys::h5s::*;
@@ -24,52 +24,76 @@ pub fn simple(dims: &[u64], limits: &[u64]) -> Result<Dataspace> {
     if dims.len() != limits.len() {
         return Err("a shape and its limits differ in rank".into());
     }
-    adopt!(Dataspace, H5Screate_simple(dims.len() as i32, dims.as_ptr(), limits.as_ptr()))
+    let rank = c_rank(dims)?;
+    // SAFETY: `dims` and `limits` each have `rank` numbers. The identifier is new.
+    unsafe { hdf5::from_id(checked!(H5Screate_simple(rank, dims.as_ptr(), limits.as_ptr()))?) }
+}
+
+/// The number of axes of a shape, as libhdf5 takes it.
+pub fn c_rank(shape: &[u64]) -> Result<i32> {
+    shape.len().try_into().map_err(|_| "a shape has too many axes".into())
+}
+
+/// libhdf5 is never told the length of an index: it reads a number for each axis of the dataspace.
+pub fn ensure_rank(space: &Dataspace, rank: usize) -> Result<()> {
+    let axes = call!(H5Sget_simple_extent_ndims(space.id()))?;
+    if axes as usize == rank { Ok(()) } else { Err("an index has the wrong rank".into()) }
 }
 
 /// The dataspace of a dataset, with these cells selected.
 pub fn selected(shape: &Shape, cells: &Cells) -> Result<Dataspace> {
     let space = of(shape)?;
     let id = space.id();
-    if rank_of(cells).is_some_and(|rank| rank != shape.limits.len()) {
-        return Err("a selection has the wrong rank".into());
+    if let Some(rank) = rank_of(cells) {
+        ensure_rank(&space, rank)?;
     }
-    let slab = |operation, axes: &[[u64; 4]]| {
-        let fields: [Dims; 4] = [0, 1, 2, 3].map(|at| axes.iter().map(|axis| axis[at]).collect());
-        let [start, stride, count, block] = fields.each_ref().map(|field| field.as_ptr());
-        h5call!(H5Sselect_hyperslab(id, operation, start, stride, count, block)).map(drop)
-    };
     match cells {
         Cells::All => {}
-        Cells::Regular(axes) => slab(H5S_SELECT_SET, axes)?,
-        Cells::Points(rank, points) if !points.is_empty() => {
-            h5call!(H5Sselect_elements(id, H5S_SELECT_SET, points.len() / rank, points.as_ptr()))?;
+        Cells::Regular(axes) => select_slab(&space, H5S_SELECT_SET, axes)?,
+        Cells::Points(rank @ 1.., points) if !points.is_empty() => {
+            let count = points.len() / rank;
+            // SAFETY: the space has `rank` axes, and `points` has that many numbers `count` times.
+            unsafe { checked!(H5Sselect_elements(id, H5S_SELECT_SET, count, points.as_ptr())) }?;
         }
-        Cells::Nothing | Cells::Points(..) => h5call!(H5Sselect_none(id)).map(drop)?,
-        Cells::Blocks(rank, corners) => {
-            h5call!(H5Sselect_none(id))?;
-            for block in corners.chunks(2 * rank) {
+        Cells::Blocks(rank @ 1.., corners) => {
+            call!(H5Sselect_none(id))?;
+            for block in corners.chunks_exact(2 * rank) {
                 let axis = |(&first, &last): (&u64, &u64)| {
                     [first, 1, 1, last.saturating_add(1).saturating_sub(first)]
                 };
-                slab(H5S_SELECT_OR, &Vec::from_iter(block.iter().zip(&block[*rank..]).map(axis)))?;
+                let axes = Vec::from_iter(block.iter().zip(&block[*rank..]).map(axis));
+                select_slab(&space, H5S_SELECT_OR, &axes)?;
             }
+        }
+        Cells::Nothing | Cells::Points(..) | Cells::Blocks(..) => {
+            call!(H5Sselect_none(id)).map(drop)?
         }
     }
     Ok(space)
 }
 
-/// The dataspace of a dataset, with one box selected.
-pub fn with_box(shape: &Shape, start: &[u64], extent: &[u64]) -> Result<Dataspace> {
-    let (space, rank) = (of(shape)?, shape.limits.len());
-    if start.len() != rank || extent.len() != rank {
-        return Err("an index has the wrong rank".into());
-    }
-    if rank > 0 {
+/// Selects by the start, stride, count and block of each axis.
+fn select_slab(space: &Dataspace, operation: H5S_seloper_t, axes: &[[u64; 4]]) -> Result<()> {
+    ensure_rank(space, axes.len())?;
+    let fields: [Dims; 4] = [0, 1, 2, 3].map(|at| axes.iter().map(|axis| axis[at]).collect());
+    let [start, stride, count, block] = fields.each_ref().map(|field| field.as_ptr());
+    // SAFETY: each field has a number for each axis of the space.
+    unsafe { checked!(H5Sselect_hyperslab(space.id(), operation, start, stride, count, block)) }
+        .map(drop)
+}
+
+/// Selects one box of a dataspace. A scalar's is selected already.
+pub fn select_box(space: &Dataspace, start: &[u64], extent: &[u64]) -> Result<()> {
+    ensure_rank(space, start.len())?;
+    ensure_rank(space, extent.len())?;
+    if !start.is_empty() {
         let (start, count) = (start.as_ptr(), extent.as_ptr());
-        h5call!(H5Sselect_hyperslab(space.id(), H5S_SELECT_SET, start, null(), count, null()))?;
+        // SAFETY: both have a number for each axis of the space. A null stride or block means 1.
+        unsafe {
+            checked!(H5Sselect_hyperslab(space.id(), H5S_SELECT_SET, start, null(), count, null()))
+        }?;
     }
-    Ok(space)
+    Ok(())
 }
 
 /// Adds a source to the definition of a virtual dataset.
@@ -82,13 +106,12 @@ pub fn map(properties: &PropertyList, shape: &Shape, mapping: &Mapping) -> Resul
             let once = |count| if count == H5S_UNLIMITED { 1 } else { count };
             axes.iter().map(|&[_, _, count, block]| volume(&[once(count), block])).collect()
         }
-        (None, _) => Dims::from_elem(h5call!(H5Sget_select_npoints(to.id()))? as u64, 1),
+        (None, _) => Dims::from_elem(call!(H5Sget_select_npoints(to.id()))? as u64, 1),
     };
     let source = Shape { limits: Dims::from_elem(H5S_UNLIMITED, dims.len()), dims: Some(dims) };
     let from = selected(&source, &mapping.from)?;
     let (file, dataset) = (c_name(mapping.file.as_bytes())?, c_name(mapping.dataset.as_bytes())?);
-    h5call!(H5Pset_virtual(properties.id(), to.id(), file.as_ptr(), dataset.as_ptr(), from.id()))
-        .map(drop)
+    call!(H5Pset_virtual(properties.id(), to.id(), &file, &dataset, from.id())).map(drop)
 }
 
 fn rank_of(cells: &Cells) -> Option<usize> {

@@ -6,30 +6,31 @@ use std::ptr::null_mut;
 
 use dumpview_formats::volume;
 use hdf5::globals::H5P_DATASET_XFER;
-use hdf5::{Attribute, Datatype, File, Location, PropertyList, Result, h5call};
+use hdf5::{Attribute, Datatype, File, Location, PropertyList, Result};
 use hdf5_sys::h5::{H5_INDEX_NAME, H5_ITER_NATIVE, herr_t};
 use hdf5_sys::h5a::*;
 use hdf5_sys::h5d::{H5Dread, H5Dwrite};
 use hdf5_sys::h5i::hid_t;
 use hdf5_sys::h5p::{H5P_DEFAULT, H5Pcreate, H5Pset_vlen_mem_manager};
+use hdf5_sys::h5s::H5Sget_simple_extent_npoints;
 use hdf5_sys::h5t::{H5Tcopy, hvl_t};
 
-use super::members::{address, open_object};
-use super::{Content, Member, RawDataset, c_name};
+use super::entries::{address_of, open_object};
+use super::{Content, PathEntry, RawDataset, c_name};
 
 /// Copies from one file to another that has the same objects, redirecting references to them.
 pub struct Transfer<'a> {
     from: &'a File,
     to: &'a File,
-    members: &'a [Member],
+    entries: &'a [PathEntry],
     /// From addresses in one file to those in the other; worked out at the first reference.
     addresses: Option<HashMap<u64, u64>>,
 }
 
 impl<'a> Transfer<'a> {
-    /// Both files have all the `members`.
-    pub fn new(from: &'a File, to: &'a File, members: &'a [Member]) -> Self {
-        Transfer { from, to, members, addresses: None }
+    /// Both files have all the `entries`.
+    pub fn new(from: &'a File, to: &'a File, entries: &'a [PathEntry]) -> Self {
+        Transfer { from, to, entries, addresses: None }
     }
 
     /// Copies those attributes of an object that its twin lacks, and returns the names of any that
@@ -39,9 +40,7 @@ impl<'a> Transfer<'a> {
         let (from, mut left_out) = (open_object(self.from, &path)?, Vec::new());
         for name in attribute_names(&from)? {
             let to = open_object(self.to, &path)?;
-            if h5call!(H5Aexists(to.id(), name.as_ptr()))? == 0
-                && !self.attribute(&from, &to, &name)?
-            {
+            if call!(H5Aexists(to.id(), &name))? == 0 && !self.attribute(&from, &to, &name)? {
                 left_out.push(name);
             }
         }
@@ -49,7 +48,7 @@ impl<'a> Transfer<'a> {
     }
 
     fn attribute(&mut self, from: &Location, to: &Location, name: &CStr) -> Result<bool> {
-        let (name, plain) = (name.as_ptr(), H5P_DEFAULT);
+        let plain = H5P_DEFAULT;
         let old = adopt!(Attribute, H5Aopen(from.id(), name, plain))?;
         let (named_type, space) = (old.dtype()?, old.space()?);
         let datatype = adopt!(Datatype, H5Tcopy(named_type.id()))?;
@@ -58,16 +57,22 @@ impl<'a> Transfer<'a> {
             return Ok(false);
         }
         let new = adopt!(Attribute, H5Acreate2(to.id(), name, kind, space.id(), plain, plain))?;
-        let (count, size) = (space.size(), datatype.size());
+        let count = call!(H5Sget_simple_extent_npoints(space.id()))? as usize;
+        let size = datatype.size();
         let mut buffer = elements(count as u64, size)?;
         if count > 0 {
             let bytes = buffer.as_mut_ptr();
-            h5call!(H5Aread(old.id(), kind, bytes.cast()))?;
+            // SAFETY: the buffer has room for all `count` elements of the attribute, of this type.
+            unsafe { checked!(H5Aread(old.id(), kind, bytes.cast())) }?;
             // SAFETY: libhdf5 has just put `count` elements of this content there.
             unsafe { self.redirect(&content, bytes.cast(), count, size) }?;
-            h5call!(H5Awrite(new.id(), kind, bytes.cast()))?;
+            // SAFETY: the new attribute has the type and the space of the one that was read.
+            unsafe { checked!(H5Awrite(new.id(), kind, bytes.cast())) }?;
             #[allow(deprecated, reason = "its successor needs libhdf5 1.12")]
-            h5call!(hdf5_sys::h5d::H5Dvlen_reclaim(kind, space.id(), plain, bytes.cast()))?;
+            // SAFETY: the buffer holds the elements of this space, which are not used again.
+            unsafe {
+                checked!(hdf5_sys::h5d::H5Dvlen_reclaim(kind, space.id(), plain, bytes.cast()))
+            }?;
         }
         Ok(true)
     }
@@ -89,22 +94,34 @@ impl<'a> Transfer<'a> {
         let (bytes, list) =
             (buffer.as_mut_ptr(), adopt!(PropertyList, H5Pcreate(*H5P_DATASET_XFER))?);
         let owner = (&raw mut arena).cast();
-        h5call!(H5Pset_vlen_mem_manager(list.id(), Some(allot), owner, Some(keep), owner))?;
-        let read = h5call!(H5Dread(
-            from.dataset.id(),
-            kind,
-            memory.id(),
-            old.id(),
-            list.id(),
-            bytes.cast()
-        ));
+        // SAFETY: `owner` is the arena that `allot` expects, which outlives the list.
+        unsafe {
+            checked!(H5Pset_vlen_mem_manager(list.id(), Some(allot), owner, Some(keep), owner))
+        }?;
+        // SAFETY: `memory` has the box's extent, and the buffer has room for that many elements of
+        // this type.
+        let read = unsafe {
+            checked!(H5Dread(
+                from.dataset.id(),
+                kind,
+                memory.id(),
+                old.id(),
+                list.id(),
+                bytes.cast()
+            ))
+        };
         if arena.room.is_none() {
             return Ok(false);
         }
         read?;
         // SAFETY: libhdf5 has just put `count` elements of this content there.
         unsafe { self.redirect(&from.content, bytes.cast(), count as usize, size) }?;
-        h5call!(H5Dwrite(to.dataset.id(), kind, memory.id(), new.id(), H5P_DEFAULT, bytes.cast()))?;
+        let target = to.dataset.id();
+        // SAFETY: the type and `memory` are those of the read, and the arena still holds what the
+        // elements point to.
+        unsafe {
+            checked!(H5Dwrite(target, kind, memory.id(), new.id(), H5P_DEFAULT, bytes.cast()))
+        }?;
         Ok(true)
     }
 
@@ -146,9 +163,9 @@ impl<'a> Transfer<'a> {
     /// The address of an object's twin; the null reference for one that leads nowhere.
     fn twin_of(&mut self, old: u64) -> Result<u64> {
         if self.addresses.is_none() {
-            let pairs = self.members.iter().filter(|member| member.is_object()).map(|member| {
-                let path = c_name(&member.path)?;
-                Ok((address(self.from, &path)?, address(self.to, &path)?))
+            let pairs = self.entries.iter().filter(|entry| entry.is_object()).map(|entry| {
+                let path = c_name(&entry.path)?;
+                Ok((address_of(self.from.id(), &path)?, address_of(self.to.id(), &path)?))
             });
             self.addresses = Some(pairs.collect::<Result<_>>()?);
         }
@@ -194,13 +211,10 @@ fn attribute_names(object: &Location) -> Result<Vec<CString>> {
     }
     let mut names = Vec::<CString>::new();
     let target = (&raw mut names).cast();
-    h5call!(H5Aiterate2(
-        object.id(),
-        H5_INDEX_NAME,
-        H5_ITER_NATIVE,
-        null_mut(),
-        Some(note),
-        target
-    ))?;
+    let id = object.id();
+    // SAFETY: `target` is the vector that `note` expects, and only `note` uses it.
+    unsafe {
+        checked!(H5Aiterate2(id, H5_INDEX_NAME, H5_ITER_NATIVE, null_mut(), Some(note), target))
+    }?;
     Ok(names)
 }

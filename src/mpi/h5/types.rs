@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use hdf5::globals::{H5T_STD_I64LE, H5T_STD_REF_OBJ};
-use hdf5::{Datatype, Result, h5call, h5lock};
+use hdf5::{Datatype, Result};
 use hdf5_sys::h5t::*;
 use serde::{Deserialize, Serialize};
 
@@ -15,9 +15,11 @@ impl TypeCode {
     /// The code of a type, which leaves out any name that it has in its file.
     pub fn of(datatype: &Datatype) -> Result<Self> {
         let (nameless, mut len) = (adopt!(Datatype, H5Tcopy(datatype.id()))?, 0);
-        h5call!(H5Tencode(nameless.id(), null_mut(), &mut len))?;
+        // SAFETY: without a buffer, libhdf5 only stores the length that it needs.
+        unsafe { checked!(H5Tencode(nameless.id(), null_mut(), &mut len)) }?;
         let mut code = vec![0; len];
-        h5call!(H5Tencode(nameless.id(), code.as_mut_ptr().cast(), &mut len))?;
+        // SAFETY: `code` has `len` bytes, and libhdf5 writes none if it needs more.
+        unsafe { checked!(H5Tencode(nameless.id(), code.as_mut_ptr().cast(), &mut len)) }?;
         Ok(TypeCode(code))
     }
 
@@ -28,7 +30,9 @@ impl TypeCode {
 
     /// The type, laid out as in memory.
     pub fn datatype(&self) -> Result<Datatype> {
-        adopt!(Datatype, H5Tdecode1(self.0.as_ptr().cast()))
+        // SAFETY: libhdf5 is told no length, and reads to where the type ends. The bytes are all
+        // that `H5Tencode` wrote, on this rank or another. The identifier is new.
+        unsafe { hdf5::from_id(checked!(H5Tdecode1(self.0.as_ptr().cast()))?) }
     }
 
     /// Whether two codes stand for one type. Versions of the format spell a type differently.
@@ -40,14 +44,14 @@ impl TypeCode {
     pub fn string_padding(&self) -> Result<Option<u8>> {
         let datatype = self.datatype()?;
         let id = datatype.id();
-        let is_fixed = h5lock!(H5Tget_class(id) == H5T_STRING && H5Tis_variable_str(id) == 0);
-        Ok(is_fixed.then(|| if h5lock!(H5Tget_strpad(id)) == H5T_STR_SPACEPAD { b' ' } else { 0 }))
+        let is_fixed = ask!(H5Tget_class(id)) == H5T_STRING && ask!(H5Tis_variable_str(id)) == 0;
+        Ok(is_fixed.then(|| if ask!(H5Tget_strpad(id)) == H5T_STR_SPACEPAD { b' ' } else { 0 }))
     }
 
     /// This string type with another fixed length.
     pub fn resized(&self, size: u64) -> Result<Self> {
         let datatype = self.datatype()?;
-        h5call!(H5Tset_size(datatype.id(), size as usize))?;
+        call!(H5Tset_size(datatype.id(), size as usize))?;
         Self::of(&datatype)
     }
 }
@@ -78,9 +82,9 @@ impl Content {
             let base = adopt!(Datatype, H5Tget_super(id))?;
             Ok((base.size().max(1), Box::new(Self::of(&base)?)))
         };
-        Ok(match h5lock!(H5Tget_class(id)) {
-            H5T_STRING if h5call!(H5Tis_variable_str(id))? > 0 => Self::Text,
-            H5T_REFERENCE if h5call!(H5Tequal(id, *H5T_STD_REF_OBJ))? > 0 => Self::Object,
+        Ok(match ask!(H5Tget_class(id)) {
+            H5T_STRING if call!(H5Tis_variable_str(id))? > 0 => Self::Text,
+            H5T_REFERENCE if call!(H5Tequal(id, *H5T_STD_REF_OBJ))? > 0 => Self::Object,
             H5T_REFERENCE => Self::Foreign,
             H5T_VLEN => base().map(|(size, item)| Self::Sequence(size, item))?,
             H5T_ARRAY => match base()? {
@@ -94,10 +98,10 @@ impl Content {
 
     fn of_compound(datatype: &Datatype) -> Result<Self> {
         let (id, mut members) = (datatype.id(), Vec::new());
-        for position in 0..h5call!(H5Tget_nmembers(id))? as u32 {
+        for position in 0..call!(H5Tget_nmembers(id))? as u32 {
             let content = Self::of(&adopt!(Datatype, H5Tget_member_type(id, position))?)?;
             if !content.is_plain() {
-                members.push((h5lock!(H5Tget_member_offset(id, position)), content));
+                members.push((ask!(H5Tget_member_offset(id, position)), content));
             }
         }
         Ok(if members.is_empty() { Self::Plain } else { Self::Members(members) })
