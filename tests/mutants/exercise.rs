@@ -106,5 +106,6 @@ fn read_array(layout: &Layout, id: ArrayId) {
 fn compare_with_itself(checkpoint: &Checkpoint, threads: &Threads) {
     let (only, exclude) = Default::default();
     let options = diff::Options { tolerance: Default::default(), only, exclude, memory: 64 << 20 };
-    black_box(diff::diff([checkpoint; 2], &options, threads).unwrap());
+    let compared = diff::diff([checkpoint; 2], &options, threads).unwrap();
+    assert!(compared.likeness() != diff::Likeness::Different, "the file differs from itself");
 }

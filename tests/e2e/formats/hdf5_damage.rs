@@ -202,14 +202,15 @@ fn zeros_inside_a_btree_node_cost_only_those_chunks() {
 
 #[test]
 fn a_lost_node_of_any_index_costs_only_what_hangs_below_it() {
+    // Each case ends with the values of the dataset, and those of them in the node's chunks.
     let cases = [
-        ("btree1", "/three_levels", "B-tree node", 5, 9000),
-        ("btree2", "/depth2", "B-tree leaf node", 5, 10000),
-        ("extensible_array", "/secondary_blocks", "extensible array data block", 5, 3000),
-        ("extensible_array", "/unlimited_last", "extensible array data block", 1, 805),
-        ("fixed_array", "/paged", "data block page", 2, 5000),
+        ("btree1", "/three_levels", "B-tree node", 5, 9000, 114),
+        ("btree2", "/depth2", "B-tree leaf node", 5, 10000, 83),
+        ("extensible_array", "/secondary_blocks", "extensible array data block", 5, 3000, 64),
+        ("extensible_array", "/unlimited_last", "extensible array data block", 1, 805, 350),
+        ("fixed_array", "/paged", "data block page", 2, 5000, 904),
     ];
-    for (index, dataset, structure, position, values) in cases {
+    for (index, dataset, structure, position, values, below_node) in cases {
         let Some(mut specimen) = from_corpus(&format!("written/index_{index}.h5")) else { return };
         let node = bytes_of(&specimen.structures(dataset, structure)[position]);
         specimen.bytes[node.clone()].fill(0);
@@ -219,7 +220,7 @@ fn a_lost_node_of_any_index_costs_only_what_hangs_below_it() {
             checked.finding_over("hdf5.zeroed_metadata", node)
         );
         assert_says(&checked.0, &format!("{dataset} ["));
-        assert!((values / 4..values).contains(&readable(&specimen, dataset)), "{dataset}");
+        assert_eq!(readable(&specimen, dataset), values - below_node, "{dataset}");
     }
 }
 

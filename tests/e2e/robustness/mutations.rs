@@ -8,13 +8,15 @@ use crate::mutants::{Dice, exercise, mutate};
 use crate::support::limits::answers;
 use crate::support::{Scratch, in_repository, read, sample};
 
-const SAMPLES: [(&str, &str); 6] = [
-    ("shamrock", "sph_dust.sham"),
-    ("shamrock", "amr_sod.sham"),
-    ("vlsv", "recover.0.vlsv"),
-    ("vlsv", "bulk.0000000.vlsv"),
-    ("hdf5", "hdf5/superblock_v1.h5"),
-    ("hdf5", "hdf5/vortex.h5"),
+/// A format, a sample, and how many of its first 40 mutants a deep check is known to notice. A change
+/// to a value or to padding cannot be noticed, and `vortex.h5` is nearly all values.
+const SAMPLES: [(&str, &str, usize); 6] = [
+    ("shamrock", "sph_dust.sham", 38),
+    ("shamrock", "amr_sod.sham", 38),
+    ("vlsv", "recover.0.vlsv", 38),
+    ("vlsv", "bulk.0000000.vlsv", 37),
+    ("hdf5", "hdf5/superblock_v1.h5", 31),
+    ("hdf5", "hdf5/vortex.h5", 16),
 ];
 
 fn mutant(format: &str, name: &str, seed: u64) -> Vec<u8> {
@@ -31,17 +33,18 @@ fn mutant(format: &str, name: &str, seed: u64) -> Vec<u8> {
 
 #[test]
 fn mutants_of_each_format_go_through_everything() {
-    for (format, name) in SAMPLES {
+    for (format, name, known) in SAMPLES {
+        assert_eq!(exercise(format, &read(&sample(name))).verdict(), Verdict::Ok, "{name}");
         let verdicts = (0..40).map(|seed| exercise(format, &mutant(format, name, seed)).verdict());
         let noticed = verdicts.filter(|&verdict| verdict != Verdict::Ok).count();
-        assert!(noticed >= 10, "only {noticed} changes to {name} were noticed");
+        assert!(noticed >= known, "only {noticed} changes to {name} were noticed");
     }
 }
 
 #[test]
 fn mutants_of_each_format_get_an_answer_under_the_caps() {
     let scratch = Scratch::new();
-    for ((format, name), seed) in itertools::iproduct!(SAMPLES, 100..103) {
+    for ((format, name, _), seed) in itertools::iproduct!(SAMPLES, 100..103) {
         answers(&scratch.write(name, mutant(format, name, seed)));
     }
 }
