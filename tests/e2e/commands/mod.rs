@@ -11,6 +11,7 @@ mod folders;
 mod latest;
 mod output;
 mod plan;
+mod release;
 mod rescue;
 mod rescue_hdf5;
 mod rescue_shamrock;

@@ -37,7 +37,12 @@ macro_rules! dumpview {
 
 /// The binary, in an environment that does not depend on where the tests run.
 pub fn command() -> Command {
-    let mut command = Command::new(BINARY);
+    isolated(BINARY)
+}
+
+/// A program, without the variables that would change what `dumpview` does.
+pub fn isolated(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
     for (name, _) in std::env::vars_os() {
         if ["SLURM_", "DUMPVIEW_", "CLICOLOR"]
             .iter()

@@ -56,10 +56,7 @@ impl Core {
 
     /// Any program, in an environment in which it can start ranks.
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(program.as_ref());
-        for (removed, _) in support::command().get_envs() {
-            command.env_remove(removed);
-        }
+        let mut command = support::isolated(program.as_ref());
         command.envs(OPEN_MPI);
         command
     }
