@@ -32,13 +32,13 @@ pub trait Consumer {
     /// Does it, and returns the bytes to count as progress.
     fn consume(&mut self, item: Self::Item, bytes: &[u8]) -> Result<u64, Failure>;
 
-    /// Whether this rank wants all ranks to [`Self::meet`].
-    fn calls_a_meeting(&self) -> bool {
+    /// Whether this rank wants all ranks to [`Self::sync`].
+    fn wants_sync(&self) -> bool {
         false
     }
 
     /// Collective, and between rounds: every item that was handed out has been consumed.
-    fn meet(&mut self) {}
+    fn sync(&mut self) {}
 }
 
 /// One rank's part in reading a file.
@@ -73,10 +73,10 @@ impl<'a> Reader<'a> {
                 std::mem::take(&mut unreported),
                 is_busy(&state).into(),
                 must_stop.into(),
-                consumer.calls_a_meeting().into(),
+                consumer.wants_sync().into(),
             ];
             // Independent ranks work on while the news travels, so a slow one delays nobody.
-            let [done, busy, stopping, calls] = world.sum_while(news, || {
+            let [done, busy, stopping, syncing] = world.sum_while(news, || {
                 let works = !in_step && is_busy(&state);
                 if works {
                     state = self.round(consumer, &mut unreported);
@@ -88,8 +88,8 @@ impl<'a> Reader<'a> {
                 world.agree(state)?;
                 return world.proceed(control);
             }
-            if calls > 0 {
-                consumer.meet();
+            if syncing > 0 {
+                consumer.sync();
             }
             if in_step {
                 state = self.round(consumer, &mut unreported);

@@ -5,7 +5,7 @@ use crossterm::event::{KeyCode, KeyEvent};
 use crate::app::App;
 use crate::areas::{PaneId, View};
 use crate::command::{Command, Outcome};
-use crate::extract::Part;
+use crate::extract::Extractable;
 use crate::file::File;
 use crate::prompt::{self, Destination, Prompt, Purpose};
 use crate::search::Target;
@@ -35,9 +35,9 @@ impl Dialog {
                 return Err("an extraction is under way");
             }
             Command::Extract => {
-                let part =
-                    Part::selected(shared).ok_or("select an array or some bytes to extract")?;
-                (Purpose::Extract(part), part.file_name(shared.layout()))
+                let extractable = Extractable::selected(shared)
+                    .ok_or("select an array or some bytes to extract")?;
+                (Purpose::Extract(extractable), extractable.file_name(shared.layout()))
             }
             _ => return Ok(Some(Dialog::Copy)),
         };
@@ -93,8 +93,8 @@ impl App {
             }
             _ if typed.is_empty() => {}
             Purpose::GoTo => go_to(file, typed)?,
-            Purpose::Extract(part) => {
-                file.jobs.extract(part, typed.into(), &file.shared, &self.background)
+            Purpose::Extract(extractable) => {
+                file.jobs.extract(extractable, typed.into(), &file.shared, &self.background)
             }
         }
         Ok(())

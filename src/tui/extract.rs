@@ -16,20 +16,20 @@ const BYTES_AT_A_TIME: u64 = 1 << 20;
 
 /// What `e` writes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Part {
+pub enum Extractable {
     /// An array, or its block with this id.
     Values(ArrayId, Option<u64>),
     Bytes(ByteRange),
 }
 
-impl Part {
+impl Extractable {
     /// A block where blocks are chosen, the array where its values are shown, else the bytes.
     pub fn selected(shared: &Shared) -> Option<Self> {
         let (selection, view) = (&shared.selection, shared.settings.view);
         let by_bytes = selection.subject == Subject::Bytes && !view.shows_an_array();
         let marked = selection.bytes.filter(|bytes| by_bytes && bytes.len() > 1);
         if marked.is_some() || copy::array_in_view(shared).is_none() {
-            return selection.bytes.map(Part::Bytes);
+            return selection.bytes.map(Extractable::Bytes);
         }
         let (id, array) = shared.array()?;
         let position = match view {
@@ -38,24 +38,24 @@ impl Part {
             _ => None,
         };
         let position = position.filter(|&position| position < array.block_count());
-        Some(Part::Values(id, position.map(|position| array.block(position).id)))
+        Some(Extractable::Values(id, position.map(|position| array.block(position).id)))
     }
 
     pub fn describe(self, layout: &Layout) -> String {
         match self {
-            Part::Values(id, None) => layout.arrays[id].path.clone(),
-            Part::Values(id, Some(block)) => {
+            Extractable::Values(id, None) => layout.arrays[id].path.clone(),
+            Extractable::Values(id, Some(block)) => {
                 format!("{} {block} of {}", layout.arrays[id].block_noun(), layout.arrays[id].path)
             }
-            Part::Bytes(bytes) => bytes.to_string(),
+            Extractable::Bytes(bytes) => bytes.to_string(),
         }
     }
 
     /// A name in the current folder, with nothing from the file in it but letters and digits.
     pub fn file_name(self, layout: &Layout) -> String {
         match self {
-            Part::Bytes(bytes) => format!("bytes_{}.bin", bytes.start),
-            Part::Values(id, block) => {
+            Extractable::Bytes(bytes) => format!("bytes_{}.bin", bytes.start),
+            Extractable::Values(id, block) => {
                 let words = layout.arrays[id].path.split('/').rev().filter(|word| !word.is_empty());
                 let mut name = String::new();
                 for word in words {
@@ -76,8 +76,8 @@ impl Part {
             return Err(format!("{} exists already; choose another name", path.display()));
         }
         let loss = match self {
-            Part::Values(id, block) => write_values(layout, id, block, path, control),
-            Part::Bytes(bytes) => write_bytes(layout, bytes, path, control),
+            Extractable::Values(id, block) => write_values(layout, id, block, path, control),
+            Extractable::Bytes(bytes) => write_bytes(layout, bytes, path, control),
         };
         let (loss, name) = (loss.map_err(|error| error.to_string())?, shell::path_word(path));
         Ok(format!("wrote {} to {name}{loss}", self.describe(layout)))

@@ -14,15 +14,7 @@ use crate::canvas::Canvas;
 use crate::command::Outcome;
 use crate::options::Options;
 use crate::panes;
-use crate::worker::Workers;
-
-/// Whatever wakes the interface thread.
-pub enum Input {
-    Event(Event),
-    /// A worker has finished a job.
-    Answer,
-    Signal(i32),
-}
+use crate::worker::{Input, Workers};
 
 /// A running inspector. [`crate::run`] connects one to the terminal.
 pub struct Inspector {

@@ -11,7 +11,7 @@ use dumpview_formats::{Disturbance, Finding, text};
 
 use crate::areas::{PaneId, View};
 use crate::document::Assessment;
-use crate::extract::Part;
+use crate::extract::Extractable;
 use crate::options::Options;
 use crate::selection::Subject;
 use crate::shared::{Message, Shared};
@@ -48,7 +48,13 @@ impl Jobs {
         self.extraction.running().is_some()
     }
 
-    pub fn extract(&mut self, part: Part, path: PathBuf, shared: &Shared, workers: &Workers) {
+    pub fn extract(
+        &mut self,
+        part: Extractable,
+        path: PathBuf,
+        shared: &Shared,
+        workers: &Workers,
+    ) {
         let document = shared.document.clone();
         self.extraction
             .start(workers, move |control| Some(part.write(document.layout(), &path, control)));

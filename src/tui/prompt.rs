@@ -4,7 +4,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use dumpview_formats::{Dims, Layout};
 
 use crate::command::Move;
-use crate::extract::Part;
+use crate::extract::Extractable;
 use crate::search::{self, Entry};
 use crate::shared::Shared;
 use crate::worker::Slot;
@@ -14,7 +14,7 @@ pub enum Purpose {
     Search,
     GoTo,
     Plan,
-    Extract(Part),
+    Extract(Extractable),
 }
 
 impl Purpose {
@@ -28,8 +28,8 @@ impl Purpose {
             Purpose::Plan => {
                 ("readers and strategy".into(), "16, or 16 round-robin; nothing for no plan")
             }
-            Purpose::Extract(part) => {
-                (format!("write {} to", part.describe(layout)), "a file name")
+            Purpose::Extract(extractable) => {
+                (format!("write {} to", extractable.describe(layout)), "a file name")
             }
         }
     }

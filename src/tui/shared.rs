@@ -11,6 +11,23 @@ use crate::selection::Selection;
 use crate::theme::Theme;
 use crate::worker::{Slot, Workers};
 
+/// A column of the table of blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Column {
+    Id,
+    Place,
+    Rank,
+    Reader,
+    State,
+    Count,
+    Nan,
+    Min,
+    Max,
+    Zeros,
+    Bytes,
+    Offset,
+}
+
 /// The user's choices, which outlast a reload and a step to another checkpoint.
 #[derive(Clone)]
 pub struct Settings {
@@ -26,7 +43,7 @@ pub struct Settings {
     pub zoom: u8,
     pub logarithmic: bool,
     /// The column that blocks are sorted by, and whether downwards.
-    pub sort: Option<(crate::panes::Column, bool)>,
+    pub sort: Option<(Column, bool)>,
     pub plan: Option<PlanRequest>,
 }
 

@@ -18,7 +18,8 @@ use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
 use crate::frame_writer::FrameWriter;
-use crate::inspector::{Input, Inspector};
+use crate::inspector::Inspector;
+use crate::worker::Input;
 use crate::worker::lock;
 use crate::{Colours, Options};
 

@@ -5,9 +5,16 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crossterm::event::Event;
 use dumpview_engine::scan::Control;
 
-use crate::inspector::Input;
+/// Whatever wakes the interface thread.
+pub enum Input {
+    Event(Event),
+    /// A worker has finished a job.
+    Answer,
+    Signal(i32),
+}
 
 /// Counts the jobs of one kind, and wakes the interface when one ends.
 #[derive(Clone)]
@@ -45,23 +52,23 @@ impl Workers {
 
 type Job<A> = Box<dyn FnOnce(&Arc<Control>) -> Option<A> + Send>;
 
-struct Desk<A> {
+struct Queue<A> {
     waiting: Option<(u64, Job<A>, Arc<Control>, Workers)>,
-    staffed: bool,
+    has_thread: bool,
     done: Option<(u64, std::thread::Result<Option<A>>)>,
 }
 
 /// Runs one job at a time, on a thread that lives only while there is work.
 pub struct Task<A> {
-    desk: Arc<Mutex<Desk<A>>>,
+    queue: Arc<Mutex<Queue<A>>>,
     ticket: u64,
     control: Option<Arc<Control>>,
 }
 
 impl<A> Default for Task<A> {
     fn default() -> Self {
-        let desk = Desk { waiting: None, staffed: false, done: None };
-        Task { desk: Arc::new(desk.into()), ticket: 0, control: None }
+        let queue = Queue { waiting: None, has_thread: false, done: None };
+        Task { queue: Arc::new(queue.into()), ticket: 0, control: None }
     }
 }
 
@@ -79,24 +86,24 @@ impl<A: Send + 'static> Task<A> {
         self.cancel();
         let control = self.control.insert(Arc::default()).clone();
         workers.started.fetch_add(1, SeqCst);
-        let mut desk = lock(&self.desk);
+        let mut queue = lock(&self.queue);
         let next = (self.ticket, Box::new(job) as Job<A>, control, workers.clone());
-        if let Some((.., replaced)) = desk.waiting.replace(next) {
+        if let Some((.., replaced)) = queue.waiting.replace(next) {
             replaced.end_one();
         }
-        if !std::mem::replace(&mut desk.staffed, true) {
-            drop(desk);
-            let desk = self.desk.clone();
+        if !std::mem::replace(&mut queue.has_thread, true) {
+            drop(queue);
+            let queue = self.queue.clone();
             // Where a limit on processes refuses a thread, a late frame is better than none.
-            if std::thread::Builder::new().spawn(move || serve(&desk)).is_err() {
-                serve(&self.desk);
+            if std::thread::Builder::new().spawn(move || serve(&queue)).is_err() {
+                serve(&self.queue);
             }
         }
     }
 
     /// The result of the latest job, once. A panic in the job goes on here.
     pub fn finished(&mut self) -> Option<A> {
-        let (ticket, result) = lock(&self.desk).done.take()?;
+        let (ticket, result) = lock(&self.queue).done.take()?;
         let answer = result.unwrap_or_else(|panic| resume_unwind(panic));
         (ticket == self.ticket).then(|| self.control = None).and(answer)
     }
@@ -121,14 +128,14 @@ impl<A> Drop for Task<A> {
     }
 }
 
-fn serve<A>(desk: &Mutex<Desk<A>>) {
+fn serve<A>(queue: &Mutex<Queue<A>>) {
     loop {
-        let mut guard = lock(desk);
-        guard.staffed = guard.waiting.is_some();
+        let mut guard = lock(queue);
+        guard.has_thread = guard.waiting.is_some();
         let Some((ticket, job, control, workers)) = guard.waiting.take() else { return };
         drop(guard);
         let result = catch_unwind(AssertUnwindSafe(|| job(&control)));
-        let mut guard = lock(desk);
+        let mut guard = lock(queue);
         if !matches!(guard.done, Some((_, Err(_)))) {
             guard.done = Some((ticket, result));
         }

@@ -11,7 +11,7 @@ const SHORT_ROW: u64 = 4096;
 const COARSEST_FRACTION: u128 = 128;
 
 /// A chunk's place in the line of all bytes.
-struct Stretch {
+struct PlacedChunk {
     chunk: usize,
     start: u128,
     end: u128,
@@ -20,7 +20,7 @@ struct Stretch {
 }
 
 struct Line {
-    stretches: Vec<Stretch>,
+    placed: Vec<PlacedChunk>,
     len: u128,
 }
 
@@ -29,24 +29,24 @@ pub fn divide(chunks: &[usize], team: &mut Team) -> Result<(), AssignError> {
     let line = Line::new(&table.chunks, chunks, team.size());
     let ends = line.ends_of_runs(team.size());
     let mut reader = 0;
-    for stretch in &line.stretches {
-        let whole = &table.chunks[stretch.chunk].region;
-        let mut at = stretch.start;
+    for placed in &line.placed {
+        let whole = &table.chunks[placed.chunk].region;
+        let mut at = placed.start;
         loop {
             while ends[reader] <= at && ends[reader] < line.len {
                 reader += 1;
             }
-            let end = ends[reader].min(stretch.end);
-            if (at, end) == (stretch.start, stretch.end) {
-                team.give_whole(reader, stretch.chunk)?;
+            let end = ends[reader].min(placed.end);
+            if (at, end) == (placed.start, placed.end) {
+                team.give_whole(reader, placed.chunk)?;
             } else {
-                let element_size = (stretch.end - stretch.start) / u128::from(whole.volume());
-                let element = |place: u128| ((place - stretch.start) / element_size) as u64;
+                let element_size = (placed.end - placed.start) / u128::from(whole.volume());
+                let element = |place: u128| ((place - placed.start) / element_size) as u64;
                 let mut boxes = whole.boxes_of(element(at)..element(end));
-                boxes.try_for_each(|region| team.give(reader, stretch.chunk, region))?;
+                boxes.try_for_each(|region| team.give(reader, placed.chunk, region))?;
             }
             at = end;
-            if at == stretch.end {
+            if at == placed.end {
                 break;
             }
         }
@@ -72,20 +72,25 @@ impl Line {
         let len: u128 = chunks.iter().copied().map(size_of).sum();
         let in_file_order = chunks.iter().map(|&chunk| (table[chunk].bytes.start, chunk));
         let mut end = 0;
-        let stretches = in_file_order.sorted_unstable().map(|(_, chunk)| {
+        let placed = in_file_order.sorted_unstable().map(|(_, chunk)| {
             let start = end;
             end += size_of(chunk);
-            Stretch { chunk, start, end, grain: grain(&table[chunk], len / readers as u128).into() }
+            PlacedChunk {
+                chunk,
+                start,
+                end,
+                grain: grain(&table[chunk], len / readers as u128).into(),
+            }
         });
-        Line { stretches: stretches.collect(), len }
+        Line { placed: placed.collect(), len }
     }
 
     /// The nearest places that allow a cut, at or before and at or after `place`.
     fn cuts_around(&self, place: u128) -> (u128, u128) {
-        let holder = self.stretches.partition_point(|stretch| stretch.end <= place);
-        let Some(stretch) = self.stretches.get(holder) else { return (self.len, self.len) };
-        let before = place - (place - stretch.start) % stretch.grain;
-        (before, if before == place { place } else { before + stretch.grain })
+        let holder = self.placed.partition_point(|placed| placed.end <= place);
+        let Some(placed) = self.placed.get(holder) else { return (self.len, self.len) };
+        let before = place - (place - placed.start) % placed.grain;
+        (before, if before == place { place } else { before + placed.grain })
     }
 
     /// Whether the readers get to the end if none takes more than `longest`.
@@ -102,7 +107,7 @@ impl Line {
 
     /// The least that the longest run can be.
     fn longest_run(&self, readers: usize) -> u128 {
-        let coarsest = self.stretches.iter().map(|stretch| stretch.grain).max().unwrap_or(0);
+        let coarsest = self.placed.iter().map(|placed| placed.grain).max().unwrap_or(0);
         let mut low = self.len.div_ceil(readers as u128);
         let mut high = low + coarsest;
         while low < high {

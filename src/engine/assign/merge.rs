@@ -16,7 +16,9 @@ pub fn merge<S>(boxes: impl IntoIterator<Item = (IndexBox, S)>) -> Vec<(IndexBox
         faces: Vec::new(),
         pairs: BTreeSet::new(),
     };
-    boxes.into_iter().for_each(|(region, source)| list.push(region, source));
+    for (region, source) in boxes {
+        list.push(region, source);
+    }
     while let Some(&(first, second, face)) = list.pairs.first() {
         let axis = list.faces[face].axis;
         if let (Some((one, source)), Some((other, _))) = (list.remove(first), list.remove(second)) {

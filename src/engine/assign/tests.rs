@@ -241,9 +241,9 @@ fn balanced_cuts_within_long_rows_only() {
 
 #[test]
 fn lost_and_empty_blocks_are_not_read() {
-    let parts = [(0, None, 2), (1, None, 0), (2, None, 5), (3, None, 4)];
-    let mut partition = Partition::new(BlockKind::Patch, "particle", parts);
-    partition.parts[2].lost = true;
+    let blocks = [(0, None, 2), (1, None, 0), (2, None, 5), (3, None, 4)];
+    let mut partition = Partition::new(BlockKind::Patch, "particle", blocks);
+    partition.blocks[2].lost = true;
     let array = contiguous(&[11], Some(partition));
     let reads = plan(array.clone(), "blocks", 1).reads;
     assert_eq!(described(&reads[0]), "[0:2] 1000..1016 16; [7:11] 1056..1088 32");

@@ -4,8 +4,8 @@ use dumpview_formats::values::{Reader, Slab};
 use dumpview_formats::{ArrayId, Dims, unravel};
 use itertools::Itertools;
 
-use super::crew::Crew;
-use super::tally::{Pair, Tally};
+use super::counts::{Counts, Pair};
+use super::pool::Pool;
 use crate::scan::{Control, ScanError};
 
 const READ_BYTES: u64 = 256 << 10;
@@ -23,23 +23,23 @@ pub(super) fn row_bytes(pair: &Pair) -> u64 {
 /// Compares the matched rows of the pairs at these positions. A thread takes a window of matches
 /// and fetches their rows from each file in one sweep, so that none is sought at random.
 pub(super) fn compare(
-    crew: &Crew,
+    pool: &Pool,
     (pairs, chosen): (&[Pair], &[usize]),
     matches: &[[u64; 2]],
-    tallies: &mut [Tally],
+    totals: &mut [Counts],
 ) -> Result<(), ScanError> {
     let widest = chosen.iter().map(|&at| row_bytes(&pairs[at])).max().unwrap_or(0);
-    let fitting = crew.window_bytes() / (widest + size_of::<Wanted>() as u64);
-    let window = (fitting as usize).min(matches.len().div_ceil(crew.threads.count)).max(1);
-    crew.run(matches.chunks(window), tallies, |hand, matches| {
+    let fitting = pool.window_bytes() / (widest + size_of::<Wanted>() as u64);
+    let window = (fitting as usize).min(matches.len().div_ceil(pool.threads.count)).max(1);
+    pool.run(matches.chunks(window), totals, |worker, matches| {
         let wanted = [0, 1].map(|side| {
             matches.iter().map(|rows| rows[side]).zip(0..).sorted_unstable().collect_vec()
         });
         for &at in chosen.iter().filter(|&&at| row_bytes(&pairs[at]) > 0) {
             let (pair, array) = (&pairs[at], pairs[at].arrays()[0]);
             let [a, b] = [0, 1].map(|side| {
-                let room = std::mem::take(&mut hand.buffers[side]);
-                gather(&hand.readers[side], pair.ids[side], &wanted[side], room, crew.control())
+                let room = std::mem::take(&mut worker.buffers[side]);
+                gather(&worker.readers[side], pair.ids[side], &wanted[side], room, pool.control())
             });
             let locate = |position: usize| {
                 let (row, within) =
@@ -49,9 +49,9 @@ pub(super) fn compare(
                 })
             };
             let (a, b) = (a?, b?);
-            pair.compare_slabs([&a, &b], &locate, hand.tallies.entry(at).or_default());
-            crew.control().advance(matches.len() as u64 * row_bytes(pair));
-            hand.buffers = [a.bytes, b.bytes];
+            pair.compare_slabs([&a, &b], &locate, worker.totals.entry(at).or_default());
+            pool.control().advance(matches.len() as u64 * row_bytes(pair));
+            worker.buffers = [a.bytes, b.bytes];
         }
         Ok(())
     })

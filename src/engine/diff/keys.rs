@@ -40,7 +40,7 @@ pub(super) struct Keys<'a> {
 
 /// Digests of all the keys that could be read.
 #[derive(Default, PartialEq, Eq)]
-pub(super) struct Survey {
+pub(super) struct KeyDigests {
     pub known: u64,
     /// Equal for the same keys in any order.
     pub of_set: Key,
@@ -67,7 +67,7 @@ impl<'a> Keys<'a> {
             RowKey::Owned { owners, counts, ids } => {
                 readable(owners).and(readable(counts)).and(readable(ids))?
             }
-            RowKey::Cell(_) | RowKey::PlaceInPart(_) => set
+            RowKey::Cell(_) | RowKey::PlaceInBlock(_) => set
                 .arrays
                 .iter()
                 .map(|&id| &reader.arrays[id])
@@ -80,21 +80,21 @@ impl<'a> Keys<'a> {
         Some(Keys { key, rows, readable_rows: readable_rows.min(rows) })
     }
 
-    pub fn survey(&self, reader: &Reader, control: &Control) -> Result<Survey, ScanError> {
-        let mut survey = Survey::default();
+    pub fn digests(&self, reader: &Reader, control: &Control) -> Result<KeyDigests, ScanError> {
+        let mut digests = KeyDigests::default();
         self.for_each(
             reader,
             control,
             |_| true,
             |key, row| {
                 let [a, b] = absorb(absorb([0, 0], key[0]), key[1]);
-                survey.known += 1;
-                survey.of_set =
-                    [survey.of_set[0].wrapping_add(a), survey.of_set[1].wrapping_add(b)];
-                survey.of_order = survey.of_order.wrapping_add(mix(a ^ row));
+                digests.known += 1;
+                digests.of_set =
+                    [digests.of_set[0].wrapping_add(a), digests.of_set[1].wrapping_add(b)];
+                digests.of_order = digests.of_order.wrapping_add(mix(a ^ row));
             },
         )?;
-        Ok(survey)
+        Ok(digests)
     }
 
     /// Visits, in order, the rows whose key can be read and whose group is wanted.
@@ -135,8 +135,8 @@ impl<'a> Keys<'a> {
                 Ok(())
             }
             RowKey::Cell(grid) => self.places(lines(grid), run),
-            RowKey::PlaceInPart(parts) => {
-                self.places(parts.iter().map(|&(digest, rows)| (digest, 0..rows)), run)
+            RowKey::PlaceInBlock(blocks) => {
+                self.places(blocks.iter().map(|&(digest, rows)| (digest, 0..rows)), run)
             }
         }
     }

@@ -5,8 +5,8 @@ use std::mem::discriminant;
 use dumpview_formats::{RowKey, RowSet};
 use itertools::{EitherOrBoth, Itertools};
 
-use super::crew::Crew;
 use super::keys::{Key, Keys, mix};
+use super::pool::Pool;
 use crate::scan::ScanError;
 
 /// What is held for a row of both files: a key and a row number for each, then the two row numbers.
@@ -38,14 +38,14 @@ pub(super) struct Leftovers {
 
 impl<'a> Choice<'a> {
     /// The best key that both files have.
-    pub fn of(crew: &Crew, sets: [&'a RowSet; 2]) -> Result<Option<Self>, ScanError> {
+    pub fn of(pool: &Pool, sets: [&'a RowSet; 2]) -> Result<Option<Self>, ScanError> {
         for (name, key) in &sets[0].keys {
             let is_alike = |(other_name, other): &&(String, RowKey)| {
                 other_name == name && discriminant(other) == discriminant(key)
             };
             let Some((_, other)) = sets[1].keys.iter().find(is_alike) else { continue };
             let usable =
-                |side: usize, key| Keys::new(&crew.layouts[side].reader(), sets[side], key);
+                |side: usize, key| Keys::new(&pool.layouts[side].reader(), sets[side], key);
             let Some(keys) = usable(0, key).zip(usable(1, other)).map(<[Keys; 2]>::from) else {
                 continue;
             };
@@ -57,7 +57,8 @@ impl<'a> Choice<'a> {
                     known: keys.map(|keys| keys.rows),
                 }));
             }
-            let [a, b] = crew.for_both(|reader, side| keys[side].survey(reader, crew.control()))?;
+            let [a, b] =
+                pool.for_both(|reader, side| keys[side].digests(reader, pool.control()))?;
             let is_same_set =
                 a.of_set == b.of_set && [a.known, b.known] == keys.map(|keys| keys.rows);
             if is_same_set || !matches!(key, RowKey::Unchanged(_)) {
@@ -72,18 +73,18 @@ impl<'a> Choice<'a> {
     /// the same key are matched in their stored order.
     pub fn match_rows(
         &self,
-        crew: &Crew,
+        pool: &Pool,
         mut compare: impl FnMut(&[[u64; 2]]) -> Result<(), ScanError>,
     ) -> Result<Leftovers, ScanError> {
-        let per_pass = (crew.memory / 4 * 3 / BYTES_PER_ROW).max(1);
+        let per_pass = (pool.memory / 4 * 3 / BYTES_PER_ROW).max(1);
         let passes = self.known[0].max(self.known[1]).div_ceil(per_pass);
         let capacity = per_pass.saturating_mul(2).max(LEAST_CAPACITY) as usize;
         let mut leftovers = Leftovers::default();
         for pass in 0..passes {
-            let sorted = crew.for_both(|reader, side| {
+            let sorted = pool.for_both(|reader, side| {
                 let mut rows = Vec::with_capacity((self.known[side] / passes) as usize);
                 let is_wanted = |group| passes == 1 || mix(group) % passes == pass;
-                self.keys[side].for_each(reader, crew.control(), is_wanted, |key, row| {
+                self.keys[side].for_each(reader, pool.control(), is_wanted, |key, row| {
                     if rows.len() < capacity {
                         rows.push((key, row));
                     }
@@ -104,7 +105,7 @@ impl<'a> Choice<'a> {
 fn is_same_division(a: &RowKey, b: &RowKey) -> bool {
     match (a, b) {
         (RowKey::Cell(a), RowKey::Cell(b)) => a == b,
-        (RowKey::PlaceInPart(a), RowKey::PlaceInPart(b)) => a == b,
+        (RowKey::PlaceInBlock(a), RowKey::PlaceInBlock(b)) => a == b,
         _ => false,
     }
 }

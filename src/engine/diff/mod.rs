@@ -5,15 +5,15 @@
 
 mod by_row;
 mod contents;
-mod crew;
+mod counts;
 mod in_place;
 mod keys;
 mod matching;
 mod outcome;
+mod pool;
+mod portions;
 mod rows;
 mod stored;
-mod tally;
-mod tiles;
 mod tolerance;
 
 use std::collections::{HashMap, HashSet};
@@ -25,10 +25,10 @@ use crate::Checkpoint;
 use crate::boxes::MAX_ELEMENT_SIZE;
 use crate::scan::{ScanError, Threads};
 use contents::Contents;
-use crew::Crew;
+use counts::{Counts, Pair, Spot};
 pub use outcome::{ArrayDiff, Diff, Difference, Likeness, LoneRows};
+use pool::Pool;
 use rows::Handled;
-use tally::{Pair, Spot, Tally};
 pub use tolerance::Tolerance;
 
 /// Stands for the index of the elements that neither file has written. No element has it, and it
@@ -69,7 +69,7 @@ pub fn diff(
     threads: &Threads,
 ) -> Result<Diff, ScanError> {
     let layouts = files.map(|file| &file.layout);
-    let crew = Crew { layouts, threads, memory: options.memory };
+    let pool = Pool { layouts, threads, memory: options.memory };
     let arrangements = layouts.map(|layout| layout.meaning.arrangement());
     let mut diff = Diff::default();
     let contents = Contents::new(files, &arrangements, options);
@@ -82,8 +82,8 @@ pub fn diff(
         contents.compare_metadata(&mut diff);
     }
 
-    let mut tallies = vec![Tally::default(); pairs.len()];
-    let sets = compare_row_sets(&crew, &arrangements, &pairs, &mut tallies, &mut diff)?;
+    let mut totals = vec![Counts::default(); pairs.len()];
+    let sets = compare_row_sets(&pool, &arrangements, &pairs, &mut totals, &mut diff)?;
     let mut matched_rows = vec![None; pairs.len()];
     sets.iter().for_each(|set| set.pairs.iter().for_each(|&at| matched_rows[at] = set.matched));
     let is_due = |&at: &usize| {
@@ -92,22 +92,22 @@ pub fn diff(
             && a.shape == b.shape
             && pairs[at].element_size() <= MAX_ELEMENT_SIZE
     };
-    in_place::compare(&crew, &pairs, &(0..pairs.len()).filter(is_due).collect_vec(), &mut tallies)?;
+    in_place::compare(&pool, &pairs, &(0..pairs.len()).filter(is_due).collect_vec(), &mut totals)?;
 
     let differing =
-        sets.into_iter().filter(|set| set.pairs.iter().any(|&at| tallies[at].differing > 0));
+        sets.into_iter().filter(|set| set.pairs.iter().any(|&at| totals[at].differing > 0));
     diff.notes.extend(differing.filter_map(|set| set.caveat));
-    let results = itertools::izip!(&pairs, tallies, matched_rows);
-    diff.arrays = results.map(|(pair, tally, matched)| conclude(pair, tally, matched)).collect();
+    let results = itertools::izip!(&pairs, totals, matched_rows);
+    diff.arrays = results.map(|(pair, counts, matched)| conclude(pair, counts, matched)).collect();
     diff.uncompared.extend(contents.doubts());
     Ok(diff)
 }
 
 fn compare_row_sets(
-    crew: &Crew,
+    pool: &Pool,
     [of_a, of_b]: &[Arrangement; 2],
     pairs: &[Pair],
-    tallies: &mut [Tally],
+    totals: &mut [Counts],
     diff: &mut Diff,
 ) -> Result<Vec<Handled>, ScanError> {
     let positions: [HashMap<ArrayId, usize>; 2] =
@@ -130,7 +130,7 @@ fn compare_row_sets(
                 && pairs[*at].arrays().map(|array| array.shape.get(1..)).iter().all_equal()
         });
         if !chosen.is_empty() {
-            handled.push(rows::compare(crew, [set, other], (pairs, chosen), tallies, diff)?);
+            handled.push(rows::compare(pool, [set, other], (pairs, chosen), totals, diff)?);
         }
     }
     lone.extend(
@@ -147,7 +147,7 @@ fn compare_row_sets(
     Ok(handled)
 }
 
-fn conclude(pair: &Pair, tally: Tally, matched_rows: Option<u64>) -> ArrayDiff {
+fn conclude(pair: &Pair, counts: Counts, matched_rows: Option<u64>) -> ArrayDiff {
     let arrays @ [a, b] = pair.arrays();
     let due = match matched_rows {
         Some(rows) => u128::from(rows) * u128::from(a.row_len()),
@@ -164,12 +164,12 @@ fn conclude(pair: &Pair, tally: Tally, matched_rows: Option<u64>) -> ArrayDiff {
         path: a.path.clone(),
         types: (kinds[0] != kinds[1]).then(|| arrays.map(|array| array.element.name())),
         shapes: is_reshaped.then(|| arrays.map(|array| array.shape.clone())),
-        compared: tally.compared,
-        differing: tally.differing,
-        unmeasured: tally.unmeasured,
-        first: tally.first.map(|spot| describe(pair, spot)),
-        largest: tally.largest.map(|spot| describe(pair, spot)),
-        uncompared: (due > tally.compared).then(|| (due - tally.compared, obstacle(pair))),
+        compared: counts.compared,
+        differing: counts.differing,
+        unmeasured: counts.unmeasured,
+        first: counts.first.map(|spot| describe(pair, spot)),
+        largest: counts.largest.map(|spot| describe(pair, spot)),
+        uncompared: (due > counts.compared).then(|| (due - counts.compared, obstacle(pair))),
     }
 }
 

@@ -3,10 +3,10 @@
 use dumpview_formats::{RowKey, RowSet, Value, text};
 
 use super::by_row::{self, row_bytes};
-use super::crew::Crew;
+use super::counts::{Counts, Pair};
 use super::matching::{Choice, Leftovers};
 use super::outcome::{Diff, LoneRows};
-use super::tally::{Pair, Tally};
+use super::pool::Pool;
 use crate::boxes::MAX_ELEMENT_SIZE;
 use crate::scan::ScanError;
 
@@ -22,21 +22,21 @@ pub(super) struct Handled {
 
 /// Matches the rows of a set, and compares those of `chosen` unless they are in the same order.
 pub(super) fn compare(
-    crew: &Crew,
+    pool: &Pool,
     sets: [&RowSet; 2],
     (pairs, mut chosen): (&[Pair], Vec<usize>),
-    tallies: &mut [Tally],
+    totals: &mut [Counts],
     diff: &mut Diff,
 ) -> Result<Handled, ScanError> {
     let (name, rows) = (&sets[0].name, text::plural(&sets[0].row_noun));
-    let Some(choice) = Choice::of(crew, sets)? else {
+    let Some(choice) = Choice::of(pool, sets)? else {
         return Ok(Handled {
             pairs: chosen,
             matched: None,
             caveat: Some(unmatched_caveat(sets[0])),
         });
     };
-    let caveat = matches!(choice.keys[0].key, RowKey::PlaceInPart(_)).then(|| {
+    let caveat = matches!(choice.keys[0].key, RowKey::PlaceInBlock(_)).then(|| {
         format!("the {rows} have no ids, so they are matched by {} and stored order, which means nothing: the same {rows} in another order show as differences", choice.name)
     });
     if choice.is_in_order {
@@ -45,16 +45,16 @@ pub(super) fn compare(
     let all = chosen.clone();
     chosen.retain(|&at| row_bytes(&pairs[at]) <= MAX_ELEMENT_SIZE);
     let bytes: u64 = chosen.iter().map(|&at| row_bytes(&pairs[at])).sum();
-    crew.control().expect(bytes.saturating_mul(choice.known[0].min(choice.known[1])));
+    pool.control().expect(bytes.saturating_mul(choice.known[0].min(choice.known[1])));
     let leftovers = choice
-        .match_rows(crew, |matches| by_row::compare(crew, (pairs, &chosen), matches, tallies))?;
+        .match_rows(pool, |matches| by_row::compare(pool, (pairs, &chosen), matches, totals))?;
 
     diff.matched_by.push((name.clone(), choice.name.into()));
     if leftovers.overflowed {
         diff.uncompared
             .push(format!("{name}: too many {rows} have the same {} to match them", choice.name));
     }
-    (0..2).for_each(|side| report_lone_rows(crew, sets, (&choice, &leftovers), side, diff));
+    (0..2).for_each(|side| report_lone_rows(pool, sets, (&choice, &leftovers), side, diff));
     let repeats = (leftovers.repeated > 0).then(|| {
         let repeated = text::counted(leftovers.repeated, &sets[0].row_noun);
         format!(
@@ -75,13 +75,13 @@ pub(super) fn unmatched_caveat(set: &RowSet) -> String {
 }
 
 fn report_lone_rows(
-    crew: &Crew,
+    pool: &Pool,
     sets: [&RowSet; 2],
     (choice, leftovers): (&Choice, &Leftovers),
     side: usize,
     diff: &mut Diff,
 ) {
-    let (set, layout) = (sets[side], crew.layouts[side]);
+    let (set, layout) = (sets[side], pool.layouts[side]);
     let unknown = |side: usize| choice.keys[side].rows - choice.known[side];
     if unknown(side) > 0 {
         let (rows, path) =

@@ -21,7 +21,7 @@ pub(super) fn readable_end(array: &Array, source: &Source) -> Option<u64> {
 /// Arrays are walked whole if at least one element in so many is stored.
 pub(super) const DENSITY: u64 = 8;
 
-/// Whether most of what precedes [`readable_end`] is merely claimed, by parts that reach past the
+/// Whether most of what precedes [`readable_end`] is merely claimed, by blocks that reach past the
 /// end of the file.
 pub(super) fn is_mostly_claimed(array: &Array, source: &Source) -> bool {
     let present = |position| array.block_bytes(position).clipped_to(source.size()).len();

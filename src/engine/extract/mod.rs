@@ -1,8 +1,8 @@
 //! Part or all of an array as a `.npy` or CSV file, streamed.
 
 mod cells;
+mod excerpts;
 mod npy;
-mod pieces;
 mod slice;
 mod target;
 mod view;
@@ -16,7 +16,7 @@ use crate::WriteError;
 use crate::boxes::MAX_ELEMENT_SIZE;
 use crate::scan::{Control, ScanError};
 use cells::CsvWriter;
-use pieces::{Order, Piece, counts, for_each_piece};
+use excerpts::{Excerpt, Order, counts, for_each_excerpt};
 use slice::Stride;
 pub use slice::{Slice, SliceError};
 pub use target::{FileKind, Target};
@@ -138,7 +138,7 @@ impl<'a> Extraction<'a> {
         let per_line = volume(&counts(&self.strides[line_axes..]));
         let mut writer = CsvWriter::new(out, self.layout, self.view.id, per_line);
         let mut extracted =
-            self.stream(Order::RowMajor, control, |piece| writer.write(&piece.slab, control))?;
+            self.stream(Order::RowMajor, control, |excerpt| writer.write(&excerpt.slab, control))?;
         if let unreadable @ 1.. = writer.finish()? {
             (extracted.missing, extracted.missing_rows) = (extracted.missing + unreadable, None);
         }
@@ -154,15 +154,15 @@ impl<'a> Extraction<'a> {
         &self,
         order: Order,
         control: &Control,
-        mut write: impl FnMut(Piece) -> Result<(), ExtractError>,
+        mut write: impl FnMut(Excerpt) -> Result<(), ExtractError>,
     ) -> Result<Extracted, ExtractError> {
         let mut extracted = Extracted::default();
         control.expect(self.elements().saturating_mul(self.view.element().size()));
-        for_each_piece(&self.view, &self.strides, order, |piece| {
+        for_each_excerpt(&self.view, &self.strides, order, |excerpt| {
             control.proceed()?;
-            extracted.count_missing(&piece);
-            let bytes = piece.slab.bytes.len() as u64;
-            write(piece).map(|()| control.advance(bytes))
+            extracted.count_missing(&excerpt);
+            let bytes = excerpt.slab.bytes.len() as u64;
+            write(excerpt).map(|()| control.advance(bytes))
         })?;
         let array = self.view.array;
         if let unwritten @ 1.. = array.unwritten_elements() {
@@ -177,15 +177,15 @@ impl<'a> Extraction<'a> {
 }
 
 impl Extracted {
-    fn count_missing(&mut self, piece: &Piece) {
-        let missing = &piece.slab.missing;
+    fn count_missing(&mut self, excerpt: &Excerpt) {
+        let missing = &excerpt.slab.missing;
         self.missing += missing.iter().map(|run| run.len() as u64).sum::<u64>();
         let (Some(first), Some(last), Some(rows)) =
-            (missing.first(), missing.last(), piece.strides.first())
+            (missing.first(), missing.last(), excerpt.strides.first())
         else {
             return;
         };
-        let row_len = volume(&piece.region.extent[1..]);
+        let row_len = volume(&excerpt.region.extent[1..]);
         for row in [first.start, last.end - 1].map(|position| rows.at(position as u64 / row_len)) {
             let (low, high) = self.missing_rows.unwrap_or((row, row));
             self.missing_rows = Some((low.min(row), high.max(row)));

@@ -1,4 +1,4 @@
-//! NumPy's `.npy`: a header, then the elements, each piece written where it belongs.
+//! NumPy's `.npy`: a header, then the elements, each excerpt written where it belongs.
 
 use std::fs::File;
 use std::io;

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use dumpview_formats::{Disturbance, text};
 
+use super::excerpts::{Excerpt, Order, counts};
 use super::npy::{NpyFile, NpyType};
-use super::pieces::{Order, Piece, counts};
 use super::{ExtractError, Extracted, Extraction, unfit};
 use crate::scan::Control;
 use crate::{WholeFile, WriteError};
@@ -73,18 +73,18 @@ impl Extraction<'_> {
         let mask_target = Target { path: &mask_path, ..target };
         let (values, mut mask) = (self.begin_npy(target, &kind)?, None);
         let shape = counts(&self.strides);
-        let mut extracted = self.stream(Order::Any, control, |piece| {
+        let mut extracted = self.stream(Order::Any, control, |excerpt| {
             let put = |(output, npy): &(WholeFile, NpyFile), bytes: &[u8]| {
-                npy.write_box(output.file(), &shape, &piece.region, bytes)
+                npy.write_box(output.file(), &shape, &excerpt.region, bytes)
             };
-            if !piece.slab.missing.is_empty() {
+            if !excerpt.slab.missing.is_empty() {
                 let mask = match &mut mask {
                     Some(mask) => mask,
                     none => none.insert(self.begin_npy(mask_target, &NpyType::boolean())?),
                 };
-                put(mask, &flags(&piece))?;
+                put(mask, &flags(&excerpt))?;
             }
-            Ok(put(&values, &kind.encode(piece.slab))?)
+            Ok(put(&values, &kind.encode(excerpt.slab))?)
         })?;
         self.spare_old(target)?;
         // The mask comes first, so that the values are never there without it.
@@ -149,8 +149,8 @@ fn failure(path: &Path) -> impl Fn(WriteError) -> ExtractError {
 }
 
 /// For each element, 1 if it is missing.
-fn flags(piece: &Piece) -> Vec<u8> {
-    let mut flags = vec![0; piece.slab.elements().len()];
-    piece.slab.missing.iter().for_each(|run| flags[run.clone()].fill(1));
+fn flags(excerpt: &Excerpt) -> Vec<u8> {
+    let mut flags = vec![0; excerpt.slab.elements().len()];
+    excerpt.slab.missing.iter().for_each(|run| flags[run.clone()].fill(1));
     flags
 }

@@ -6,7 +6,7 @@ use dumpview_formats::{
 };
 use itertools::{Itertools, iproduct};
 
-use super::pieces::lose;
+use super::excerpts::lose;
 use crate::boxes::grain_of;
 
 /// Cells along x, which is fastest in the file and slowest in the result, that one read fetches.

@@ -78,7 +78,7 @@ impl Damage {
 
     /// The state of the block at a position.
     pub fn of_block(&self, array: &Array, position: usize) -> Health {
-        match array.partition().is_some_and(|partition| partition.parts[position].lost) {
+        match array.partition().is_some_and(|partition| partition.blocks[position].lost) {
             true => Health::Missing,
             false => self.of_bytes(array.block_bytes(position)),
         }

@@ -13,7 +13,7 @@ const ZERO_RUN: usize = 4096;
 
 /// What lies in one stretch of the file.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Stretch {
+pub struct MapStretch {
     /// Its bytes.
     pub range: ByteRange,
     /// The block that has the most of its bytes among blocks.
@@ -42,7 +42,7 @@ pub struct FileMap {
     /// The bytes of each; the last may have fewer.
     pub size: u64,
     /// The stretches, none of them empty.
-    pub stretches: Vec<Stretch>,
+    pub stretches: Vec<MapStretch>,
 }
 
 impl FileMap {
@@ -52,7 +52,7 @@ impl FileMap {
         let stretch = |number| {
             let range = ByteRange::at(range.start + number * size, size).clipped_to(range.end);
             let missing = range.end > layout.source.size();
-            Stretch { range, missing, severity: damage.worst(range), ..Stretch::default() }
+            MapStretch { range, missing, severity: damage.worst(range), ..MapStretch::default() }
         };
         let mut map = FileMap { range, size, stretches: (0..count).map(stretch).collect() };
         let mut blocks_reach = 0;
@@ -120,7 +120,7 @@ impl FileMap {
         Some(())
     }
 
-    fn visit(&mut self, range: ByteRange, mut visit: impl FnMut(&mut Stretch, ByteRange)) {
+    fn visit(&mut self, range: ByteRange, mut visit: impl FnMut(&mut MapStretch, ByteRange)) {
         if range.is_empty() {
             return;
         }

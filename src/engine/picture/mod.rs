@@ -1,6 +1,6 @@
 //! What the inspector shows, as numbers on a grid of pixels. Nothing here knows a terminal.
 
-mod atlas;
+mod block_map;
 mod damage;
 mod distribution;
 mod field;
@@ -13,11 +13,11 @@ mod seek;
 mod tests;
 mod window;
 
-pub use atlas::{Arrangement, Atlas, Load, Unit};
+pub use block_map::{BlockMap, Load, PlacedBlock, Placement};
 pub use damage::{Damage, Health};
 pub use distribution::{Distribution, Scale};
 pub use field::{Field, Style};
-pub use file_map::{FileMap, Stretch};
+pub use file_map::{FileMap, MapStretch};
 pub use heat::{Heat, Pixel};
 pub use raster::Raster;
 pub use seek::{Found, Sought, seek};

@@ -1,20 +1,20 @@
-//! A slice through an atlas: which unit each pixel shows.
+//! A slice through a block map: which block each pixel shows.
 
 use std::ops::Range;
 
 use dumpview_formats::{Bounds, Cell, Layout, Space, batches};
 
-use super::{Atlas, Health, Window};
+use super::{BlockMap, Health, Window};
 use crate::scan::Control;
 
 const ROWS_AT_A_TIME: u64 = 1 << 15;
 
-/// The units that a slice passes through.
+/// The blocks that a slice passes through.
 pub struct Raster {
     /// The pixels' places.
     pub window: Window,
-    /// Line by line: the position of the unit in the atlas, and the refinement level there.
-    /// Where several units share a pixel, it shows the one in the worst state.
+    /// Line by line: the position of the block in the block map, and the refinement level there.
+    /// Where several blocks share a pixel, it shows the one in the worst state.
     pub pixels: Vec<Option<(usize, u8)>>,
     /// The depths between which the picture stays the same.
     pub layer: Range<f64>,
@@ -23,28 +23,29 @@ pub struct Raster {
 }
 
 impl Raster {
-    /// Slices an atlas. Units without a box are wherever their rows are, which takes reading.
-    pub fn new(layout: &Layout, atlas: &Atlas, window: Window, control: &Control) -> Option<Self> {
+    /// Slices a block map. Blocks without a box are wherever their rows are, which takes reading.
+    pub fn new(layout: &Layout, map: &BlockMap, window: Window, control: &Control) -> Option<Self> {
         let (pixels, layer) = (vec![None; window.width * window.height], window.whole_depth());
         let mut raster = Raster { window, pixels, layer, unplaced: 0 };
-        let boxless = || atlas.units.iter().filter(|unit| unit.cell.is_none());
+        let boxless = || map.blocks.iter().filter(|block| block.cell.is_none());
         control.expect(
-            boxless().map(|unit| unit.rows.end - unit.rows.start).fold(0, u64::saturating_add),
+            boxless().map(|block| block.rows.end - block.rows.start).fold(0, u64::saturating_add),
         );
         let (reader, mut budget) = (layout.reader(), layout.source.size());
-        for (at, unit) in atlas.units.iter().enumerate() {
-            match (unit.cell, &atlas.space) {
-                (Some(cell), _) => raster.paint(atlas, at, cell),
+        for (at, block) in map.blocks.iter().enumerate() {
+            match (block.cell, &map.space) {
+                (Some(cell), _) => raster.paint(map, at, cell),
                 (None, Some(Space { place, .. })) => {
                     // A row takes a byte at least, which bounds what a file can claim.
-                    let count = (unit.rows.end - unit.rows.start).min(budget);
+                    let count = (block.rows.end - block.rows.start).min(budget);
                     budget -= count;
-                    for rows in batches(unit.rows.start..unit.rows.start + count, ROWS_AT_A_TIME) {
+                    for rows in batches(block.rows.start..block.rows.start + count, ROWS_AT_A_TIME)
+                    {
                         control.proceed().ok()?;
                         control.advance(rows.end - rows.start);
                         for cell in place(&reader, rows) {
                             match cell {
-                                Some(cell) => raster.paint(atlas, at, cell),
+                                Some(cell) => raster.paint(map, at, cell),
                                 None => raster.unplaced += 1,
                             }
                         }
@@ -56,18 +57,18 @@ impl Raster {
         Some(raster)
     }
 
-    fn paint(&mut self, atlas: &Atlas, unit: usize, Cell { bounds, level }: Cell) {
+    fn paint(&mut self, map: &BlockMap, block: usize, Cell { bounds, level }: Cell) {
         self.window.narrow(&mut self.layer, &bounds);
         if !self.window.cuts(&bounds) {
             return;
         }
-        let rank = |unit: usize| match atlas.units[unit].health {
+        let rank = |block: usize| match map.blocks[block].health {
             Health::Unwritten => None,
             health => Some(health),
         };
         for pixel in self.window.pixels_of(&bounds) {
-            if self.pixels[pixel].is_none_or(|(other, _)| rank(other) <= rank(unit)) {
-                self.pixels[pixel] = Some((unit, level));
+            if self.pixels[pixel].is_none_or(|(other, _)| rank(other) <= rank(block)) {
+                self.pixels[pixel] = Some((block, level));
             }
         }
     }

@@ -56,8 +56,9 @@ fn looking(room: (usize, usize)) -> Viewpoint {
 fn one_byte_of_gap_or_overlap_shows_in_the_map() {
     let layout = layout(vec![1.0; 3000], &[1000], &[0, 8001, 16000]);
     let map = FileMap::new(&layout, &Damage::new(&[], 24000), ByteRange::new(0, 30000), 6000);
-    let found =
-        |of: fn(&Stretch) -> Option<ByteRange>| Vec::from_iter(map.stretches.iter().filter_map(of));
+    let found = |of: fn(&MapStretch) -> Option<ByteRange>| {
+        Vec::from_iter(map.stretches.iter().filter_map(of))
+    };
     assert_eq!(found(|stretch| stretch.gap), [ByteRange::at(8000, 1)]);
     assert_eq!(found(|stretch| stretch.overlap), [ByteRange::at(16000, 1)]);
     assert_eq!(map.stretches.iter().position(|stretch| stretch.missing), Some(4));

@@ -1,7 +1,7 @@
 //! NaN and infinity, in any format.
 
 use dumpview_formats::values::{Breaches, Piece};
-use dumpview_formats::{Array, ElementType, Finding, Findings, Layout, Member, Severity};
+use dumpview_formats::{Array, ElementType, Finding, Findings, FloatRun, Layout, Severity};
 use serde::{Deserialize, Serialize};
 
 use crate::codes;
@@ -31,19 +31,18 @@ pub(super) fn inspect(piece: &Piece, found: &mut Breaches<Oddity>) {
         for (element, bytes) in
             (piece.first..).zip(piece.bytes.chunks_exact(composite.size as usize))
         {
-            if let Some(oddity) = members(&composite.floats, bytes).filter_map(Oddity::of).min() {
+            if let Some(oddity) = floats_in(&composite.floats, bytes).filter_map(Oddity::of).min() {
                 found.of(oddity, piece.array_id).add(piece.block_position, element, f64::NAN);
             }
         }
     }
 }
 
-fn members(floats: &[Member], element: &[u8]) -> impl Iterator<Item = f64> {
-    floats.iter().flat_map(move |member| {
-        let bytes = element.get(member.offset as usize..).unwrap_or_default();
-        let numbers =
-            bytes.chunks_exact(member.number.size.max(1).into()).take(member.count as usize);
-        numbers.filter_map(|bytes| member.number.value(bytes).as_f64())
+fn floats_in(floats: &[FloatRun], element: &[u8]) -> impl Iterator<Item = f64> {
+    floats.iter().flat_map(move |run| {
+        let bytes = element.get(run.offset as usize..).unwrap_or_default();
+        let numbers = bytes.chunks_exact(run.number.size.max(1).into()).take(run.count as usize);
+        numbers.filter_map(|bytes| run.number.value(bytes).as_f64())
     })
 }
 
@@ -51,7 +50,7 @@ fn is_fill(array: &Array, oddity: Oddity) -> bool {
     let matches = |value| Oddity::of(value) == Some(oddity);
     match &array.element {
         ElementType::Number(number) => number.value(&array.fill).as_f64().is_some_and(matches),
-        ElementType::Composite(composite) => members(&composite.floats, &array.fill).any(matches),
+        ElementType::Composite(composite) => floats_in(&composite.floats, &array.fill).any(matches),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use dumpview_formats::ArrayId;
-use dumpview_formats::values::{AnyPart, Breaches, Stats};
+use dumpview_formats::values::{AnyState, Breaches, Stats};
 use serde::{Deserialize, Serialize};
 
 use super::failures::Failures;
@@ -26,14 +26,14 @@ pub(super) struct Seen {
 pub struct Tally {
     pub(super) seen: Seen,
     #[serde(skip, default = "super::encoding::no_part")]
-    pub(super) rules: AnyPart,
+    pub(super) rules: AnyState,
     stats: Vec<(ArrayId, usize, Stats)>,
 }
 
 impl Tally {
     /// The tally of nothing.
     pub fn new(scan: &Scan) -> Self {
-        Tally { seen: Seen::default(), rules: scan.rules.new_part(), stats: Vec::new() }
+        Tally { seen: Seen::default(), rules: scan.rules.new_state(), stats: Vec::new() }
     }
 
     pub(super) fn add_stats(&mut self, array: ArrayId, block: usize, stats: &Stats) {
@@ -50,7 +50,7 @@ pub struct Totals {
     pub(super) failures: Failures,
     pub(crate) zeros: Census,
     pub(crate) digests: Vec<Digest>,
-    pub(super) rules: AnyPart,
+    pub(super) rules: AnyState,
     stats: HashMap<ArrayId, (Stats, Vec<Stats>)>,
 }
 
@@ -62,7 +62,7 @@ impl Totals {
             failures: Failures::default(),
             zeros: Census::default(),
             digests: Vec::new(),
-            rules: scan.rules.new_part(),
+            rules: scan.rules.new_state(),
             stats: HashMap::new(),
         }
     }

@@ -66,7 +66,7 @@ impl<'a> Predecessor<'a> {
                 match previous.partition().filter(|_| array.partition().is_some()) {
                     // Rows move between ranks at will, but a patch stays where it is.
                     Some(partition) if partition.kind == BlockKind::Patch => partition
-                        .parts
+                        .blocks
                         .iter()
                         .find(|part| part.id == block.id)
                         .map(|part| (part.first_row, part.rows))?,

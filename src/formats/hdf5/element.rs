@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::disk::message::datatype::{self, Class, Datatype, Reference};
-use crate::{ByteOrder, Composite, ElementType, Member, Number, text};
+use crate::{ByteOrder, Composite, ElementType, FloatRun, Number, text};
 
 /// The most runs of floats within one element that a deep check searches.
 const MAX_FLOAT_RUNS: usize = 1 << 12;
@@ -51,16 +51,16 @@ impl Datatype {
     }
 
     /// The runs of floats within an element, unless there are too many or they are too wide.
-    pub fn floats(&self) -> Option<Vec<Member>> {
+    pub fn floats(&self) -> Option<Vec<FloatRun>> {
         let mut runs = Vec::new();
         self.add_floats(0, 1, &mut runs).map(|()| runs)
     }
 
     /// Adds the floats of `count` elements that follow each other from `offset`.
-    fn add_floats(&self, offset: u64, count: u64, runs: &mut Vec<Member>) -> Option<()> {
+    fn add_floats(&self, offset: u64, count: u64, runs: &mut Vec<FloatRun>) -> Option<()> {
         match &self.class {
             Class::Number(number) if number.is_float() => {
-                runs.push(Member { offset, count, number: *number })
+                runs.push(FloatRun { offset, count, number: *number })
             }
             Class::Wide { is_float: true } => return None,
             Class::Array { base, .. } | Class::Complex(base) => {

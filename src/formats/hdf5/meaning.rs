@@ -79,12 +79,12 @@ impl Meaning for Walked {
     }
 
     fn arrangement(&self) -> crate::Arrangement {
-        let of = |series| super::arrangement::of(series, &self.tree.catalog.arrays);
+        let of = |series| super::openpmd::arrangement::of(series, &self.tree.catalog.arrays);
         self.tree.series.as_deref().map(of).unwrap_or_default()
     }
 
     fn space(&self, reader: &crate::values::Reader, array: ArrayId) -> Option<crate::Space> {
-        super::space::of(self.tree.series.as_ref()?, reader, array)
+        super::openpmd::space::of(self.tree.series.as_ref()?, reader, array)
     }
 
     fn prepare_rules(&self, _: &Layout, findings: &mut Findings) -> Box<dyn AnyRules> {

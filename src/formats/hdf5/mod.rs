@@ -3,7 +3,6 @@
 //! `walk` reads every object once and leaves a `Catalog` of where things are; `check` turns what
 //! went wrong into findings; all else reads single objects again on demand.
 
-mod arrangement;
 mod catalog;
 mod check;
 pub mod codes;
@@ -23,7 +22,7 @@ mod probe;
 pub mod rescue;
 mod rules;
 mod sources;
-mod space;
+
 mod summary;
 mod tree;
 mod value;

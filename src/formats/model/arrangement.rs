@@ -45,9 +45,9 @@ pub enum RowKey {
     },
     /// By its cell in a grid.
     Cell(BoxedGrid),
-    /// For want of better, by its part and its place there. Each part has a digest of what
+    /// For want of better, by its block and its place there. Each block has a digest of what
     /// identifies it, and its number of rows.
-    PlaceInPart(Vec<(u64, u64)>),
+    PlaceInBlock(Vec<(u64, u64)>),
 }
 
 /// A grid that is stored box after box, with x fastest and z slowest within each.

@@ -2,8 +2,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::codec::Filter;
 use crate::{
-    Block, BlockKind, ByteRange, Chunks, Dims, ElementType, IndexBox, Part, Partition, RangeSet,
-    Severity, Source, Storage, ravel, text, volume,
+    Block, BlockKind, ByteRange, Chunks, Dims, ElementType, IndexBox, Partition, RangeSet,
+    RowBlock, Severity, Source, Storage, ravel, text, volume,
 };
 
 /// The position of an array in [`crate::Layout::arrays`].
@@ -49,8 +49,15 @@ pub struct Array {
 impl Array {
     /// An array with a fill value of zero, in which NaN and infinity are warnings.
     pub fn new(path: String, element: ElementType, shape: Dims, storage: Storage) -> Self {
-        let (fill, non_finite) = (Vec::new(), NonFinite::SUSPECT);
-        Array { path, element, shape, shapeless: false, storage, fill, non_finite }
+        Array {
+            path,
+            element,
+            shape,
+            shapeless: false,
+            storage,
+            fill: Vec::new(),
+            non_finite: NonFinite::SUSPECT,
+        }
     }
 
     /// The number of elements, which for an unwritten array can exceed 64 bits.
@@ -116,7 +123,7 @@ impl Array {
         match &self.storage {
             Storage::Contiguous { partition: None, .. } => 1,
             Storage::Chunked(chunks) => chunks.stored.len(),
-            _ => self.partition().map_or(0, |partition| partition.parts.len()),
+            _ => self.partition().map_or(0, |partition| partition.blocks.len()),
         }
     }
 
@@ -143,18 +150,18 @@ impl Array {
                 lost: false,
             };
         }
-        let part = self.part(position);
+        let row_block = self.row_block(position);
         let mut region = IndexBox::whole(&self.shape);
-        region.set(0, part.first_row..part.first_row + part.rows);
+        region.set(0, row_block.first_row..row_block.first_row + row_block.rows);
         Block {
-            id: part.id,
-            writer: part.writer,
+            id: row_block.id,
+            writer: row_block.writer,
             bytes,
             stored_shape: region.extent.clone(),
             region,
             skipped_filters: 0,
             filtered: false,
-            lost: part.lost,
+            lost: row_block.lost,
         }
     }
 
@@ -168,7 +175,7 @@ impl Array {
             return chunks.position(ravel(&cell, &chunks.grid(&self.shape)));
         }
         match (self.partition(), index.first()) {
-            (Some(partition), Some(&row)) => partition.parts_holding(row..row + 1).next(),
+            (Some(partition), Some(&row)) => partition.blocks_holding(row..row + 1).next(),
             _ => (self.block_count() > 0).then_some(0),
         }
     }
@@ -184,19 +191,23 @@ impl Array {
         match &self.storage {
             Storage::Chunked(chunks) => chunks.stored[position].bytes,
             Storage::Scattered { offsets, .. } => {
-                ByteRange::at(offsets[position], size_of(self.part(position).rows))
+                ByteRange::at(offsets[position], size_of(self.row_block(position).rows))
             }
             Storage::Contiguous { offset, .. } => {
-                let part = self.part(position);
-                ByteRange::at(offset.saturating_add(size_of(part.first_row)), size_of(part.rows))
+                let row_block = self.row_block(position);
+                ByteRange::at(
+                    offset.saturating_add(size_of(row_block.first_row)),
+                    size_of(row_block.rows),
+                )
             }
             Storage::Unwritten | Storage::Elsewhere(_) | Storage::Lost => ByteRange::default(),
         }
     }
 
-    fn part(&self, position: usize) -> Part {
-        let whole = || Part { id: 0, writer: None, first_row: 0, rows: self.rows(), lost: false };
-        self.partition().map_or_else(whole, |partition| partition.parts[position])
+    fn row_block(&self, position: usize) -> RowBlock {
+        let whole =
+            || RowBlock { id: 0, writer: None, first_row: 0, rows: self.rows(), lost: false };
+        self.partition().map_or_else(whole, |partition| partition.blocks[position])
     }
 
     /// Whether the file still has every block that was written. They may yet fail to decode.

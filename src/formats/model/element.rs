@@ -21,7 +21,7 @@ pub struct Composite {
     /// Bytes per element; at least 1.
     pub size: u64,
     /// The floating-point numbers inside, which a deep check searches for NaN.
-    pub floats: Vec<Member>,
+    pub floats: Vec<FloatRun>,
     /// The type as a Python literal for a `.npy` header, if NumPy can hold these bytes as they are.
     pub numpy: Option<String>,
     /// Whether it holds an enum, whose numbers each file names in its own way.
@@ -30,7 +30,7 @@ pub struct Composite {
 
 /// A run of numbers within a composite element.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Member {
+pub struct FloatRun {
     /// Where the first begins within the element.
     pub offset: u64,
     /// How many follow each other.

@@ -68,14 +68,14 @@ impl Cell {
 
 /// A box of the domain that holds consecutive rows of an array.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Region {
+pub struct Subdomain {
     /// Where it is.
     pub cell: Cell,
     /// What lies in it.
     pub content: Content,
 }
 
-/// The share of an array that lies in a region.
+/// The share of an array that lies in a subdomain.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
     /// The block at this position.
@@ -116,7 +116,7 @@ pub struct Space {
     /// The domain.
     pub bounds: Bounds,
     /// The boxes into which it is divided. Without any, a block is wherever its rows are.
-    pub regions: Vec<Region>,
+    pub subdomains: Vec<Subdomain>,
     /// Points worth showing.
     pub markers: Vec<Marker>,
     /// What a row is.

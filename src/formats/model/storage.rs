@@ -10,18 +10,18 @@ use crate::{ByteRange, Dims, IndexBox, Source, ravel, unravel};
 /// of them cost little. Ranges may lie past the end of a cut file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Storage {
-    /// One extent in row-major order: one block, or one per part if there is a partition.
+    /// One extent in row-major order: one block, or those of its partition.
     Contiguous {
         /// Where the first element is.
         offset: u64,
-        /// Who wrote which rows; its parts add up to the array's rows.
+        /// Who wrote which rows; its blocks add up to the array's rows.
         partition: Option<Arc<Partition>>,
     },
-    /// Each part of the rows has its own extent.
+    /// Each block of rows has its own extent.
     Scattered {
-        /// Where each part begins, in the order of the partition.
+        /// Where each block begins, in the order of the partition.
         offsets: Vec<u64>,
-        /// The parts; they add up to the array's rows.
+        /// The blocks; they add up to the array's rows.
         partition: Arc<Partition>,
     },
     /// A regular grid of boxes, each stored and filtered by itself.
@@ -67,13 +67,13 @@ pub struct Partition {
     pub kind: BlockKind,
     /// What a row is called: `particle`, `cell`.
     pub row_noun: String,
-    /// The parts, in row order.
-    pub parts: Vec<Part>,
+    /// The blocks, in row order.
+    pub blocks: Vec<RowBlock>,
 }
 
 /// Consecutive rows that were written together.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Part {
+pub struct RowBlock {
     /// The number that the owning code knows it by.
     pub id: u64,
     /// The rank that wrote it, if known.
@@ -87,30 +87,32 @@ pub struct Part {
 }
 
 impl Partition {
-    /// Lays parts end to end, given each one's id, writer and number of rows.
+    /// Lays blocks end to end, given each one's id, writer and number of rows.
     pub fn new(
         kind: BlockKind,
         row_noun: &str,
-        parts: impl IntoIterator<Item = (u64, Option<u32>, u64)>,
+        blocks: impl IntoIterator<Item = (u64, Option<u32>, u64)>,
     ) -> Self {
         let mut next_row = 0u64;
-        let parts = parts.into_iter().map(|(id, writer, rows)| {
+        let blocks = blocks.into_iter().map(|(id, writer, rows)| {
             let first_row = next_row;
             next_row = next_row.saturating_add(rows);
-            Part { id, writer, first_row, rows: next_row - first_row, lost: false }
+            RowBlock { id, writer, first_row, rows: next_row - first_row, lost: false }
         });
-        Partition { kind, row_noun: row_noun.into(), parts: parts.collect() }
+        Partition { kind, row_noun: row_noun.into(), blocks: blocks.collect() }
     }
 
-    /// The rows of all parts together.
+    /// The rows of all blocks together.
     pub fn rows(&self) -> u64 {
-        self.parts.last().map_or(0, |part| part.first_row + part.rows)
+        self.blocks.last().map_or(0, |row_block| row_block.first_row + row_block.rows)
     }
 
-    /// The positions of the parts that may hold any of these rows.
-    pub fn parts_holding(&self, rows: Range<u64>) -> Range<usize> {
-        let first = self.parts.partition_point(|part| part.first_row + part.rows <= rows.start);
-        first..self.parts.partition_point(|part| part.first_row < rows.end).max(first)
+    /// The positions of the blocks that may hold any of these rows.
+    pub fn blocks_holding(&self, rows: Range<u64>) -> Range<usize> {
+        let first = self
+            .blocks
+            .partition_point(|row_block| row_block.first_row + row_block.rows <= rows.start);
+        first..self.blocks.partition_point(|row_block| row_block.first_row < rows.end).max(first)
     }
 }
 

@@ -15,7 +15,7 @@ pub fn of(dump: &Dump) -> Arrangement {
     if name == "cell_min" && first.element.number().is_some_and(|number| !number.is_float()) {
         keys.push((name, RowKey::Id(0)));
     }
-    keys.extend(patches(dump).map(|parts| ("patch extent".into(), RowKey::PlaceInPart(parts))));
+    keys.extend(patches(dump).map(|blocks| ("patch extent".into(), RowKey::PlaceInBlock(blocks))));
     let (row_noun, arrays) = (dump.object_noun().into(), (0..dump.arrays.len()).collect());
     let objects = RowSet { name: "patches".into(), row_noun, arrays, keys };
     Arrangement { row_sets: vec![objects], ..Arrangement::default() }

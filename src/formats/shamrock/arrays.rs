@@ -38,11 +38,11 @@ pub fn of(dump: &Dump) -> Arc<[Array]> {
     if dump.payloads.is_empty() {
         return Arc::default();
     }
-    let parts = dump.payloads.iter().map(|payload| (payload.id, payload.owner, payload.objects));
-    let mut partition = Partition::new(BlockKind::Patch, dump.object_noun(), parts);
+    let blocks = dump.payloads.iter().map(|payload| (payload.id, payload.owner, payload.objects));
+    let mut partition = Partition::new(BlockKind::Patch, dump.object_noun(), blocks);
     let mut offsets = vec![Vec::with_capacity(dump.payloads.len()); dump.fields.0.len()];
-    for (part, payload) in partition.parts.iter_mut().zip(&dump.payloads) {
-        part.lost = payload.is_lost();
+    for (block, payload) in partition.blocks.iter_mut().zip(&dump.payloads) {
+        block.lost = payload.is_lost();
         let starts = dump.fields.array_starts(payload.bytes.start, payload.objects);
         offsets.iter_mut().zip(starts).for_each(|(offsets, start)| offsets.push(start));
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::dump::Dump;
 use super::solver::Model;
 use crate::values::Reader;
-use crate::{ArrayId, Bounds, Cell, Content, Marker, Point, Region, Space, Spread};
+use crate::{ArrayId, Bounds, Cell, Content, Marker, Point, Space, Spread, Subdomain};
 
 /// The main field: a particle's position, or an AMR block's lower corner.
 const POSITIONS: ArrayId = 0;
@@ -19,16 +19,16 @@ pub fn of(dump: &Dump, array: ArrayId) -> Option<Space> {
 
     let patches = (0..dump.payloads.len()).filter_map(|at| Some((at, dump.patch_at(at)?.extent())));
     let root = (0..3).map(|axis| sim_box.grid.steps(axis)).min()?;
-    let regions = patches.map(|(position, extent)| {
+    let subdomains = patches.map(|(position, extent)| {
         let level = root.checked_div(extent.steps(0)).and_then(u128::checked_ilog2).unwrap_or(0);
         let cell = Cell { bounds: in_box(sim_box.bounds_of(&extent)), level: level as u8 };
-        Region { cell, content: Content::Block(position) }
+        Subdomain { cell, content: Content::Block(position) }
     });
     let has_cells = dump.fields.0[array].nvar.is_multiple_of(8);
     let placeable = is_vector(&POSITIONS);
     Some(Space {
         bounds: in_box(sim_box.bounds),
-        regions: regions.collect(),
+        subdomains: subdomains.collect(),
         markers: dump.sinks.iter().map(|sink| Marker { noun: "sink", at: sink.pos }).collect(),
         spread: match upper {
             Some(_) => Spread::Cells { per_axis: if has_cells { 2 } else { 1 } },

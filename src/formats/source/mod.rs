@@ -18,7 +18,7 @@ use crate::{ByteRange, text};
 use mapping::Mapping;
 use pages::PageCache;
 pub use splice::Splice;
-use splice::Stretch;
+use splice::SpliceStretch;
 
 const ZEROS_FOLLOWED: u64 = 16 << 20;
 /// A few ticks of the coarse clock that stamps files.
@@ -204,10 +204,10 @@ impl Source {
                     let Some(wanted) = place.intersection(range) else { continue };
                     let part = &mut buffer[wanted.indices_from(offset)];
                     match stretch {
-                        Stretch::Kept(kept) => {
+                        SpliceStretch::Kept(kept) => {
                             original.read_into(kept.start + (wanted.start - place.start), part)?;
                         }
-                        Stretch::New(bytes) => {
+                        SpliceStretch::New(bytes) => {
                             part.copy_from_slice(&bytes[wanted.indices_from(place.start)]);
                         }
                     }

@@ -10,6 +10,6 @@ mod view;
 pub use offenders::{Breaches, Offenders};
 pub use reader::{Reader, Slab};
 pub use repeats::repeated_ids;
-pub use rules::{AnyPart, AnyRules, NoRules, Piece, Rules, revive};
+pub use rules::{AnyRules, AnyState, NoRules, Piece, Rules, revive};
 pub use stats::Stats;
 pub use view::{Scalar, Scratch, Unaligned, Values, vectorised};

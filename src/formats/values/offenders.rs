@@ -61,7 +61,9 @@ impl Offenders {
         }
         self.count += next.count;
         self.abridged |= next.abridged;
-        next.clusters.into_iter().for_each(|cluster| self.append(cluster));
+        for cluster in next.clusters {
+            self.append(cluster);
+        }
     }
 
     /// How many there are.
@@ -116,7 +118,7 @@ impl Offenders {
     }
 }
 
-/// [`Offenders`] by rule and array: the usual content of a [`super::Rules::Part`].
+/// [`Offenders`] by rule and array: the usual content of a [`super::Rules::State`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Breaches<Rule: Ord>(BTreeMap<(Rule, ArrayId), Offenders>);
 

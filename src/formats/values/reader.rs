@@ -159,7 +159,7 @@ impl<'a> Reader<'a> {
             Storage::Chunked(chunks) => self.copy_chunks(id, chunks, wanted, &mut slab),
             Storage::Contiguous { .. } | Storage::Scattered { .. } => {
                 let positions = match array.partition() {
-                    Some(partition) => partition.parts_holding(wanted.along(0)),
+                    Some(partition) => partition.blocks_holding(wanted.along(0)),
                     None => 0..array.block_count(),
                 };
                 for position in positions {

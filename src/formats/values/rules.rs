@@ -44,83 +44,83 @@ impl Piece<'_> {
 /// The rules of a format that need values, as a fold.
 ///
 /// The file is cut into tiles that depend on nothing but its size. Each tile's pieces are
-/// inspected in file order into a fresh `Part`, on any thread or rank, and the parts are merged in
-/// file order. Rules and parts are plain data, so that they can travel between MPI ranks. A part
+/// inspected in file order into a fresh `State`, on any thread or rank, and the states are merged in
+/// file order. Rules and states are plain data, so that they can travel between MPI ranks. A state
 /// must not grow with the bulk data.
 pub trait Rules: Serialize + DeserializeOwned + Send + Sync + 'static {
     /// What is remembered of the pieces seen.
-    type Part: Default + Serialize + DeserializeOwned + Send + 'static;
+    type State: Default + Serialize + DeserializeOwned + Send + 'static;
 
     /// Looks at one piece. The engine itself reports NaN, infinity and undecodable blocks.
-    fn inspect(&self, piece: &Piece, part: &mut Self::Part);
+    fn inspect(&self, piece: &Piece, state: &mut Self::State);
 
-    /// Adds the part of the tile that follows those in `total`.
-    fn merge(&self, total: &mut Self::Part, next: Self::Part);
+    /// Adds the state of the tile that follows those in `total`.
+    fn merge(&self, total: &mut Self::State, next: Self::State);
 
     /// A copy of what more data cannot take back: the offenders, without any sum. Such copies of
     /// the tiles done so far are merged and concluded while the scan is still running.
-    fn breaches(&self, part: &Self::Part) -> Self::Part;
+    fn breaches(&self, state: &Self::State) -> Self::State;
 
     /// Turns all that was seen into findings. Blocks that are lost or past the end were not seen.
-    fn conclude(&self, total: Self::Part, layout: &Layout, findings: &mut Findings);
+    fn conclude(&self, total: Self::State, layout: &Layout, findings: &mut Findings);
 }
 
-/// The [`Rules::Part`] of some [`AnyRules`].
-pub type AnyPart = Box<dyn Any + Send>;
+/// The [`Rules::State`] of some [`AnyRules`].
+pub type AnyState = Box<dyn Any + Send>;
 
 /// [`Rules`] as the engine holds them, without knowing the format.
 pub trait AnyRules: Send + Sync {
-    /// A part that has seen nothing.
-    fn new_part(&self) -> AnyPart;
+    /// A state that has seen nothing.
+    fn new_state(&self) -> AnyState;
     /// See [`Rules::inspect`].
-    fn inspect_any(&self, piece: &Piece, part: &mut AnyPart);
+    fn inspect_any(&self, piece: &Piece, state: &mut AnyState);
     /// See [`Rules::merge`].
-    fn merge_any(&self, total: &mut AnyPart, next: AnyPart);
+    fn merge_any(&self, total: &mut AnyState, next: AnyState);
     /// See [`Rules::breaches`].
-    fn breaches_any(&self, part: &AnyPart) -> AnyPart;
+    fn breaches_any(&self, state: &AnyState) -> AnyState;
     /// See [`Rules::conclude`].
-    fn conclude_any(&self, total: AnyPart, layout: &Layout, findings: &mut Findings);
+    fn conclude_any(&self, total: AnyState, layout: &Layout, findings: &mut Findings);
     /// The rules as bytes, for [`crate::Format::revive_rules`].
     fn encode(&self) -> postcard::Result<Vec<u8>>;
-    /// A part as bytes.
-    fn encode_part(&self, part: &AnyPart) -> postcard::Result<Vec<u8>>;
-    /// The part that [`Self::encode_part`] wrote.
-    fn decode_part(&self, encoded: &[u8]) -> postcard::Result<AnyPart>;
+    /// A state as bytes.
+    fn encode_state(&self, state: &AnyState) -> postcard::Result<Vec<u8>>;
+    /// The state that [`Self::encode_state`] wrote.
+    fn decode_state(&self, encoded: &[u8]) -> postcard::Result<AnyState>;
 }
 
-const OWN_PART: &str = "a part is only given to the rules that made it";
+const OWN_STATE: &str = "a state is only given to the rules that made it";
 
 impl<R: Rules> AnyRules for R {
-    fn new_part(&self) -> AnyPart {
-        Box::<R::Part>::default()
+    fn new_state(&self) -> AnyState {
+        Box::<R::State>::default()
     }
 
-    fn inspect_any(&self, piece: &Piece, part: &mut AnyPart) {
-        self.inspect(piece, part.downcast_mut().expect(OWN_PART));
+    fn inspect_any(&self, piece: &Piece, state: &mut AnyState) {
+        self.inspect(piece, state.downcast_mut().expect(OWN_STATE));
     }
 
-    fn merge_any(&self, total: &mut AnyPart, next: AnyPart) {
-        self.merge(total.downcast_mut().expect(OWN_PART), *next.downcast().expect(OWN_PART));
+    fn merge_any(&self, total: &mut AnyState, next: AnyState) {
+        self.merge(total.downcast_mut().expect(OWN_STATE), *next.downcast().expect(OWN_STATE));
     }
 
-    fn breaches_any(&self, part: &AnyPart) -> AnyPart {
-        Box::new(self.breaches(part.downcast_ref().expect(OWN_PART)))
+    fn breaches_any(&self, state: &AnyState) -> AnyState {
+        Box::new(self.breaches(state.downcast_ref().expect(OWN_STATE)))
     }
 
-    fn conclude_any(&self, total: AnyPart, layout: &Layout, findings: &mut Findings) {
-        self.conclude(*total.downcast().expect(OWN_PART), layout, findings);
+    fn conclude_any(&self, total: AnyState, layout: &Layout, findings: &mut Findings) {
+        self.conclude(*total.downcast().expect(OWN_STATE), layout, findings);
     }
 
     fn encode(&self) -> postcard::Result<Vec<u8>> {
         postcard::to_stdvec(self)
     }
 
-    fn encode_part(&self, part: &AnyPart) -> postcard::Result<Vec<u8>> {
-        postcard::to_stdvec(part.downcast_ref::<R::Part>().expect(OWN_PART))
+    fn encode_state(&self, state: &AnyState) -> postcard::Result<Vec<u8>> {
+        postcard::to_stdvec(state.downcast_ref::<R::State>().expect(OWN_STATE))
     }
 
-    fn decode_part(&self, encoded: &[u8]) -> postcard::Result<AnyPart> {
-        Ok(Box::new(postcard::from_bytes::<R::Part>(encoded)?))
+    fn decode_state(&self, encoded: &[u8]) -> postcard::Result<AnyState> {
+        Ok(Box::new(postcard::from_bytes::<R::State>(encoded)?))
     }
 }
 
@@ -134,7 +134,7 @@ pub fn revive<R: Rules>(encoded: &[u8]) -> postcard::Result<Box<dyn AnyRules>> {
 pub struct NoRules;
 
 impl Rules for NoRules {
-    type Part = ();
+    type State = ();
     fn inspect(&self, _: &Piece, (): &mut ()) {}
     fn merge(&self, (): &mut (), (): ()) {}
     fn breaches(&self, (): &()) {}

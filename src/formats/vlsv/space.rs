@@ -7,7 +7,7 @@ use super::file::File;
 use super::vlasiator::grid::{self, Grid};
 use super::vlasiator::{fsgrid, spatial};
 use crate::values::Reader;
-use crate::{ArrayId, Bounds, Cell, Content, Placer, Region, Space, Spread};
+use crate::{ArrayId, Bounds, Cell, Content, Placer, Space, Spread, Subdomain};
 
 pub fn of(file: &Arc<File>, array: ArrayId) -> Option<Space> {
     let entry = &file.container.entries[array];
@@ -38,26 +38,26 @@ fn of_fields(file: &Arc<File>, array: ArrayId) -> Option<Space> {
     let fsgrid = file.run.fsgrid.as_ref()?;
     let ((lower, upper), tasks) = (fsgrid.shape.corners?, fsgrid.decomposition?);
     let grid = Grid::new(fsgrid.shape.blocks, 0, lower, upper)?;
-    let parts = file.arrays[array].partition().map_or(&[][..], |all| &all.parts);
-    let writing = parts.iter().enumerate().filter(|(_, part)| part.rows > 0);
-    let regions = (0..fsgrid.tasks.len() as u64).zip(writing).map(|(task, (position, _))| {
+    let blocks = file.arrays[array].partition().map_or(&[][..], |all| &all.blocks);
+    let writing = blocks.iter().enumerate().filter(|(_, block)| block.rows > 0);
+    let subdomains = (0..fsgrid.tasks.len() as u64).zip(writing).map(|(task, (position, _))| {
         let (index, extent) = tasks.box_of(task);
         let cell = placed(&grid, grid::Cell { level: 0, index }, extent);
-        Region { cell, content: Content::Block(position) }
+        Subdomain { cell, content: Content::Block(position) }
     });
-    let (regions, file) = (regions.collect(), file.clone());
+    let (subdomains, file) = (subdomains.collect(), file.clone());
     let place = move |_: &Reader, rows: Range<u64>| {
         let indices = rows.map(|row| file.run.fsgrid.as_ref()?.index_of_row(row));
         indices
             .map(|index| Some(placed(&grid, grid::Cell { level: 0, index: index? }, [1; 3])))
             .collect()
     };
-    Some(space(&grid, regions, Box::new(place)))
+    Some(space(&grid, subdomains, Box::new(place)))
 }
 
-fn space(grid: &Grid, regions: Vec<Region>, place: Placer) -> Space {
+fn space(grid: &Grid, subdomains: Vec<Subdomain>, place: Placer) -> Space {
     let bounds = Bounds { low: grid.lower, high: grid.upper };
-    Space { bounds, regions, markers: Vec::new(), spread: Spread::Cells { per_axis: 1 }, place }
+    Space { bounds, subdomains, markers: Vec::new(), spread: Spread::Cells { per_axis: 1 }, place }
 }
 
 /// The box of so many cells, from this one on. Neighbours get exactly the same face.

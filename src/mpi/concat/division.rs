@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::plan::Plan;
+use super::row_map::RowMap;
 
 /// From this many ranks on, rank 0 does nothing but store what the others send.
 const RANKS_FOR_A_STORER: usize = 8;
@@ -20,11 +20,11 @@ pub struct Run {
 }
 
 /// The runs of all ranks, by column and then by piece.
-pub fn divide(plan: &Plan, inputs: usize, strategy: u8, ranks: usize) -> Vec<Run> {
+pub fn divide(row_map: &RowMap, inputs: usize, strategy: u8, ranks: usize) -> Vec<Run> {
     let packers = usize::from(ranks >= RANKS_FOR_A_STORER)..ranks;
     let mut runs = match strategy {
-        1 => by_dataset(plan.columns.iter().map(|column| column.pieces()), packers.len()),
-        _ => by_cost(|| in_file_order(plan, inputs), packers.len()),
+        1 => by_dataset(row_map.columns.iter().map(|column| column.pieces()), packers.len()),
+        _ => by_cost(|| in_file_order(row_map, inputs), packers.len()),
     };
     runs.iter_mut().for_each(|run| run.rank += packers.start);
     runs.sort_by_key(|run| (run.column, run.pieces.start));
@@ -53,14 +53,14 @@ fn by_dataset(counts: impl Iterator<Item = u64>, ranks: usize) -> Vec<Run> {
 }
 
 /// A column, some of its pieces, and the cost of each.
-type Stretch = (usize, Range<u64>, u128);
+type CostedRun = (usize, Range<u64>, u128);
 
 /// The pieces that begin in each input in turn.
-fn in_file_order(plan: &Plan, inputs: usize) -> impl Iterator<Item = Stretch> {
-    let columns = plan.columns.iter().enumerate().filter(|(_, column)| column.pieces() > 0);
+fn in_file_order(row_map: &RowMap, inputs: usize) -> impl Iterator<Item = CostedRun> {
+    let columns = row_map.columns.iter().enumerate().filter(|(_, column)| column.pieces() > 0);
     let pairs = itertools::iproduct!(0..inputs, columns.collect::<Vec<_>>());
     pairs.filter_map(|(input, (position, column))| {
-        let rows = plan.rows_from(column, input);
+        let rows = row_map.rows_from(column, input);
         let pieces = Some(column.pieces_from(rows.clone())).filter(|pieces| !pieces.is_empty())?;
         let bytes = u128::from(column.bytes() / column.pieces());
         // The other inputs are taken to be stored as the first is.
@@ -71,7 +71,7 @@ fn in_file_order(plan: &Plan, inputs: usize) -> impl Iterator<Item = Stretch> {
 }
 
 /// Cuts a sequence of pieces into one part per rank, all of about the same cost.
-fn by_cost<S: Iterator<Item = Stretch>>(stretches: impl Fn() -> S, ranks: usize) -> Vec<Run> {
+fn by_cost<S: Iterator<Item = CostedRun>>(stretches: impl Fn() -> S, ranks: usize) -> Vec<Run> {
     let count = |pieces: &Range<u64>| u128::from(pieces.end - pieces.start);
     let total: u128 = stretches().map(|(_, pieces, cost)| count(&pieces) * cost).sum();
     let (quota, mut spent, mut runs) = (total.div_ceil(ranks as u128), 0, Vec::new());

@@ -7,7 +7,7 @@ use dumpview_formats::{Array, ArrayId, Block, Dims, IndexBox, Storage, ravel};
 use super::fault::{self, Failure, Result};
 use super::keys::Events;
 use super::outline::Stored;
-use super::plan::Column;
+use super::row_map::Column;
 use super::shares::positions_in;
 
 /// Boxes are given in the indices of the output, and lie within this input's rows.

@@ -1,9 +1,9 @@
 //! `concat`: the datasets of many HDF5 files, joined along their first axis.
 //!
 //! 1. The ranks share out the inputs, check each and compare it with the first (`survey`).
-//! 2. Rank 0 lays out the output (`plan`), and its chunks are dealt to the ranks (`division`),
+//! 2. Rank 0 lays out the output (`row_map`), and its chunks are dealt to the ranks (`division`),
 //!    which learn where their values lie (`shares`).
-//! 3. Each rank reads and compresses its chunks (`pack`), and sends them to rank 0 (`relay`), which
+//! 3. Each rank reads and compresses its chunks (`pack`), and sends them to rank 0 (`gather`), which
 //!    stores them (`output`).
 //!
 //! Every step that can fail on one rank ends in [`World::agree`], so that all ranks leave together.
@@ -12,14 +12,14 @@ mod compare;
 mod division;
 mod fault;
 mod feed;
+mod gather;
 mod input;
 mod keys;
 mod list;
 mod outline;
 mod output;
 mod pack;
-mod plan;
-mod relay;
+mod row_map;
 mod shares;
 mod storing;
 mod summary;
@@ -44,7 +44,7 @@ use fault::Result;
 use input::Input;
 use outline::Outline;
 use output::Output;
-use plan::Plan;
+use row_map::RowMap;
 use summary::Summary;
 use survey::{Holdings, Surveyed};
 use target::Target;
@@ -108,17 +108,19 @@ fn join(args: &Args, context: &Context, world: World) -> Result<Option<Summary>>
     let job = Job::announce(args, target.as_ref(), context, world);
 
     let (outline, surveys, holdings) = survey_all(world, &job)?;
-    let plan = from_root(world, world.on_root(|| Plan::new(&outline, &surveys, &job))?);
-    let runs = division::divide(&plan, job.paths.len(), args.strategy, world.size());
-    let shares = shares::exchange(world, holdings, &plan, &runs);
+    let row_map = from_root(world, world.on_root(|| RowMap::new(&outline, &surveys, &job))?);
+    let runs = division::divide(&row_map, job.paths.len(), args.strategy, world.size());
+    let shares = shares::exchange(world, holdings, &row_map, &runs);
 
-    let create = |target: &Target| Output::create(target.temporary_path(), &outline, &plan, &job);
+    let create =
+        |target: &Target| Output::create(target.temporary_path(), &outline, &row_map, &job);
     let mut output = world.agree(target.as_ref().map(create).transpose())?;
-    let value_bytes = plan.columns.iter().map(plan::Column::bytes).fold(0, u64::saturating_add);
+    let value_bytes =
+        row_map.columns.iter().map(row_map::Column::bytes).fold(0, u64::saturating_add);
     job.threads.control.expect(value_bytes);
     let mut store = output.as_mut().map(|output| |parcel| output.store(parcel));
-    let store = store.as_mut().map(|store| store as relay::Store);
-    world.agree(relay::relay(world, &job, &plan, &runs, shares, store))?;
+    let store = store.as_mut().map(|store| store as gather::Store);
+    world.agree(gather::gather(world, &job, &row_map, &runs, shares, store))?;
 
     let finished = output.zip(target).map(|(output, target)| {
         let summary = finish(output, target, &outline, &surveys, &job)?;

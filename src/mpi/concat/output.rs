@@ -10,7 +10,7 @@ use super::Job;
 use super::fault::{self, Failure, Result};
 use super::outline::{Outline, Route, shown};
 use super::pack::Parcel;
-use super::plan::{Column, Plan};
+use super::row_map::{Column, RowMap};
 use super::survey::Surveyed;
 use crate::h5::{self, Kind, RawDataset, Storing, Transfer};
 
@@ -22,7 +22,7 @@ const HEAP_VALUE_BYTES: u64 = 256;
 
 pub struct Output<'a> {
     job: &'a Job<'a>,
-    plan: &'a Plan,
+    row_map: &'a RowMap,
     open: HashMap<usize, RawDataset>,
     file: hdf5::File,
     /// How many chunks have been stored, and how many of them as an input had them.
@@ -32,9 +32,14 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     /// Creates the file with all its groups, links and datasets.
-    pub fn create(path: &Path, outline: &Outline, plan: &'a Plan, job: &'a Job) -> Result<Self> {
+    pub fn create(
+        path: &Path,
+        outline: &Outline,
+        row_map: &'a RowMap,
+        job: &'a Job,
+    ) -> Result<Self> {
         let file = h5::create(path).and_then(|file| {
-            let mut columns = plan.columns.iter();
+            let mut columns = row_map.columns.iter();
             for entry in &outline.entries {
                 match entry.kind {
                     Kind::Dataset(_) => {
@@ -46,11 +51,11 @@ impl<'a> Output<'a> {
             columns.try_for_each(|key| create_dataset(&file, key)).map(|()| file)
         });
         let file = file.map_err(|error| unwritable(job, &error))?;
-        Ok(Output { job, plan, open: HashMap::new(), file, chunks: 0, passed: 0 })
+        Ok(Output { job, row_map, open: HashMap::new(), file, chunks: 0, passed: 0 })
     }
 
     pub fn store(&mut self, parcel: Parcel) -> Result<()> {
-        let (column, control) = (&self.plan.columns[parcel.column], &self.job.threads.control);
+        let (column, control) = (&self.row_map.columns[parcel.column], &self.job.threads.control);
         let IndexBox { start, extent } = column.box_of(parcel.piece);
         let is_chunk = column.storing != Storing::Contiguous;
         let written = self.dataset(parcel.column).and_then(|dataset| match is_chunk {
@@ -71,7 +76,7 @@ impl<'a> Output<'a> {
         Ok(match self.open.entry(column) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                new.insert(RawDataset::open(&self.file, &self.plan.columns[column].model.path)?)
+                new.insert(RawDataset::open(&self.file, &self.row_map.columns[column].model.path)?)
             }
         })
     }
@@ -81,8 +86,8 @@ impl<'a> Output<'a> {
     pub fn transfer(&self, outline: &Outline, surveys: &[Surveyed]) -> Result<Vec<String>> {
         let mut left_out = Vec::new();
         for (input, survey) in surveys.iter().enumerate() {
-            let columns = self.plan.columns.iter().filter(|column| match column.model.route {
-                Route::Heap => !self.plan.rows_from(column, input).is_empty(),
+            let columns = self.row_map.columns.iter().filter(|column| match column.model.route {
+                Route::Heap => !self.row_map.rows_from(column, input).is_empty(),
                 route => route == Route::Single && input == 0 && !column.model.shapeless,
             });
             let (columns, path): (Vec<_>, _) = (columns.collect(), &self.job.paths[input]);
@@ -134,7 +139,7 @@ impl<'a> Output<'a> {
         column: &Column,
         input: usize,
     ) -> Result<()> {
-        let (model, rows) = (&column.model, self.plan.rows_from(column, input));
+        let (model, rows) = (&column.model, self.row_map.rows_from(column, input));
         let failed = |error| self.uncopied(input, &model.name(), &error);
         let from = RawDataset::open(file, &model.path).map_err(failed)?;
         let to = RawDataset::open(&self.file, &model.path).map_err(failed)?;

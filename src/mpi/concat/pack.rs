@@ -17,7 +17,7 @@ use super::Job;
 use super::fault::{Failure, Result};
 use super::feed::Feed;
 use super::keys::Events;
-use super::plan::{Column, Plan};
+use super::row_map::{Column, RowMap};
 use super::shares::Shares;
 use crate::h5::Storing;
 
@@ -38,7 +38,7 @@ pub struct Parcel {
 /// What the threads of a rank have in common.
 pub struct Supplies<'a> {
     pub job: &'a Job<'a>,
-    pub plan: &'a Plan,
+    pub row_map: &'a RowMap,
     pub shares: Shares,
     /// The memory that each thread may keep decoded chunks in.
     pub cache_bytes: usize,
@@ -81,15 +81,15 @@ impl<'a> Packer<'a> {
         pieces: Range<u64>,
         send: &impl Fn(Parcel) -> Result<()>,
     ) -> Result<()> {
-        let Supplies { plan, job, .. } = self.supplies;
-        let column = &plan.columns[position];
+        let Supplies { row_map, job, .. } = self.supplies;
+        let column = &row_map.columns[position];
         let finish = |piece, made: Option<(Vec<u8>, bool)>| {
             job.threads.control.proceed()?;
             made.map_or(Ok(()), |(bytes, passed)| {
                 send(Parcel { column: position, piece, passed, bytes })
             })
         };
-        let inputs_of = |&piece: &u64| plan.inputs_of(column, column.rows_of(piece..piece + 1));
+        let inputs_of = |&piece: &u64| row_map.inputs_of(column, column.rows_of(piece..piece + 1));
         for (inputs, mut pieces) in &pieces.chunk_by(inputs_of) {
             match inputs.len() {
                 1 => self.with_feed(position, inputs.start, |packer, feed| {
@@ -122,13 +122,13 @@ impl<'a> Packer<'a> {
         inputs: Range<usize>,
         piece: u64,
     ) -> Result<Option<(Vec<u8>, bool)>> {
-        let plan = self.supplies.plan;
-        let column = &plan.columns[position];
+        let row_map = self.supplies.row_map;
+        let column = &row_map.columns[position];
         let region = column.box_of(piece);
         let (mut elements, mut is_blank) =
             (Vec::with_capacity(column.piece_bytes() as usize), true);
         for input in inputs {
-            let given = region.with(0, plan.rows_from(column, input));
+            let given = region.with(0, row_map.rows_from(column, input));
             if let Some(shared) = region.intersection(&given) {
                 self.with_feed(position, input, |_, feed| {
                     is_blank &= feed.is_blank(&shared);
@@ -145,15 +145,15 @@ impl<'a> Packer<'a> {
         input: usize,
         work: impl FnOnce(&mut Self, &Feed) -> Result<()>,
     ) -> Result<()> {
-        let Supplies { plan, shares, cache_bytes, .. } = self.supplies;
-        let (column, source) = (&plan.columns[position], self.supplies.source(input)?);
+        let Supplies { row_map, shares, cache_bytes, .. } = self.supplies;
+        let (column, source) = (&row_map.columns[position], self.supplies.source(input)?);
         let events = if column.model.is_key() { self.events_of(input, &source)? } else { None };
-        let before = plan.spill_table.map_or(0, |table| plan.starts[table][input]);
+        let before = row_map.spill_table.map_or(0, |table| row_map.starts[table][input]);
         let array = slice::from_ref(&shares.arrays[&(position, input)]);
         let feed = Feed {
             column,
             reader: Reader::new(&source, array).caching(*cache_bytes),
-            first_row: plan.rows_from(column, input).start,
+            first_row: row_map.rows_from(column, input).start,
             events: events.as_deref().map(|events| (events, before)),
         };
         work(self, &feed)

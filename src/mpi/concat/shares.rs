@@ -7,7 +7,7 @@ use dumpview_formats::{Array, Chunk, Chunks, Storage, volume};
 use serde::{Deserialize, Serialize};
 
 use super::division::Run;
-use super::plan::Plan;
+use super::row_map::RowMap;
 use super::survey::Holdings;
 use crate::world::World;
 
@@ -21,12 +21,12 @@ pub struct Shares {
 }
 
 /// Gives out what this rank has surveyed, and returns its own shares.
-pub fn exchange(world: World, holdings: Vec<Holdings>, plan: &Plan, runs: &[Run]) -> Shares {
+pub fn exchange(world: World, holdings: Vec<Holdings>, row_map: &RowMap, runs: &[Run]) -> Shares {
     let mut outgoing: Vec<Shares> = (0..world.size()).map(|_| Shares::default()).collect();
     for Holdings { input, arrays, spill } in holdings {
         for (position, mut array) in arrays {
-            let column = &plan.columns[position];
-            let given = plan.rows_from(column, input);
+            let column = &row_map.columns[position];
+            let given = row_map.rows_from(column, input);
             let first = runs.partition_point(|run| run.column < position);
             let stored = take_chunks(&mut array);
             // A rank has at most one run of a column.

@@ -1,6 +1,6 @@
 //! Giving the objects of a fresh file their attributes and values.
 
-use dumpview_formats::hdf5::rescue::{self, Dataset, Piece};
+use dumpview_formats::hdf5::rescue::{self, Dataset, ValueBatch};
 use dumpview_formats::rescue::MARK;
 use dumpview_formats::{IndexBox, volume};
 use hdf5::globals::H5P_ATTRIBUTE_CREATE;
@@ -57,12 +57,12 @@ impl Open<'_> {
     }
 
     /// Stores values of the dataset that this object was made from.
-    pub fn store(&self, dataset: &Dataset, piece: &Piece) -> Result<()> {
+    pub fn store(&self, dataset: &Dataset, piece: &ValueBatch) -> Result<()> {
         match piece {
-            Piece::Chunk { start, skipped_filters, stored } => {
+            ValueBatch::Chunk { start, skipped_filters, stored } => {
                 write_chunk(&self.location, start, *skipped_filters, stored)
             }
-            Piece::Box { region: IndexBox { start, extent }, values } => {
+            ValueBatch::Box { region: IndexBox { start, extent }, values } => {
                 let datatype = packing::decode(&dataset.datatype)?;
                 let refer = |item: &_| self.fresh.reference(item);
                 let packed = Form::of(&datatype)?.pack(values, volume(extent), &refer)?;

@@ -9,7 +9,7 @@ use dumpview_cli::commands::rescue::{self, Args, Rebuild};
 use dumpview_cli::{Context, Failure, Outcome};
 use dumpview_engine::scan::Control;
 use dumpview_engine::{Checkpoint, Report};
-use dumpview_formats::hdf5::rescue::{Blueprint, Body, Object, Piece, Values};
+use dumpview_formats::hdf5::rescue::{Blueprint, Body, Object, ValueBatch, Values};
 use dumpview_formats::{Array, rescue::MARK};
 
 use crate::h5::{self, Fresh};
@@ -86,9 +86,9 @@ impl Job<'_> {
             let was_read = blueprint.visit_values(id, &mut |piece| {
                 open.store(dataset, &piece).map_err(failed)?;
                 self.control.advance(match &piece {
-                    Piece::Chunk { stored: bytes, .. }
-                    | Piece::Box { values: Values::Plain(bytes), .. } => bytes.len() as u64,
-                    Piece::Box { .. } => 0,
+                    ValueBatch::Chunk { stored: bytes, .. }
+                    | ValueBatch::Box { values: Values::Plain(bytes), .. } => bytes.len() as u64,
+                    ValueBatch::Box { .. } => 0,
                 });
                 self.control.proceed().map_err(Failure::from)
             })?;

@@ -88,11 +88,11 @@ impl Consumer for Share<'_, '_> {
         Ok(self.tiles[newly_begun].iter().map(|&tile| self.scan.tiles()[tile].bytes).sum())
     }
 
-    fn calls_a_meeting(&self) -> bool {
+    fn wants_sync(&self) -> bool {
         self.merger.as_ref().is_some_and(|merger| merger.is_asked())
     }
 
-    fn meet(&mut self) {
+    fn sync(&mut self) {
         let (world, scan, own) = (self.world, self.scan, self.take_tallies());
         match &mut self.merger {
             Some(merger) => merger.answer(|merger| {

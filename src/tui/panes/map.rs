@@ -1,6 +1,6 @@
 //! The file as a map of lines, each cell an equal stretch of bytes.
 
-use dumpview_engine::picture::{FileMap, Stretch};
+use dumpview_engine::picture::{FileMap, MapStretch};
 use dumpview_formats::{ByteRange, text};
 use itertools::Itertools;
 
@@ -191,7 +191,7 @@ impl Pane for Map {
 }
 
 /// Beside the findings, the map leaves out what would draw the eye from them.
-fn feature(shared: &Shared, stretch: &Stretch) -> Feature {
+fn feature(shared: &Shared, stretch: &MapStretch) -> Feature {
     match Feature::of(stretch) {
         Feature::SomeMetadata if !is_main(shared) => Feature::Data,
         feature => feature,
@@ -240,7 +240,7 @@ fn draw_categories(shared: &Shared, map: &FileMap, colouring: Colouring, canvas:
     }
 }
 
-fn describe(shared: &Shared, stretch: &Stretch, canvas: &mut Canvas) {
+fn describe(shared: &Shared, stretch: &MapStretch, canvas: &mut Canvas) {
     let block = stretch.block.map(|(id, at)| words::block_title(&shared.layout().arrays[id], at));
     let others = [
         (stretch.metadata > 0, Feature::Metadata),

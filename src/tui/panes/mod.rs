@@ -13,14 +13,13 @@ mod histogram;
 mod loads;
 mod map;
 mod plot;
-mod sight;
 mod space;
 mod strip;
 mod tree;
 mod values;
+mod viewport;
 mod words;
 
-pub use blocks::Column;
 pub use dialogs::help_overflow;
 pub use findings::rows_needed as findings_rows;
 pub use header::{draw as draw_header, view_at};

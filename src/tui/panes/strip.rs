@@ -1,6 +1,6 @@
 //! The whole file in one line, and the symbols that it shares with the file map.
 
-use dumpview_engine::picture::{FileMap, Stretch};
+use dumpview_engine::picture::{FileMap, MapStretch};
 use dumpview_formats::{ByteRange, Layout, Severity, text};
 use ratatui::style::Style;
 
@@ -36,7 +36,7 @@ pub enum Feature {
 }
 
 impl Feature {
-    pub fn of(stretch: &Stretch) -> Self {
+    pub fn of(stretch: &MapStretch) -> Self {
         match stretch.severity {
             _ if stretch.overlap.is_some() => Feature::Overlap,
             _ if stretch.missing => Feature::Missing,
@@ -95,12 +95,12 @@ impl Feature {
 
 impl Colouring {
     /// The array or the rank that a stretch takes its colour from.
-    pub fn category(self, layout: &Layout, stretch: &Stretch) -> Option<usize> {
+    pub fn category(self, layout: &Layout, stretch: &MapStretch) -> Option<usize> {
         let (id, position) = stretch.block?;
         match self {
             Colouring::Array => Some(id),
             Colouring::Rank => {
-                Some(layout.arrays[id].partition()?.parts[position].writer? as usize)
+                Some(layout.arrays[id].partition()?.blocks[position].writer? as usize)
             }
             Colouring::Health => None,
         }

@@ -98,10 +98,10 @@ fn identity(layout: &Layout, reader: &Reader, id: ArrayId, index: &[u64]) -> Vec
     let Some(&row) = index.first() else { return Vec::new() };
     let mut identity = vec![("index".into(), split(index).0.iter().join(","))];
     if let Some((partition, position)) = array.partition().zip(array.block_holding(index)) {
-        let part = partition.parts[position];
-        identity.push((partition.kind.noun().into(), part.id.to_string()));
+        let block = partition.blocks[position];
+        identity.push((partition.kind.noun().into(), block.id.to_string()));
         if partition.kind == BlockKind::Patch {
-            identity.push((partition.row_noun.clone(), (row - part.first_row).to_string()));
+            identity.push((partition.row_noun.clone(), (row - block.first_row).to_string()));
         }
     }
     let known = layout.meaning.row_identity(reader, id, row).into_iter();

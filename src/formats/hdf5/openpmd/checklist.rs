@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::reading::Member;
+use super::reading::NamedObject;
 use crate::hdf5::catalog::{Catalog, ObjectId};
 use crate::hdf5::codes;
 use crate::hdf5::disk::message::datatype::Class;
@@ -161,25 +161,25 @@ impl Complaints {
     }
 
     /// Notes a departure of an object, or of the attribute that the words begin with in backquotes.
-    pub fn add(&mut self, member: &Member, words: impl Into<String>) {
+    pub fn add(&mut self, member: &NamedObject, words: impl Into<String>) {
         let words = words.into();
         let attribute = words.split('`').nth(1).and_then(|name| member.attributes.get(name));
         let range = attribute.map_or(member.range, |attribute| attribute.range);
         count(&mut self.departures, words, member.id, range);
     }
 
-    pub fn unless(&mut self, holds: bool, member: &Member, words: &str) {
+    pub fn unless(&mut self, holds: bool, member: &NamedObject, words: &str) {
         if !holds {
             self.add(member, words);
         }
     }
 
     /// Notes the absence of something that the standard only recommends.
-    pub fn omit(&mut self, member: &Member, name: &str) {
+    pub fn omit(&mut self, member: &NamedObject, name: &str) {
         count(&mut self.omissions, name.into(), member.id, member.range);
     }
 
-    pub fn apply(&mut self, checklist: &Checklist, member: &Member) {
+    pub fn apply(&mut self, checklist: &Checklist, member: &NamedObject) {
         for &(name, form, need) in checklist {
             match (member.attributes.get(name), need) {
                 (Some(attribute), _) => {
@@ -203,7 +203,7 @@ impl Complaints {
     }
 
     /// ED-PIC asks for `<name>Parameters` wherever a method is in use or has no name of its own.
-    pub fn apply_ed_pic(&mut self, checklist: &Checklist, member: &Member) {
+    pub fn apply_ed_pic(&mut self, checklist: &Checklist, member: &NamedObject) {
         self.apply(checklist, member);
         for (name, ..) in checklist {
             let mut values =

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::reading::{Member, Reading};
+use super::reading::{NamedObject, Reading};
 use super::{Component, Record, Species};
 use crate::hdf5::codes;
 use crate::{Code, Finding, Severity, text};
@@ -32,7 +32,7 @@ impl Reading<'_> {
     }
 
     /// Sets the number of particles to what most components say, and tells whether all agree.
-    pub fn settle_length(&mut self, group: &Member, species: &mut Species) -> bool {
+    pub fn settle_length(&mut self, group: &NamedObject, species: &mut Species) -> bool {
         let all = species.records.iter().flat_map(|record| &record.components);
         // FBPIC and Warp give every constant the shape [1].
         let (tokens, sized): (Vec<_>, Vec<_>) = all
@@ -70,7 +70,7 @@ impl Reading<'_> {
         are_equal
     }
 
-    pub fn check_species_components(&mut self, group: &Member, species: &Species) {
+    pub fn check_species_components(&mut self, group: &NamedObject, species: &Species) {
         let arrays = &self.catalog.arrays;
         let all = species.records.iter().flat_map(|record| &record.components);
         let gaps = all
@@ -133,7 +133,7 @@ impl Reading<'_> {
         }
     }
 
-    pub fn check_mesh_components(&mut self, mesh: &Member, record: &Record) {
+    pub fn check_mesh_components(&mut self, mesh: &NamedObject, record: &Record) {
         let labels = mesh
             .attributes
             .list("axisLabels")

@@ -1,12 +1,15 @@
 //! openPMD: a convention that lays meshes and particles out in groups and attributes.
 
+pub(super) mod arrangement;
 mod checklist;
 mod lengths;
 mod nodes;
+pub(super) mod particles;
 mod patches;
 mod reading;
 mod records;
 mod root;
+pub(super) mod space;
 mod summary;
 mod units;
 

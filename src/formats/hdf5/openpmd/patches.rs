@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::reading::{Member, Reading};
+use super::reading::{NamedObject, Reading};
 use super::{Component, Record, Series, Species};
 use crate::hdf5::codes;
 use crate::values::Reader;
@@ -81,7 +81,7 @@ impl PatchTable {
 impl Reading<'_> {
     pub fn patches(
         &mut self,
-        group: &Member,
+        group: &NamedObject,
         species: &Species,
         are_lengths_equal: bool,
     ) -> Option<PatchTable> {
@@ -125,7 +125,7 @@ impl Reading<'_> {
     }
 
     /// The record `offset` or `extent`, which needs every component that `position` has.
-    fn corner_record(&mut self, member: &Member, species: &Species) -> Record {
+    fn corner_record(&mut self, member: &NamedObject, species: &Species) -> Record {
         let record = self.record(member, &mut |_, _, _| ());
         let mut axes =
             species.record("position").into_iter().flat_map(|position| &position.components);
@@ -226,8 +226,8 @@ impl Series {
                 continue;
             };
             let in_order = (0..).zip(rows).sorted_by_key(|(_, rows)| (rows.start, rows.end));
-            let parts = in_order.map(|(id, rows)| (id, None, rows.end - rows.start));
-            let shared = Arc::new(Partition::new(BlockKind::Patch, "particle", parts));
+            let blocks = in_order.map(|(id, rows)| (id, None, rows.end - rows.start));
+            let shared = Arc::new(Partition::new(BlockKind::Patch, "particle", blocks));
             for id in species
                 .records
                 .iter()

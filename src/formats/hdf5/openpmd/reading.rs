@@ -10,7 +10,7 @@ use crate::hdf5::fault::Owner;
 use crate::{ByteRange, Findings, Severity};
 
 /// An object of the file, under the name by which it was reached.
-pub struct Member {
+pub struct NamedObject {
     pub id: ObjectId,
     pub name: String,
     pub attributes: Attributes,
@@ -58,9 +58,9 @@ pub fn read(catalog: &Catalog, findings: &mut Findings) -> Option<Series> {
     Some(series)
 }
 
-fn open(catalog: &Catalog, id: ObjectId, name: String) -> Member {
+fn open(catalog: &Catalog, id: ObjectId, name: String) -> NamedObject {
     let range = catalog.extents_of(Owner::Object(id)).first().map(|header| header.range);
-    Member {
+    NamedObject {
         id,
         name,
         attributes: Attributes(catalog.attributes(id)),
@@ -75,7 +75,7 @@ impl Reading<'_> {
         self.allowance > 0
     }
 
-    fn member_at(&mut self, header: u64, name: String) -> Option<Member> {
+    fn member_at(&mut self, header: u64, name: String) -> Option<NamedObject> {
         let id = *self.catalog.by_address.get(&header)?;
         let is_readable =
             matches!(self.catalog.object(id).kind, ObjectKind::Group | ObjectKind::Dataset(_));
@@ -85,7 +85,7 @@ impl Reading<'_> {
     }
 
     /// The groups and datasets in a group.
-    pub fn members(&mut self, group: &Member) -> Vec<Member> {
+    pub fn members(&mut self, group: &NamedObject) -> Vec<NamedObject> {
         let (file, header) = (&self.catalog.file, self.catalog.object(group.id).header);
         let members = file.links(header).into_iter().filter_map(|link| {
             let at = match &link.target {
@@ -98,7 +98,7 @@ impl Reading<'_> {
         members.collect()
     }
 
-    fn series(&mut self, root: &Member) -> Series {
+    fn series(&mut self, root: &NamedObject) -> Series {
         self.check_root(root);
         let found = Iterations::find(&self.catalog.file, &root.attributes);
         self.complaints.unless(
@@ -126,7 +126,7 @@ impl Reading<'_> {
         }
     }
 
-    fn check_root(&mut self, root: &Member) {
+    fn check_root(&mut self, root: &NamedObject) {
         let (complaints, text) = (&mut self.complaints, |name| root.attributes.text(name));
         complaints.apply(checklist::ROOT, root);
         if complaints.is_version1 {
@@ -175,7 +175,7 @@ impl Reading<'_> {
     }
 
     /// A renamed file keeps its old pattern, so only a name that fits the pattern can contradict it.
-    fn check_file_name(&mut self, root: &Member, found: &Iterations) -> Option<()> {
+    fn check_file_name(&mut self, root: &NamedObject, found: &Iterations) -> Option<()> {
         root.attributes.text("iterationEncoding").filter(|encoding| encoding == "fileBased")?;
         let pattern = root.attributes.text("iterationFormat")?;
         let (prefix, suffix) = split_pattern(pattern.rsplit('/').next()?)?;
@@ -196,7 +196,12 @@ impl Reading<'_> {
         Some(())
     }
 
-    fn iteration(&mut self, root: &Member, index: Option<u64>, group: &Member) -> Iteration {
+    fn iteration(
+        &mut self,
+        root: &NamedObject,
+        index: Option<u64>,
+        group: &NamedObject,
+    ) -> Iteration {
         self.complaints.apply(checklist::ITERATION, group);
         let meshes = self.subgroup(root, group, "meshesPath").map(|meshes| self.meshes(&meshes));
         let species = self.subgroup(root, group, "particlesPath").map(|all| self.all_species(all));
@@ -210,7 +215,12 @@ impl Reading<'_> {
     }
 
     /// The group within an iteration that a root attribute names.
-    fn subgroup(&mut self, root: &Member, iteration: &Member, attribute: &str) -> Option<Member> {
+    fn subgroup(
+        &mut self,
+        root: &NamedObject,
+        iteration: &NamedObject,
+        attribute: &str,
+    ) -> Option<NamedObject> {
         let path = root.attributes.text(attribute)?;
         let at = self
             .catalog

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::checklist::{self, Type};
-use super::reading::{Member, Reading};
+use super::reading::{NamedObject, Reading};
 use super::{Component, Data, Record, Species, units};
 use crate::{Dims, Value};
 
@@ -11,7 +11,7 @@ const GEOMETRIES: [&str; 5] = ["cartesian", "thetaMode", "cylindrical", "spheric
 const PATCHES: &str = "particlePatches";
 
 impl Reading<'_> {
-    pub fn meshes(&mut self, group: &Member) -> Vec<Record> {
+    pub fn meshes(&mut self, group: &NamedObject) -> Vec<Record> {
         let members = self.members(group);
         if self.dialect.has("ED-PIC") && !members.is_empty() {
             self.complaints.apply_ed_pic(checklist::ED_PIC_MESHES, group);
@@ -19,7 +19,7 @@ impl Reading<'_> {
         members.iter().map(|member| self.mesh(member)).collect()
     }
 
-    fn mesh(&mut self, member: &Member) -> Record {
+    fn mesh(&mut self, member: &NamedObject) -> Record {
         let attributes = &member.attributes;
         self.complaints.apply(checklist::MESH, member);
         if self.complaints.is_version1 {
@@ -53,7 +53,7 @@ impl Reading<'_> {
         record
     }
 
-    fn check_axes(&mut self, mesh: &Member, axes: usize) {
+    fn check_axes(&mut self, mesh: &NamedObject, axes: usize) {
         for name in ["axisLabels", "gridSpacing", "gridGlobalOffset"] {
             if let Some(count) = mesh.attributes.entries(name).filter(|&count| count != axes as u64)
             {
@@ -79,7 +79,7 @@ impl Reading<'_> {
         }
     }
 
-    fn check_geometry(&mut self, mesh: &Member, geometry: Option<&str>, shape: &[u64]) {
+    fn check_geometry(&mut self, mesh: &NamedObject, geometry: Option<&str>, shape: &[u64]) {
         let Some(geometry) = geometry else { return };
         if !GEOMETRIES.contains(&geometry) && !geometry.starts_with("other:") {
             self.complaints.add(
@@ -109,13 +109,13 @@ impl Reading<'_> {
         );
     }
 
-    pub fn all_species(&mut self, group: Member) -> Vec<Species> {
+    pub fn all_species(&mut self, group: NamedObject) -> Vec<Species> {
         let members = self.members(&group);
         if self.dialect.is_beam_physics() && members.iter().any(|member| member.name == "position")
         {
             // Such a file may have one species and no group for it.
             let name = group.attributes.text("speciesType").unwrap_or_else(|| "particles".into());
-            return vec![self.species(&Member { name, ..group })];
+            return vec![self.species(&NamedObject { name, ..group })];
         }
         let groups = members
             .iter()
@@ -124,7 +124,7 @@ impl Reading<'_> {
         groups.into_iter().map(|member| self.species(member)).collect()
     }
 
-    fn species(&mut self, group: &Member) -> Species {
+    fn species(&mut self, group: &NamedObject) -> Species {
         let (patches, members): (Vec<_>, Vec<_>) =
             self.members(group).into_iter().partition(|m| m.name == PATCHES);
         let records = members.iter().map(|member| self.particle_record(member)).collect();
@@ -147,7 +147,7 @@ impl Reading<'_> {
         species
     }
 
-    fn particle_record(&mut self, member: &Member) -> Record {
+    fn particle_record(&mut self, member: &NamedObject) -> Record {
         self.complaints.apply(checklist::PARTICLE_RECORD, member);
         let record = self.record(member, &mut |_, _, _| ());
         if member.name == "id" && self.complaints.is_version1 {
@@ -174,7 +174,7 @@ impl Reading<'_> {
         record
     }
 
-    pub fn demand_u64(&mut self, member: &Member) {
+    pub fn demand_u64(&mut self, member: &NamedObject) {
         let element = self.catalog.array_of(member.id).map(|id| &self.catalog.arrays[id].element);
         if let Some(element) =
             element.filter(|element| !element.number().is_some_and(|n| Type::U64.admits(n)))
@@ -187,8 +187,8 @@ impl Reading<'_> {
     /// Reads a record, and lets `check` see each of its components.
     pub fn record(
         &mut self,
-        member: &Member,
-        check: &mut dyn FnMut(&mut Self, &Member, &Component),
+        member: &NamedObject,
+        check: &mut dyn FnMut(&mut Self, &NamedObject, &Component),
     ) -> Record {
         let powers = member.attributes.numbers("unitDimension");
         self.complaints.unless(
@@ -222,7 +222,7 @@ impl Reading<'_> {
         }
     }
 
-    fn check_name(&mut self, member: &Member) {
+    fn check_name(&mut self, member: &NamedObject) {
         let is_plain = member.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         self.complaints.unless(
             is_plain,
@@ -232,7 +232,7 @@ impl Reading<'_> {
     }
 
     /// The object as a nameless component, if it is a dataset or a group with a value.
-    pub fn component(&self, member: &Member) -> Option<Component> {
+    pub fn component(&self, member: &NamedObject) -> Option<Component> {
         let attributes = &member.attributes;
         let (data, shape, shape_at) = match self.catalog.array_of(member.id) {
             Some(id) => (Data::Array(id), Some(self.catalog.arrays[id].shape.clone()), None),

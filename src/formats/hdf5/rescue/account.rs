@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::datasets::Survey;
+use super::datasets::DatasetSurvey;
 use super::objects::Draft;
 use super::{Body, Object};
 use crate::hdf5::catalog::{Catalog, ObjectKind};
@@ -28,7 +28,7 @@ pub fn lost_object(kind: ObjectKind, path: String, why: &str) -> Loss {
 }
 
 /// What a dataset lacks, given the boxes of the elements that have lost what they point to.
-pub fn lost_values(array: &Array, survey: &Survey, spoilt: Vec<IndexBox>) -> Vec<Loss> {
+pub fn lost_values(array: &Array, survey: &DatasetSurvey, spoilt: Vec<IndexBox>) -> Vec<Loss> {
     let volume = |extent: &Dims| extent.iter().map(|&n| n.into()).fold(1, u128::saturating_mul);
     let values = |boxes: Vec<IndexBox>, fate: &str| {
         (!boxes.is_empty()).then(|| {
@@ -86,11 +86,11 @@ pub fn sum_up(
     account: &mut Account,
     catalog: &Catalog,
     objects: &[Option<Object>],
-    surveys: &[Option<Survey>],
+    surveys: &[Option<DatasetSurvey>],
 ) {
     let hit: HashSet<_> = account.lost.iter().flat_map(|loss| &loss.arrays).collect();
     let (surveys, objects) = (surveys.iter().flatten(), objects.iter().flatten());
-    let path = |survey: &Survey| &catalog.arrays[survey.array].path;
+    let path = |survey: &DatasetSurvey| &catalog.arrays[survey.array].path;
     let whole = surveys.clone().filter(|survey| !hit.contains(path(survey))).count();
     let groups = objects.clone().filter(|it| matches!(it.body, Body::Group { .. })).count();
     let attributes: usize = objects.map(|object| object.attributes.len()).sum();

@@ -2,11 +2,11 @@
 
 use std::convert::Infallible;
 
-use super::datasets::{self, Intact, Survey};
+use super::datasets::{self, DatasetSurvey, Intact};
 use super::items::Fetcher;
 use super::objects;
 use super::values::{Stop, Stream};
-use super::{Body, Fill, Object, Piece, Target, UNDECODABLE, account, attributes, types};
+use super::{Body, Fill, Object, Target, UNDECODABLE, ValueBatch, account, attributes, types};
 use crate::hdf5::catalog::{Catalog, ObjectId, ObjectKind};
 use crate::hdf5::disk::message::datatype::Class;
 use crate::hdf5::meaning::Walked;
@@ -24,7 +24,7 @@ pub struct Blueprint<'a> {
     catalog: &'a Catalog,
     holes: RangeSet,
     /// For each dataset among the objects.
-    surveys: Vec<Option<Survey>>,
+    surveys: Vec<Option<DatasetSurvey>>,
 }
 
 impl<'a> Blueprint<'a> {
@@ -65,7 +65,7 @@ impl<'a> Blueprint<'a> {
     pub fn visit_values<E>(
         &self,
         id: usize,
-        receive: &mut dyn FnMut(Piece) -> Result<(), E>,
+        receive: &mut dyn FnMut(ValueBatch) -> Result<(), E>,
     ) -> Result<bool, E> {
         match self.stream(id, receive) {
             Ok(_) => Ok(true),
@@ -78,7 +78,7 @@ impl<'a> Blueprint<'a> {
     fn stream<E>(
         &self,
         id: usize,
-        receive: &mut dyn FnMut(Piece) -> Result<(), E>,
+        receive: &mut dyn FnMut(ValueBatch) -> Result<(), E>,
     ) -> Result<Vec<IndexBox>, Stop<E>> {
         let Some(survey) = &self.surveys[id] else { return Ok(Vec::new()) };
         let (source, array) = (&self.catalog.file.source, &self.catalog.arrays[survey.array]);
@@ -145,7 +145,7 @@ impl<'a> Blueprint<'a> {
 
     /// Fetches a fill value that points into the heap.
     fn add_fill(&mut self, probe: &Probe, id: usize) {
-        let Some(Survey { array, datatype, .. }) = &self.surveys[id] else { return };
+        let Some(DatasetSurvey { array, datatype, .. }) = &self.surveys[id] else { return };
         let stored = &self.catalog.arrays[*array].fill;
         if types::is_plain(datatype) || datasets::is_zero(stored) {
             return;

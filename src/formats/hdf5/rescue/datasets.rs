@@ -27,7 +27,7 @@ pub struct Intact<'a> {
 }
 
 /// What is left of a dataset's values.
-pub struct Survey {
+pub struct DatasetSurvey {
     pub array: ArrayId,
     pub datatype: Datatype,
     /// The numbers of the intact chunks, or of the intact elements if it has no chunks.
@@ -49,7 +49,7 @@ pub fn plan(
     found: Found,
     datatype: Type,
     intact: &Intact,
-) -> Result<(Dataset, Survey), &'static str> {
+) -> Result<(Dataset, DatasetSurvey), &'static str> {
     let (array, source) = (&catalog.arrays[id], &*catalog.file.source);
     let (space, is_plain) = (&found.dataspace, types::is_plain(&found.datatype));
     let mut shape = Shape { limits: space.max_shape.clone(), ..types::fixed_shape(space) };
@@ -92,8 +92,15 @@ pub fn plan(
     };
     let (fill, reads_as) = fill(array, &found.datatype, !lost.is_empty());
     let lost = IndexBox::merged(lost);
-    let survey =
-        Survey { array: id, datatype: found.datatype, kept, lost, reads_as, strays, is_rechunked };
+    let survey = DatasetSurvey {
+        array: id,
+        datatype: found.datatype,
+        kept,
+        lost,
+        reads_as,
+        strays,
+        is_rechunked,
+    };
     Ok((Dataset { datatype, shape, fill, placing }, survey))
 }
 

@@ -1,6 +1,6 @@
 //! Reading each object once more, for all that it takes to make it again.
 
-use super::datasets::{self, Survey};
+use super::datasets::{self, DatasetSurvey};
 use super::{Body, Object, Target, attributes, types};
 use crate::hdf5::catalog::{Catalog, Entry, ObjectKind};
 use crate::hdf5::dataset::Dataset;
@@ -17,7 +17,7 @@ use crate::hdf5::probe::Probe;
 pub struct Draft {
     pub object: Object,
     pub attributes: Vec<attributes::Found>,
-    pub survey: Option<Survey>,
+    pub survey: Option<DatasetSurvey>,
     pub has_complex: bool,
     /// The links that cannot be made again, with the reason.
     pub lost_links: Vec<(String, &'static str)>,

@@ -151,7 +151,7 @@ pub enum Item {
 }
 
 /// Some values of a dataset.
-pub enum Piece {
+pub enum ValueBatch {
     /// A chunk as it is stored.
     Chunk {
         /// Its first index.

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use super::datasets::Survey;
+use super::datasets::DatasetSurvey;
 use super::items::Fetcher;
-use super::{Piece, Values, types};
+use super::{ValueBatch, Values, types};
 use crate::codec::Decoder;
 use crate::{Array, ByteRange, Chunks, IndexBox, Source, batches, ravel, unravel, volume};
 
-/// How much is read, or fetched from the heap, for one piece.
-const PIECE_BYTES: u64 = 4 << 20;
-/// The most elements in a piece that are handled one by one.
-const PIECE_ITEMS: usize = 1 << 15;
+/// How much is read, or fetched from the heap, for one batch.
+const BATCH_BYTES: u64 = 4 << 20;
+/// The most elements in a batch that are handled one by one.
+const BATCH_ITEMS: usize = 1 << 15;
 
 /// Why a stream ended early.
 pub enum Stop<E> {
@@ -24,9 +24,9 @@ pub enum Stop<E> {
 pub struct Stream<'a, 'f, E> {
     pub source: &'a Source,
     pub array: &'a Array,
-    pub survey: &'a Survey,
+    pub survey: &'a DatasetSurvey,
     pub fetcher: Fetcher<'f>,
-    pub receive: &'a mut dyn FnMut(Piece) -> Result<(), E>,
+    pub receive: &'a mut dyn FnMut(ValueBatch) -> Result<(), E>,
     /// The boxes of elements that have lost what they point to.
     pub spoilt: Vec<IndexBox>,
 }
@@ -50,7 +50,11 @@ impl<E> Stream<'_, '_, E> {
             let existing = !u32::MAX.unbounded_shl(chunks.filters.len() as u32);
             let skipped_filters = block.skipped_filters & existing;
             if is_plain {
-                self.send(Piece::Chunk { start: block.region.start, skipped_filters, stored })?;
+                self.send(ValueBatch::Chunk {
+                    start: block.region.start,
+                    skipped_filters,
+                    stored,
+                })?;
                 continue;
             }
             let raw_size = volume(&chunks.shape) * size;
@@ -67,7 +71,7 @@ impl<E> Stream<'_, '_, E> {
         let survey = self.survey;
         let size = survey.datatype.size;
         let whole = IndexBox::whole(&self.array.shape);
-        let windows = survey.kept.iter().flat_map(|run| batches(run.clone(), PIECE_BYTES / size));
+        let windows = survey.kept.iter().flat_map(|run| batches(run.clone(), BATCH_BYTES / size));
         for window in windows {
             let (first, count) = (window.start, window.end - window.start);
             let bytes = self.read(ByteRange::at(offset + first * size, count * size))?;
@@ -79,7 +83,7 @@ impl<E> Stream<'_, '_, E> {
             for region in whole.boxes_of(window) {
                 let own;
                 (own, rest) = rest.split_at((region.volume() * size) as usize);
-                self.send(Piece::Box { region, values: Values::Plain(own.into()) })?;
+                self.send(ValueBatch::Box { region, values: Values::Plain(own.into()) })?;
             }
         }
         Ok(())
@@ -104,14 +108,14 @@ impl<E> Stream<'_, '_, E> {
                 Some(last) if last.end == number => last.end += 1,
                 _ => spoilt.push(number..number + 1),
             }
-            let is_full = batch.len() >= PIECE_ITEMS || self.fetcher.fetched >= PIECE_BYTES;
+            let is_full = batch.len() >= BATCH_ITEMS || self.fetcher.fetched >= BATCH_BYTES;
             if is_full || number + 1 == run.end {
                 self.fetcher.fetched = 0;
                 let numbers = number + 1 - batch.len() as u64..number + 1;
                 let mut items = batch.drain(..);
                 for region in frame.boxes_of(numbers) {
                     let own = items.by_ref().take(region.volume() as usize).collect();
-                    self.send(Piece::Box { region, values: Values::Each(own) })?;
+                    self.send(ValueBatch::Box { region, values: Values::Each(own) })?;
                 }
             }
         }
@@ -123,7 +127,7 @@ impl<E> Stream<'_, '_, E> {
         self.source.read_vec(range).map_err(|_| Stop::Unreadable)
     }
 
-    fn send(&mut self, piece: Piece) -> Result<(), Stop<E>> {
-        (self.receive)(piece).map_err(Stop::Refused)
+    fn send(&mut self, batch: ValueBatch) -> Result<(), Stop<E>> {
+        (self.receive)(batch).map_err(Stop::Refused)
     }
 }

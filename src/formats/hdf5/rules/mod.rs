@@ -2,12 +2,11 @@
 
 mod heap;
 mod keys;
-mod particles;
 
 use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
-use super::openpmd::Series;
+use super::openpmd::{Series, particles};
 use crate::values::{Piece, Reader, Rules};
 use crate::{Findings, Layout, text};
 
@@ -50,7 +49,7 @@ pub struct Seen {
 }
 
 impl Rules for ValueRules {
-    type Part = Seen;
+    type State = Seen;
 
     fn inspect(&self, piece: &Piece, seen: &mut Seen) {
         if let Some(heap) = &self.heap {

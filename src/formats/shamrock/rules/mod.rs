@@ -57,7 +57,7 @@ impl ValueRules {
 }
 
 impl Rules for ValueRules {
-    type Part = Seen;
+    type State = Seen;
 
     fn inspect(&self, piece: &Piece, seen: &mut Seen) {
         if let Some(positions) = &self.positions {

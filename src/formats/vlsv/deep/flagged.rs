@@ -22,8 +22,8 @@ impl<'a> Flagged<'a> {
         let row = position / self.table.width;
         let (block, first_row) =
             self.layout.arrays[self.table.id].partition().map_or((0, 0), |by_rank| {
-                let block = by_rank.parts_holding(row..row + 1).start;
-                (block, by_rank.parts[block].first_row)
+                let block = by_rank.blocks_holding(row..row + 1).start;
+                (block, by_rank.blocks[block].first_row)
             });
         self.offenders.add(block, position - first_row * self.table.width, value);
     }

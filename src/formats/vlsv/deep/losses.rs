@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
+use super::agreement::{FileAgreement, TOLERANCE};
 use super::plasma::{Comparison, Sample, Standing, Term};
-use super::survey::{Survey, TOLERANCE};
 use crate::vlsv::codes::DENSITY;
 use crate::vlsv::report::{Hole, Report, SHORTEST_HOLE};
 use crate::vlsv::vlasiator::rows::cell_facts;
@@ -33,7 +33,7 @@ struct Suspect {
 }
 
 /// Zeros, and the first cell that shows them to be wrong.
-struct Stretch {
+struct ZeroStretch {
     range: ByteRange,
     severity: Severity,
     term: usize,
@@ -45,12 +45,12 @@ pub struct Losses<'a> {
     comparison: &'a Comparison,
     terms: &'a [Term<'a>],
     source: &'a Source,
-    survey: Survey,
+    agreement: FileAgreement,
     /// Holes in other arrays: a density that lies in one is no measure.
     known_holes: Vec<ByteRange>,
     blocks: Vec<Box<dyn Iterator<Item = (u64, Range<u64>)> + 'a>>,
     /// For each term, the runs of cells that are zero throughout.
-    emptied: Vec<Vec<Stretch>>,
+    emptied: Vec<Vec<ZeroStretch>>,
     /// Cells that lack only a part, or have too much.
     partial: Vec<Suspect>,
     /// How many cells lack plasma, and the sums of the densities that are lacking and stated.
@@ -63,7 +63,7 @@ impl<'a> Losses<'a> {
     pub fn new(
         comparison: &'a Comparison,
         terms: &'a [Term<'a>],
-        survey: Survey,
+        agreement: FileAgreement,
         report: &Report<'a>,
     ) -> Self {
         let source = report.source;
@@ -72,7 +72,7 @@ impl<'a> Losses<'a> {
             comparison,
             terms,
             source,
-            survey,
+            agreement,
             known_holes: report.holes().into_iter().filter(|hole| hole.overlaps(density)).collect(),
             blocks: terms.iter().map(|term| Box::new(term.index.cells(source)) as _).collect(),
             emptied: terms.iter().map(|_| Vec::new()).collect(),
@@ -95,7 +95,7 @@ impl<'a> Losses<'a> {
             return;
         }
         let is_measured =
-            sample.is_empty || self.survey.tolerance(self.comparison, standing).is_some();
+            sample.is_empty || self.agreement.tolerance(self.comparison, standing).is_some();
         let is_certain = is_measured && standing == Standing::Ordinary && deficit.abs() > TOLERANCE;
         let suspect = Suspect {
             cell,
@@ -123,7 +123,7 @@ impl<'a> Losses<'a> {
         let differs = |least: f64| {
             deficit > least || deficit < -TOLERANCE && sample.standing == Standing::Ordinary
         };
-        match (sample.standing, self.survey.tolerance(self.comparison, sample.standing)) {
+        match (sample.standing, self.agreement.tolerance(self.comparison, sample.standing)) {
             (Standing::Stale, _) => self.emptied_terms(sample).next().is_some(),
             _ if sample.is_empty => true,
             (_, Some(least)) => differs(least),
@@ -140,7 +140,7 @@ impl<'a> Losses<'a> {
         let zero = self.terms.iter().positions(|term| term.sums.of(sample.cell) == 0.0);
         zero.filter(|&term| match sample.standing {
             // Where plasma fills the box, these cells still hold what they began with.
-            Standing::Stale => self.survey.is_everywhere[term],
+            Standing::Stale => self.agreement.is_everywhere[term],
             _ => sample.deficit() > TOLERANCE,
         })
     }
@@ -165,14 +165,17 @@ impl<'a> Losses<'a> {
             Some(last) if last.range.end == range.start || is_full => {
                 (last.range, last.severity) = (last.range.hull(range), last.severity.max(severity));
             }
-            _ => {
-                self.emptied[term].push(Stretch { range, severity, term, witness: suspect.clone() })
-            }
+            _ => self.emptied[term].push(ZeroStretch {
+                range,
+                severity,
+                term,
+                witness: suspect.clone(),
+            }),
         }
     }
 
     pub fn report(mut self, report: &mut Report) {
-        let mut stretches: Vec<Stretch> = Vec::new();
+        let mut stretches: Vec<ZeroStretch> = Vec::new();
         for mut stretch in std::mem::take(&mut self.emptied).into_iter().flatten() {
             match stretches.last_mut().filter(|last| last.range.covers(stretch.range)) {
                 Some(last) => last.severity = last.severity.max(stretch.severity),
@@ -185,19 +188,19 @@ impl<'a> Losses<'a> {
         let mut unexplained = Vec::new();
         for suspect in std::mem::take(&mut self.partial) {
             let severity = self.severity(&suspect);
-            let touches = |stretch: &&mut Stretch| {
+            let touches = |stretch: &&mut ZeroStretch| {
                 suspect.bytes.iter().any(|own| own.overlaps(stretch.range))
             };
             if let Some(stretch) = stretches.iter_mut().find(touches) {
                 stretch.severity = stretch.severity.max(severity);
             } else if let Some((term, range)) = zeros_in(&suspect, report) {
-                stretches.push(Stretch { range, severity, term, witness: suspect });
+                stretches.push(ZeroStretch { range, severity, term, witness: suspect });
             } else if suspect.is_certain {
                 unexplained.push(suspect);
             }
         }
         let lost = self.lost();
-        for Stretch { range, severity, term, witness } in stretches {
+        for ZeroStretch { range, severity, term, witness } in stretches {
             let evidence = self.describe(&witness, term, report);
             report.push_hole(Hole { range, severity, evidence, lost: Some(lost.clone()) });
         }
@@ -231,7 +234,7 @@ impl<'a> Losses<'a> {
         let mut cell = facts.iter().map(|(name, value)| format!("{name} {value}")).join(", ");
         if let Some(by_rank) = report.arrays[index.counts.id].partition() {
             cell +=
-                &format!(", rank {}", by_rank.parts_holding(suspect.cell..suspect.cell + 1).start);
+                &format!(", rank {}", by_rank.blocks_holding(suspect.cell..suspect.cell + 1).start);
         }
         let (path, stated) =
             (report.path(self.comparison.density), text::short_float(suspect.stated));

@@ -3,6 +3,7 @@
 //! The tables with a row for each cell are checked first, by themselves. The distributions and
 //! the field solver's mesh, which are far larger, are checked as the engine reads them.
 
+mod agreement;
 mod blocks;
 mod cells;
 mod fields;
@@ -12,7 +13,6 @@ mod id_set;
 mod losses;
 mod plasma;
 mod stored;
-mod survey;
 
 use std::collections::BTreeMap;
 
@@ -130,7 +130,7 @@ pub struct Seen {
 }
 
 impl Rules for BulkRules {
-    type Part = Seen;
+    type State = Seen;
 
     fn inspect(&self, piece: &Piece, seen: &mut Seen) {
         let is = |table: Option<Numbers>| table.is_some_and(|table| table.id == piece.array_id);

@@ -9,11 +9,11 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::agreement::FileAgreement;
 use super::blocks::CellSums;
 use super::flagged::Flagged;
 use super::losses::Losses;
 use super::stored;
-use super::survey::Survey;
 use crate::vlsv::File;
 use crate::vlsv::codes::DENSITY;
 use crate::vlsv::numbers::{Cursor, Numbers};
@@ -174,9 +174,9 @@ impl Comparison {
             false => Some(stored::rows_of(terms[0].population.cells?, self.ids, source)?),
         };
         let samples = || self.samples(&terms, rows.as_deref(), source);
-        let survey = Survey::of(samples(), &terms);
-        self.find_zeroed_moments(&survey, samples(), layout, report);
-        let mut losses = Losses::new(self, &terms, survey, report);
+        let agreement = FileAgreement::of(samples(), &terms);
+        self.find_zeroed_moments(&agreement, samples(), layout, report);
+        let mut losses = Losses::new(self, &terms, agreement, report);
         samples().for_each(|sample| losses.weigh(&sample));
         losses.report(report);
         Some(())
@@ -224,13 +224,13 @@ impl Comparison {
     /// Finds stretches of zeros in the moments of cells that have plasma.
     fn find_zeroed_moments(
         &self,
-        survey: &Survey,
+        agreement: &FileAgreement,
         samples: impl Iterator<Item = Sample>,
         layout: &Layout,
         report: &mut Report,
     ) {
         // At the edge of a vacuum, a cell can have too little plasma for a pressure.
-        let pressures = self.pressures.iter().filter(|_| survey.is_everywhere.contains(&true));
+        let pressures = self.pressures.iter().filter(|_| agreement.is_everywhere.contains(&true));
         let mut tables = (self.moments.iter().chain(pressures))
             .map(|&table| {
                 (table.width, Cursor::new(table, &layout.source), Flagged::new(layout, table))

@@ -94,6 +94,6 @@ impl Domains {
 
 /// The division of an array, given how many rows each rank has.
 pub fn by_rank(row_noun: &str, rows: impl Iterator<Item = u64>) -> Partition {
-    let parts = (0u32..).zip(rows).map(|(rank, rows)| (rank.into(), Some(rank), rows));
-    Partition::new(BlockKind::Rank, row_noun, parts)
+    let blocks = (0u32..).zip(rows).map(|(rank, rows)| (rank.into(), Some(rank), rows));
+    Partition::new(BlockKind::Rank, row_noun, blocks)
 }

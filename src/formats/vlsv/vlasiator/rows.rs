@@ -29,7 +29,7 @@ impl Vlasiator {
         let mut share = |partition: Partition, tables: Vec<Numbers>| {
             let partition = Arc::new(partition);
             for table in tables.into_iter().filter(|table| table.rows == partition.rows()) {
-                blocks += partition.parts.len();
+                blocks += partition.blocks.len();
                 if table.rows > 0 && blocks <= MOST_BLOCKS {
                     partitions[table.id] = Some(partition.clone());
                 }

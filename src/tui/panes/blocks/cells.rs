@@ -9,23 +9,7 @@ use itertools::Itertools;
 use crate::document::{Assessment, Document};
 use crate::overlay::Overlay;
 use crate::panes::words;
-use crate::shared::Shared;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Column {
-    Id,
-    Place,
-    Rank,
-    Reader,
-    State,
-    Count,
-    Nan,
-    Min,
-    Max,
-    Zeros,
-    Bytes,
-    Offset,
-}
+use crate::shared::{Column, Shared};
 
 /// All that the cells come from. None of it needs reading.
 pub struct Cells {

@@ -4,7 +4,6 @@ mod cells;
 
 use dumpview_formats::ArrayId;
 
-pub use cells::Column;
 use cells::{Cells, Order};
 
 use super::{Pane, Room, words};
@@ -12,7 +11,7 @@ use crate::areas::{PaneId, View};
 use crate::canvas::{Canvas, Grid, rect, scrolled};
 use crate::command::{Command, Move, Outcome};
 use crate::overlay::PlanRequest;
-use crate::shared::Shared;
+use crate::shared::{Column, Shared};
 use crate::theme::{ACCENT, BOLD, DIM, PLAIN, UNDERLINED};
 use crate::worker::Slot;
 

@@ -6,7 +6,7 @@ use dumpview_engine::picture::{Distribution, Field, Heat, Style, Viewpoint};
 use dumpview_formats::{ArrayId, Dims, Point, unravel};
 use itertools::Itertools;
 
-use super::sight::{self, Axes, GUTTER};
+use super::viewport::{self, Axes, GUTTER};
 use super::{Pane, Room, histogram, words};
 use crate::areas::{PaneId, View};
 use crate::canvas::{Canvas, rect, tail};
@@ -68,7 +68,7 @@ impl Plot {
         let Some((_, heat)) = self.heat.latest() else { return };
         let (here, mut pixel) = (heat.pixels[self.cursor].element, self.cursor);
         loop {
-            match sight::stepped(&heat.window, pixel, way.in_picture()) {
+            match viewport::stepped(&heat.window, pixel, way.in_picture()) {
                 Ok(next) if here.is_some() && heat.pixels[next].element == here => pixel = next,
                 Ok(next) => {
                     self.cursor = next;
@@ -175,23 +175,23 @@ impl Pane for Plot {
             return Outcome::Wait;
         };
         let (window, per_row) = (&heat.window, pixels_per_row(shared));
-        let (here, settings) = (sight::point_of(window, self.cursor), &mut shared.settings);
+        let (here, settings) = (viewport::point_of(window, self.cursor), &mut shared.settings);
         let stay = (shared.selection.index.clone(), None);
-        match sight::meant(command) {
+        match viewport::meant(command) {
             Command::Move(way) => self.step(way, shared),
             Command::Click(spot) => {
-                if let Some(pixel) = sight::pixel_under(window, spot, per_row) {
+                if let Some(pixel) = viewport::pixel_under(window, spot, per_row) {
                     self.cursor = pixel;
                     self.select(shared);
                 }
             }
-            Command::Depth(way) => match sight::deeper(here, window, &heat.layer, way) {
+            Command::Depth(way) => match viewport::deeper(here, window, &heat.layer, way) {
                 Some(point) => self.aim.1 = Some(point),
                 None => shared.message = Message::plain("there is no further layer that way"),
             },
             Command::Plane | Command::Zoom(_) => {
                 self.aim = stay;
-                sight::adjust(command, settings);
+                viewport::adjust(command, settings);
             }
             Command::Logarithm => settings.logarithmic ^= true,
             Command::Component => {

@@ -7,7 +7,7 @@ use ratatui::style::Color;
 
 use super::{axes, pixels_per_row};
 use crate::canvas::Canvas;
-use crate::panes::sight::{self, GUTTER};
+use crate::panes::viewport::{self, GUTTER};
 use crate::panes::{histogram, words};
 use crate::shared::Shared;
 use crate::theme::{BAD, BOLD, DIM, PLAIN};
@@ -185,7 +185,7 @@ impl<'a> Painter<'a> {
         };
         let value =
             if pixel.missing && pixel.count > 0 { value + "; others are missing" } else { value };
-        let (point, axes) = (sight::point_of(window, self.cursor), axes(self.field));
+        let (point, axes) = (viewport::point_of(window, self.cursor), axes(self.field));
         let named = window.plane.0[..2].iter().filter(|&&axis| !axes.names[axis].is_empty());
         let number =
             |at: f64| if axes.whole { format!("{}", at.floor()) } else { words::rough(at) };

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use dumpview_engine::picture::{Atlas, Raster, Viewpoint, Window};
+use dumpview_engine::picture::{BlockMap, Raster, Viewpoint, Window};
 use dumpview_formats::{ArrayId, BlockKind, Point, text};
 use itertools::Itertools;
 
-use super::sight::{self, GUTTER};
+use super::viewport::{self, GUTTER};
 use super::{Pane, Room, words};
 use crate::areas::{PaneId, View};
 use crate::canvas::{Canvas, rect};
@@ -15,19 +15,19 @@ use crate::shared::{Message, Shared};
 use crate::theme::{BOLD, DIM, PLAIN};
 use crate::worker::Slot;
 
+mod overview;
 mod paint;
-mod survey;
 
+use overview::Overview;
 use paint::Colouring;
-use survey::Survey;
 
-/// The rows below the picture: its horizontal axis, the legend, the selected unit.
+/// The rows below the picture: its horizontal axis, the legend, the selected block.
 const BELOW: usize = 3;
 
 /// What the slice passes through.
 #[derive(Clone, Copy, PartialEq)]
 enum Aim {
-    Unit(Option<usize>, u64),
+    Block(Option<usize>, u64),
     Point(Point),
 }
 
@@ -36,13 +36,13 @@ type Question = (ArrayId, u64, Viewpoint, Aim);
 
 #[derive(Default)]
 pub struct Space {
-    survey: Slot<(ArrayId, u64), Arc<Survey>>,
-    raster: Slot<Question, (Arc<Survey>, Raster)>,
+    overview: Slot<(ArrayId, u64), Arc<Overview>>,
+    raster: Slot<Question, (Arc<Overview>, Raster)>,
     aim: Option<Aim>,
     seen_moves: Option<u64>,
-    /// The pixel under the cursor, and the selected unit.
+    /// The pixel under the cursor, and the selected block.
     cursor: usize,
-    unit: Option<usize>,
+    block: Option<usize>,
 }
 
 /// The columns of the panel beside the picture.
@@ -51,40 +51,40 @@ fn panel_width(width: usize) -> usize {
 }
 
 impl Space {
-    fn shown(&self, shared: &Shared) -> Option<&(Arc<Survey>, Raster)> {
+    fn shown(&self, shared: &Shared) -> Option<&(Arc<Overview>, Raster)> {
         self.raster
             .latest()
-            .filter(|(survey, _)| Some(survey.atlas.array) == shared.selection.array)
+            .filter(|(overview, _)| Some(overview.map.array) == shared.selection.array)
     }
 
-    /// Makes the unit under the cursor the selection.
+    /// Makes the block under the cursor the selection.
     fn select(&mut self, shared: &mut Shared) {
-        let Some((survey, raster)) = self.raster.latest() else { return };
+        let Some((overview, raster)) = self.raster.latest() else { return };
         let Some((at, _)) = raster.pixels[self.cursor] else { return };
-        let (id, unit) = (survey.atlas.array, &survey.atlas.units[at]);
-        shared.select(|selection, layout| match (unit.block, layout.arrays[id].chunks()) {
+        let (id, block) = (overview.map.array, &overview.map.blocks[at]);
+        shared.select(|selection, layout| match (block.stored, layout.arrays[id].chunks()) {
             (Some(position), _) => selection.select_block(layout, id, position),
-            (None, Some(chunks)) if survey.atlas.space.is_none() => {
+            (None, Some(chunks)) if overview.map.space.is_none() => {
                 selection.select_element(
                     layout,
                     id,
-                    &chunks.box_of(&layout.arrays[id].shape, unit.id).start,
+                    &chunks.box_of(&layout.arrays[id].shape, block.id).start,
                 );
             }
-            (None, _) => selection.select_element(layout, id, &[unit.rows.start]),
+            (None, _) => selection.select_element(layout, id, &[block.rows.start]),
         });
-        (self.unit, self.seen_moves) = (Some(at), Some(shared.selection.moves));
+        (self.block, self.seen_moves) = (Some(at), Some(shared.selection.moves));
     }
 
-    /// Moves the cursor to the next unit in a direction, or the picture if that is out of sight.
+    /// Moves the cursor to the next block in a direction, or the picture if that is out of sight.
     fn step(&mut self, way: Move, shared: &mut Shared) {
         let Some((_, raster)) = self.raster.latest() else { return };
-        let (unit_at, mut pixel) =
-            (|pixel: usize| raster.pixels[pixel].map(|(unit, _)| unit), self.cursor);
+        let (block_at, mut pixel) =
+            (|pixel: usize| raster.pixels[pixel].map(|(block, _)| block), self.cursor);
         loop {
-            match sight::stepped(&raster.window, pixel, way.in_picture()) {
+            match viewport::stepped(&raster.window, pixel, way.in_picture()) {
                 Ok(next)
-                    if unit_at(next).is_some_and(|unit| Some(unit) != unit_at(self.cursor)) =>
+                    if block_at(next).is_some_and(|block| Some(block) != block_at(self.cursor)) =>
                 {
                     self.cursor = next;
                     return self.select(shared);
@@ -101,16 +101,16 @@ impl Space {
 
 impl Pane for Space {
     fn title(&self, shared: &Shared) -> String {
-        let Some(((survey, raster), (_, array))) = self.shown(shared).zip(shared.array()) else {
+        let Some(((overview, raster), (_, array))) = self.shown(shared).zip(shared.array()) else {
             return words::array_title(shared);
         };
-        let what = if survey.atlas.kind == BlockKind::Rank {
+        let what = if overview.map.kind == BlockKind::Rank {
             "domains".into()
         } else {
-            text::plural(survey.atlas.kind.noun())
+            text::plural(overview.map.kind.noun())
         };
-        let by = Colouring::chosen(shared, &survey.atlas).name();
-        let depth = survey
+        let by = Colouring::chosen(shared, &overview.map).name();
+        let depth = overview
             .axes()
             .map(|axes| axes.depth(&raster.window, &raster.layer))
             .filter(|depth| !depth.is_empty());
@@ -124,42 +124,42 @@ impl Pane for Space {
     fn refresh(&mut self, shared: &mut Shared, room: Room) {
         let Some(id) = shared.selection.array else { return };
         let (document, assessment) = (shared.document.clone(), shared.assessment.clone());
-        self.survey.want(&shared.workers, (id, shared.revision), move |(id, _), _| {
-            Some(Arc::new(Survey::new(Atlas::new(document.layout(), &assessment.damage, id))))
+        self.overview.want(&shared.workers, (id, shared.revision), move |(id, _), _| {
+            Some(Arc::new(Overview::new(BlockMap::new(document.layout(), &assessment.damage, id))))
         });
-        let Some(survey) = self.survey.fresh().cloned() else { return };
+        let Some(overview) = self.overview.fresh().cloned() else { return };
         let selection = &shared.selection;
         if self.seen_moves.replace(selection.moves) != Some(selection.moves) {
-            self.unit = survey.atlas.unit_at(selection.block, &selection.index);
-            self.aim = Some(Aim::Unit(self.unit, selection.index.first().copied().unwrap_or(0)));
+            self.block = overview.map.block_at(selection.block, &selection.index);
+            self.aim = Some(Aim::Block(self.block, selection.index.first().copied().unwrap_or(0)));
         }
         let Some(aim) = self.aim else { return };
         let columns = room.width.saturating_sub(GUTTER + panel_width(room.width) + 2);
-        let flat = survey.atlas.bounds.size(2) == 1.0 && survey.atlas.space.is_none();
+        let flat = overview.map.bounds.size(2) == 1.0 && overview.map.space.is_none();
         let view = Viewpoint {
             turns: if flat { 0 } else { shared.settings.turns },
             zoom: shared.settings.zoom,
             room: (columns, room.height.saturating_sub(BELOW)),
-            pixel_height: survey.atlas.space.is_some().then_some(2.0),
+            pixel_height: overview.map.space.is_some().then_some(2.0),
         };
         let document = shared.document.clone();
         let arrived = self.raster.want(
             &shared.workers,
             (id, shared.revision, view, aim),
             move |_, control| {
-                let (layout, atlas) = (document.layout(), &survey.atlas);
+                let (layout, map) = (document.layout(), &overview.map);
                 let point = match aim {
-                    Aim::Unit(unit, row) => atlas.point_of(&layout.reader(), unit, row),
+                    Aim::Block(block, row) => map.point_of(&layout.reader(), block, row),
                     Aim::Point(point) => point,
                 };
-                let window = Window::new(&atlas.bounds, &view, point, atlas.space.is_some());
-                Some((survey.clone(), Raster::new(layout, atlas, window, control)?))
+                let window = Window::new(&map.bounds, &view, point, map.space.is_some());
+                Some((overview.clone(), Raster::new(layout, map, window, control)?))
             },
         );
         if let Some((_, raster)) = self.raster.latest().filter(|_| arrived) {
             self.cursor = raster.window.pixel_at(raster.window.point).unwrap_or(0);
             let elsewhere =
-                raster.pixels[self.cursor].is_some_and(|(unit, _)| Some(unit) != self.unit);
+                raster.pixels[self.cursor].is_some_and(|(block, _)| Some(block) != self.block);
             if matches!(aim, Aim::Point(_)) && elsewhere && shared.settings.view == View::Space {
                 self.select(shared);
             }
@@ -170,31 +170,31 @@ impl Pane for Space {
         if shared.selection.array.is_none() {
             return Outcome::Done;
         }
-        let Some((_, raster)) = self.survey.fresh().and(self.raster.fresh()) else {
+        let Some((_, raster)) = self.overview.fresh().and(self.raster.fresh()) else {
             return Outcome::Wait;
         };
         let (window, settings) = (&raster.window, &mut shared.settings);
-        let here = sight::point_of(window, self.cursor);
-        let on_unit = self.unit.filter(|_| raster.pixels[self.cursor].is_some());
+        let here = viewport::point_of(window, self.cursor);
+        let on_block = self.block.filter(|_| raster.pixels[self.cursor].is_some());
         let stay = match self.aim {
-            Some(Aim::Unit(unit, _)) if unit == on_unit || unit == self.unit => self.aim,
+            Some(Aim::Block(block, _)) if block == on_block || block == self.block => self.aim,
             _ => Some(Aim::Point(here)),
         };
-        match sight::meant(command) {
+        match viewport::meant(command) {
             Command::Move(way) => self.step(way, shared),
             Command::Click(spot) if spot.row < window.height => {
-                if let Some(pixel) = sight::pixel_under(window, spot, 1) {
+                if let Some(pixel) = viewport::pixel_under(window, spot, 1) {
                     self.cursor = pixel;
                     self.select(shared);
                 }
             }
-            Command::Depth(way) => match sight::deeper(here, window, &raster.layer, way) {
+            Command::Depth(way) => match viewport::deeper(here, window, &raster.layer, way) {
                 Some(point) => self.aim = Some(Aim::Point(point)),
                 None => shared.message = Message::plain("this is the last layer that way"),
             },
             Command::Plane | Command::Zoom(_) => {
                 self.aim = stay;
-                sight::adjust(command, settings);
+                viewport::adjust(command, settings);
             }
             Command::Colouring => settings.space_colouring += 1,
             Command::Enter => shared.show(View::Values, PaneId::Values),
@@ -205,19 +205,19 @@ impl Pane for Space {
 
     fn draw(&self, shared: &Shared, canvas: &mut Canvas) {
         let Some((_, array)) = shared.array() else { return canvas.notice(words::NO_ARRAYS) };
-        let Some((survey, raster)) = self.shown(shared) else {
+        let Some((overview, raster)) = self.shown(shared) else {
             return canvas.notice(&words::reading(self.raster.running()));
         };
-        if survey.atlas.units.is_empty() {
+        if overview.map.blocks.is_empty() {
             return canvas.notice(&format!("Stored: {}.", words::storage(array)));
         }
         let (rows, panel) = (raster.window.height, panel_width(canvas.width()));
-        let painter = paint::Painter::new(shared, survey, raster);
-        painter.draw(self.unit, self.cursor, &mut canvas.from(GUTTER, 0));
+        let painter = paint::Painter::new(shared, overview, raster);
+        painter.draw(self.block, self.cursor, &mut canvas.from(GUTTER, 0));
         if !canvas.theme.has_colour() {
             (0..rows).for_each(|row| canvas.put(GUTTER - 1, row, '▕', PLAIN));
         }
-        match survey.axes() {
+        match overview.axes() {
             Some(axes) => axes.draw(&raster.window, rows, canvas),
             None => drop(canvas.text(GUTTER, rows, "in order, line by line", DIM)),
         }
@@ -226,11 +226,11 @@ impl Pane for Space {
         canvas.text(
             1,
             bottom + 1,
-            &self.unit.and_then(|unit| survey.describe(shared, unit)).unwrap_or_default(),
+            &self.block.and_then(|block| overview.describe(shared, block)).unwrap_or_default(),
             PLAIN.patch(BOLD),
         );
         let start = canvas.width() - panel;
-        survey
+        overview
             .draw_panel(shared, &mut canvas.part(rect(start, 0, panel.saturating_sub(1), bottom)));
     }
 }

@@ -1,13 +1,13 @@
-//! Filling, outlining and labelling the units of a slice.
+//! Filling, outlining and labelling the blocks of a slice.
 
 use std::collections::HashMap;
 
-use dumpview_engine::picture::{Arrangement, Atlas, Health, Raster, Scale, Unit};
+use dumpview_engine::picture::{BlockMap, Health, PlacedBlock, Placement, Raster, Scale};
 use dumpview_formats::{BlockKind, Bounds, text};
 use itertools::Itertools;
 use ratatui::style::Style;
 
-use super::Survey;
+use super::Overview;
 use crate::areas::View;
 use crate::canvas::Canvas;
 use crate::panes::histogram;
@@ -26,14 +26,14 @@ pub enum Colouring {
 
 impl Colouring {
     /// The user's choice among those that make sense here; beside the findings, health.
-    pub fn chosen(shared: &Shared, atlas: &Atlas) -> Self {
+    pub fn chosen(shared: &Shared, map: &BlockMap) -> Self {
         let offered = [
             (Colouring::Reader, shared.overlay().is_some()),
-            (Colouring::Owner, atlas.units.iter().take(64).any(|unit| unit.owner.is_some())),
+            (Colouring::Owner, map.blocks.iter().take(64).any(|block| block.owner.is_some())),
             (Colouring::Health, true),
             (Colouring::Objects, true),
             (Colouring::Size, true),
-            (Colouring::Level, atlas.arrangement == Arrangement::Physical),
+            (Colouring::Level, map.placement == Placement::Physical),
         ];
         let offered = offered.into_iter().filter(|(_, useful)| *useful).collect_vec();
         match shared.settings.view {
@@ -50,7 +50,7 @@ impl Colouring {
 
 pub struct Painter<'a> {
     shared: &'a Shared,
-    atlas: &'a Atlas,
+    map: &'a BlockMap,
     raster: &'a Raster,
     colouring: Colouring,
     scale: Scale,
@@ -58,18 +58,18 @@ pub struct Painter<'a> {
 }
 
 impl<'a> Painter<'a> {
-    pub(super) fn new(shared: &'a Shared, survey: &'a Survey, raster: &'a Raster) -> Self {
-        let colouring = Colouring::chosen(shared, &survey.atlas);
-        let (low, high) = survey.spans[usize::from(colouring == Colouring::Size)];
+    pub(super) fn new(shared: &'a Shared, overview: &'a Overview, raster: &'a Raster) -> Self {
+        let colouring = Colouring::chosen(shared, &overview.map);
+        let (low, high) = overview.spans[usize::from(colouring == Colouring::Size)];
         let scale = Scale { low: low as f64, high: high as f64, logarithmic: false };
-        Painter { shared, atlas: &survey.atlas, raster, colouring, scale, theme: shared.theme }
+        Painter { shared, map: &overview.map, raster, colouring, scale, theme: shared.theme }
     }
 
     /// The rank, reader or level that a pixel takes its colour from.
-    fn category(&self, unit: &Unit, level: u8) -> Option<u32> {
+    fn category(&self, block: &PlacedBlock, level: u8) -> Option<u32> {
         match self.colouring {
-            Colouring::Reader => self.shared.overlay()?.reader_of(unit.block?),
-            Colouring::Owner => unit.owner,
+            Colouring::Reader => self.shared.overlay()?.reader_of(block.stored?),
+            Colouring::Owner => block.owner,
             Colouring::Level => Some(level.into()),
             _ => None,
         }
@@ -85,14 +85,14 @@ impl<'a> Painter<'a> {
         }
     }
 
-    /// Whatever the colours show, a unit that is not sound is hatched.
-    fn look(&self, unit: &Unit, level: u8) -> (char, Style) {
+    /// Whatever the colours show, a block that is not sound is hatched.
+    fn look(&self, block: &PlacedBlock, level: u8) -> (char, Style) {
         let theme = self.theme;
         let by_amount = |amount: u64| histogram::swatch(theme, self.scale.fraction(amount as f64));
-        self.look_of(unit.health).unwrap_or_else(|| {
-            match (self.colouring, self.category(unit, level)) {
-                (Colouring::Objects, _) => by_amount(unit.objects),
-                (Colouring::Size, _) => by_amount(unit.bytes),
+        self.look_of(block.health).unwrap_or_else(|| {
+            match (self.colouring, self.category(block, level)) {
+                (Colouring::Objects, _) => by_amount(block.objects),
+                (Colouring::Size, _) => by_amount(block.bytes),
                 (Colouring::Health, _) => (' ', theme.on(theme.health(None))),
                 (Colouring::Level, _) if !theme.has_colour() => {
                     (char::from(b'0' + level % 10), DIM)
@@ -103,18 +103,18 @@ impl<'a> Painter<'a> {
         })
     }
 
-    fn unit_at(&self, column: usize, row: usize) -> Option<usize> {
+    fn block_at(&self, column: usize, row: usize) -> Option<usize> {
         let window = &self.raster.window;
         (column < window.width)
             .then(|| self.raster.pixels.get(row * window.width + column))?
             .copied()?
-            .map(|(unit, _)| unit)
+            .map(|(block, _)| block)
     }
 
     pub fn draw(&self, selected: Option<usize>, cursor: usize, canvas: &mut Canvas) {
         let (window, pixels) = (&self.raster.window, &self.raster.pixels);
         let labels = self.label_places();
-        // Outlines would drown units of a cell or two.
+        // Outlines would drown blocks of a cell or two.
         let outlined = labels.len() * 5 <= pixels.len();
         for (row, column) in (0..window.height).cartesian_product(0..window.width) {
             let Some((at, level)) = pixels[row * window.width + column] else {
@@ -123,12 +123,12 @@ impl<'a> Painter<'a> {
                 }
                 continue;
             };
-            let (mut symbol, mut style) = self.look(&self.atlas.units[at], level);
-            if outlined && self.unit_at(column, row + 1) != Some(at) {
+            let (mut symbol, mut style) = self.look(&self.map.blocks[at], level);
+            if outlined && self.block_at(column, row + 1) != Some(at) {
                 style = style.patch(UNDERLINED);
             }
-            let wide = column > 0 && self.unit_at(column - 1, row) == Some(at);
-            if outlined && self.unit_at(column + 1, row) != Some(at) && (wide || symbol == ' ') {
+            let wide = column > 0 && self.block_at(column - 1, row) == Some(at);
+            if outlined && self.block_at(column + 1, row) != Some(at) && (wide || symbol == ' ') {
                 symbol = '▕';
             }
             canvas.put(column, row, symbol, style);
@@ -145,15 +145,16 @@ impl<'a> Painter<'a> {
         }
     }
 
-    /// For each unit in view: the row, first column and length of its best run for a label.
+    /// For each block in view: the row, first column and length of its best run for a label.
     fn label_places(&self) -> HashMap<usize, (usize, usize, usize)> {
         let mut runs: HashMap<usize, Vec<_>> = HashMap::new();
         for (row, line) in self.raster.pixels.chunks(self.raster.window.width).enumerate() {
             let mut column = 0;
-            for run in line.chunk_by(|a, b| a.map(|(unit, _)| unit) == b.map(|(unit, _)| unit)) {
-                run[0].into_iter().for_each(|(unit, _)| {
-                    runs.entry(unit).or_default().push((row, column, run.len()))
-                });
+            for run in line.chunk_by(|a, b| a.map(|(block, _)| block) == b.map(|(block, _)| block))
+            {
+                if let Some((block, _)) = run[0] {
+                    runs.entry(block).or_default().push((row, column, run.len()));
+                }
                 column += run.len();
             }
         }
@@ -161,7 +162,7 @@ impl<'a> Painter<'a> {
             let longest = runs.into_iter().max_set_by_key(|run| run.2);
             longest[(longest.len() - 1) / 2]
         };
-        runs.into_iter().map(|(unit, runs)| (unit, middle_of_longest(runs))).collect()
+        runs.into_iter().map(|(block, runs)| (block, middle_of_longest(runs))).collect()
     }
 
     fn draw_label(
@@ -171,26 +172,26 @@ impl<'a> Painter<'a> {
         selected: bool,
         canvas: &mut Canvas,
     ) -> bool {
-        let unit = &self.atlas.units[at];
+        let block = &self.map.blocks[at];
         let level = self.raster.pixels[row * self.raster.window.width + column]
             .map_or(0, |(_, level)| level);
-        let whose = match (self.colouring, self.category(unit, level)) {
+        let whose = match (self.colouring, self.category(block, level)) {
             (Colouring::Reader, Some(reader)) => Some(format!("→{reader}")),
             (Colouring::Level, _) => None,
-            _ => unit
+            _ => block
                 .owner
-                .filter(|_| self.atlas.kind != BlockKind::Rank)
+                .filter(|_| self.map.kind != BlockKind::Rank)
                 .map(|rank| format!("r{rank}")),
         };
-        let id = if selected { format!("[{}]", unit.id) } else { unit.id.to_string() };
+        let id = if selected { format!("[{}]", block.id) } else { block.id.to_string() };
         let long = whose.map(|whose| format!("{id} {whose}"));
         let choices = long.into_iter().chain([id]).flat_map(|label| [format!(" {label} "), label]);
         let Some(label) = { choices }.find(|label| label.chars().count() < length) else {
             return false;
         };
         let start = column + (length - 1 - label.chars().count()).div_ceil(2);
-        let mut style = self.look(unit, level).1;
-        if self.unit_at(start, row + 1) != Some(at) {
+        let mut style = self.look(block, level).1;
+        if self.block_at(start, row + 1) != Some(at) {
             style = style.patch(UNDERLINED);
         }
         canvas.text(
@@ -205,7 +206,7 @@ impl<'a> Painter<'a> {
     /// Markers are few, so those of other depths show too, as smaller signs.
     fn draw_markers(&self, canvas: &mut Canvas) {
         let (window, layer) = (&self.raster.window, &self.raster.layer);
-        for marker in self.atlas.space.iter().flat_map(|space| &space.markers) {
+        for marker in self.map.space.iter().flat_map(|space| &space.markers) {
             let Some(pixel) = window.pixels_of(&Bounds::at(marker.at)).next() else { continue };
             let symbol = if (layer.start..=layer.end).contains(&marker.at[window.plane.depth()]) {
                 '★'
@@ -213,7 +214,7 @@ impl<'a> Painter<'a> {
                 '+'
             };
             let style = self.raster.pixels[pixel]
-                .map_or(PLAIN, |(at, level)| self.look(&self.atlas.units[at], level).1);
+                .map_or(PLAIN, |(at, level)| self.look(&self.map.blocks[at], level).1);
             canvas.put(pixel % window.width, pixel / window.width, symbol, style.patch(BOLD));
         }
     }
@@ -225,16 +226,16 @@ impl<'a> Painter<'a> {
                 .iter()
                 .flatten()
                 .dedup()
-                .map(|&(at, level)| (&self.atlas.units[at], level))
+                .map(|&(at, level)| (&self.map.blocks[at], level))
         };
         let mut entries = Vec::new();
         let healths = seen()
-            .map(|(unit, _)| unit.health)
+            .map(|(block, _)| block.health)
             .chain((self.raster.unplaced > 0).then_some(Health::Missing));
         for health in healths.sorted().rev().dedup() {
             entries.extend(self.look_of(health).map(|look| (look, health.name().to_owned())));
         }
-        if let Some(marker) = self.atlas.space.iter().flat_map(|space| &space.markers).next() {
+        if let Some(marker) = self.map.space.iter().flat_map(|space| &space.markers).next() {
             entries.push((('★', BOLD), format!("{} (+ at another depth)", marker.noun)));
         }
         let noun = match self.colouring {
@@ -243,7 +244,7 @@ impl<'a> Painter<'a> {
             other => other.name(),
         };
         let numbers =
-            seen().filter_map(|(unit, level)| self.category(unit, level)).sorted().dedup();
+            seen().filter_map(|(block, level)| self.category(block, level)).sorted().dedup();
         for number in numbers.filter(|_| self.theme.has_colour()) {
             entries.push((
                 (' ', self.theme.on(self.theme.category(number as usize))),

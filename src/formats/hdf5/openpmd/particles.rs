@@ -6,8 +6,8 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::{Component, Data, Series, Species};
 use crate::hdf5::codes;
-use crate::hdf5::openpmd::{Component, Data, Series, Species};
 use crate::values::{Breaches, Piece, Reader, Stats, repeated_ids};
 use crate::{ArrayId, Findings, Layout, text};
 

@@ -14,7 +14,7 @@ use super::Job;
 use super::division::Run;
 use super::fault::{Failure, Result};
 use super::pack::{Packer, Parcel, Supplies};
-use super::plan::Plan;
+use super::row_map::RowMap;
 use super::shares::Shares;
 use super::storing::CHUNKS_PER_THREAD;
 use crate::world::World;
@@ -40,20 +40,20 @@ pub type Store<'a> = &'a mut dyn FnMut(Parcel) -> Result<()>;
 
 /// Makes this rank's pieces. Rank 0 gives those of all ranks to `store`. A rank that stops because
 /// another has failed returns no fault of its own.
-pub fn relay(
+pub fn gather(
     world: World,
     job: &Job,
-    plan: &Plan,
+    row_map: &RowMap,
     runs: &[Run],
     shares: Shares,
     store: Option<Store>,
 ) -> Result<()> {
     let mine = || runs.iter().filter(|run| run.rank == world.rank());
-    let largest = mine().map(|run| plan.columns[run.column].piece_bytes()).max().unwrap_or(1);
+    let largest = mine().map(|run| row_map.columns[run.column].piece_bytes()).max().unwrap_or(1);
     let threads = (job.budget() / largest / CHUNKS_PER_THREAD).clamp(1, job.threads.count as u64);
     let tasks: Vec<Run> = mine().flat_map(|run| split(run, threads)).collect();
     let cache_bytes = (job.budget() / threads / 4).min(MAX_CACHE_BYTES) as usize;
-    let supplies = Supplies { job, plan, shares, cache_bytes, open_inputs: Mutex::default() };
+    let supplies = Supplies { job, row_map, shares, cache_bytes, open_inputs: Mutex::default() };
     let (next_task, (sender, made)) = (AtomicUsize::new(0), sync_channel(1));
     std::thread::scope(|scope| {
         for sender in std::iter::repeat_n(sender, threads as usize) {

@@ -3,33 +3,27 @@
 use dumpview_formats::{Block, Dims, IndexBox, ravel, volume};
 use itertools::{Either, izip};
 
+use super::counts::Pair;
 use super::stored::{DENSITY, elements_in_chunks, is_mostly_claimed, readable_end};
-use super::tally::Pair;
 use crate::boxes::{grain_of, grown};
 
-const TILE_BYTES: u64 = 4 << 20;
-/// The largest tile that is made only so that no chunk of either file is split.
+const PORTION_BYTES: u64 = 4 << 20;
+/// The largest portion that is made only so that no chunk of either file is split.
 const ALIGNED_BYTES: u64 = 16 << 20;
-/// A plain chunk of this size is a tile by itself, and so is compared straight from the file.
+/// A plain chunk of this size is a portion by itself, and so is compared straight from the file.
 const LONE_CHUNK_BYTES: u64 = 64 << 10;
 
 /// A box of both arrays.
-pub(super) struct Tile {
+pub(super) struct Portion {
     pub region: IndexBox,
-    /// The file whose stored chunks are tiles of their own, and so are left out of this one.
+    /// The file whose stored chunks are portions of their own, and so are left out of this one.
     pub except_stored_in: Option<usize>,
-}
-
-impl From<IndexBox> for Tile {
-    fn from(region: IndexBox) -> Self {
-        Tile { region, except_stored_in: None }
-    }
 }
 
 /// How a pair of arrays is walked.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Walk {
-    /// Tile after tile, up to this row-major position.
+    /// Portion after portion, up to this row-major position.
     Dense(u64),
     /// Only where either file has a chunk.
     Sparse,
@@ -66,30 +60,31 @@ impl Walk {
     }
 
     /// Boxes that do not overlap. A single chunk may be larger than `window_bytes`.
-    pub fn tiles<'a>(
+    pub fn portions<'a>(
         self,
         pair: &Pair<'a>,
         window_bytes: u64,
-    ) -> impl Iterator<Item = Tile> + Send + use<'a> {
+    ) -> impl Iterator<Item = Portion> + Send + use<'a> {
         let arrays = pair.arrays();
         let shape = &arrays[0].shape;
         let all = IndexBox::whole(shape);
+        let entire = |region| Portion { region, except_stored_in: None };
         if let Walk::Dense(end) = self {
-            let boxes = all.cut(&all.start, &tile_shape(pair, window_bytes));
+            let boxes = all.cut(&all.start, &portion_shape(pair, window_bytes));
             let boxes = boxes.take_while(move |region| ravel(&region.start, shape) < end);
-            return Either::Left(Either::Left(boxes.map(Tile::from)));
+            return Either::Left(Either::Left(boxes.map(entire)));
         }
         if let Walk::Present(side) = self {
-            let cell = tile_shape(pair, window_bytes);
+            let cell = portion_shape(pair, window_bytes);
             let boxes = present_rows(pair, side).flat_map(move |rows| rows.cut(&all.start, &cell));
-            return Either::Left(Either::Right(boxes.map(Tile::from)));
+            return Either::Left(Either::Right(boxes.map(entire)));
         }
         // The larger chunks lead, so that none is decoded for each of many small ones.
         let leader = usize::from(volume(&grain_of(arrays[1])) > volume(&grain_of(arrays[0])));
         Either::Right([(leader, None), (1 - leader, Some(leader))].into_iter().flat_map(
             move |(side, except_stored_in)| {
                 let blocks = arrays[side].blocks();
-                blocks.map(move |block| Tile { region: block.region, except_stored_in })
+                blocks.map(move |block| Portion { region: block.region, except_stored_in })
             },
         ))
     }
@@ -109,18 +104,18 @@ fn present_rows<'a>(
 }
 
 /// A shape that holds whole chunks of both arrays, as far as memory allows.
-fn tile_shape(pair: &Pair, window_bytes: u64) -> Dims {
+fn portion_shape(pair: &Pair, window_bytes: u64) -> Dims {
     let (arrays, size) = (pair.arrays(), pair.element_size());
     let shape = &arrays[0].shape;
     let [a, b] = arrays.map(|array| grown(&grain_of(array), shape, 1));
-    let bytes = |tile: &[u64]| volume(tile).saturating_mul(size);
+    let bytes = |portion: &[u64]| volume(portion).saturating_mul(size);
     let common: Dims =
         izip!(&a, &b, shape).map(|(&a, &b, &all)| least_multiple(a, b).min(all.max(1))).collect();
     let widest: Dims = a.iter().zip(&b).map(|(a, b)| *a.max(b)).collect();
     if a == b && bytes(&a) >= LONE_CHUNK_BYTES {
         a
     } else if bytes(&common) <= ALIGNED_BYTES {
-        grown(&common, shape, TILE_BYTES / size)
+        grown(&common, shape, PORTION_BYTES / size)
     } else if bytes(&widest) <= window_bytes {
         grown(&widest, shape, ALIGNED_BYTES / size)
     } else {

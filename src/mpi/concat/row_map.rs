@@ -14,7 +14,7 @@ use crate::h5::Storing;
 const MAX_CHUNKS: u64 = 1 << 26;
 
 #[derive(Serialize, Deserialize)]
-pub struct Plan {
+pub struct RowMap {
     /// One for each dataset of the outline.
     pub columns: Vec<Column>,
     /// For each table, the first row of each input, and then the total.
@@ -33,7 +33,7 @@ pub struct Column {
     pub piece: Dims,
 }
 
-impl Plan {
+impl RowMap {
     pub fn new(outline: &Outline, surveys: &[Surveyed], job: &Job) -> Result<Self> {
         let starts: Vec<Vec<u64>> =
             (0..outline.tables).map(|table| starts_of(table, surveys)).collect();
@@ -50,7 +50,7 @@ impl Plan {
             Column { model, storing, piece }.within_limits(job)
         });
         let spill_table = outline.spill.map(|spill| outline.datasets[spill].table);
-        Ok(Plan { columns: columns.collect::<Result<_>>()?, starts, spill_table })
+        Ok(RowMap { columns: columns.collect::<Result<_>>()?, starts, spill_table })
     }
 
     /// The rows of a column that an input gives.

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::openpmd::{Component, Series, Species};
+use super::{Component, Series, Species};
 use crate::{Arrangement, Array, RowKey, RowSet};
 
 pub fn of(series: &Series, arrays: &[Array]) -> Arrangement {

@@ -1,4 +1,4 @@
-//! The pieces of an array, each with a place: in the simulated domain if the file says where,
+//! The blocks of an array, each with a place: in the simulated domain if the file says where,
 //! else in the array's own indices, else simply one after another.
 
 use std::collections::BTreeMap;
@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use dumpview_formats::values::Reader;
 use dumpview_formats::{
-    Array, ArrayId, BlockKind, Bounds, Cell, Chunks, Content, Dims, IndexBox, Layout, Point,
-    Region, Space, Spread, volume,
+    Array, ArrayId, BlockKind, Bounds, Cell, Chunks, Content, Dims, IndexBox, Layout, Point, Space,
+    Spread, Subdomain, volume,
 };
 use itertools::Itertools;
 
@@ -18,11 +18,11 @@ const MOST_ABSENT_CHUNKS: u64 = 1 << 18;
 
 /// A patch, a rank's domain or a chunk.
 #[derive(Clone, Debug)]
-pub struct Unit {
+pub struct PlacedBlock {
     /// The number that people know it by.
     pub id: u64,
-    /// The position of its block, if it is one.
-    pub block: Option<usize>,
+    /// Its position among the stored blocks, if it is one of them.
+    pub stored: Option<usize>,
     /// Its rows.
     pub rows: Range<u64>,
     /// The rank that wrote it.
@@ -37,32 +37,32 @@ pub struct Unit {
     pub cell: Option<Cell>,
 }
 
-/// What the places of an atlas mean.
+/// What the places of a block map mean.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Arrangement {
+pub enum Placement {
     /// Coordinates in the simulated domain.
     Physical,
     /// Indices along these axes of the array.
     Indices([Option<usize>; 3]),
-    /// Nothing: the units follow each other like words on a page.
+    /// Nothing: the blocks follow each other like words on a page.
     Sequence,
 }
 
-/// All units of an array.
-pub struct Atlas {
+/// All blocks of an array.
+pub struct BlockMap {
     /// The array.
     pub array: ArrayId,
     /// What the places mean.
-    pub arrangement: Arrangement,
+    pub placement: Placement,
     /// The box around them all.
     pub bounds: Bounds,
-    /// What the units are.
+    /// What the blocks are.
     pub kind: BlockKind,
     /// What its objects are called.
     pub object_noun: String,
-    /// The units.
-    pub units: Vec<Unit>,
-    /// The format's account of the domain, for a physical arrangement.
+    /// Its patches, domains or chunks.
+    pub blocks: Vec<PlacedBlock>,
+    /// The format's account of the domain, for a physical placement.
     pub space: Option<Space>,
 }
 
@@ -73,7 +73,7 @@ pub struct Load {
     pub rank: u32,
     /// The amount.
     pub amount: u64,
-    /// The worst state among its units.
+    /// The worst state among its blocks.
     pub health: Health,
 }
 
@@ -86,75 +86,76 @@ impl Load {
     }
 }
 
-impl Atlas {
-    /// Lists and places the units of an array.
+impl BlockMap {
+    /// Lists and places the blocks of an array.
     pub fn new(layout: &Layout, damage: &Damage, id: ArrayId) -> Self {
         let array = &layout.arrays[id];
-        let mut atlas = Atlas {
+        let mut map = BlockMap {
             array: id,
-            arrangement: Arrangement::Sequence,
+            placement: Placement::Sequence,
             bounds: Bounds::default(),
             kind: array.block_kind(),
-            object_noun: array.partition().map_or("value", |parts| &parts.row_noun).into(),
-            units: units_of_blocks(layout, damage, array),
+            object_noun: array.partition().map_or("value", |partition| &partition.row_noun).into(),
+            blocks: stored_blocks(layout, damage, array),
             space: None,
         };
         let divides = |space: &Space| {
-            !space.regions.is_empty() || matches!(space.spread, Spread::Cells { .. })
+            !space.subdomains.is_empty() || matches!(space.spread, Spread::Cells { .. })
         };
         let space = layout.meaning.space(&layout.reader(), id);
         match (space.filter(|space| space.bounds.is_sound() && divides(space)), array.chunks()) {
-            (Some(space), _) => atlas.place_in(space, array, damage),
-            (None, Some(chunks)) => atlas.place_chunks(array, chunks),
-            (None, None) => atlas.place_in_sequence(),
+            (Some(space), _) => map.place_in(space, array, damage),
+            (None, Some(chunks)) => map.place_chunks(array, chunks),
+            (None, None) => map.place_in_sequence(),
         }
-        atlas
+        map
     }
 
-    /// The unit that is this block, or else the one that holds this element.
-    pub fn unit_at(&self, block: Option<usize>, index: &[u64]) -> Option<usize> {
-        let is_block = |&at: &usize| self.units.get(at).is_some_and(|unit| unit.block == block);
-        block.filter(is_block).or_else(|| {
-            let holds = |unit: &Unit| match (&self.arrangement, unit.cell) {
-                (Arrangement::Indices(axes), Some(Cell { bounds, .. })) => (0..3).all(|side| {
+    /// The one that is this stored block, or else the one that holds this element.
+    pub fn block_at(&self, stored: Option<usize>, index: &[u64]) -> Option<usize> {
+        let is_block =
+            |&at: &usize| self.blocks.get(at).is_some_and(|block| block.stored == stored);
+        stored.filter(is_block).or_else(|| {
+            let holds = |block: &PlacedBlock| match (&self.placement, block.cell) {
+                (Placement::Indices(axes), Some(Cell { bounds, .. })) => (0..3).all(|side| {
                     let at =
                         axes[side].and_then(|axis| index.get(axis)).map_or(0.0, |&at| at as f64);
                     (bounds.low[side]..bounds.high[side]).contains(&at)
                 }),
-                _ => index.first().is_some_and(|row| unit.rows.contains(row)),
+                _ => index.first().is_some_and(|row| block.rows.contains(row)),
             };
-            self.units.iter().position(holds)
+            self.blocks.iter().position(holds)
         })
     }
 
-    /// A point within a unit: its middle, or where this row of it lies.
-    pub fn point_of(&self, reader: &Reader, unit: Option<usize>, row: u64) -> Point {
+    /// A point within a block: its middle, or where this row of it lies.
+    pub fn point_of(&self, reader: &Reader, block: Option<usize>, row: u64) -> Point {
         let of_row =
             || *(self.space.as_ref()?.place)(reader, row..row.saturating_add(1)).first()?;
-        let cell = unit.and_then(|unit| self.units[unit].cell).or_else(of_row);
+        let cell = block.and_then(|block| self.blocks[block].cell).or_else(of_row);
         cell.map_or(self.bounds, |cell| cell.bounds).centre()
     }
 
     /// The objects of each writing rank, by rank; nothing if the writers are unknown.
     pub fn loads(&self) -> Vec<Load> {
         let mut loads = BTreeMap::new();
-        for unit in &self.units {
-            let Some(rank) = unit.owner else { continue };
+        for block in &self.blocks {
+            let Some(rank) = block.owner else { continue };
             let load = loads.entry(rank).or_insert(Load { rank, amount: 0, health: Health::Sound });
-            load.amount = load.amount.saturating_add(unit.objects);
-            load.health = load.health.max(unit.health);
+            load.amount = load.amount.saturating_add(block.objects);
+            load.health = load.health.max(block.health);
         }
         loads.into_values().collect()
     }
 
     fn place_in(&mut self, mut space: Space, array: &Array, damage: &Damage) {
         let mut patches = Vec::new();
-        for Region { cell, content } in std::mem::take(&mut space.regions) {
+        for Subdomain { cell, content } in std::mem::take(&mut space.subdomains) {
             let cell = Some(cell).filter(|cell| cell.bounds.is_sound());
             match content {
                 Content::Block(position) => {
-                    if let Some(unit) = self.units.get_mut(position) {
-                        unit.cell = cell;
+                    if let Some(block) = self.blocks.get_mut(position) {
+                        block.cell = cell;
                     }
                 }
                 Content::Rows(rows) => {
@@ -163,15 +164,15 @@ impl Atlas {
             }
         }
         if !patches.is_empty() {
-            self.units = patches;
+            self.blocks = patches;
             self.kind = BlockKind::Patch;
             self.object_noun = "particle".into();
         }
-        (self.arrangement, self.bounds) = (Arrangement::Physical, space.bounds);
+        (self.placement, self.bounds) = (Placement::Physical, space.bounds);
         self.space = Some(space);
     }
 
-    /// A unit of some rows, while the units are still the array's blocks.
+    /// A patch of some rows, while `blocks` still holds the stored ones.
     fn patch(
         &self,
         id: u64,
@@ -179,7 +180,7 @@ impl Atlas {
         cell: Option<Cell>,
         array: &Array,
         damage: &Damage,
-    ) -> Unit {
+    ) -> PlacedBlock {
         let row_size = array.row_len().saturating_mul(array.element.size());
         let objects = rows.end.saturating_sub(rows.start);
         let bytes = objects.saturating_mul(row_size);
@@ -189,13 +190,13 @@ impl Atlas {
                 damage.of_bytes(dumpview_formats::ByteRange::at(start, bytes))
             }
             None => {
-                let first = self.units.partition_point(|unit| unit.rows.end <= rows.start);
+                let first = self.blocks.partition_point(|block| block.rows.end <= rows.start);
                 let blocks =
-                    self.units[first..].iter().take_while(|unit| unit.rows.start < rows.end);
-                blocks.map(|unit| unit.health).max().unwrap_or(Health::Sound)
+                    self.blocks[first..].iter().take_while(|block| block.rows.start < rows.end);
+                blocks.map(|block| block.health).max().unwrap_or(Health::Sound)
             }
         };
-        Unit { id, block: None, rows, owner: None, objects, bytes, health, cell }
+        PlacedBlock { id, stored: None, rows, owner: None, objects, bytes, health, cell }
     }
 
     fn place_chunks(&mut self, array: &Array, chunks: &Chunks) {
@@ -209,9 +210,9 @@ impl Atlas {
             for id in (0..volume(&grid)).filter(|&id| chunks.position(id).is_none()) {
                 let region = chunks.box_of(&array.shape, id);
                 let health = if lost[id as usize] { Health::Missing } else { Health::Unwritten };
-                self.units.push(Unit {
+                self.blocks.push(PlacedBlock {
                     id,
-                    block: None,
+                    stored: None,
                     rows: region.along(0),
                     owner: None,
                     objects: region.volume(),
@@ -229,35 +230,35 @@ impl Atlas {
         let mut chosen = most.sorted_by_key(|&axis| (grid[axis] > 1, axis)).rev();
         let axes = [(); 3].map(|()| chosen.next());
         let point = |dims: &Dims, absent| axes.map(|axis| axis.map_or(absent, |a| dims[a] as f64));
-        for unit in &mut self.units {
-            let IndexBox { start, extent } = chunks.box_of(&array.shape, unit.id);
+        for block in &mut self.blocks {
+            let IndexBox { start, extent } = chunks.box_of(&array.shape, block.id);
             let bounds = Bounds::sized(point(&start, 0.0), point(&extent, 1.0));
-            unit.cell = Some(Cell { bounds, level: 0 });
+            block.cell = Some(Cell { bounds, level: 0 });
         }
         self.bounds = Bounds::sized([0.0; 3], point(&array.shape, 1.0));
-        self.arrangement = Arrangement::Indices(axes);
+        self.placement = Placement::Indices(axes);
     }
 
     fn place_in_sequence(&mut self) {
-        let (count, units) = (self.units.len(), &mut self.units);
+        let (count, blocks) = (self.blocks.len(), &mut self.blocks);
         let across = ((count as f64).sqrt().ceil() as usize).max(1);
-        let order = (0..count).sorted_by_key(|&at| (units[at].rows.start, units[at].id));
+        let order = (0..count).sorted_by_key(|&at| (blocks[at].rows.start, blocks[at].id));
         for (number, at) in order.collect_vec().into_iter().enumerate() {
             let low = [(number % across) as f64, (number / across) as f64, 0.0];
-            units[at].cell = Some(Cell { bounds: Bounds::sized(low, [1.0; 3]), level: 0 });
+            blocks[at].cell = Some(Cell { bounds: Bounds::sized(low, [1.0; 3]), level: 0 });
         }
         let size = [across as f64, count.div_ceil(across).max(1) as f64, 1.0];
         self.bounds = Bounds::sized([0.0; 3], size);
     }
 }
 
-fn units_of_blocks(layout: &Layout, damage: &Damage, array: &Array) -> Vec<Unit> {
+fn stored_blocks(layout: &Layout, damage: &Damage, array: &Array) -> Vec<PlacedBlock> {
     let alike = |other: &&Array| match (array.partition(), other.partition()) {
         (Some(own), Some(theirs)) => std::ptr::eq(own, theirs),
         _ => std::ptr::eq(array, *other),
     };
     let family = layout.arrays.iter().filter(alike).collect_vec();
-    let unit = |position| {
+    let describe = |position| {
         let block = array.block(position);
         let healths = family.iter().map(|array| damage.of_block(array, position));
         let health = match healths.minmax().into_option() {
@@ -266,14 +267,10 @@ fn units_of_blocks(layout: &Layout, damage: &Damage, array: &Array) -> Vec<Unit>
         };
         let sizes = family.iter().map(|array| array.block_bytes(position).len());
         let rows = block.region.along(0);
-        Unit {
+        PlacedBlock {
             id: block.id,
-            block: Some(position),
-            objects: if array.partition().is_some() {
-                rows.end - rows.start
-            } else {
-                block.elements()
-            },
+            stored: Some(position),
+            objects: array.partition().map_or(block.elements(), |_| rows.end - rows.start),
             rows,
             owner: block.writer,
             bytes: sizes.fold(0, u64::saturating_add),
@@ -281,5 +278,5 @@ fn units_of_blocks(layout: &Layout, damage: &Damage, array: &Array) -> Vec<Unit>
             cell: None,
         }
     };
-    (0..array.block_count()).map(unit).collect()
+    (0..array.block_count()).map(describe).collect()
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::openpmd::{Component, Data, Patch, Record, Series, Species};
+use super::{Component, Data, Patch, Record, Series, Species};
 use crate::values::Reader;
-use crate::{ArrayId, Bounds, Cell, Content, Point, Region, Space, Spread};
+use crate::{ArrayId, Bounds, Cell, Content, Point, Space, Spread, Subdomain};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 /// Without patches, the domain is the box around the particles in so many runs of so many rows.
@@ -27,28 +27,29 @@ pub fn of(series: &Series, reader: &Reader, array: ArrayId) -> Option<Space> {
     {
         return None;
     }
-    let regions = regions(species, reader).unwrap_or_default();
-    let around_patches = regions.iter().map(|region| region.cell.bounds).reduce(Bounds::hull);
+    let subdomains = subdomains(species, reader).unwrap_or_default();
+    let around_patches = subdomains.iter().map(|region| region.cell.bounds).reduce(Bounds::hull);
     let bounds =
         around_patches.or_else(|| around_particles(&terms, reader, reader.arrays[array].rows()))?;
     let place = Box::new(move |reader: &Reader, rows| place(&terms, reader, rows));
     Some(Space {
         bounds,
-        regions,
+        subdomains,
         markers: Vec::new(),
         spread: Spread::Points { positions },
         place,
     })
 }
 
-fn regions(species: &Species, reader: &Reader) -> Option<Vec<Region>> {
+fn subdomains(species: &Species, reader: &Reader) -> Option<Vec<Subdomain>> {
     let table = species.patches.as_ref()?;
     let region = |Patch { rows, bounds }: Patch| {
         let along = AXES.map(|name| bounds.get(table.axes.iter().position(|axis| axis == name)?));
         let corner = |end: fn(&Range<f64>) -> f64| along.map(|span| span.map_or(0.0, end));
         let placed = Bounds { low: corner(|span| span.start), high: corner(|span| span.end) };
         let has_size = placed.is_sound() && placed.low != placed.high;
-        has_size.then_some(Region { cell: Cell::unrefined(placed), content: Content::Rows(rows) })
+        has_size
+            .then_some(Subdomain { cell: Cell::unrefined(placed), content: Content::Rows(rows) })
     };
     table.read(reader)?.into_iter().map(region).collect()
 }

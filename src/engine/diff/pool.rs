@@ -6,12 +6,12 @@ use std::sync::{Mutex, PoisonError};
 use dumpview_formats::Layout;
 use dumpview_formats::values::Reader;
 
-use super::tally::Tally;
+use super::counts::Counts;
 use crate::scan::{Control, ScanError, Threads, side_by_side};
 
 /// The two files, and the means to work on them.
 #[derive(Clone, Copy)]
-pub(super) struct Crew<'a> {
+pub(super) struct Pool<'a> {
     pub layouts: [&'a Layout; 2],
     pub threads: &'a Threads,
     /// The bytes that matching and rearranging may hold.
@@ -19,14 +19,14 @@ pub(super) struct Crew<'a> {
 }
 
 /// What one thread works with.
-pub(super) struct Hand<'a> {
+pub(super) struct WorkerState<'a> {
     pub readers: [Reader<'a>; 2],
     pub buffers: [Vec<u8>; 2],
     /// By the position of the pair of arrays.
-    pub tallies: BTreeMap<usize, Tally>,
+    pub totals: BTreeMap<usize, Counts>,
 }
 
-impl<'a> Crew<'a> {
+impl<'a> Pool<'a> {
     pub fn control(&self) -> &'a Control {
         &self.threads.control
     }
@@ -36,28 +36,32 @@ impl<'a> Crew<'a> {
         (self.memory / 8 / self.threads.count as u64).max(1)
     }
 
-    /// Does the jobs, each on whichever thread is free, and adds what they find to the tallies.
+    /// Does the jobs, each on whichever thread is free, and adds what they find to the totals.
     pub fn run<Job>(
         &self,
         jobs: impl Iterator<Item = Job> + Send,
-        tallies: &mut [Tally],
-        work: impl Fn(&mut Hand<'a>, Job) -> Result<(), ScanError> + Sync,
+        totals: &mut [Counts],
+        work: impl Fn(&mut WorkerState<'a>, Job) -> Result<(), ScanError> + Sync,
     ) -> Result<(), ScanError> {
         let most = jobs.size_hint().1.unwrap_or(usize::MAX);
-        let (jobs, tallies) = (Mutex::new(jobs.fuse()), Mutex::new(tallies));
+        let jobs = Mutex::new(jobs.fuse());
+        let totals = Mutex::new(totals);
         let take = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let shift = || {
+        let serve = || {
             let readers = self.layouts.map(Layout::reader);
-            let mut hand = Hand { readers, buffers: Default::default(), tallies: BTreeMap::new() };
+            let mut worker =
+                WorkerState { readers, buffers: Default::default(), totals: BTreeMap::new() };
             // The only error is the cancellation, which the control remembers.
             let _ = std::iter::from_fn(take).try_for_each(|job| {
                 self.control().proceed()?;
-                work(&mut hand, job)
+                work(&mut worker, job)
             });
-            let mut tallies = tallies.lock().unwrap_or_else(PoisonError::into_inner);
-            hand.tallies.into_iter().for_each(|(pair, tally)| tallies[pair].merge(tally));
+            let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
+            for (pair, counts) in worker.totals {
+                totals[pair].merge(counts);
+            }
         };
-        side_by_side(self.threads.count.min(most), shift);
+        side_by_side(self.threads.count.min(most), serve);
         self.control().proceed()
     }
 
@@ -67,8 +71,8 @@ impl<'a> Crew<'a> {
         work: impl Fn(&Reader, usize) -> Result<T, ScanError> + Sync,
     ) -> Result<[T; 2], ScanError> {
         let mut results = [T::default(), T::default()];
-        self.run(results.iter_mut().enumerate(), &mut [], |hand, (side, result)| {
-            work(&hand.readers[side], side).map(|done| *result = done)
+        self.run(results.iter_mut().enumerate(), &mut [], |worker, (side, result)| {
+            work(&worker.readers[side], side).map(|done| *result = done)
         })?;
         Ok(results)
     }

@@ -1,4 +1,4 @@
-//! Reading what a slice takes, a bounded piece at a time.
+//! Reading what a slice takes, a bounded excerpt at a time.
 
 use std::ops::Range;
 
@@ -11,13 +11,13 @@ use super::slice::Stride;
 use super::view::View;
 use crate::boxes::{grown, indices};
 
-const PIECE_BYTES: u64 = 4 << 20;
+const EXCERPT_BYTES: u64 = 4 << 20;
 /// The most that is read at once so that no chunk is decoded twice.
 const BAND_BYTES: u64 = 256 << 20;
 /// Skipping less than this costs more than reading it.
 const SKIPPED_BYTES: u64 = 4 << 10;
 
-/// The order in which pieces may come.
+/// The order in which excerpts may come.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Order {
     /// Each follows the one before in the result.
@@ -27,7 +27,7 @@ pub(super) enum Order {
 }
 
 /// A box of the result.
-pub(super) struct Piece {
+pub(super) struct Excerpt {
     /// Its place in the result, counting the axes that a bare index drops.
     pub region: IndexBox,
     /// Where it comes from in the array.
@@ -39,31 +39,31 @@ pub(super) fn counts(strides: &[Stride]) -> Dims {
     strides.iter().map(|axis| axis.count).collect()
 }
 
-/// Visits pieces that together make up what the strides take.
-pub(super) fn for_each_piece(
+/// Visits excerpts that together make up what the strides take.
+pub(super) fn for_each_excerpt(
     view: &View,
     strides: &[Stride],
     order: Order,
-    mut visit: impl FnMut(Piece) -> Result<(), ExtractError>,
+    mut visit: impl FnMut(Excerpt) -> Result<(), ExtractError>,
 ) -> Result<(), ExtractError> {
     if counts(strides).contains(&0) {
         return Ok(());
     }
     let (size, ones) = (view.element().size(), Dims::from_elem(1, strides.len()));
     let outer = match order {
-        Order::Any => spans(view, strides, &view.grain(), PIECE_BYTES / size),
-        Order::RowMajor => spans(view, strides, &band(view, strides), PIECE_BYTES / size),
+        Order::Any => spans(view, strides, &view.grain(), EXCERPT_BYTES / size),
+        Order::RowMajor => spans(view, strides, &band(view, strides), EXCERPT_BYTES / size),
     };
     for (origin, tile) in cut(strides, &outer) {
         let inner = match box_around(view, &tile).volume().saturating_mul(size) {
             ..=BAND_BYTES => outer.clone(),
-            _ if order == Order::Any => spans(view, &tile, &ones, PIECE_BYTES / size),
+            _ if order == Order::Any => spans(view, &tile, &ones, EXCERPT_BYTES / size),
             _ => spans(view, &tile, &ones, BAND_BYTES / size),
         };
         for (mut corner, strides) in cut(&tile, &inner) {
             corner.iter_mut().zip(&origin).for_each(|(at, origin)| *at += origin);
             let region = IndexBox { start: corner, extent: counts(&strides) };
-            visit(Piece { region, slab: read(view, &strides), strides })?;
+            visit(Excerpt { region, slab: read(view, &strides), strides })?;
         }
     }
     Ok(())

@@ -18,14 +18,14 @@ struct Agreement {
 }
 
 /// How well the cells of a file agree, which decides how much a difference means.
-pub struct Survey {
+pub struct FileAgreement {
     ordinary: Agreement,
     boundary: Agreement,
     /// For each term, whether every ordinary cell has some of it.
     pub is_everywhere: Vec<bool>,
 }
 
-impl Survey {
+impl FileAgreement {
     pub fn of(samples: impl Iterator<Item = Sample>, terms: &[Term]) -> Self {
         let (mut ordinary, mut boundary) = (Agreement::default(), Agreement::default());
         let mut is_everywhere = vec![true; terms.len()];
@@ -48,7 +48,7 @@ impl Survey {
                 agreement.exact += u64::from(difference <= FINE_TOLERANCE / 10.0);
             }
         }
-        Survey { ordinary, boundary, is_everywhere }
+        FileAgreement { ordinary, boundary, is_everywhere }
     }
 
     /// The least loss that counts in a cell. There is none if most cells like it disagree: then

@@ -22,7 +22,7 @@ pub(super) struct Spot {
 
 /// What some of the elements of a pair of arrays came to. The order of merging does not matter.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Tally {
+pub(super) struct Counts {
     /// The elements that were looked for, whether or not they could be read.
     pub visited: u128,
     pub compared: u128,
@@ -33,8 +33,8 @@ pub(super) struct Tally {
     pub largest: Option<Spot>,
 }
 
-impl Tally {
-    pub fn merge(&mut self, other: Tally) {
+impl Counts {
+    pub fn merge(&mut self, other: Counts) {
         self.visited += other.visited;
         self.compared += other.compared;
         self.differing += other.differing;
@@ -101,7 +101,7 @@ impl<'a> Pair<'a> {
     }
 
     /// Compares the elements that both slabs have.
-    pub fn compare_slabs(&self, [a, b]: [&Slab; 2], locate: Locate, tally: &mut Tally) {
+    pub fn compare_slabs(&self, [a, b]: [&Slab; 2], locate: Locate, counts: &mut Counts) {
         let count = a.elements().len();
         let missing = a.missing.iter().merge_by(&b.missing, |a, b| a.start <= b.start).cloned();
         let mut next = 0;
@@ -111,18 +111,18 @@ impl<'a> Pair<'a> {
                     let size = slab.element.size() as usize;
                     &slab.bytes[next * size..start * size]
                 });
-                self.compare(bytes, &|position| locate(next + position), tally);
+                self.compare(bytes, &|position| locate(next + position), counts);
             }
             next = next.max(end);
         }
     }
 
     /// Compares equally many elements, given as they are stored.
-    pub fn compare(&self, bytes: [&[u8]; 2], locate: Locate, tally: &mut Tally) {
+    pub fn compare(&self, bytes: [&[u8]; 2], locate: Locate, counts: &mut Counts) {
         let ([a, b], sizes) = (self.arrays().map(|array| &array.element), self.element_sizes());
         let count = bytes[0].len() / sizes[0] as usize;
         if a == b && is_all_in_its_bytes(a) && bytes[0] == bytes[1] {
-            return tally.compared += count as u128;
+            return counts.compared += count as u128;
         }
         let decode = |position: usize| {
             [0, 1].map(|side| {
@@ -144,7 +144,7 @@ impl<'a> Pair<'a> {
         };
         let spot =
             |(position, gap)| Spot { indices: locate(position), values: decode(position), gap };
-        tally.merge(Tally {
+        counts.merge(Counts {
             visited: 0,
             compared,
             differing: found.differing.into(),
