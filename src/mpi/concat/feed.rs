@@ -2,7 +2,7 @@
 
 use dumpview_formats::codec::Decoder;
 use dumpview_formats::values::{Reader, Slab};
-use dumpview_formats::{Array, ArrayId, Block, Dims, IndexBox, Storage, ravel};
+use dumpview_formats::{Array, ArrayId, Block, IndexBox, Storage};
 
 use super::fault::{self, Failure, Result};
 use super::keys::Events;
@@ -52,22 +52,14 @@ impl Feed<'_> {
 
     /// The stored chunk that can stand for the box as it is, once it has been seen to decode.
     pub fn chunk_for(&self, region: &IndexBox, decoder: &mut Decoder) -> Result<Option<Vec<u8>>> {
-        let (array, column) = (self.array(), self.column);
-        let fits = self.keeps_elements() && region.extent[0] == column.piece[0];
-        let Some(chunks) =
-            array.chunks().filter(|_| fits && column.lines_up(&Stored::of(array), self.first_row))
-        else {
+        let array = self.array();
+        let fits = self.keeps_elements() && region.extent[0] == self.column.piece[0];
+        if !fits || !self.column.lines_up(&Stored::of(array), self.first_row) {
             return Ok(None);
-        };
-        let cell: Dims =
-            self.own(region).start.iter().zip(&chunks.shape).map(|(at, one)| at / one).collect();
-        let number = ravel(&cell, &chunks.grid(&array.shape));
-        match chunks.stored.binary_search_by_key(&number, |chunk| chunk.number) {
-            Ok(position) if chunks.stored[position].skipped_filters == 0 => {
-                verified(&self.reader, array, &array.block(position), decoder).map(Some)
-            }
-            _ => Ok(None),
         }
+        let block = array.block_holding(&self.own(region).start).map(|at| array.block(at));
+        let block = block.filter(|block| block.skipped_filters == 0);
+        block.map(|block| verified(&self.reader, array, &block, decoder)).transpose()
     }
 
     /// The elements of the box, as the output has them.
