@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use dumpview_engine::codes::code_named;
+use dumpview_formats::codes::code_named;
 use dumpview_formats::{Code, FORMATS, Format, format_named};
 
 use crate::commands::{

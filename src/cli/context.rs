@@ -4,9 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use dumpview_engine::scan::{Runner, Threads};
-use dumpview_engine::{
-    CheckOptions, Checkpoint, Depth, Report, WholeFile, WriteError, quick_check,
-};
+use dumpview_engine::{CheckOptions, Checkpoint, Depth, WholeFile, WriteError};
 
 use crate::output::{Line, Output, Progress, Streams};
 use crate::{Common, Failure, Outcome, Status};
@@ -62,7 +60,7 @@ impl Context {
             .map_err(|error| Failure::at(target, error))
     }
 
-    /// The same, for a command that decides itself whether to replace, and words its own refusals.
+    /// Starts an output for a command that decides itself whether to replace, and words its own refusals.
     pub fn create_as(
         &self,
         target: &Path,
@@ -77,11 +75,6 @@ impl Context {
     /// How to check at a depth, with `--ignore` applied.
     pub fn checking(&self, depth: Depth) -> CheckOptions {
         CheckOptions { depth, ignore: self.common.ignore.clone() }
-    }
-
-    /// The quick check of an open checkpoint, with `--ignore` applied.
-    pub fn quick_check(&self, checkpoint: &Checkpoint) -> Report {
-        quick_check(checkpoint, &self.common.ignore)
     }
 
     /// What carries out scans.

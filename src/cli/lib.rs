@@ -7,6 +7,7 @@ pub mod commands;
 mod context;
 pub mod handover;
 pub mod output;
+mod partial;
 pub mod signals;
 mod status;
 

@@ -1,18 +1,18 @@
 //! Work on the layout of any format: scanning, checking, explaining.
 //!
+//! Each of these modules uses only those before it: `work`, `seal`, `open`, `scan`, `stats`,
+//! `check`, and then `series` and `rescue`.
+//!
 //! This crate is internal to dumpview: its interface may change in any release.
 
 pub mod assign;
 mod boxes;
 mod check;
-mod checkpoint;
-pub mod codes;
 pub mod diff;
 mod explain;
 pub mod extract;
+mod open;
 pub mod picture;
-mod report;
-mod report_encoding;
 pub mod rescue;
 pub mod scan;
 pub mod seal;
@@ -21,12 +21,13 @@ pub mod series;
 pub mod shell;
 mod stats;
 mod whole_file;
-mod zeros;
+pub mod work;
 
-pub use check::{CheckOptions, Depth, Measures, check, check_after, measure, quick_check};
-pub use checkpoint::{Checkpoint, OpenError};
+pub use check::{
+    CheckOptions, Checked, Depth, Measures, Mishap, Purpose, Report, Request, Verdict, check,
+};
 pub use explain::{Element, Explanation, explain};
-pub use report::{Report, Verdict};
+pub use open::{Checkpoint, OpenError};
 pub use select::{SelectError, select_array, select_arrays};
 pub use stats::{ArrayStats, stats};
 pub use whole_file::{WholeFile, WriteError};

@@ -3,7 +3,7 @@
 //! This crate is internal to dumpview: its interface may change in any release.
 
 pub mod codec;
-mod edit;
+pub mod codes;
 pub mod hdf5;
 mod model;
 mod registry;
@@ -13,8 +13,7 @@ mod source;
 pub mod text;
 pub mod values;
 mod vlsv;
-mod zeros;
 
 pub use model::*;
 pub use registry::{FORMATS, Format, Likeness, format_by_extension, format_named, recognise};
-pub use source::{Disturbance, OpenError, ReadError, Source, Splice};
+pub use source::{Disturbance, OpenError, PAGE, PAGE_SLACK, ReadError, Source, Splice};

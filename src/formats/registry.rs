@@ -4,6 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::values::AnyRules;
 use crate::{Code, Convention, Habits, Identity, Layout, Source};
@@ -62,6 +64,19 @@ pub trait Format: Sync {
 
     /// Rebuilds, in another process, the rules that [`AnyRules::encode`] wrote.
     fn revive_rules(&self, encoded: &[u8]) -> postcard::Result<Box<dyn AnyRules>>;
+}
+
+// A format travels between processes by its id.
+impl Serialize for dyn Format {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.id().serialize(to)
+    }
+}
+
+impl<'a> Deserialize<'a> for &'static dyn Format {
+    fn deserialize<D: Deserializer<'a>>(from: D) -> Result<Self, D::Error> {
+        format_named(&String::deserialize(from)?).ok_or_else(|| D::Error::custom("unknown format"))
+    }
 }
 
 /// The format with this [`Format::id`].

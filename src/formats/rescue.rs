@@ -1,26 +1,27 @@
 //! What a format can make of a damaged file, and the mark that a result with losses carries.
 
-use crate::{ByteRange, Finding, Findings, IndexBox, Layout, Severity, Splice, text};
-
-crate::codes! {
-    LOSSY: Warning "rescue.lossy",
-        "`dumpview rescue` made this file from a damaged one, and data was lost or may have been. \
-         `latest` never offers it, whatever its flags.",
-        "use it for analysis; `dumpview latest {dir}` finds a checkpoint to restart from";
-}
+use crate::hdf5::rescue::Blueprint;
+use crate::{
+    Basis, ByteRange, Finding, Findings, IndexBox, Layout, Remedy, Severity, Splice, codes, text,
+};
 
 /// The name of the mark, wherever a format keeps it.
 pub const MARK: &str = "dumpview_rescue";
 
-/// The finding for a mark with this text.
-pub fn marked(range: ByteRange, text: &str) -> Finding {
-    Finding::new(&LOSSY, range, format!("this is what was rescued of a damaged file: {text}"))
+/// The finding for a mark with this text, which lies in these bytes if it has been written.
+pub fn marked(range: impl Into<Option<ByteRange>>, text: &str) -> Finding {
+    let message = format!("this is what was rescued of a damaged file: {text}");
+    Finding { range: range.into(), ..Finding::nowhere(&codes::LOSSY, message) }
 }
 
 /// Stops the findings of a file of which nothing can be saved from advising a rescue.
 pub(crate) fn rule_out(findings: &mut Findings) {
-    for finding in findings.list_mut().iter_mut().filter(|it| it.hint.contains("dumpview rescue")) {
-        finding.hint = "if this is a copy, copy it again; otherwise `dumpview latest {dir}` finds the newest good checkpoint".into();
+    const GO_BACK: &str = "if this is a copy, copy it again; otherwise `dumpview latest {dir}` \
+        finds the newest good checkpoint";
+    for finding in findings.list_mut() {
+        if let Remedy::Rescue(_) = finding.remedy {
+            finding.remedy = Remedy::Advice(GO_BACK.into());
+        }
     }
 }
 
@@ -42,21 +43,14 @@ impl<'a> Evidence<'a> {
     /// The bytes that the findings show to be wrong or lost. A broken seal shows only that some byte
     /// in a long span is.
     pub fn damaged_places(self) -> Vec<ByteRange> {
-        let faults = self
-            .faults()
-            .filter(|fault| tells_of_loss(fault) && !fault.code.id.starts_with("seal."));
+        let faults =
+            self.faults().filter(|fault| fault.tells_of_loss() && fault.code.basis != Basis::Seal);
         // The last of a full list spans all further places, and what is sound between them.
         faults
             .flat_map(|fault| fault.places().iter().take(Finding::MAX_SPOTS - 1))
             .copied()
             .collect()
     }
-}
-
-/// Whether a finding is an error, or a warning that data is probably lost.
-pub fn tells_of_loss(finding: &Finding) -> bool {
-    finding.severity == Severity::Error
-        || finding.severity == Severity::Warning && finding.lost.is_some()
 }
 
 /// What became of a file's content. Each entry is a phrase without a full stop.
@@ -114,21 +108,13 @@ pub struct Loss {
 /// Puts a result together, with a mark of this text or without one.
 pub type Splicer = Box<dyn Fn(Option<&str>) -> Splice>;
 
-/// How the result is made.
-pub enum Method {
-    /// From ranges of the damaged file and new metadata.
-    Splice(Splicer),
-    /// By copying what is intact into a fresh file through the format's own library, which only the
-    /// MPI core links.
-    Rebuild,
-}
-
 /// A format's plan for a damaged file.
-pub struct Rescue {
-    /// What will become of its content.
-    pub account: Account,
-    /// How the result is made.
-    pub method: Method,
+pub enum Rescue<'a> {
+    /// The result is made of ranges of the damaged file and new metadata.
+    Splice(Account, Splicer),
+    /// What is intact is copied into a fresh file through libhdf5, which only the MPI core links.
+    /// The blueprint reads values, so it is drawn by the process that needs it.
+    Rebuild(Box<dyn FnOnce() -> Blueprint<'a> + 'a>),
 }
 
 /// Why there is no rescue.

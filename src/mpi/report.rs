@@ -6,8 +6,7 @@ use std::time::Duration;
 use dumpview_cli::handover::protocol::Message;
 use dumpview_cli::output::ticking;
 use dumpview_cli::{Context, Outcome, Status};
-use dumpview_engine::scan::Interim;
-use dumpview_engine::{Depth, measure};
+use dumpview_engine::{Depth, Purpose, Request, check};
 
 use crate::relay;
 
@@ -16,6 +15,8 @@ const INTERIM_PAUSE: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 pub struct Args {
+    #[arg(long)]
+    part: bool,
     file: PathBuf,
     previous: Option<PathBuf>,
 }
@@ -24,16 +25,25 @@ pub struct Args {
 /// or the failure.
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let options = context.checking(Depth::Deep);
-    let (control, mut sent) = (&context.threads.control, Interim::default());
+    let control = &context.threads.control;
+    let mut sent = Vec::new();
     let send_news = || {
         if let Some(interim) = control.interim().filter(|interim| *interim != sent) {
             sent = interim.clone();
             relay::send(&Message::Interim(interim));
         }
     };
-    let checked = |checkpoint| {
+    let checked = |file| {
         let previous = args.previous.as_ref().map(|path| context.open(path)).transpose()?;
-        Ok(Box::new(measure(&checkpoint, previous.as_ref(), &options, context.runner())?))
+        let request = Request {
+            file: &file,
+            previous: previous.as_ref(),
+            is_part: args.part,
+            options: &options,
+            purpose: Purpose::Measures,
+        };
+        let checked = check(request, context.runner())?;
+        Ok(Box::new((checked.report, checked.measures)))
     };
     let report = ticking(INTERIM_PAUSE, send_news, || context.open(&args.file).and_then(checked));
     relay::send(&Message::Report(report));

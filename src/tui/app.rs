@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use crossterm::event::{KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use dumpview_engine::picture::Sought;
-use dumpview_engine::shell;
+use dumpview_engine::shell::{self, name_of};
 use ratatui::layout::{Position, Size};
 
 use crate::areas::PaneId;
 use crate::command::{Command, Move, Outcome, Way};
 use crate::dialog::Dialog;
-use crate::document::{Document, name_of};
+use crate::document::Document;
 use crate::file::File;
 use crate::folder::Folder;
 use crate::options::Options;
@@ -48,22 +48,21 @@ impl App {
         [workers, background]: [Workers; 2],
     ) -> Self {
         let folder = path.is_dir().then(|| Folder::new(path, &options, &workers));
-        let (file, opening, dialog, message, copied, closing, opener) = Default::default();
         let in_folder = folder.is_some();
         let mut app = App {
             options,
             screen,
-            file,
+            file: None,
             folder,
             in_folder,
-            opening,
-            dialog,
-            message,
-            copied,
-            closing,
+            opening: None,
+            dialog: None,
+            message: None,
+            copied: None,
+            closing: None,
             workers,
             background,
-            opener,
+            opener: Task::default(),
         };
         if !in_folder {
             app.open(path.into());
@@ -155,6 +154,7 @@ impl App {
     fn report_to_folder(&mut self) {
         if let Some((folder, file)) = self.folder.as_mut().zip(self.file.as_ref())
             && file.shared.assessment.is_deep()
+            && file.jobs.is_in_series
         {
             folder.record_deep(&file.shared.assessment.report);
         }
@@ -247,13 +247,26 @@ impl App {
             (Command::Reload, Some(file)) => {
                 let path = file.path().into();
                 // What the folder knows is as old as what is being replaced.
-                self.folder = None;
+                self.folder = self
+                    .folder
+                    .take()
+                    .map(|old| Folder::new(&old.path, &self.options, &self.workers));
                 self.open(path);
             }
             (Command::Folder, _) => return self.visit_folder(None),
             (Command::Checkpoint(way), _) => return self.visit_folder(Some(way)),
             (Command::DeepCheck, Some(file)) => {
-                file.jobs.toggle_deep_check(&mut file.shared, &self.options, &self.background);
+                if self.folder.as_ref().is_some_and(|folder| folder.survey.is_none()) {
+                    return Outcome::Wait;
+                }
+                let in_series =
+                    self.folder.as_ref().and_then(|folder| folder.in_series(file.path()));
+                file.jobs.toggle_deep_check(
+                    &mut file.shared,
+                    in_series,
+                    &self.options,
+                    &self.background,
+                );
             }
             (Command::NextNan, Some(file)) => file.jobs.seek(Sought::NotFinite, &file.shared),
             (Command::NextZeros, Some(file)) => file.jobs.seek(Sought::Zeros, &file.shared),

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use dumpview_engine::picture::Damage;
-use dumpview_engine::{ArrayStats, Checkpoint, Measures, OpenError, Report, quick_check};
-use dumpview_formats::{Array, ArrayId, ByteRange, Finding, Findings, Layout, Node, Severity};
+use dumpview_engine::shell::name_of;
+use dumpview_engine::{ArrayStats, Checkpoint, Measures, OpenError, Report};
+use dumpview_formats::{Array, ArrayId, ByteRange, Finding, Layout, Node, Severity};
 
 use crate::options::Options;
 use crate::search::{self, Entry};
@@ -26,20 +27,10 @@ impl Document {
         let checkpoint = Checkpoint::open(path, options.format)?;
         checkpoint.layout.byte_map();
         checkpoint.layout.root();
-        let quick = quick_check(&checkpoint, &options.ignore);
+        let quick = checkpoint.quick_report(&options.ignore);
         let report =
             known.filter(|known| known.size == quick.size && known.identity == quick.identity);
         Ok(Document { checkpoint, report: report.unwrap_or(quick), search_index: OnceLock::new() })
-    }
-
-    /// The findings that came of comparing it with the rest of its series, which a check of the
-    /// file alone would drop.
-    pub fn series_findings(&self) -> Findings {
-        let of_series =
-            self.report.findings.iter().filter(|finding| finding.code.id.starts_with("series."));
-        let mut findings = Findings::default();
-        findings.extend(of_series.cloned());
-        findings
     }
 
     pub fn layout(&self) -> &Layout {
@@ -54,10 +45,6 @@ impl Document {
     pub fn search_index(&self) -> &[Entry] {
         self.search_index.get_or_init(|| search::index(self.layout()))
     }
-}
-
-pub fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
 }
 
 /// The size of the file with its missing tail, if it has one.

@@ -6,10 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use dumpview_engine::scan::{Control, ScanError, Threads};
 use dumpview_engine::series::{
-    self, Acceptance, Checked, Member, Survey, check_all, restart_series,
+    self, Acceptance, Checked, Member, SeriesChecker, Survey, check_all, choose, restart_series,
 };
-use dumpview_engine::{Checkpoint, Depth, Report, Verdict, check_after};
-use dumpview_formats::Role;
+use dumpview_engine::{Depth, Measures, Report, Request, Verdict};
 
 use crate::command::Way;
 use crate::options::Options;
@@ -24,14 +23,23 @@ pub struct Place {
 }
 
 /// What can be said so far about where to restart from.
+#[derive(Default)]
 pub enum Advice {
-    /// The newest snapshot that is `ok`, checked to this depth at least.
-    Restart(Place, Depth),
+    /// The newest snapshot that is `ok`.
+    Restart {
+        place: Place,
+        /// How deeply it was checked.
+        depth: Depth,
+        /// Whether its code would take a later one regardless.
+        is_blocked: bool,
+    },
+    #[default]
     Pending,
     /// Why there is none.
     Nothing(String),
 }
 
+#[derive(Default)]
 pub struct Folder {
     pub path: PathBuf,
     pub survey: Option<Result<Arc<Survey>, String>>,
@@ -41,7 +49,8 @@ pub struct Folder {
     pub top: usize,
     /// Whether the user has chosen a row; until then the cursor follows the advice.
     pub steered: bool,
-    outcomes: HashMap<PathBuf, Result<Report, String>>,
+    pub advice: Advice,
+    outcomes: HashMap<PathBuf, Checked>,
     inbox: Arc<Mutex<Vec<Checked>>>,
     listing: Task<Result<Arc<Survey>, String>>,
     quick: Option<Task<()>>,
@@ -51,26 +60,14 @@ pub struct Folder {
 impl Folder {
     /// Begins to list a folder. Its files are checked only once the list is shown.
     pub fn new(path: &Path, options: &Options, workers: &Workers) -> Self {
-        let (mut listing, listed, options) = (Task::default(), path.to_owned(), options.clone());
-        listing.start(workers, move |_| {
-            let survey = Survey::of_folder(&listed, options.format, &Threads::new(options.threads));
+        let mut folder = Folder { path: path.into(), ..Folder::default() };
+        let path = path.to_owned();
+        let options = options.clone();
+        folder.listing.start(workers, move |_| {
+            let survey = Survey::of_folder(&path, options.format, &Threads::new(options.threads));
             Some(survey.map(Arc::new).map_err(|error| format!("cannot list it: {error}")))
         });
-        let (survey, places, cursor, top, steered, outcomes, inbox, quick, deep) =
-            Default::default();
-        Folder {
-            path: path.into(),
-            survey,
-            places,
-            cursor,
-            top,
-            steered,
-            outcomes,
-            inbox,
-            listing,
-            quick,
-            deep,
-        }
+        folder
     }
 
     pub fn listed(&self) -> Option<&Arc<Survey>> {
@@ -81,7 +78,7 @@ impl Folder {
         self.listed()?.series[place.series].snapshots.get(place.snapshot)?.parts.get(place.part)
     }
 
-    pub fn outcome(&self, path: &Path) -> Option<&Result<Report, String>> {
+    pub fn outcome(&self, path: &Path) -> Option<&Checked> {
         self.outcomes.get(path)
     }
 
@@ -104,26 +101,38 @@ impl Folder {
         self.outcome(&self.member(self.places[self.row_of(path)?])?.path)?.as_ref().ok()
     }
 
-    /// Takes in a deep check of one of the files that was made elsewhere.
+    /// The place in its series of the file of this name.
+    pub fn in_series(&self, path: &Path) -> Option<InSeries> {
+        let place = self.places[self.row_of(path)?];
+        let survey = self.listed()?.clone();
+        let parts = survey.series[place.series].snapshots[place.snapshot].parts.iter();
+        let known = parts.filter_map(|part| self.outcome(&part.path)?.clone().ok());
+        let known = known.map(|report| (report.path.clone(), report)).collect();
+        Some(InSeries { survey, place, known })
+    }
+
+    /// Takes in a deep check that was made of one of the files in its series.
     pub fn record_deep(&mut self, report: &Report) {
         let member = self.row_of(&report.path).and_then(|row| self.member(self.places[row]));
-        if let Some(path) =
-            member.filter(|member| member.size == report.size).map(|m| m.path.clone())
-        {
-            self.record(path, Ok(report.clone()));
+        if let Some(member) = member.filter(|member| member.size == report.size) {
+            self.record(vec![Ok(Report { path: member.path.clone(), ..report.clone() })]);
         }
     }
 
-    /// Keeps a report, unless a deeper one is known, or a worse one: a check of a file alone does
-    /// not see what is wrong with its place in the series.
-    fn record(&mut self, path: PathBuf, outcome: Result<Report, String>) {
-        let weight = |outcome: &Result<Report, _>| match outcome {
+    /// Keeps each outcome unless a worse or a deeper one is known, and renews the advice.
+    fn record(&mut self, outcomes: Vec<Checked>) {
+        let weight = |outcome: &Checked| match outcome {
             Ok(report) => (report.verdict(), report.depth == Depth::Deep),
             Err(_) => (Verdict::Inconclusive, false),
         };
-        if self.outcomes.get(&path).is_none_or(|known| weight(known) <= weight(&outcome)) {
-            self.outcomes.insert(path, outcome);
+        for outcome in outcomes {
+            let path =
+                outcome.as_ref().map_or_else(|unopened| &unopened.path, |report| &report.path);
+            if self.outcomes.get(path).is_none_or(|known| weight(known) <= weight(&outcome)) {
+                self.outcomes.insert(path.clone(), outcome);
+            }
         }
+        self.advice = self.advise().unwrap_or_default();
     }
 
     /// Takes in the list and the verdicts. Gives the error of a deep check that failed.
@@ -138,16 +147,15 @@ impl Folder {
                     }));
                 }
             }
-            (self.survey, self.cursor) = (Some(survey), self.places.len().saturating_sub(1));
+            self.survey = Some(survey);
+            self.cursor = self.places.len().saturating_sub(1);
+            self.record(Vec::new());
         }
         self.quick.as_mut().map(Task::finished);
         let failure = self.deep.finished().and_then(Result::err);
         let arrived = std::mem::take(&mut *lock(&self.inbox));
-        for checked in arrived {
-            match checked {
-                Ok(report) => self.record(report.path.clone(), Ok(report)),
-                Err(unopened) => self.record(unopened.path, Err(unopened.error.to_string())),
-            }
+        if !arrived.is_empty() {
+            self.record(arrived);
         }
         failure
     }
@@ -185,73 +193,82 @@ impl Folder {
                 .map(|(series, _)| series)
                 .ok()
                 .or(own.map(|own| &survey.series[own]))?;
-            Some(descend(series, &options, control, &inbox))
+            let mut checker = SeriesChecker::default();
+            let check = |position, depth| {
+                let check_part = |request: Request| Ok(options.check(request, control)?.0);
+                let parts =
+                    checker.check(series, position, &options.checking(depth), check_part)?;
+                lock(&inbox).extend(parts.clone());
+                Ok(parts)
+            };
+            let choice = choose(series, Depth::Deep, Acceptance::Ok, check, |_| ());
+            Some(choice.map(drop).map_err(|error: ScanError| error.to_string()))
         });
     }
 
-    pub fn advice(&self) -> Advice {
-        let Some(survey) = self.listed() else { return Advice::Pending };
-        let chosen = match restart_series(survey) {
-            Ok((chosen, _)) => chosen,
-            Err(error) => return Advice::Nothing(error.to_string()),
+    /// What `latest` would say, going by the outcomes so far; nothing while it lacks one.
+    fn advise(&self) -> Option<Advice> {
+        let survey = self.listed()?;
+        let series = match restart_series(survey) {
+            Ok((series, _)) => series,
+            Err(error) => return Some(Advice::Nothing(error.to_string())),
         };
-        let series =
-            survey.series.iter().position(|series| std::ptr::eq(series, chosen)).unwrap_or(0);
-        for (snapshot, one) in chosen.snapshots.iter().enumerate().rev() {
-            let known: Option<Vec<_>> =
-                one.parts.iter().map(|part| self.outcome(&part.path)).collect();
-            let Some(known) = known else { return Advice::Pending };
-            let passing = known.iter().map(|outcome| {
-                outcome.as_ref().ok().filter(|report| Acceptance::Ok.admits(report))
-            });
-            if let Some(reports) = passing.collect::<Option<Vec<_>>>() {
-                let deep = reports.iter().all(|report| report.depth == Depth::Deep);
-                return Advice::Restart(
-                    Place { series, snapshot, part: 0 },
-                    if deep { Depth::Deep } else { Depth::Quick },
-                );
-            }
-        }
-        Advice::Nothing(format!("no checkpoint of {} is ok", chosen.pattern))
+        let known = |position: usize, _| {
+            let parts = series.snapshots[position].parts.iter();
+            parts.map(|part| self.outcome(&part.path).cloned().ok_or(())).collect()
+        };
+        let choice = choose(series, Depth::Quick, Acceptance::Ok, known, |_| ()).ok()?;
+        let Some((snapshot, parts)) = choice.chosen else {
+            return Some(Advice::Nothing(format!("no checkpoint of {} is ok", series.pattern)));
+        };
+        let series = survey.series.iter().position(|other| std::ptr::eq(other, series))?;
+        let is_deep = parts.iter().flatten().all(|report| report.depth == Depth::Deep);
+        Some(Advice::Restart {
+            place: Place { series, snapshot, part: 0 },
+            depth: if is_deep { Depth::Deep } else { Depth::Quick },
+            is_blocked: choice.is_blocked,
+        })
     }
 }
 
-fn descend(
-    series: &series::Series,
-    options: &Options,
-    control: &Arc<Control>,
-    inbox: &Mutex<Vec<Checked>>,
-) -> Result<(), String> {
-    let threads = options.threads_under(control);
-    let check = |at, depth| {
-        let checking = options.checking(depth);
-        let check_part = |part: &Checkpoint, previous: Option<&Checkpoint>| match &options.on_ranks
-        {
-            Some(on_ranks) if depth == Depth::Deep => {
-                on_ranks(part.path(), previous.map(Checkpoint::path), control)
-                    .map(|(report, _)| report)
-                    .map_err(ScanError::Failed)
+/// A file's place in its series, and what is known of the parts of its snapshot.
+pub struct InSeries {
+    survey: Arc<Survey>,
+    place: Place,
+    known: HashMap<PathBuf, Report>,
+}
+
+impl InSeries {
+    /// Carries out a request for this file as the check of the folder would. The other parts are
+    /// not read deeply for it.
+    pub fn check(
+        &self,
+        own: Request,
+        options: &Options,
+        control: &Arc<Control>,
+    ) -> Result<(Report, Measures), ScanError> {
+        let Place { series, snapshot, part } = self.place;
+        let series = &self.survey.series[series];
+        let mut measures = Measures::default();
+        let check_part = |request: Request| {
+            let path = request.file.path();
+            if path == series.snapshots[snapshot].parts[part].path {
+                let Request { previous, is_part, .. } = request;
+                let (report, measured) =
+                    options.check(Request { previous, is_part, ..own }, control)?;
+                measures = measured;
+                return Ok(report);
             }
-            _ => check_after(part, previous, &checking, &threads),
+            Ok(self
+                .known
+                .get(path)
+                .cloned()
+                .unwrap_or_else(|| request.file.quick_report(&options.ignore)))
         };
-        series.check(at, &checking, check_part).map_err(|error| error.to_string())
-    };
-    let is_ok = |part: &Checked| part.as_ref().is_ok_and(|report| report.verdict() == Verdict::Ok);
-    let passes = |parts: &[Checked]| match series.role {
-        // Nothing restarts from these, but the user may still want the newest checked.
-        Role::Output => parts.iter().all(is_ok),
-        _ => Acceptance::Ok.passes(parts),
-    };
-    for at in (0..series.snapshots.len()).rev() {
-        let mut parts = check(at, Depth::Quick)?;
-        if passes(&parts) {
-            parts = check(at, Depth::Deep)?;
-        }
-        let found = passes(&parts);
-        lock(inbox).extend(parts);
-        if found {
-            break;
-        }
+        let mut parts =
+            SeriesChecker::default().check(series, snapshot, own.options, check_part)?;
+        let report =
+            parts.swap_remove(part).map_err(|unopened| ScanError::Failed(unopened.error))?;
+        Ok((report, measures))
     }
-    Ok(())
 }

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 
 use dumpview_engine::picture::{Found, Sought, seek};
 use dumpview_engine::scan::Control;
-use dumpview_engine::{CheckOptions, Depth, Measures, Verdict, measure};
-use dumpview_formats::{Disturbance, Finding, text};
+use dumpview_engine::{CheckOptions, Depth, Measures, Purpose, Request, Verdict};
+use dumpview_formats::{Finding, text};
 
 use crate::areas::{PaneId, View};
 use crate::document::Assessment;
 use crate::extract::Extractable;
+use crate::folder::InSeries;
 use crate::options::Options;
 use crate::selection::Subject;
 use crate::shared::{Message, Shared};
@@ -24,6 +25,8 @@ const INTERIM_PAUSE: Duration = Duration::from_millis(200);
 pub struct Jobs {
     deep: Task<Result<Assessment, String>>,
     checking: CheckOptions,
+    /// Whether the last deep check compared the file with its series.
+    pub is_in_series: bool,
     /// When the findings so far were last taken in.
     asked: Option<Instant>,
     extraction: Task<Result<String, String>>,
@@ -86,27 +89,33 @@ impl Jobs {
         stopped
     }
 
-    pub fn toggle_deep_check(&mut self, shared: &mut Shared, options: &Options, workers: &Workers) {
+    /// Starts or stops the deep check. With the file's place in its series, it is the folder's check.
+    pub fn toggle_deep_check(
+        &mut self,
+        shared: &mut Shared,
+        in_series: Option<InSeries>,
+        options: &Options,
+        workers: &Workers,
+    ) {
         if self.stop_deep_check(shared) {
             return;
         }
         self.checking = options.checking(Depth::Deep);
-        let (document, options) = (shared.document.clone(), options.clone());
+        self.is_in_series = in_series.is_some();
+        let document = shared.document.clone();
+        let options = options.clone();
         self.deep.start(workers, move |control| {
-            let (checkpoint, checking) = (&document.checkpoint, options.checking(Depth::Deep));
-            let outcome = match &options.on_ranks {
-                // The core would describe another file than the one that is shown.
-                Some(_) if checkpoint.layout.source.disturbance() == Some(Disturbance::Changed) => {
-                    Err("the file has changed; r reads it again".into())
-                }
-                Some(on_ranks) => on_ranks(checkpoint.path(), None, control),
-                None => measure(checkpoint, None, &checking, &options.threads_under(control))
-                    .map_err(|error| error.to_string()),
+            let checking = options.checking(Depth::Deep);
+            let request = Request {
+                purpose: Purpose::Measures,
+                ..Request::new(&document.checkpoint, &checking)
             };
-            let of_series = document.series_findings();
-            Some(outcome.map(|(report, measures)| {
-                Assessment::new(report.with(&of_series, &checking), measures)
-            }))
+            let outcome = match in_series {
+                Some(in_series) => in_series.check(request, &options, control),
+                None => options.check(request, control),
+            };
+            let assess = |(report, measures)| Assessment::new(report, measures);
+            Some(outcome.map(assess).map_err(|error| error.to_string()))
         });
     }
 
@@ -139,7 +148,8 @@ impl Jobs {
             && self.asked.is_none_or(|at| at.elapsed() > INTERIM_PAUSE);
         if let Some(interim) = self.deep.running().filter(|_| is_news).and_then(Control::interim) {
             self.asked = Some(Instant::now());
-            let report = interim.added_to(&shared.document.report, &self.checking);
+            let mut report = shared.document.report.clone();
+            report.add(interim, &self.checking);
             if report.findings != shared.findings() {
                 assess(shared, Assessment::new(report, Measures::default()));
             }
@@ -155,15 +165,16 @@ impl Jobs {
 fn assess(shared: &mut Shared, assessment: Assessment) {
     let chosen = shared.finding.and_then(|(number, place)| {
         let old = &shared.findings()[number];
-        let (mut findings, begins) =
-            (assessment.report.findings.iter().enumerate(), old.range.start);
+        let mut findings = assessment.report.findings.iter().enumerate();
+        let start = |finding: &Finding| finding.range.map(|range| range.start);
         // While a scan runs, a finding grows.
-        let has_grown = |new: &Finding| new.code == old.code && new.range.start == begins;
+        let has_grown = |new: &Finding| new.code == old.code && start(new) == start(old);
         let same = findings.clone().find(|(_, new)| *new == old);
         let (number, new) = same.or_else(|| findings.find(|(_, new)| has_grown(new)))?;
-        Some((number, place.min(new.places().len() - 1)))
+        Some((number, place.min(new.places().len().saturating_sub(1))))
     });
-    (shared.assessment, shared.finding) = (Arc::new(assessment), chosen);
+    shared.assessment = Arc::new(assessment);
+    shared.finding = chosen;
     shared.revision += 1;
 }
 

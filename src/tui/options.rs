@@ -1,17 +1,16 @@
 //! What the command line decides.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use dumpview_engine::scan::{Control, Threads};
-use dumpview_engine::{CheckOptions, Depth, Measures, Report};
-use dumpview_formats::{Code, Format};
+use dumpview_engine::scan::{Control, ScanError, Threads};
+use dumpview_engine::{CheckOptions, Depth, Measures, Report, Request, check};
+use dumpview_formats::{Code, Disturbance, Format};
 
 use crate::theme::Theme;
 
-/// Does on the MPI core what [`dumpview_engine::measure`] does, for a file and its predecessor.
+/// Carries out a request for a deep check and its measures on the MPI core.
 pub type OnRanks =
-    Arc<dyn Fn(&Path, Option<&Path>, &Control) -> Result<(Report, Measures), String> + Send + Sync>;
+    Arc<dyn Fn(Request, &Control) -> Result<(Report, Measures), String> + Send + Sync>;
 
 /// How the inspector is to read files and show them.
 #[derive(Clone)]
@@ -45,6 +44,24 @@ impl Options {
 
     pub(crate) fn checking(&self, depth: Depth) -> CheckOptions {
         CheckOptions { depth, ignore: self.ignore.clone() }
+    }
+
+    /// Carries out a request: a deep one on the ranks if there are any, and else on threads.
+    pub(crate) fn check(
+        &self,
+        request: Request,
+        control: &Arc<Control>,
+    ) -> Result<(Report, Measures), ScanError> {
+        let on_ranks = self.on_ranks.as_ref().filter(|_| request.options.depth == Depth::Deep);
+        let Some(on_ranks) = on_ranks else {
+            let checked = check(request, &self.threads_under(control))?;
+            return Ok((checked.report, checked.measures));
+        };
+        // The core would describe another file than the one that is shown.
+        if request.file.layout.source.disturbance() == Some(Disturbance::Changed) {
+            return Err(ScanError::Failed("the file has changed; r reads it again".into()));
+        }
+        on_ranks(request, control).map_err(ScanError::Failed)
     }
 
     pub(crate) fn threads_under(&self, control: &Arc<Control>) -> Threads {

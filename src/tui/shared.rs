@@ -127,13 +127,14 @@ impl Shared {
     /// Chooses a finding and selects the bytes of one of its places.
     pub fn select_finding(&mut self, number: usize, place: usize) {
         let Some(finding) = self.findings().get(number) else { return };
-        let (bytes, hit) = (finding.places()[place], finding.arrays.first().cloned());
+        let bytes = finding.places().get(place).copied();
+        let hit = finding.arrays.first().cloned();
         self.finding = Some((number, place));
         self.select(|selection, layout| {
             if let Some(id) = hit.and_then(|hit| layout.arrays.iter().position(|a| a.path == hit)) {
                 selection.select_array(layout, id);
             }
-            if bytes != Default::default() {
+            if let Some(bytes) = bytes {
                 selection.select_bytes(layout, bytes);
             }
         });

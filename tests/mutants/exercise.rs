@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 
 use dumpview_engine::extract::{Extraction, Scope, Slice};
 use dumpview_engine::scan::{Control, Threads};
-use dumpview_engine::{CheckOptions, Checkpoint, Depth, Report, diff, explain, measure, rescue};
+use dumpview_engine::{
+    CheckOptions, Checkpoint, Depth, Mishap, Purpose, Report, Request, check, diff, explain, rescue,
+};
 use dumpview_formats::{ArrayId, Layout, Source, format_named};
 
 // Links make a tree endless and a fill value makes any shape legal, so these parts are sampled.
@@ -31,7 +33,9 @@ pub fn exercise(format: &str, bytes: &[u8]) -> Report {
     black_box(format.identify(&layout.source));
 
     let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
-    let (report, _) = measure(&checkpoint, None, &options, &threads).unwrap();
+    let request = Request { purpose: Purpose::Measures, ..Request::new(&checkpoint, &options) };
+    let report = check(request, &threads).unwrap().report;
+    assert_no_bug(&report);
 
     // Any change to the file moves the samples, so that in time they fall everywhere.
     let turn = bytes.iter().fold(0u32, |sum, &byte| sum.wrapping_add(byte.into())) as usize;
@@ -40,8 +44,18 @@ pub fn exercise(format: &str, bytes: &[u8]) -> Report {
     layout.meaning.visit_metadata(&mut |_, value| drop(black_box(value.to_string())));
     spread(layout.arrays.len(), ARRAYS, turn).for_each(|id| read_array(layout, id));
     let plan_rescue = |sibling| {
-        let relatives = rescue::Relatives { sibling, previous: None };
-        drop(rescue::Plan::make(&checkpoint, &report, relatives, &options, &threads));
+        let rescuer = rescue::Rescuer {
+            file: &checkpoint,
+            sibling,
+            previous: None,
+            options: &options,
+            runner: &threads,
+            threads: &threads,
+            rebuild: None,
+        };
+        if let Some(result) = rescuer.run(None).ok().and_then(|rescued| rescued.report) {
+            assert_no_bug(&result);
+        }
     };
     match turn % 4 {
         0 => compare_with_itself(&checkpoint, &threads),
@@ -50,6 +64,11 @@ pub fn exercise(format: &str, bytes: &[u8]) -> Report {
         _ => {}
     }
     report
+}
+
+/// A check catches panics, which would otherwise go unseen.
+fn assert_no_bug(report: &Report) {
+    assert_ne!(report.mishap, Some(Mishap::Bug), "{:?}", report.unchecked);
 }
 
 /// At most `count` positions below `len`, evenly apart.

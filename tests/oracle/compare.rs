@@ -28,7 +28,12 @@ pub fn with_libhdf5(path: &Path, written: &Written, random: &mut Rng) -> Layout 
     same_metadata(layout, &file, written);
 
     let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
-    let report = dumpview_engine::check(&checkpoint, &options, &Threads::new(Some(1))).unwrap();
+    let report = dumpview_engine::check(
+        dumpview_engine::Request::new(&checkpoint, &options),
+        &Threads::new(Some(1)),
+    )
+    .unwrap()
+    .report;
     let findings = report.findings.iter().map(|finding| &finding.message).collect_vec();
     assert_eq!(report.verdict(), Verdict::Ok, "{findings:?} {:?}", report.unchecked);
     checkpoint.layout

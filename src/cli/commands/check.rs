@@ -6,7 +6,7 @@ use dumpview_engine::Depth;
 use dumpview_engine::series::{Survey, Task, check_all, folders_below};
 
 use crate::handover::ScanFlags;
-use crate::output::roll::Roll;
+use crate::output::check::CheckPrinter;
 use crate::{Context, Failure, Outcome, Status};
 
 /// Say whether checkpoints are sound, and what is broken if not
@@ -69,11 +69,13 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
             }
         }
     }
-    let mut roll = Roll::new(&tasks, matches!(targets[..], [Target::File(_)]), context);
+    let mut printer = CheckPrinter::new(&tasks, matches!(targets[..], [Target::File(_)]), context);
     context.with_progress("checking", || {
-        check_all(&tasks, &options, &context.threads, context.runner(), |checked| roll.add(checked))
+        check_all(&tasks, &options, &context.threads, context.runner(), |checked| {
+            printer.add(checked)
+        })
     })?;
-    Ok(status.max(roll.finish(depth, skipped, args.strict)))
+    Ok(status.max(printer.finish(depth, skipped, args.strict)))
 }
 
 fn targets_at<'a>(

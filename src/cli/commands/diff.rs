@@ -7,8 +7,8 @@ use dumpview_engine::{Checkpoint, SelectError, select_array};
 use dumpview_formats::text;
 use itertools::Itertools;
 
-use super::salvage;
 use crate::output::differences;
+use crate::partial;
 use crate::{Context, Failure, Outcome, Status};
 
 const EXIT_CODES: &str = "\
@@ -75,7 +75,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         false => context.out.lines(differences::lines(paths, &found, options.tolerance)),
     }
     for file in files.into_iter().dedup_by(|a, b| a.path() == b.path()) {
-        salvage::tell_of_damage(file, context);
+        partial::tell_of_damage(file, context);
     }
     Ok(match found.likeness() {
         Likeness::Same => Status::Good,

@@ -57,7 +57,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         ));
     }
     let explanation = explain(layout, offset);
-    let report = context.quick_check(&checkpoint);
+    let report = checkpoint.quick_report(&context.common.ignore);
     let concerns = |finding: &&Finding| finding.places().iter().any(|place| place.contains(offset));
     let findings = report.findings.iter().filter(concerns);
     let byte = layout.source.array(offset).ok().map(|[byte]| byte);

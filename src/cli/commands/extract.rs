@@ -9,7 +9,7 @@ use dumpview_engine::extract::{
 use dumpview_formats::{Array, Dims, text};
 use serde::Serialize;
 
-use super::salvage;
+use crate::partial;
 use crate::{Context, Failure, Outcome, Status};
 
 /// Write an array, or part of it, as .npy or CSV
@@ -49,7 +49,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     let target = args.target(context)?;
     let checkpoint = context.open(&args.file)?;
     let names = std::slice::from_ref(&args.array);
-    let Some(&[id]) = salvage::select(&checkpoint, names, context)?.as_deref() else {
+    let Some(&[id]) = partial::select(&checkpoint, names, context)?.as_deref() else {
         return Ok(Status::Bad);
     };
     let (layout, control) = (&checkpoint.layout, &context.threads.control);
@@ -66,7 +66,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         // No bar, which would mix with the values, and nothing to clean up after a signal.
         None => extraction.write_csv(io::stdout().lock(), control),
     };
-    let status = salvage::tell_of_damage(&checkpoint, context);
+    let status = partial::tell_of_damage(&checkpoint, context);
     let extracted = match written {
         Err(ExtractError::Io(error)) if error.kind() == ErrorKind::BrokenPipe => {
             return Ok(if array.is_complete_in(&layout.source) { status } else { Status::Bad });

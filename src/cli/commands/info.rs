@@ -40,7 +40,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
 }
 
 fn show(checkpoint: &Checkpoint, context: &Context) -> Status {
-    let (layout, report) = (&checkpoint.layout, context.quick_check(checkpoint));
+    let (layout, report) = (&checkpoint.layout, checkpoint.quick_report(&context.common.ignore));
     let stored_bytes = layout.arrays.iter().map(Array::stored_bytes).fold(0, u64::saturating_add);
     if context.common.json {
         let details =

@@ -50,15 +50,11 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
 }
 
 fn on_ranks(common: Common, ranks: usize) -> OnRanks {
-    Arc::new(move |path, previous, control| {
-        handover::deep_check(&common, ranks, path, previous, control).map_err(|failure| {
-            match failure {
-                Failure::Refused(cause) | Failure::Damaged(cause) | Failure::Unsteady(cause) => {
-                    cause
-                }
-                Failure::Quoting(cause, lines) => format!("{cause}: {}", lines.join(" ")),
-                Failure::Interrupted => "it was interrupted".into(),
-            }
+    Arc::new(move |request, control| {
+        handover::deep_check(&common, ranks, request, control).map_err(|failure| match failure {
+            Failure::Refused(cause) | Failure::Damaged(cause) | Failure::Unsteady(cause) => cause,
+            Failure::Quoting(cause, lines) => format!("{cause}: {}", lines.join(" ")),
+            Failure::Interrupted => "it was interrupted".into(),
         })
     })
 }

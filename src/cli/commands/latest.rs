@@ -5,8 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use dumpview_engine::series::{Acceptance, Checked, Choice, PassedOver, Series, SetAside, Survey};
-use dumpview_engine::series::{choose, restart_series, set_aside};
-use dumpview_engine::{Depth, Verdict};
+use dumpview_engine::series::{SeriesChecker, choose, restart_series, set_aside};
+use dumpview_engine::{Depth, Request, Verdict, check};
 use dumpview_formats::{Role, Severity, text};
 use itertools::Itertools;
 use serde::Serialize;
@@ -73,24 +73,29 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
             .tell(&format!("looking at {}; left out, having no number: {names}", series.pattern));
     }
     let depth = if args.quick { Depth::Quick } else { Depth::Deep };
-    let options = context.checking(depth);
     let acceptance = if args.allow_suspect { Acceptance::Suspect } else { Acceptance::Ok };
     let tell = |passed: &PassedOver| {
-        context.out.aside(passed.parts.iter().flat_map(|part| reasons(part, passed, acceptance)))
+        context
+            .out
+            .aside(passed.parts.iter().flat_map(|part| reasons(series, part, passed, acceptance)))
     };
-    let choice = context.with_progress("checking", || {
-        choose(series, &options, acceptance, context.runner(), tell)
-    })?;
-    mention_warnings(&choice, acceptance, context);
+    let mut checker = SeriesChecker::default();
+    let check_snapshot = |position, depth| {
+        let check_part = |request: Request| Ok(check(request, context.runner())?.report);
+        checker.check(series, position, &context.checking(depth), check_part)
+    };
+    let choice = context
+        .with_progress("checking", || choose(series, depth, acceptance, check_snapshot, tell))?;
+    mention_warnings(series, &choice, acceptance, context);
 
     let moves = if args.set_aside { set_aside(series, &choice) } else { SetAside::default() };
-    moves.moved.iter().for_each(|(from, to)| {
-        context.out.tell(&format!("moved {} to {}", from.display(), to.display()))
-    });
-    moves.left.iter().for_each(|(path, reason)| {
-        context.out.tell(&format!("did not move {}: {reason}", path.display()))
-    });
-    let is_blocked = is_blocked(series, &choice) && (!args.set_aside || !moves.left.is_empty());
+    for (from, to) in &moves.moved {
+        context.out.tell(&format!("moved {} to {}", from.display(), to.display()));
+    }
+    for (path, reason) in &moves.left {
+        context.out.tell(&format!("did not move {}: {reason}", path.display()));
+    }
+    let is_blocked = choice.is_blocked && (!args.set_aside || !moves.left.is_empty());
     if is_blocked {
         let remedy = if args.set_aside {
             "so it would not take the good one"
@@ -124,26 +129,24 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     Ok(status)
 }
 
-/// Whether the code would restart from something other than the chosen file.
-fn is_blocked(series: &Series, choice: &Choice) -> bool {
-    let in_the_way =
-        !choice.orphans.is_empty() || choice.passed_over.iter().any(|passed| passed.is_in_the_way);
-    choice.chosen.is_some() && in_the_way && series.format.habits().restarts_from_highest_number
-}
-
-fn reasons(part: &Checked, passed: &PassedOver, acceptance: Acceptance) -> Vec<Line> {
+fn reasons(
+    series: &Series,
+    part: &Checked,
+    passed: &PassedOver,
+    acceptance: Acceptance,
+) -> Vec<Line> {
     let opening = if passed.is_in_the_way { "passed over " } else { "too damaged to date, " };
     let headline =
         |path: &Path| Line::from(opening).styled(style::STRONG, path.to_string_lossy()).plain(": ");
     match part {
-        Err(unopened) => vec![headline(&unopened.path).plain(unopened.error.to_string())],
+        Err(unopened) => vec![headline(&unopened.path).plain(&unopened.error)],
         Ok(report) if report.identity.role == Role::Output => {
             vec![headline(&report.path).plain("it is output for analysis, not a restart file")]
         }
         Ok(report) if report.is_lossy() => {
             vec![headline(&report.path).plain("`rescue` made it with losses, for analysis only")]
         }
-        Ok(report) if acceptance.passes(std::slice::from_ref(part)) => {
+        Ok(report) if acceptance.passes(series, std::slice::from_ref(part)) => {
             vec![headline(&report.path).plain("it has a higher number but an earlier time")]
         }
         Ok(report) => {
@@ -163,13 +166,14 @@ fn reasons(part: &Checked, passed: &PassedOver, acceptance: Acceptance) -> Vec<L
     }
 }
 
-fn mention_warnings(choice: &Choice, acceptance: Acceptance, context: &Context) {
+fn mention_warnings(series: &Series, choice: &Choice, acceptance: Acceptance, context: &Context) {
     let chosen = choice.chosen.iter().flat_map(|(_, parts)| parts).flatten();
     for report in chosen.filter(|report| report.verdict() == Verdict::Suspect) {
         context.out.aside(report::lines(report, Severity::Warning));
     }
     let merely_suspect = choice.passed_over.iter().filter(|passed| {
-        !acceptance.passes(&passed.parts) && Acceptance::Suspect.passes(&passed.parts)
+        !acceptance.passes(series, &passed.parts)
+            && Acceptance::Suspect.passes(series, &passed.parts)
     });
     let findings = merely_suspect
         .flat_map(|passed| &passed.parts)

@@ -7,10 +7,10 @@ use dumpview_formats::{Array, ArrayId, Block, IndexBox, Layout, Source, Storage,
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::salvage;
 use crate::output::Align::{Left, Right};
 use crate::output::report::RangeJson;
 use crate::output::{Line, Table, style};
+use crate::partial;
 use crate::{Context, Outcome, Status};
 
 /// List the arrays of a checkpoint, or their blocks
@@ -67,7 +67,7 @@ impl BlockJson {
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let checkpoint = context.open(&args.file)?;
     let layout = &checkpoint.layout;
-    let Some(ids) = salvage::select(&checkpoint, &args.arrays, context)? else {
+    let Some(ids) = partial::select(&checkpoint, &args.arrays, context)? else {
         return Ok(Status::Bad);
     };
     if context.common.json {
@@ -83,7 +83,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         context.out.lines(array_table(layout, &ids).lines(""));
     }
     let is_cut = ids.iter().any(|&id| !layout.arrays[id].is_complete_in(&layout.source));
-    Ok(salvage::conclude(&checkpoint, &args.arrays, is_cut, context))
+    Ok(partial::conclude(&checkpoint, &args.arrays, is_cut, context))
 }
 
 fn array_json(layout: &Layout, id: ArrayId, with_blocks: bool) -> ArrayJson<'_> {

@@ -14,6 +14,5 @@ pub mod ls;
 pub mod plan;
 pub mod repack;
 pub mod rescue;
-mod salvage;
 pub mod seal;
 pub mod stats;

@@ -8,9 +8,9 @@ use dumpview_engine::assign::{
 use dumpview_formats::{Array, ArrayId, IndexBox, text};
 use serde::Serialize;
 
-use super::salvage;
 use crate::output::plan::{comparison, detail};
 use crate::output::report::RangeJson;
+use crate::partial;
 use crate::{Context, Failure, Outcome, Status};
 
 const STRATEGIES: &str = "\
@@ -111,7 +111,7 @@ struct ReadJson<'a> {
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let readers = args.readers()?;
     let checkpoint = context.open(&args.file)?;
-    let Some(ids) = salvage::select(&checkpoint, &args.arrays, context)? else {
+    let Some(ids) = partial::select(&checkpoint, &args.arrays, context)? else {
         return Ok(Status::Bad);
     };
     let (arrays, source) = (&checkpoint.layout.arrays[..], &checkpoint.layout.source);
@@ -120,7 +120,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         None => compare_all(args, arrays, &ids, &readers, context),
     };
     let is_cut = ids.iter().any(|&id| !arrays[id].is_complete_in(source));
-    Ok(status.max(salvage::conclude(&checkpoint, &args.arrays, is_cut, context)))
+    Ok(status.max(partial::conclude(&checkpoint, &args.arrays, is_cut, context)))
 }
 
 fn show_one(

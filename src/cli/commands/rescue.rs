@@ -1,9 +1,9 @@
 //! `dumpview rescue`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use dumpview_engine::rescue::{self, Plan, Relatives, RescueError};
-use dumpview_engine::{Checkpoint, Depth, Report, check, check_after};
+use dumpview_engine::Depth;
+use dumpview_engine::rescue::{Rebuild, RescueError, Rescuer};
 use dumpview_formats::rescue::Refusal;
 
 use crate::handover::ScanFlags;
@@ -40,9 +40,6 @@ pub struct Args {
     pub scan: ScanFlags,
 }
 
-/// Copies what is intact of a checked file to the path, with a mark of this text if there is one.
-pub type Rebuild<'a> = &'a dyn Fn(&Checkpoint, &Report, Option<&str>, &Path) -> Result<(), Failure>;
-
 const LABEL: &str = "rescuing";
 
 /// Runs the command, on the MPI core if it takes that.
@@ -64,48 +61,33 @@ fn carry_out(
     context: &Context,
     rebuild: Option<Rebuild>,
 ) -> Result<Option<Status>, Failure> {
-    let checkpoint = context.open(&args.file)?;
+    let file = context.open(&args.file)?;
     let open = |path: &Option<PathBuf>| path.as_deref().map(|path| context.open(path)).transpose();
-    let (sibling, previous) = (open(&args.like)?, open(&args.previous)?);
-    let relatives = Relatives { sibling: sibling.as_ref(), previous: previous.as_ref() };
+    let sibling = open(&args.like)?;
+    let previous = open(&args.previous)?;
     let target = args.output.as_deref().filter(|_| !args.dry_run);
     let inputs: Vec<_> = [&args.file].into_iter().chain(&args.like).chain(&args.previous).collect();
     // Before the long read, so that a refusal comes at once.
     let output = target.map(|target| context.create(target, &inputs)).transpose()?;
-    let takes_core = |report: &Report| {
-        target.is_some() && rebuild.is_none() && rescue::needs_core(&checkpoint, report)
+    let rescuer = Rescuer {
+        file: &file,
+        sibling: sibling.as_ref(),
+        previous: previous.as_ref(),
+        options: &context.checking(Depth::Deep),
+        runner: context.runner(),
+        threads: &context.threads,
+        rebuild,
     };
-    // The core checks for itself, so what the metadata already shows saves a pass.
-    if takes_core(&context.quick_check(&checkpoint)) {
-        return Ok(None);
-    }
-    let options = context.checking(Depth::Deep);
-    let report = check_after(&checkpoint, relatives.previous, &options, context.runner())?;
-    if takes_core(&report) {
-        return Ok(None);
-    }
-
-    let failure = |error| failure(args, error);
-    let mut plan =
-        Plan::make(&checkpoint, &report, relatives, &options, &context.threads).map_err(failure)?;
+    let rescued = match rescuer.run(output.as_ref()) {
+        Err(RescueError::NeedsCore) => return Ok(None),
+        outcome => outcome.map_err(|error| failure(args, error))?,
+    };
     if let Some((target, output)) = target.zip(output) {
-        let control = &context.threads.control;
-        if let Some(content) = &plan.content {
-            rescue::write(content, output.file(), control).map_err(failure)?;
-        } else if let Some(rebuild) = rebuild {
-            let path = output.temporary_path();
-            rebuild(&checkpoint, &report, plan.account.mark().as_deref(), path)?;
-            let result = Checkpoint::open(path, Some(checkpoint.format))
-                .map_err(|error| Failure::at(target, error))?;
-            plan.report = Some(check(&result, &options, context.runner())?);
-        }
-        rescue::steady(&checkpoint.layout.source).map_err(failure)?;
-        control.proceed()?;
         output.commit().map_err(|error| Failure::at(target, error))?;
     }
-    account::print(&report, &plan, target, context);
-    Ok(Some(match &plan.report {
-        _ if !plan.account.is_lossless() => Status::Bad,
+    account::print(&rescued, target, context);
+    Ok(Some(match &rescued.report {
+        _ if !rescued.account.is_lossless() => Status::Bad,
         Some(report) => Status::of(report.verdict(), false),
         None => Status::Inconclusive,
     }))
@@ -125,6 +107,8 @@ fn failure(args: &Args, error: RescueError) -> Failure {
         RescueError::Unsteady => {
             Failure::Unsteady(format!("{}: nothing was written: {error}", args.file.display()))
         }
-        RescueError::Write(_) => Failure::at(&or_input(&args.output), error),
+        RescueError::Write(_) | RescueError::Rebuild(..) | RescueError::NeedsCore => {
+            Failure::at(&or_input(&args.output), error)
+        }
     }
 }

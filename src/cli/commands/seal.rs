@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use dumpview_engine::seal::{Seal, SealError, path_for};
-use dumpview_engine::{Depth, Verdict};
+use dumpview_engine::{Checked, Depth, Purpose, Request, Verdict, check};
 use dumpview_formats::{Severity, text};
 use serde::Serialize;
 
@@ -52,7 +52,8 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
 }
 
 fn seal(path: &Path, inputs: &[PathBuf], context: &Context) -> Outcome {
-    let (checkpoint, target, force) = (context.open(path)?, path_for(path), context.common.force);
+    let checkpoint = context.open(path)?;
+    let target = path_for(path);
     // A pattern such as `run/*` names the old seals too, which are no checkpoints to protect.
     let is_seal = Seal::beside(path).is_some_and(|seal| !matches!(seal, Err(SealError::NotASeal)));
     // Before the long read, so that a refusal comes at once.
@@ -60,11 +61,14 @@ fn seal(path: &Path, inputs: &[PathBuf], context: &Context) -> Outcome {
         true => context.create(&target, &[path])?,
         false => context.create(&target, inputs)?,
     };
-    let (seal, report) = Seal::make(&checkpoint, &context.checking(Depth::Deep), context.runner())?;
-    let refusal = if checkpoint.layout.source.disturbance().is_some() || !seal.is_complete() {
+    let options = context.checking(Depth::Deep);
+    let request = Request { purpose: Purpose::Seal, ..Request::new(&checkpoint, &options) };
+    let Checked { report, seal, .. } = check(request, context.runner())?;
+    let seal = seal.expect("it was asked for");
+    let refusal = if report.mishap.is_some() || !seal.is_complete() {
         Some((Status::Inconclusive, "it could not be read as a whole"))
     } else {
-        (report.verdict() == Verdict::Damaged && !force)
+        (report.verdict() == Verdict::Damaged && !context.common.force)
             .then_some((Status::Bad, "it is damaged; --force seals it as it is"))
     };
     if refusal.is_none() {

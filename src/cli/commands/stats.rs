@@ -9,10 +9,10 @@ use dumpview_formats::{Findings, Layout, Value, text};
 use serde::Serialize;
 
 use super::ls::BlockJson;
-use super::salvage;
 use crate::handover::ScanFlags;
 use crate::output::Align::{Left, Right};
 use crate::output::{Line, Table, report};
+use crate::partial;
 use crate::{Context, Failure, Outcome, Status};
 
 /// Show count, minimum, maximum, mean, NaN, infinities and zeros of arrays
@@ -76,7 +76,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     }
     let checkpoint = context.open(&args.file)?;
     let layout = &checkpoint.layout;
-    let Some(ids) = salvage::select(&checkpoint, &args.arrays, context)? else {
+    let Some(ids) = partial::select(&checkpoint, &args.arrays, context)? else {
         return Ok(Status::Bad);
     };
     let mut named = ids.iter().map(|&id| &layout.arrays[id]).filter(|_| !args.arrays.is_empty());
@@ -97,7 +97,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         context.out.lines(table(layout, &all).lines(""));
     }
     let missing = missing_lines(layout, &all, &findings);
-    let status = salvage::conclude(&checkpoint, &args.arrays, !missing.is_empty(), context);
+    let status = partial::conclude(&checkpoint, &args.arrays, !missing.is_empty(), context);
     context.out.aside(missing);
     Ok(status)
 }

@@ -1,10 +1,9 @@
 //! A deep check on the core, for a caller that wants the report rather than its text.
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use dumpview_engine::scan::Control;
-use dumpview_engine::{Measures, Report};
+use dumpview_engine::{Measures, Report, Request};
 
 use super::job::Job;
 use super::protocol::Message;
@@ -14,20 +13,26 @@ use crate::{Common, Failure};
 /// The core's hidden command that answers with a [`Message::Report`].
 pub const REPORT_COMMAND: &str = "report";
 
-/// Checks a file deeply, after its predecessor, on so many ranks. `--ignore`, `--format` and
+/// Carries out a request for a deep check and its measures on so many ranks. `--ignore`, `--format` and
 /// `--launcher` are taken from `common`. It prints nothing, shows its progress and its findings so
 /// far in `control`, and stops if that is cancelled.
 pub fn deep_check(
     common: &Common,
     ranks: usize,
-    path: &Path,
-    previous: Option<&Path>,
+    request: Request,
     control: &Control,
 ) -> Result<(Report, Measures), Failure> {
+    let path = request.file.path();
+    let previous = request.previous.map(|previous| previous.path());
+    let part = request.is_part.then(|| "--part".into());
     let ignored = common.ignore.iter().map(|code| format!("--ignore={}", code.id));
     let format = common.format.map(|format| format!("--format={}", format.id()));
-    let words =
-        [REPORT_COMMAND.into()].into_iter().chain(ignored).chain(format).chain(["--".into()]);
+    let words = [REPORT_COMMAND.into()]
+        .into_iter()
+        .chain(ignored)
+        .chain(format)
+        .chain(part)
+        .chain(["--".into()]);
     let arguments: Vec<OsString> =
         words.map(Into::into).chain([path].into_iter().chain(previous).map(Into::into)).collect();
     let mut answer = Err(Failure::at(path, "the MPI core ended without a report"));

@@ -23,7 +23,7 @@ pub(super) struct Job {
 
 /// What has been learnt of a running job.
 #[derive(Default)]
-struct Account {
+struct JobState {
     listener: Listener,
     ranks: Option<usize>,
     progress: (u64, u64),
@@ -55,26 +55,26 @@ impl Job {
         // By default srun lets the other ranks wait for a dead one until the time limit.
         command.env("SLURM_KILL_BAD_EXIT", "1");
         let mut process = Process::start(&mut command).map_err(|error| self.not_started(error))?;
-        let mut account = Account::default();
+        let mut state = JobState::default();
         while let Some(event) = process.next_event() {
-            account.hear(event, control).into_iter().for_each(&mut deliver);
-            match account.ranks {
-                _ if control.proceed().is_ok() && !account.is_garbled => {}
+            state.hear(event, control).into_iter().for_each(&mut deliver);
+            match state.ranks {
+                _ if control.proceed().is_ok() && !state.is_garbled => {}
                 Some(_) => process.stop(),
                 None => process.terminate(),
             }
         }
         let ended = process.finish().map_err(|error| self.not_started(error))?;
-        for temporary in &account.temporaries {
+        for temporary in &state.temporaries {
             remove_temporary(temporary.as_ref());
         }
-        match (account.status, account.ranks) {
-            (Some(status), _) if !account.is_garbled => Ok(status),
+        match (state.status, state.ranks) {
+            (Some(status), _) if !state.is_garbled => Ok(status),
             _ if control.proceed().is_err() => Err(Failure::Interrupted),
             (_, Some(found)) if found != self.ranks => {
                 Err(Failure::Refused(launch::not_one_job(self.ranks, found)))
             }
-            _ => Err(self.broke_off(&account, ended)),
+            _ => Err(self.broke_off(&state, ended)),
         }
     }
 
@@ -86,19 +86,19 @@ impl Job {
         ))
     }
 
-    fn broke_off(&self, account: &Account, ended: ExitStatus) -> Failure {
-        let cause = match account.ranks {
-            _ if account.is_garbled => "the launcher garbled the output of the MPI job",
+    fn broke_off(&self, state: &JobState, ended: ExitStatus) -> Failure {
+        let cause = match state.ranks {
+            _ if state.is_garbled => "the launcher garbled the output of the MPI job",
             Some(_) => "the MPI job broke off: a rank died or was killed",
             None => "the MPI job did not start",
         };
         let command = launch::shown(&self.start);
         let cause = format!("{cause}, so nothing was concluded; `{command}` ended with {ended}");
-        Failure::Quoting(cause, account.noise.clone())
+        Failure::Quoting(cause, state.noise.clone())
     }
 }
 
-impl Account {
+impl JobState {
     /// Takes note of an event, and returns it if it is a result.
     fn hear(&mut self, event: Event, control: &Control) -> Option<Message> {
         match event {

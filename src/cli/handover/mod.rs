@@ -69,7 +69,8 @@ impl Context {
         ranks.map(|ranks| self.run_on_core(Some(ranks), label))
     }
 
-    /// Both of those, for a command that scans these files or the files in these folders.
+    /// The outcome of this command line on the core, if `--np` asks for that, or if a scan of these
+    /// files, or of the files in these folders, is large enough to go there unasked.
     pub fn hand_over_scan_of(&self, label: &str, paths: &[PathBuf]) -> Option<Outcome> {
         // The core scans one file at a time, so many small ones are better off on threads.
         let largest = || paths.iter().map(|path| largest_file(path)).max().unwrap_or(0);

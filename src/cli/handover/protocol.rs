@@ -8,8 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
-use dumpview_engine::scan::Interim;
 use dumpview_engine::{Measures, Report};
+use dumpview_formats::Finding;
 use serde::{Deserialize, Serialize};
 
 use crate::output::Screen;
@@ -82,7 +82,7 @@ pub enum Message {
     /// A file or a folder of the job's own, to remove if the job breaks off.
     Temporary(OsString),
     /// What [`super::REPORT_COMMAND`] has found so far.
-    Interim(Interim),
+    Interim(Vec<Finding>),
     /// The answer to [`super::REPORT_COMMAND`].
     Report(Result<Box<(Report, Measures)>, Failure>),
     /// The command has ended.

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use dumpview_engine::rescue::{Fitness, Plan};
-use dumpview_engine::{Report, Verdict};
+use dumpview_engine::Verdict;
+use dumpview_engine::rescue::{Fitness, Rescued};
 use dumpview_formats::rescue::Loss;
 use dumpview_formats::{IndexBox, Severity, text};
 use serde::Serialize;
@@ -37,40 +37,40 @@ struct LossJson<'a> {
     ranges: &'a [IndexBox],
 }
 
-/// Prints what became of the `input`, which was written to `output` unless this is a dry run.
-pub fn print(input: &Report, plan: &Plan, output: Option<&Path>, context: &Context) {
+/// Prints what became of a file, which was written to `output` unless this is a dry run.
+pub fn print(rescued: &Rescued, output: Option<&Path>, context: &Context) {
     match context.common.json {
-        true => context.out.json(&json(input, plan, output)),
-        false => context.out.lines(lines(input, plan, output)),
+        true => context.out.json(&json(rescued, output)),
+        false => context.out.lines(lines(rescued, output)),
     }
 }
 
-fn json<'a>(input: &'a Report, plan: &'a Plan, output: Option<&'a Path>) -> AccountJson<'a> {
+fn json<'a>(rescued: &'a Rescued, output: Option<&'a Path>) -> AccountJson<'a> {
     let loss =
         |loss: &'a Loss| LossJson { what: &loss.what, arrays: &loss.arrays, ranges: &loss.boxes };
     AccountJson {
-        path: input.path.to_string_lossy(),
-        format: input.format.id(),
-        verdict: input.verdict().name(),
+        path: rescued.input.path.to_string_lossy(),
+        format: rescued.input.format.id(),
+        verdict: rescued.input.verdict().name(),
         output: output.map(Path::to_string_lossy),
-        output_verdict: plan.report.as_ref().map(|report| report.verdict().name()),
-        fit_for: match plan.fitness() {
+        output_verdict: rescued.report.as_ref().map(|report| report.verdict().name()),
+        fit_for: match rescued.fitness() {
             Fitness::Restart => "restart",
             Fitness::Analysis => "analysis",
             Fitness::Unknown => "unknown",
         },
-        marked: !plan.account.is_lossless(),
-        restored: &plan.account.restored,
-        inferred: &plan.account.inferred,
-        lost: plan.account.lost.iter().map(loss).collect(),
-        doubts: &plan.account.doubts,
+        marked: !rescued.account.is_lossless(),
+        restored: &rescued.account.restored,
+        inferred: &rescued.account.inferred,
+        lost: rescued.account.lost.iter().map(loss).collect(),
+        doubts: &rescued.account.doubts,
     }
 }
 
-fn lines(input: &Report, plan: &Plan, output: Option<&Path>) -> Vec<Line> {
-    let account = &plan.account;
-    let headline = Line::of(style::STRONG, input.path.to_string_lossy()).plain(": ");
-    let mut lines = vec![headline.then(report::verdict(input.verdict()))];
+fn lines(rescued: &Rescued, output: Option<&Path>) -> Vec<Line> {
+    let account = &rescued.account;
+    let headline = Line::of(style::STRONG, rescued.input.path.to_string_lossy()).plain(": ");
+    let mut lines = vec![headline.then(report::verdict(rescued.input.verdict()))];
     let losses: Vec<_> = account.lost.iter().map(loss_text).collect();
     for (label, verdict, entries) in [
         ("restored", Verdict::Ok, &account.restored),
@@ -85,7 +85,7 @@ fn lines(input: &Report, plan: &Plan, output: Option<&Path>) -> Vec<Line> {
         Some(path) => Line::of(style::STRONG, path.to_string_lossy()).plain(": "),
         None => Line::from("nothing was written; the result would be "),
     };
-    let (verdict, fitness, reason) = match plan.fitness() {
+    let (verdict, fitness, reason) = match rescued.fitness() {
         Fitness::Restart => (Verdict::Ok, "fit for a restart", "nothing was lost"),
         Fitness::Unknown => (
             Verdict::Inconclusive,
@@ -104,7 +104,7 @@ fn lines(input: &Report, plan: &Plan, output: Option<&Path>) -> Vec<Line> {
     };
     lines.push(result.styled(style::of_verdict(verdict), fitness).plain(format!(": {reason}")));
     // With losses, the doubts have told of all that is left to find.
-    let findings = plan.report.iter().filter(|_| account.is_lossless());
+    let findings = rescued.report.iter().filter(|_| account.is_lossless());
     lines.extend(findings.flat_map(|report| report::details(report, Severity::Note)));
     lines
 }

@@ -1,13 +1,13 @@
 //! Writing to the user. Text reaches the terminal only as a [`Line`], which makes it printable.
 
 pub mod account;
+pub mod check;
 pub mod differences;
 mod json;
 mod line;
 pub mod plan;
 mod progress;
 pub mod report;
-pub mod roll;
 mod table;
 
 use std::io::{self, BufWriter, IsTerminal, Write};

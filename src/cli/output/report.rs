@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use dumpview_engine::{Depth, Report, Verdict};
-use dumpview_formats::{ByteRange, Finding, Severity, text};
+use dumpview_formats::{ByteRange, Finding, Remedy, Severity, text};
 use serde::Serialize;
 
 use super::{Line, style};
@@ -77,19 +77,18 @@ pub fn finding_lines(finding: &Finding) -> Vec<Line> {
     if finding.repeats > 0 {
         lines.push(labelled("also", &format!("{} more like this", text::count(finding.repeats))));
     }
-    if finding.severity > Severity::Note && !finding.range.is_empty() {
+    if finding.severity > Severity::Note
+        && let Some(range) = finding.range.filter(|range| !range.is_empty())
+    {
         let spread = match finding.places().len() {
             1 => String::new(),
             places => format!(", in {}", text::counted(places, "place")),
         };
-        lines.push(labelled(
-            "where",
-            &format!("{} ({}){spread}", finding.range, text::size(finding.range.len())),
-        ));
+        lines.push(labelled("where", &format!("{range} ({}){spread}", text::size(range.len()))));
     }
     lines.extend(finding.lost.iter().map(|lost| labelled("lost", lost)));
-    if finding.severity > Severity::Note || !finding.hint.starts_with("nothing") {
-        lines.push(labelled("next", &finding.hint));
+    if finding.severity > Severity::Note || !matches!(finding.remedy, Remedy::Nothing(_)) {
+        lines.push(labelled("next", finding.remedy.words()));
     }
     lines
 }
@@ -124,15 +123,17 @@ pub struct FindingJson<'a> {
 
 impl<'a> From<&'a Finding> for FindingJson<'a> {
     fn from(finding: &'a Finding) -> Self {
+        // A finding about the file as a whole has one empty place at its start.
+        let whole_file = finding.range.is_none().then(ByteRange::default);
         FindingJson {
             code: finding.code.id,
             severity: finding.severity,
             message: &finding.message,
-            range: finding.range.into(),
+            range: finding.range.unwrap_or_default().into(),
             arrays: &finding.arrays,
-            hint: &finding.hint,
+            hint: finding.remedy.words(),
             lost: finding.lost.as_deref(),
-            places: finding.places().iter().map(|&place| place.into()).collect(),
+            places: finding.places().iter().copied().chain(whole_file).map(Into::into).collect(),
             repeats: finding.repeats,
         }
     }

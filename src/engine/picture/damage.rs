@@ -43,11 +43,9 @@ pub struct Damage {
 const SEVERITIES: [Severity; 3] = [Severity::Note, Severity::Warning, Severity::Error];
 
 impl Damage {
-    /// The bytes to mark for a finding. A place of no length counts as one byte, except at the
-    /// very start, which stands for the file as a whole.
+    /// The bytes to mark for a finding. A place of no length counts as one byte.
     pub fn places_of(finding: &Finding) -> impl Iterator<Item = ByteRange> {
-        let places = finding.places().iter().filter(|place| place.end > 0);
-        places.map(|place| ByteRange::at(place.start, place.len().max(1)))
+        finding.places().iter().map(|place| ByteRange::at(place.start, place.len().max(1)))
     }
 
     /// Sorts the places of these findings.

@@ -10,7 +10,7 @@ use crate::scan::Control;
 struct Bare;
 
 impl Meaning for Bare {
-    fn rescue(&self, _: &Layout, _: Evidence) -> Result<Rescue, Refusal> {
+    fn rescue(&self, _: &Layout, _: Evidence) -> Result<Rescue<'_>, Refusal> {
         unreachable!("pictures rescue nothing")
     }
 

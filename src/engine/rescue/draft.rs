@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use dumpview_formats::rescue::{Account, Evidence, Method, Splicer, tells_of_loss};
-use dumpview_formats::{Format, Source};
+use dumpview_formats::rescue::{Account, Evidence, Rescue, Splicer};
+use dumpview_formats::{Finding, Format, Source};
 
 use super::RescueError;
-use crate::scan::Threads;
-use crate::{CheckOptions, Checkpoint, Report, check_after};
+use crate::work::Threads;
+use crate::{CheckOptions, Checkpoint, Report, Request, check};
 
 /// How often a result is checked. Each time takes a pass over it.
 const ROUNDS: usize = 4;
@@ -44,20 +44,25 @@ impl Draft {
         let mut round = 0;
         loop {
             let content = self.content();
-            let draft = Checkpoint { format, layout: format.parse(&content) };
+            let draft = Checkpoint::parse(&content, format);
             // Once something is left out, the two differ by design.
             let previous = previous.filter(|_| self.account.lost.is_empty());
-            let report = check_after(&draft, previous, options, threads)?;
+            let report =
+                check(Request { previous, ..Request::new(&draft, options) }, threads)?.report;
             round += 1;
-            if round == ROUNDS || !report.findings.iter().any(tells_of_loss) {
+            if round == ROUNDS || !report.findings.iter().any(Finding::tells_of_loss) {
                 return Ok(report);
             }
             let evidence = Evidence { findings: &report.findings, sibling: None };
-            let again = draft.layout.meaning.rescue(&draft.layout, evidence)?;
-            match again.method {
-                Method::Splice(splicer) if !again.account.lost.is_empty() => {
-                    self.account.amend(again.account);
-                    (self.original, self.splicer) = (content, splicer);
+            let again = match draft.layout.meaning.rescue(&draft.layout, evidence)? {
+                Rescue::Splice(account, splicer) => Some((account, splicer)),
+                Rescue::Rebuild(_) => None,
+            };
+            match again {
+                Some((account, splicer)) if !account.lost.is_empty() => {
+                    self.account.amend(account);
+                    self.original = content;
+                    self.splicer = splicer;
                 }
                 _ => return Ok(report),
             }

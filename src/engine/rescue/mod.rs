@@ -4,13 +4,15 @@ mod draft;
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::Arc;
+use std::path::Path;
 
-use dumpview_formats::rescue::{self, Account, Evidence, Method, Refusal};
-use dumpview_formats::{ByteRange, Code, Finding, Role, Source, batches};
+use dumpview_formats::hdf5::rescue::Blueprint;
+use dumpview_formats::rescue::{self, Account, Evidence, Refusal, Rescue};
+use dumpview_formats::{Basis, Code, Finding, Role, Source, batches, codes};
 
-use crate::scan::{Control, ScanError, Threads};
-use crate::{CheckOptions, Checkpoint, Report, Verdict, codes};
+use crate::scan::Runner;
+use crate::work::{Control, ScanError, Threads};
+use crate::{CheckOptions, Checkpoint, Report, Request, Verdict, WholeFile, check};
 use draft::Draft;
 
 const COPIED_AT_ONCE: u64 = 4 << 20;
@@ -30,6 +32,12 @@ pub enum RescueError {
     /// The output could not be written.
     #[error("cannot write it: {0}")]
     Write(#[from] io::Error),
+    /// libhdf5 could not write something, for the reason given.
+    #[error("cannot write {0}: {1}")]
+    Rebuild(String, String),
+    /// The result has to be rebuilt, and this process cannot.
+    #[error("it takes the MPI core")]
+    NeedsCore,
 }
 
 /// What a result is good for.
@@ -43,68 +51,98 @@ pub enum Fitness {
     Unknown,
 }
 
-/// Other files of the run that the user has named.
-#[derive(Clone, Copy, Default)]
-pub struct Relatives<'a> {
-    /// One to take lost metadata from.
+/// Builds the fresh file of a blueprint at a path, with a mark of this text if there is one.
+pub type Rebuild<'a> = &'a dyn Fn(&Blueprint, Option<&str>, &Path) -> Result<(), RescueError>;
+
+/// A file to rescue, and the means.
+pub struct Rescuer<'a> {
+    /// The damaged file.
+    pub file: &'a Checkpoint,
+    /// A file to take lost metadata from.
     pub sibling: Option<&'a Checkpoint>,
-    /// One to weigh zeros against.
+    /// A file to weigh zeros against.
     pub previous: Option<&'a Checkpoint>,
+    /// How to check the file and the result; deeply.
+    pub options: &'a CheckOptions,
+    /// What scans files.
+    pub runner: &'a dyn Runner,
+    /// What scans a result that is not written yet.
+    pub threads: &'a Threads,
+    /// Only the MPI core has one.
+    pub rebuild: Option<Rebuild<'a>>,
 }
 
-/// A rescue, worked out in full.
-pub struct Plan {
-    /// What becomes of the content.
+/// What became of a file.
+pub struct Rescued {
+    /// The deep check of the damaged file.
+    pub input: Report,
+    /// What became of its content.
     pub account: Account,
-    /// The result's bytes. There are none if only the MPI core can make it.
-    pub content: Option<Arc<Source>>,
-    /// The result's deep check, once there are bytes to check.
+    /// The result's deep check. The dry run of a rebuild has none.
     pub report: Option<Report>,
 }
 
-/// Whether the damage that a check has found already takes the MPI core.
-pub fn needs_core(checkpoint: &Checkpoint, report: &Report) -> bool {
-    let (layout, evidence) =
-        (&checkpoint.layout, Evidence { findings: &report.findings, sibling: None });
-    layout.meaning.rescue(layout, evidence).is_ok_and(|plan| matches!(plan.method, Method::Rebuild))
-}
-
-impl Plan {
-    /// Plans the rescue of a file, given its deep check and the options of that.
-    pub fn make(
-        checkpoint: &Checkpoint,
-        report: &Report,
-        Relatives { sibling, previous }: Relatives,
-        options: &CheckOptions,
-        threads: &Threads,
-    ) -> Result<Self, RescueError> {
-        let (layout, source) = (&checkpoint.layout, &checkpoint.layout.source);
-        steady(source)?;
-        if let Some(other) = sibling.filter(|other| other.format.id() != checkpoint.format.id()) {
-            let (its, ours) = (other.format.title(), checkpoint.format.title());
-            return Err(Refusal::Sibling(format!("it is {its}, not {ours}")).into());
+impl Rescuer<'_> {
+    /// Checks the file, plans its rescue, and fills the output if there is one, without committing it.
+    pub fn run(&self, output: Option<&WholeFile>) -> Result<Rescued, RescueError> {
+        let Rescuer { file, previous, options, .. } = *self;
+        let layout = &file.layout;
+        let lacks_means = output.is_some() && self.rebuild.is_none();
+        // The core checks for itself, so what the metadata already shows saves a pass.
+        let quick = file.quick_report(&options.ignore);
+        if lacks_means
+            && layout.meaning.needs_rebuild(Evidence { findings: &quick.findings, sibling: None })
+        {
+            return Err(RescueError::NeedsCore);
         }
-        let evidence =
-            Evidence { findings: &report.findings, sibling: sibling.map(|it| &it.layout) };
-        let rescue::Rescue { mut account, method } = layout.meaning.rescue(layout, evidence)?;
-        if report.is_lossy() {
-            account.doubts.push("the file is itself what an earlier rescue saved".into());
+        let input = check(Request { previous, ..Request::new(file, options) }, self.runner)?.report;
+        steady(&layout.source)?;
+        if let Some(other) = self.sibling.filter(|other| other.format.id() != file.format.id()) {
+            let cause = format!("it is {}, not {}", other.format.title(), file.format.title());
+            return Err(Refusal::Sibling(cause).into());
         }
-        let Method::Splice(splicer) = method else {
-            account.doubts.extend(outside_evidence(report).map(doubt));
-            return Ok(Plan { account, content: None, report: None });
+        let sibling = self.sibling.map(|sibling| &sibling.layout);
+        let evidence = Evidence { findings: &input.findings, sibling };
+        let inherited =
+            input.is_lossy().then(|| "the file is itself what an earlier rescue saved".into());
+        let (account, report) = match layout.meaning.rescue(layout, evidence)? {
+            Rescue::Splice(mut account, splicer) => {
+                account.doubts.extend(inherited);
+                let draft = Draft { account, original: layout.source.clone(), splicer };
+                self.splice(draft, &input, output)?
+            }
+            Rescue::Rebuild(_) if lacks_means => return Err(RescueError::NeedsCore),
+            Rescue::Rebuild(draw) => {
+                let mut blueprint = draw();
+                blueprint.account.doubts.extend(inherited);
+                blueprint.account.doubts.extend(outside_evidence(&input).map(Finding::cited));
+                let report = self.build(&blueprint, output)?;
+                (blueprint.account, report)
+            }
         };
+        steady(&layout.source)?;
+        self.threads.control.proceed()?;
+        Ok(Rescued { input, account, report })
+    }
 
-        let mut draft = Draft { account, original: source.clone(), splicer };
+    fn splice(
+        &self,
+        mut draft: Draft,
+        input: &Report,
+        output: Option<&WholeFile>,
+    ) -> Result<(Account, Option<Report>), RescueError> {
         let is_unchanged = draft.is_unchanged();
         let mut result = match is_unchanged {
-            true => report.clone(),
-            false => draft.settle(checkpoint.format, previous, options, threads)?,
+            true => input.clone(),
+            false => draft.settle(self.file.format, self.previous, self.options, self.threads)?,
         };
-        steady(source)?;
+        steady(&self.file.layout.source)?;
         let was_lossless = draft.account.is_lossless();
-        take_note(report, &result, &mut draft.account);
-        if let (true, Some(fault)) = (is_unchanged && was_lossless, draft.account.doubts.first()) {
+        take_note(input, &result, &mut draft.account);
+        if is_unchanged
+            && was_lossless
+            && let Some(fault) = draft.account.doubts.first()
+        {
             let cause = format!(
                 "rescue cannot mend this: {fault}; `dumpview extract` reads the file as it is"
             );
@@ -112,13 +150,30 @@ impl Plan {
         }
 
         // The file that is written has the mark, and no seal.
-        result.findings.retain(|finding| !finding.code.id.starts_with("seal."));
+        result.findings.retain(|finding| finding.code.basis != Basis::Seal);
         if let Some(mark) = draft.account.mark().filter(|_| !result.is_lossy()) {
-            result.add([rescue::marked(ByteRange::default(), &mark)], options);
+            result.add([rescue::marked(None, &mark)], self.options);
         }
-        Ok(Plan { content: Some(draft.content()), account: draft.account, report: Some(result) })
+        if let Some(output) = output {
+            write(&draft.content(), output.file(), &self.threads.control)?;
+        }
+        Ok((draft.account, Some(result)))
     }
 
+    fn build(
+        &self,
+        blueprint: &Blueprint,
+        output: Option<&WholeFile>,
+    ) -> Result<Option<Report>, RescueError> {
+        let Some((output, rebuild)) = output.zip(self.rebuild) else { return Ok(None) };
+        let path = output.temporary_path();
+        rebuild(blueprint, blueprint.account.mark().as_deref(), path)?;
+        let result = Checkpoint::open(path, Some(self.file.format)).map_err(io::Error::other)?;
+        Ok(Some(check(Request::new(&result, self.options), self.runner)?.report))
+    }
+}
+
+impl Rescued {
     /// What the result is good for.
     pub fn fitness(&self) -> Fitness {
         match &self.report {
@@ -131,22 +186,21 @@ impl Plan {
     }
 }
 
-/// Writes a plan's content.
-pub fn write(content: &Source, mut output: &File, control: &Control) -> Result<(), RescueError> {
+fn write(content: &Source, mut output: &File, control: &Control) -> Result<(), RescueError> {
     control.expect(content.size());
     let mut buffer = vec![0; COPIED_AT_ONCE.min(content.size()) as usize];
     for batch in batches(0..content.size(), COPIED_AT_ONCE) {
         control.proceed()?;
-        let piece = &mut buffer[..(batch.end - batch.start) as usize];
-        content.read_into(batch.start, piece).map_err(|_| RescueError::Unsteady)?;
-        output.write_all(piece)?;
-        control.advance(piece.len() as u64);
+        let bytes = &mut buffer[..(batch.end - batch.start) as usize];
+        content.read_into(batch.start, bytes).map_err(|_| RescueError::Unsteady)?;
+        output.write_all(bytes)?;
+        control.advance(bytes.len() as u64);
     }
     Ok(())
 }
 
 /// An error if what was read from the file cannot be trusted.
-pub fn steady(source: &Source) -> Result<(), RescueError> {
+fn steady(source: &Source) -> Result<(), RescueError> {
     source.disturbance().map_or(Ok(()), |_| Err(RescueError::Unsteady))
 }
 
@@ -160,27 +214,19 @@ fn take_note(input: &Report, result: &Report, account: &mut Account) {
     let compared = if account.lost.is_empty() { result } else { input };
     let outside =
         outside_evidence(compared).filter(|it| broke_its_seal || *it.code != codes::SEAL_MISMATCH);
-    let inside =
-        result.findings.iter().filter(|it| rescue::tells_of_loss(it) && !is_from_outside(it));
-    account.doubts.extend(inside.chain(outside).map(doubt));
+    let inside = result.findings.iter().filter(|it| it.tells_of_loss() && !is_from_outside(it));
+    account.doubts.extend(inside.chain(outside).map(Finding::cited));
 }
 
 /// What its seal or its predecessor says that a file has lost.
 fn outside_evidence(report: &Report) -> impl Iterator<Item = &Finding> {
-    report
-        .findings
-        .iter()
-        .filter(|finding| rescue::tells_of_loss(finding) && is_from_outside(finding))
+    report.findings.iter().filter(|finding| finding.tells_of_loss() && is_from_outside(finding))
 }
 
 fn is_from_outside(finding: &Finding) -> bool {
-    ["seal.", "series."].iter().any(|prefix| finding.code.id.starts_with(prefix))
+    matches!(finding.code.basis, Basis::Seal | Basis::Predecessor | Basis::Series)
 }
 
 fn has(report: &Report, code: &Code) -> bool {
     report.findings.iter().any(|finding| finding.code == code)
-}
-
-fn doubt(finding: &Finding) -> String {
-    format!("{} [{}]", finding.message, finding.code.id)
 }

@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 
 use dumpview_formats::codec::DecodeError;
-use dumpview_formats::{ArrayId, Finding, Findings, Layout, text};
+use dumpview_formats::{ArrayId, Finding, Findings, Layout, codes, text};
 use serde::{Deserialize, Serialize};
-
-use crate::codes;
 
 /// By array, and by whether the fault is the file's: the first error and the blocks that failed.
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use dumpview_formats::Layout;
+use dumpview_formats::{Finding, Layout};
 
-use super::{Control, Interim, Scan, Tally, Totals};
+use super::{Scan, Tally, Totals};
+use crate::work::{Control, contain};
 
 /// After a look at the findings so far, the scan has this many times as long to itself.
 const WORK_PER_LOOK: u32 = 10;
@@ -25,8 +26,15 @@ pub struct Merger<'a> {
 impl<'a> Merger<'a> {
     /// A merger without a tally, which can already tell what was found before the scan.
     pub fn new(scan: &'a Scan, layout: &'a Layout, control: &'a Control) -> Self {
-        let (totals, waiting, next_look) = (Totals::new(scan), BTreeMap::new(), Instant::now());
-        let mut merger = Merger { scan, layout, control, totals, added: 0, waiting, next_look };
+        let mut merger = Merger {
+            scan,
+            layout,
+            control,
+            totals: Totals::new(scan),
+            added: 0,
+            waiting: BTreeMap::new(),
+            next_look: Instant::now(),
+        };
         merger.answer_if_asked();
         merger
     }
@@ -35,7 +43,9 @@ impl<'a> Merger<'a> {
     pub fn add(&mut self, tile: usize, tally: Tally) {
         self.waiting.insert(tile, tally);
         while let Some(tally) = self.waiting.remove(&self.added) {
-            self.totals.add(self.scan, tally);
+            if let Err(panic) = contain(|| self.totals.add(self.scan, tally)) {
+                self.totals.panic.get_or_insert(panic);
+            }
             self.added += 1;
         }
     }
@@ -47,14 +57,16 @@ impl<'a> Merger<'a> {
 
     /// Whether somebody is waiting for the findings so far, and it is time to say.
     pub fn is_asked(&self) -> bool {
-        self.control.is_asking() && self.scan.outset.is_some() && self.next_look <= Instant::now()
+        self.control.is_asking() && self.scan.watcher.is_some() && self.next_look <= Instant::now()
     }
 
     /// Gives the control the findings so far, after `fetch` has brought the latest tallies.
     pub fn answer(&mut self, fetch: impl FnOnce(&mut Self)) {
         let begun = Instant::now();
         fetch(self);
-        self.interim().into_iter().for_each(|interim| self.control.answer(interim));
+        if let Some(interim) = self.interim() {
+            self.control.answer(interim);
+        }
         self.next_look = Instant::now() + WORK_PER_LOOK * begun.elapsed();
     }
 
@@ -65,12 +77,15 @@ impl<'a> Merger<'a> {
     }
 
     /// The findings so far, if the scan is one that can be watched.
-    pub fn interim(&self) -> Option<Interim> {
-        Interim::of(self.scan, self.layout, (&self.totals, self.added), &self.waiting)
+    pub fn interim(&self) -> Option<Vec<Finding>> {
+        let watcher = self.scan.watcher.as_ref()?;
+        contain(|| watcher(self.scan, self.totals.so_far(self.scan, &self.waiting), self.layout))
+            .ok()
     }
 
     /// The totals, once it has every tile.
-    pub fn into_totals(self) -> Totals {
+    pub fn into_totals(mut self) -> Totals {
+        self.totals.zeros.finish(self.scan.blocks());
         self.totals
     }
 }

@@ -4,35 +4,33 @@
 //! any thread or rank, and a [`Merger`] adds the tallies up in file order. So the result does
 //! not depend on who scanned what.
 
-mod control;
 mod encoding;
 mod failures;
-mod interim;
 mod merger;
 mod non_finite;
 mod tally;
 mod threads;
 mod tiling;
 mod worker;
+mod zero_counts;
+mod zero_runs;
 
 use std::sync::Arc;
 
 use dumpview_formats::values::AnyRules;
-use dumpview_formats::{Array, ArrayId, ByteMap, Findings, Layout, Source, Storage};
+use dumpview_formats::{Array, ArrayId, ByteMap, Finding, Findings, Layout, Source, Storage};
 use serde::{Deserialize, Serialize};
 
 use crate::Checkpoint;
-pub use control::Control;
-pub use interim::Interim;
-pub(crate) use interim::Outset;
+pub(crate) use crate::work::side_by_side;
+pub use crate::work::{Control, ScanError, Threads};
 pub use merger::Merger;
 pub use tally::{Tally, Totals};
-pub use threads::Threads;
-pub(crate) use threads::side_by_side;
 use tiling::Tiling;
 pub use tiling::{Step, Tile};
 pub use worker::Worker;
 pub(crate) use worker::read_aligned;
+pub(crate) use zero_counts::{ZeroRunCounts, slacks};
 
 /// How finely statistics are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,21 +55,10 @@ pub struct Goal {
     pub digest_span: Option<u64>,
 }
 
-/// Why a scan gave no result.
-#[derive(Debug, thiserror::Error)]
-pub enum ScanError {
-    /// It was cancelled through its [`Control`].
-    #[error("interrupted")]
-    Cancelled,
-    /// The runner could not carry it out, as when an MPI rank cannot read the file.
-    #[error("{0}")]
-    Failed(String),
-}
-
 /// Something that carries out scans: threads here, ranks in the MPI core.
 pub trait Runner {
     /// Scans every tile and adds up the tallies in file order.
-    fn run(&self, scan: &Scan, checkpoint: &Checkpoint) -> Result<Totals, ScanError>;
+    fn run(&self, scan: &Scan, file: &Checkpoint) -> Result<Totals, ScanError>;
 
     /// Whether many small files are better scanned side by side, on a thread each. A rank is
     /// usually bound to one core, so there they are not.
@@ -87,14 +74,17 @@ pub struct Scan {
     rules: Box<dyn AnyRules>,
     tiling: Tiling,
     /// Only for a scan that can be watched, and only where its tallies are merged.
-    pub(crate) outset: Option<Outset>,
+    pub(crate) watcher: Option<Watcher>,
 }
+
+/// Turns the totals of the tiles done so far into findings.
+pub(crate) type Watcher = Box<dyn Fn(&Scan, Totals, &Layout) -> Vec<Finding> + Send + Sync>;
 
 impl Scan {
     /// Plans the scan of a file of this size.
     pub fn new(arrays: Arc<[Array]>, file_size: u64, goal: Goal, rules: Box<dyn AnyRules>) -> Self {
         let tiling = Tiling::new(&arrays, &goal, file_size);
-        Scan { arrays, goal, rules, tiling, outset: None }
+        Scan { arrays, goal, rules, tiling, watcher: None }
     }
 
     /// What it is to find out.
@@ -123,7 +113,11 @@ impl Scan {
     }
 
     /// Reports what the totals show, and which arrays could not be looked at.
-    pub fn conclude(&self, totals: Totals, layout: &Layout, findings: &mut Findings) {
+    pub(crate) fn conclude(&self, totals: Totals, layout: &Layout, findings: &mut Findings) {
+        if let Some(panic) = &totals.panic {
+            // The rules would take the values that they have not seen for missing.
+            return findings.give_up(panic);
+        }
         for &id in &self.goal.arrays {
             if let Storage::Elsewhere(reason) = &self.arrays[id].storage {
                 findings.leave_unchecked(format!("{}: its values {reason}", self.arrays[id].path));

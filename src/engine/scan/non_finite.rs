@@ -1,10 +1,10 @@
 //! NaN and infinity, in any format.
 
 use dumpview_formats::values::{Breaches, Piece};
-use dumpview_formats::{Array, ElementType, Finding, Findings, FloatRun, Layout, Severity};
+use dumpview_formats::{
+    Array, ElementType, Finding, Findings, FloatRun, Layout, Remedy, Severity, codes,
+};
 use serde::{Deserialize, Serialize};
-
-use crate::codes;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Oddity {
@@ -69,11 +69,11 @@ pub(super) fn report(found: &Breaches<Oddity>, layout: &Layout, findings: &mut F
             continue;
         }
         findings.push(match severity {
-            _ if is_fill(array, oddity) => finding.severity(Severity::Note).hint("nothing: it is the array's fill value"),
-            Severity::Note => finding.severity(severity).hint("nothing: healthy files have this here"),
+            _ if is_fill(array, oddity) => finding.severity(Severity::Note).remedy(Remedy::Nothing("nothing: it is the array's fill value")),
+            Severity::Note => finding.severity(severity).remedy(Remedy::Nothing("nothing: healthy files have this here")),
             Severity::Warning => finding,
-            Severity::Error => finding.severity(severity).hint(
-                "do not restart from this file; `dumpview latest {dir}` finds the newest good checkpoint",
+            Severity::Error => finding.severity(severity).remedy(
+                Remedy::Advice("do not restart from this file; `dumpview latest {dir}` finds the newest good checkpoint"),
             ),
         });
     }

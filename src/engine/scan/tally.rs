@@ -1,24 +1,27 @@
 //! What a tile yields, and the running total of those.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use dumpview_formats::ArrayId;
 use dumpview_formats::values::{AnyState, Breaches, Stats};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::failures::Failures;
 use super::non_finite::Oddity;
-use super::{Detail, Scan};
-use crate::seal::Digest;
-use crate::zeros::{Census, Runs};
+use super::zero_runs::ZeroRuns;
+use super::{Detail, Scan, ZeroRunCounts};
+use crate::seal::SpanDigest;
 
 /// The engine's own observations in a tile.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Seen {
     pub non_finite: Breaches<Oddity>,
     pub failures: Failures,
-    pub zeros: Runs,
-    pub digests: Vec<Digest>,
+    pub zeros: ZeroRuns,
+    pub digests: Vec<SpanDigest>,
+    /// The first panic that cut the work on the tile short.
+    pub panic: Option<String>,
 }
 
 /// What was found in one tile.
@@ -48,8 +51,9 @@ impl Tally {
 pub struct Totals {
     pub(super) non_finite: Breaches<Oddity>,
     pub(super) failures: Failures,
-    pub(crate) zeros: Census,
-    pub(crate) digests: Vec<Digest>,
+    pub(crate) zeros: ZeroRunCounts,
+    pub(crate) digests: Vec<SpanDigest>,
+    pub(super) panic: Option<String>,
     pub(super) rules: AnyState,
     stats: HashMap<ArrayId, (Stats, Vec<Stats>)>,
 }
@@ -60,8 +64,9 @@ impl Totals {
         Totals {
             non_finite: Breaches::default(),
             failures: Failures::default(),
-            zeros: Census::default(),
+            zeros: ZeroRunCounts::default(),
             digests: Vec::new(),
+            panic: None,
             rules: scan.rules.new_state(),
             stats: HashMap::new(),
         }
@@ -69,6 +74,7 @@ impl Totals {
 
     /// Adds the tally of the next tile in the file.
     pub(super) fn add(&mut self, scan: &Scan, tally: Tally) {
+        self.panic = self.panic.take().or(tally.seen.panic);
         self.non_finite.merge(tally.seen.non_finite);
         self.failures.merge(tally.seen.failures);
         self.zeros.add(tally.seen.zeros, scan.blocks());
@@ -82,6 +88,31 @@ impl Totals {
                 blocks[block].merge(&stats);
             }
         }
+    }
+
+    /// A copy of what more data cannot take back, with that of some later tiles, by their positions.
+    pub(super) fn so_far(&self, scan: &Scan, later: &BTreeMap<usize, Tally>) -> Self {
+        let mut copy = Totals {
+            non_finite: self.non_finite.clone(),
+            failures: self.failures.clone(),
+            zeros: self.zeros.clone(),
+            digests: self.digests.clone(),
+            panic: self.panic.clone(),
+            rules: scan.rules.breaches_any(&self.rules),
+            stats: HashMap::new(),
+        };
+        for (_, neighbours) in &later.iter().enumerate().chunk_by(|(nth, (tile, _))| **tile - nth) {
+            let mut zeros = ZeroRuns::default();
+            for (_, (_, tally)) in neighbours {
+                copy.non_finite.merge(tally.seen.non_finite.clone());
+                copy.failures.merge(tally.seen.failures.clone());
+                copy.digests.extend(&tally.seen.digests);
+                scan.rules.merge_any(&mut copy.rules, scan.rules.breaches_any(&tally.rules));
+                zeros.append(tally.seen.zeros.clone());
+            }
+            copy.zeros.add_apart(zeros, scan.blocks());
+        }
+        copy
     }
 
     /// Hands over the statistics of an array's stored elements, and those of its blocks.

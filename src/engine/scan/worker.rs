@@ -5,8 +5,9 @@ use dumpview_formats::values::{Piece, Reader, Scratch, Stats, Values};
 use dumpview_formats::{Block, ByteRange, Source, ravel, unravel, volume};
 
 use super::tiling::{Share, unit_of};
+use super::zero_runs::ZeroRuns;
 use super::{Scan, Step, Tally, Tile, non_finite};
-use crate::zeros::Runs;
+use crate::work::contain;
 
 /// Rules pass over a piece again after its statistics are taken, so it should stay in the cache.
 const PIECE_BYTES: u64 = 256 << 10;
@@ -16,10 +17,10 @@ pub struct Worker<'a> {
     buffer: Vec<u8>,
     decoder: Decoder,
     within_edge: Vec<u8>,
-    inspector: Inspector<'a>,
+    folder: PieceFolder<'a>,
 }
 
-struct Inspector<'a> {
+struct PieceFolder<'a> {
     scan: &'a Scan,
     reader: Reader<'a>,
     scratch: Scratch,
@@ -28,18 +29,13 @@ struct Inspector<'a> {
 impl<'a> Worker<'a> {
     pub(super) fn new(scan: &'a Scan, source: &'a Source) -> Self {
         let reader = Reader::new(source, &scan.arrays);
-        let inspector = Inspector { scan, reader, scratch: Scratch::default() };
-        Worker {
-            buffer: Vec::new(),
-            decoder: Decoder::default(),
-            within_edge: Vec::new(),
-            inspector,
-        }
+        let folder = PieceFolder { scan, reader, scratch: Scratch::default() };
+        Worker { buffer: Vec::new(), decoder: Decoder::default(), within_edge: Vec::new(), folder }
     }
 
     /// Reads and scans a tile. A read that fails is skipped: the source remembers it.
     pub fn scan_tile(&mut self, tile: &Tile) -> Tally {
-        let (scan, source) = (self.inspector.scan, self.inspector.reader.source);
+        let (scan, source) = (self.folder.scan, self.folder.reader.source);
         let mut tally = Tally::new(scan);
         let mut buffer = std::mem::take(&mut self.buffer);
         for step in scan.steps(tile) {
@@ -53,15 +49,22 @@ impl<'a> Worker<'a> {
 
     /// Scans one step of a tile, given the bytes of [`Step::read`].
     pub fn scan_step(&mut self, step: &Step, bytes: &[u8], tally: &mut Tally) {
-        let goal = &self.inspector.scan.goal;
+        if let Err(panic) = contain(|| self.scan_shares(step, bytes, tally)) {
+            tally.seen.panic.get_or_insert(panic);
+        }
+    }
+
+    fn scan_shares(&mut self, step: &Step, bytes: &[u8], tally: &mut Tally) {
+        let goal = &self.folder.scan.goal;
         if let Some((window, span)) = step.hashed.zip(goal.digest_span) {
             let spans = bytes[window.indices_from(step.read.start)].chunks(span as usize);
-            tally.seen.digests.extend(spans.map(|span| *blake3::hash(span).as_bytes()));
+            let digests = spans.map(|span| *blake3::hash(span).as_bytes());
+            tally.seen.digests.extend((window.start / span..).zip(digests));
         }
         for share in &step.shares {
             let stored = &bytes[share.bytes.indices_from(step.read.start)];
             if goal.check {
-                tally.seen.zeros.append(Runs::of(share.bytes, stored));
+                tally.seen.zeros.append(ZeroRuns::of(share.bytes, stored));
             }
             if let Err(error) = self.scan_share(share, stored, tally) {
                 tally.seen.failures.add(share.array, share.position, error);
@@ -75,7 +78,7 @@ impl<'a> Worker<'a> {
         stored: &[u8],
         tally: &mut Tally,
     ) -> Result<(), DecodeError> {
-        let (array, block) = (&self.inspector.scan.arrays[share.array], &share.block);
+        let (array, block) = (&self.folder.scan.arrays[share.array], &share.block);
         let size = array.element.size();
         let expected = volume(&block.stored_shape).saturating_mul(size);
         let (first, elements) = if block.filtered {
@@ -90,11 +93,11 @@ impl<'a> Worker<'a> {
         let firsts = (first..).step_by((piece_bytes / size) as usize);
         for (bytes, first) in elements.chunks(piece_bytes as usize).zip(firsts) {
             if block.region.extent == block.stored_shape {
-                self.inspector.inspect(share, first, bytes, tally);
+                self.folder.fold(share, first, bytes, tally);
             } else if let Some(first) =
                 trim_to_edge(block, first, bytes, size, &mut self.within_edge)
             {
-                self.inspector.inspect(share, first, &self.within_edge, tally);
+                self.folder.fold(share, first, &self.within_edge, tally);
             }
         }
         Ok(())
@@ -147,8 +150,8 @@ fn trim_to_edge(
     first_kept
 }
 
-impl Inspector<'_> {
-    fn inspect(&mut self, share: &Share, first: u64, bytes: &[u8], tally: &mut Tally) {
+impl PieceFolder<'_> {
+    fn fold(&mut self, share: &Share, first: u64, bytes: &[u8], tally: &mut Tally) {
         let (scan, array) = (self.scan, &self.scan.arrays[share.array]);
         let number = array.element.number();
         let values =

@@ -6,15 +6,16 @@ mod verify;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use dumpview_formats::Identity;
+use dumpview_formats::{Format, Identity, Layout};
 
-use crate::scan::{Runner, ScanError};
-use crate::{CheckOptions, Checkpoint, Depth, Report, WholeFile, WriteError};
+use crate::whole_file::{WholeFile, WriteError};
 pub use stored::SealError;
 pub(crate) use verify::Verifier;
 
 /// The BLAKE3 hash of one span of a file.
 pub type Digest = [u8; 32];
+/// The number of a span in its file, and its digest.
+pub(crate) type SpanDigest = (u64, Digest);
 
 /// The longest span, and so the precision with which a change is located.
 pub(crate) const LONGEST_SPAN: u64 = 1 << 20;
@@ -45,22 +46,17 @@ pub fn path_for(checkpoint: &Path) -> PathBuf {
 }
 
 impl Seal {
-    /// Checks a file deeply and takes its digests, in one pass. Any seal that it has is ignored.
-    pub fn make(
-        checkpoint: &Checkpoint,
-        options: &CheckOptions,
-        runner: &dyn Runner,
-    ) -> Result<(Seal, Report), ScanError> {
-        let size = checkpoint.layout.source.size();
-        let span =
-            (size / SPANS_OF_A_SMALL_FILE).next_power_of_two().clamp(SHORTEST_SPAN, LONGEST_SPAN);
-        let mut findings = checkpoint.layout.findings.clone();
-        let digests =
-            crate::check::scan_deeply(checkpoint, None, Some(span), runner, &mut findings, None)?;
-        let options = CheckOptions { depth: Depth::Deep, ..options.clone() };
-        let Identity { time, step, .. } = checkpoint.layout.summary.identity;
-        let seal = Seal { format: checkpoint.format.id().into(), size, time, step, span, digests };
-        Ok((seal, Report::new(checkpoint, &options, &findings)))
+    /// The span of a new seal for a file of this size.
+    pub(crate) fn span_for(size: u64) -> u64 {
+        (size / SPANS_OF_A_SMALL_FILE).next_power_of_two().clamp(SHORTEST_SPAN, LONGEST_SPAN)
+    }
+
+    /// The seal of a file, from the digests that a scan took with [`Self::span_for`] its size.
+    pub(crate) fn new(format: &dyn Format, layout: &Layout, digests: &[SpanDigest]) -> Self {
+        let size = layout.source.size();
+        let Identity { time, step, .. } = layout.summary.identity;
+        let digests = digests.iter().map(|&(_, digest)| digest).collect();
+        Seal { format: format.id().into(), size, time, step, span: Seal::span_for(size), digests }
     }
 
     /// Whether every span of the file has its digest: a failed read leaves one out.

@@ -1,10 +1,9 @@
 //! Holding a checkpoint against its seal.
 
-use dumpview_formats::{ByteRange, Finding, Layout, text};
+use dumpview_formats::{ByteRange, Finding, Layout, codes, text};
 use itertools::Itertools;
 
-use super::{Digest, Seal, SealError, path_for};
-use crate::codes;
+use super::{Seal, SealError, SpanDigest, path_for};
 
 /// A checkpoint and the seal that lies beside it.
 pub struct Verifier<'a> {
@@ -24,7 +23,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// Compares the size, and the digests if a deep check has taken them.
-    pub fn finding(&self, digests: Option<&[Digest]>) -> Option<Finding> {
+    pub fn finding(&self, digests: Option<&[SpanDigest]>) -> Option<Finding> {
         let seal = match &self.seal {
             Ok(seal) => seal,
             Err(error) => {
@@ -35,9 +34,9 @@ impl<'a> Verifier<'a> {
             }
         };
         let size = self.layout.source.size();
-        // A read that failed is reported as that; the digests after it would be out of step.
+        // A read that failed is reported as that.
         let digests = digests.filter(|digests| digests.len() as u64 == size.div_ceil(seal.span));
-        let changed = digests.map(|digests| seal.changed_spans(0, digests, size));
+        let changed = digests.map(|digests| seal.changed_spans(digests, size));
 
         // Damage can hit the stored time too, but then little else differs.
         let much_differs =
@@ -77,18 +76,15 @@ impl<'a> Verifier<'a> {
 }
 
 impl Seal {
-    /// The spans that differ, among those that have the same extent then and now. The digests are
-    /// those of the file from `offset` on.
-    pub(crate) fn changed_spans(
-        &self,
-        offset: u64,
-        digests: &[Digest],
-        size: u64,
-    ) -> Vec<ByteRange> {
-        let sealed = self.digests.iter().skip((offset / self.span) as usize);
-        let differing = sealed.zip(digests).positions(|(then, now)| then != now);
-        let spans =
-            differing.map(|number| ByteRange::at(offset + number as u64 * self.span, self.span));
+    /// The spans that differ, among those that have the same extent then and now.
+    pub(crate) fn changed_spans(&self, digests: &[SpanDigest], size: u64) -> Vec<ByteRange> {
+        let differs = |(number, now): &&SpanDigest| {
+            self.digests.get(*number as usize).is_some_and(|then| then != now)
+        };
+        let spans = digests
+            .iter()
+            .filter(differs)
+            .map(|(number, _)| ByteRange::at(number * self.span, self.span));
         spans
             .filter(|span| span.clipped_to(size) == span.clipped_to(self.size))
             .map(|span| span.clipped_to(size))

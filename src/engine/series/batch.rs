@@ -5,10 +5,11 @@ use std::path::Path;
 use dumpview_formats::Format;
 use rayon::prelude::*;
 
-use super::snapshot::{Recent, open};
-use super::{Checked, Series};
-use crate::scan::{Runner, ScanError, Threads};
-use crate::{CheckOptions, Depth, check_after};
+use super::checker::open;
+use super::{Checked, Series, SeriesChecker};
+use crate::scan::Runner;
+use crate::work::{ScanError, Threads};
+use crate::{CheckOptions, Depth, Request, check};
 
 /// From this size on, one file keeps all threads busy.
 const LARGE: u64 = 32 << 20;
@@ -36,14 +37,13 @@ impl<'a> Task<'a> {
         self,
         options: &CheckOptions,
         runner: &dyn Runner,
-        recent: &mut Recent,
+        checker: &mut SeriesChecker,
     ) -> Result<Vec<Checked>, ScanError> {
+        let check = |request: Request| Ok(check(request, runner)?.report);
         match self {
-            Task::Snapshot(series, position) => {
-                series.check_reusing(position, options, runner, recent)
-            }
+            Task::Snapshot(series, position) => checker.check(series, position, options, check),
             Task::File { path, format, previous } => Ok(vec![match open(path, format) {
-                Ok(checkpoint) => Ok(check_after(&checkpoint, previous, options, runner)?),
+                Ok(file) => Ok(check(Request { previous, ..Request::new(&file, options) })?),
                 Err(unopened) => Err(unopened),
             }]),
         }
@@ -81,15 +81,16 @@ pub fn check_all(
         options.depth == Depth::Quick || runner.yields_small_files() && task.size() < LARGE
     };
     let one_thread = Threads { count: 1, ..threads.clone() };
-    let mut recent = Recent::default();
+    let mut checker = SeriesChecker::default();
     for alike in tasks.chunk_by(|a, b| is_small(a) && is_small(b)) {
         for batch in alike.chunks(BATCH_PER_THREAD * threads.count) {
             threads.control.proceed()?;
             let outcomes: Result<Vec<_>, _> = match batch {
-                [task] => task.run(options, runner, &mut recent).map(|outcome| vec![outcome]),
+                [task] => task.run(options, runner, &mut checker).map(|outcome| vec![outcome]),
                 _ => threads.in_pool(|| {
-                    let run = |recent: &mut _, task: &Task| task.run(options, &one_thread, recent);
-                    batch.par_iter().map_init(Recent::default, run).collect()
+                    let run =
+                        |checker: &mut _, task: &Task| task.run(options, &one_thread, checker);
+                    batch.par_iter().map_init(SeriesChecker::default, run).collect()
                 }),
             };
             outcomes?.into_iter().flatten().for_each(&mut report);

@@ -1,16 +1,15 @@
 //! Choosing the checkpoint to restart from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use dumpview_formats::{Role, text};
 use itertools::Itertools;
 
+use super::checker::companion_of;
 use super::naming::Name;
-use super::snapshot::{Recent, companion_of};
-use super::{Checked, Series, Survey, name_of};
-use crate::scan::{Runner, ScanError};
-use crate::shell::folder_of;
-use crate::{CheckOptions, Depth, Report, Verdict};
+use super::{Checked, Series, Snapshot, Survey};
+use crate::shell::{folder_of, name_of};
+use crate::{Depth, Verdict};
 
 /// Why there is no one series to choose from.
 #[derive(Debug, thiserror::Error)]
@@ -64,15 +63,16 @@ pub enum Acceptance {
 }
 
 impl Acceptance {
-    /// Whether a snapshot with these outcomes, one per part, is fit for a restart.
-    pub fn passes(self, parts: &[Checked]) -> bool {
-        parts.iter().all(|part| part.as_ref().is_ok_and(|report| self.admits(report)))
-    }
-
-    /// Whether one file is.
-    pub fn admits(self, report: &Report) -> bool {
+    /// Whether a snapshot of a series with these outcomes, one per part, is good enough. Output for
+    /// analysis is not, unless the series holds nothing else.
+    pub fn passes(self, series: &Series, parts: &[Checked]) -> bool {
         let worst = if self == Acceptance::Ok { Verdict::Ok } else { Verdict::Suspect };
-        report.verdict() <= worst && report.identity.role != Role::Output && !report.is_lossy()
+        parts.iter().all(|part| {
+            part.as_ref().is_ok_and(|report| {
+                let is_stray = report.identity.role == Role::Output && series.role != Role::Output;
+                report.verdict() <= worst && !is_stray && !report.is_lossy()
+            })
+        })
     }
 }
 
@@ -87,6 +87,7 @@ pub struct PassedOver {
 }
 
 /// What [`choose`] found.
+#[derive(Default)]
 pub struct Choice {
     /// The position of the newest snapshot that passes, and the outcome for its parts.
     pub chosen: Option<(usize, Vec<Checked>)>,
@@ -94,33 +95,32 @@ pub struct Choice {
     pub passed_over: Vec<PassedOver>,
     /// Companions with a higher number than the one chosen, whose checkpoint is gone.
     pub orphans: Vec<PathBuf>,
+    /// Whether the code would restart from something else, as it goes by the highest number.
+    pub is_blocked: bool,
 }
 
-/// Checks from the newest snapshot down, and stops at the first that passes. `notify` hears of
-/// each one passed over at once, as the next check may take long.
-pub fn choose(
+/// Walks from the newest snapshot down, and stops at the first that passes at this depth. `check`
+/// gives the outcomes of the snapshot at a position, by checking it or from what it knows. `notify`
+/// hears of each one passed over at once, as the next check may take long.
+pub fn choose<E>(
     series: &Series,
-    options: &CheckOptions,
+    depth: Depth,
     acceptance: Acceptance,
-    runner: &dyn Runner,
+    mut check: impl FnMut(usize, Depth) -> Result<Vec<Checked>, E>,
     mut notify: impl FnMut(&PassedOver),
-) -> Result<Choice, ScanError> {
-    let mut choice = Choice { chosen: None, passed_over: Vec::new(), orphans: Vec::new() };
+) -> Result<Choice, E> {
+    let mut choice = Choice::default();
     let mut pass_over = |list: &mut Vec<PassedOver>, passed: PassedOver| {
         notify(&passed);
         list.push(passed);
     };
-    let quick = CheckOptions { depth: Depth::Quick, ..options.clone() };
-    let mut recent = Recent::default();
-    let mut check =
-        |position, options| series.check_reusing(position, options, runner, &mut recent);
     for position in (0..series.snapshots.len()).rev() {
         // What fails the quick check is not worth reading.
-        let mut parts = check(position, &quick)?;
-        if options.depth == Depth::Deep && acceptance.passes(&parts) {
-            parts = check(position, options)?;
+        let mut parts = check(position, Depth::Quick)?;
+        if depth == Depth::Deep && acceptance.passes(series, &parts) {
+            parts = check(position, depth)?;
         }
-        if acceptance.passes(&parts) {
+        if acceptance.passes(series, &parts) {
             choice.chosen = Some((position, parts));
             break;
         }
@@ -134,36 +134,41 @@ pub fn choose(
     for position in (0..chosen).rev() {
         let is_in_the_way = higher.contains(&position);
         if is_in_the_way || others_are_dated && series.snapshots[position].time().is_none() {
-            let parts = check(position, &quick)?;
-            if is_in_the_way || !Acceptance::Suspect.passes(&parts) {
+            let parts = check(position, Depth::Quick)?;
+            if is_in_the_way || !Acceptance::Suspect.passes(series, &parts) {
                 pass_over(&mut choice.passed_over, PassedOver { position, parts, is_in_the_way });
             }
         }
     }
     if goes_by_number {
-        choice.orphans = orphans_after(series, chosen);
+        let counter = |path: &Path| Name::of(&name_of(path), &[]).counter();
+        let own = counter(&series.snapshots[chosen].first().path);
+        choice.orphans =
+            series.orphans.iter().filter(|path| counter(path) > own).cloned().collect();
+        let is_in_the_way = |passed: &PassedOver| passed.is_in_the_way;
+        choice.is_blocked =
+            !choice.orphans.is_empty() || choice.passed_over.iter().any(is_in_the_way);
     }
     Ok(choice)
 }
 
-fn orphans_after(series: &Series, chosen: usize) -> Vec<PathBuf> {
-    let member = series.snapshots[chosen].first();
-    let Some(companion) = companion_of(member).filter(|companion| companion.exists()) else {
+/// The companions without a checkpoint, if these snapshots have companions.
+pub(super) fn orphans_beside(snapshots: &[Snapshot]) -> Vec<PathBuf> {
+    let with_companion = |snapshot: &Snapshot| {
+        let member = snapshot.first();
+        Some((
+            member.path.extension()?.to_owned(),
+            companion_of(member).filter(|path| path.exists())?,
+        ))
+    };
+    let Some((extension, companion)) = snapshots.iter().rev().find_map(with_companion) else {
         return Vec::new();
     };
-    let own = Name::of(&name_of(&companion), &[]);
-    let is_later =
-        |name: &Name| name.with_last("") == own.with_last("") && name.counter() > own.counter();
-    let files = folder_of(&companion)
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| companion.with_file_name(entry.file_name()));
-    let is_orphan =
-        |path: &PathBuf| !path.with_extension(member.path.extension().unwrap_or_default()).exists();
-    files
-        .filter(|path| is_later(&Name::of(&name_of(path), &[])) && is_orphan(path))
+    let stem = |path: &Path| Name::of(&name_of(path), &[]).with_last("");
+    let entries = folder_of(&companion).read_dir().into_iter().flatten().flatten();
+    entries
+        .map(|entry| companion.with_file_name(entry.file_name()))
+        .filter(|path| stem(path) == stem(&companion) && !path.with_extension(&extension).exists())
         .sorted()
         .collect()
 }

@@ -2,28 +2,25 @@
 //! to restart from.
 
 mod batch;
+mod checker;
 mod latest;
+mod listing;
 mod naming;
 mod order;
-mod predecessor;
 mod set_aside;
-mod snapshot;
-mod succession;
-mod survey;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use dumpview_formats::{Format, Identity, Role};
 
+use crate::shell::name_of;
 pub use batch::{Task, check_all};
+pub use checker::{Checked, SeriesChecker, Unopened};
 pub use latest::{Acceptance, Choice, ChoiceError, PassedOver, choose, restart_series};
-pub(crate) use predecessor::Predecessor;
+pub use listing::{Survey, folders_below};
 pub use set_aside::{SetAside, set_aside};
-pub use snapshot::{Checked, Unopened};
-pub(crate) use succession::compare;
-pub use survey::{Survey, folders_below};
 
 /// A file of a series, as a glance at its headers shows it.
 #[derive(Clone)]
@@ -44,10 +41,6 @@ impl Member {
     fn name(&self) -> String {
         name_of(&self.path)
     }
-}
-
-fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// One moment of a run: a file, or the parts of a multi-file snapshot.
@@ -93,4 +86,6 @@ pub struct Series {
     by_name: Vec<usize>,
     /// For the position of each of those, its place in `by_name`.
     ranks: HashMap<usize, usize>,
+    /// Companions that are named as those of its checkpoints, but whose checkpoint is gone.
+    orphans: Vec<PathBuf>,
 }

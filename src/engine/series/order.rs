@@ -3,6 +3,7 @@
 use dumpview_formats::Role;
 use itertools::Itertools;
 
+use super::latest::orphans_beside;
 use super::naming::{Group, Name};
 use super::{Series, Snapshot};
 
@@ -48,6 +49,7 @@ impl Series {
             .find(|role| stated.contains(role))
             .unwrap_or(named_role);
         Series {
+            orphans: orphans_beside(&snapshots),
             pattern: group.pattern,
             format,
             role,

@@ -5,10 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::snapshot::companion_of;
+use super::checker::companion_of;
 use super::{Choice, Member, PassedOver, Series};
-use crate::seal;
 use crate::shell::folder_of;
+use crate::{Mishap, seal};
 
 const FOLDER: &str = "set-aside";
 /// A file must have been left alone this long. Some file systems keep times in whole seconds.
@@ -40,7 +40,7 @@ pub fn set_aside(series: &Series, choice: &Choice) -> SetAside {
     for passed in in_the_way {
         let members = &series.snapshots[passed.position].parts;
         if members.iter().any(has_changed)
-            || passed.parts.iter().flatten().any(|report| report.changed)
+            || passed.parts.iter().flatten().any(|report| report.mishap == Some(Mishap::Changed))
         {
             mover.done.left.extend(
                 members.iter().map(|member| (member.path.clone(), "it is still changing".into())),

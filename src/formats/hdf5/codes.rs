@@ -1,33 +1,38 @@
 //! The findings of HDF5 files.
 
-const EARLIER: &str = "`dumpview latest {dir}` finds the newest good checkpoint; \
-    `dumpview rescue {file} -o OUT` saves what can still be read";
+use crate::Remedy::{self, Advice, Nothing, Rescue};
 
-crate::codes! {
+const EARLIER: Remedy = Rescue(
+    "`dumpview latest {dir}` finds the newest good checkpoint; \
+    `dumpview rescue {file} -o OUT` saves what can still be read",
+);
+
+crate::declare_codes! {
+    [Format]
     NO_SUPERBLOCK: Error "hdf5.no_superblock",
         "The file has no HDF5 signature. A parallel writer stores the superblock at its first \
          flush, so one that is killed before then leaves raw data with zeros in front.",
-        "restart from an earlier checkpoint; calling `H5Fflush` after the datasets are created \
-         makes a half-written file readable";
+        Advice("restart from an earlier checkpoint; calling `H5Fflush` after the datasets are created \
+         makes a half-written file readable");
     NEVER_FLUSHED: Error "hdf5.never_flushed",
         "The superblock is there but the root group was never written: the writer died before its \
          first flush. Raw data may be present, without names, types or shapes.",
-        "`dumpview latest {dir}` finds the newest good checkpoint";
+        Advice("`dumpview latest {dir}` finds the newest good checkpoint");
     TRUNCATED: Error "hdf5.truncated",
         "The file is shorter than its superblock says: a full disk, an exceeded quota or an \
          interrupted copy. libhdf5 refuses the whole file.",
-        "if this is a copy, copy it again; else `dumpview latest {dir}` finds the newest good \
-         checkpoint, and `dumpview rescue {file} -o OUT` saves what is left";
+        Rescue("if this is a copy, copy it again; else `dumpview latest {dir}` finds the newest good \
+         checkpoint, and `dumpview rescue {file} -o OUT` saves what is left");
     NOT_CLOSED: Warning "hdf5.not_closed",
         "The superblock says that a writer has the file open: it is still running, or died. What \
          it wrote after its last flush is not reachable. This is an error in a version 3 \
          superblock, because libhdf5 then refuses the file.",
-        "if the writer has ended, make sure that all datasets you expect are there; \
-         `dumpview rescue {file} -o OUT` writes a copy without the flag";
+        Rescue("if the writer has ended, make sure that all datasets you expect are there; \
+         `dumpview rescue {file} -o OUT` writes a copy without the flag");
     TRAILING_BYTES: Warning "hdf5.trailing_bytes",
         "The file is longer than its superblock says, typically by data written after the last \
          flush. libhdf5 ignores those bytes. A few stray bytes, or up to 1 MiB of zeros, are a note.",
-        "make sure that all datasets you expect are there: the last step may be missing";
+        Advice("make sure that all datasets you expect are there: the last step may be missing");
     PAST_END: Error "hdf5.past_end",
         "An address leads beyond the end of the file as the superblock gives it. Either the \
          address is damaged, or the writer died between storing it and updating the superblock.",
@@ -57,60 +62,62 @@ crate::codes! {
     OVERLAP: Error "hdf5.overlap",
         "Two structures or pieces of data claim the same bytes, so an address or a size is \
          damaged. libhdf5 reads wrong values without complaint.",
-        "do not trust the datasets named; restart from an earlier checkpoint";
+        Advice("do not trust the datasets named; restart from an earlier checkpoint");
     INCONSISTENT: Warning "hdf5.inconsistent",
         "Fields disagree in a way that libhdf5 tolerates but does not write, such as data beyond a \
          dataset's shape. A shape may be damaged, or stale because the writer died while growing it. \
          It is a note where a checksum shows that the writer meant it.",
-        "compare the object with the same one in an earlier checkpoint";
+        Advice("compare the object with the same one in an earlier checkpoint");
     MISSING_SOURCE: Warning "hdf5.missing_source",
         "A virtual or external dataset takes values from a file or dataset that is absent. libhdf5 \
          reads the absent part of a virtual dataset as the fill value without complaint.",
-        "put the source files beside this one, or name their folder in `HDF5_VDS_PREFIX` or \
-         `HDF5_EXTFILE_PREFIX`";
+        Advice("put the source files beside this one, or name their folder in `HDF5_VDS_PREFIX` or \
+         `HDF5_EXTFILE_PREFIX`");
     UNWRITTEN: Note "hdf5.unwritten",
         "Datasets, or some of their chunks, have no storage and read as the fill value. That is \
          normal for sparse data, and also what a writer leaves that stopped early.",
-        "nothing, unless the run should have filled these datasets";
+        Nothing("nothing, unless the run should have filled these datasets");
     HEAP_REFERENCE: Error "hdf5.heap_reference",
         "Variable-length elements point to values that the global heap does not hold.",
         EARLIER;
     SEQUENCE_NOT_FINITE: Warning "hdf5.vlen_not_finite",
         "Variable-length elements hold NaN or infinity.",
-        "find out whether the writing code uses them on purpose";
+        Advice("find out whether the writing code uses them on purpose");
     KEY_SEQUENCE: Warning "hdf5.seq_order",
         "A `.seq` partition key, as ph5concat adds them, decreases. A parallel reader that splits \
          the file by it assigns rows to the wrong events.",
-        "concatenate the inputs again to rebuild the keys";
+        Advice("concatenate the inputs again to rebuild the keys");
+
+    [Schema]
     NONCONFORMING: Note "openpmd.nonconforming",
         "Metadata departs from the openPMD standard: an attribute or record is missing, has another \
          type, or has a value that the standard does not allow. Many codes write such files.",
-        "nothing for a restart; strict readers may refuse the file";
+        Nothing("nothing for a restart; strict readers may refuse the file");
     RECOMMENDED: Note "openpmd.recommended",
         "Attributes or particle patches that the openPMD standard recommends are absent.",
-        "nothing";
+        Nothing("nothing");
     UNEQUAL_LENGTH: Error "openpmd.unequal_length",
         "The components of a particle species differ in length, or those of a mesh differ in shape \
          by more than a staggered grid explains. In a BeamPhysics file this is a warning.",
-        "restart from an earlier checkpoint: the values no longer belong together";
+        Advice("restart from an earlier checkpoint: the values no longer belong together");
     PATCHES: Error "openpmd.patches",
         "The particle patches of a species do not cover each of its particles exactly once, or \
          their records differ in length. A parallel restart loses or duplicates particles.",
-        "restart from an earlier checkpoint; the particle records themselves may be intact";
+        Advice("restart from an earlier checkpoint; the particle records themselves may be intact");
     MISSING_COMPONENT: Warning "openpmd.missing_component",
         "`position` and `positionOffset` of a species have different components, so a coordinate \
          cannot be worked out.",
-        "if the run has that axis, restart from an earlier checkpoint";
+        Advice("if the run has that axis, restart from an earlier checkpoint");
     UNSTORED_PARTICLES: Warning "openpmd.unstored_particles",
         "A particle record is declared, but some or all of its values were never written and read \
          as the fill value.",
-        "if the restart needs this record, take an earlier checkpoint";
+        Advice("if the restart needs this record, take an earlier checkpoint");
     REPEATED_ID: Warning "openpmd.repeated_id",
         "Two particles of a species have the same `id`. Part of the array may be overwritten or \
          unwritten, or the code numbers particles per rank.",
-        "compare with an earlier checkpoint; `--ignore openpmd.repeated_id` accepts the warning";
+        Advice("compare with an earlier checkpoint; `--ignore openpmd.repeated_id` accepts the warning");
     OUTSIDE_PATCH: Warning "openpmd.outside_patch",
         "`position` plus `positionOffset` lies outside the box of the particle's patch. A restart \
          that reads by patch gives the particle to the wrong rank, or drops it.",
-        "compare with an earlier checkpoint; `--ignore openpmd.outside_patch` accepts the warning";
+        Advice("compare with an earlier checkpoint; `--ignore openpmd.outside_patch` accepts the warning");
 }

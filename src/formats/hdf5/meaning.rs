@@ -91,8 +91,12 @@ impl Meaning for Walked {
         Box::new(ValueRules::prepare(&self.tree.catalog, self.tree.series.as_deref(), findings))
     }
 
-    fn rescue(&self, _: &Layout, evidence: Evidence) -> Result<Rescue, Refusal> {
+    fn rescue<'a>(&'a self, _: &Layout, evidence: Evidence<'a>) -> Result<Rescue<'a>, Refusal> {
         super::rescue::plan(&self.tree.catalog, evidence)
+    }
+
+    fn needs_rebuild(&self, evidence: Evidence) -> bool {
+        matches!(super::rescue::plan(&self.tree.catalog, evidence), Ok(Rescue::Rebuild(_)))
     }
 }
 
@@ -117,32 +121,5 @@ impl Walked {
                 );
             }
         }
-    }
-}
-
-/// A file without a usable superblock.
-pub struct Unopened;
-
-impl Meaning for Unopened {
-    fn root(&self) -> Node {
-        Node::group("HDF5 file").note("no usable superblock")
-    }
-
-    fn visit_structures(&self, _: &mut dyn FnMut(ByteRange, Kind)) {}
-
-    fn visit_metadata(&self, _: &mut dyn FnMut(&str, Value)) {}
-
-    fn attributes(&self, _: ArrayId) -> Vec<(String, Value)> {
-        Vec::new()
-    }
-
-    fn prepare_rules(&self, _: &Layout, _: &mut Findings) -> Box<dyn AnyRules> {
-        Box::new(ValueRules::default())
-    }
-
-    fn rescue(&self, _: &Layout, _: Evidence) -> Result<Rescue, Refusal> {
-        Err(Refusal::Hopeless(
-            "it has no usable superblock, and so nothing that leads to its data".into(),
-        ))
     }
 }

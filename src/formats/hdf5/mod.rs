@@ -35,11 +35,9 @@ pub use disk::checksum::lookup3;
 pub use disk::superblock::Superblock;
 
 use crate::values::{AnyRules, revive};
-use crate::{
-    Code, Findings, Format, Habits, Identity, Layout, Likeness, Severity, Source, Summary,
-};
+use crate::{Basis, Code, Findings, Format, Habits, Identity, Layout, Likeness, Severity, Source};
 use file::File;
-use meaning::{Unopened, Walked};
+use meaning::Walked;
 
 /// The HDF5 format, with openPMD on top.
 pub struct Hdf5;
@@ -96,8 +94,7 @@ impl Format for Hdf5 {
         let mut findings = Findings::default();
         let Some(file) = file else {
             check::unopened(source, &opening.damage, &mut findings);
-            let summary = Summary { kind: "no usable superblock".into(), ..Summary::default() };
-            return Layout::new(source, summary, Arc::default(), findings, source.size(), Unopened);
+            return Layout::blank(source, "HDF5 file", "no usable superblock", findings);
         };
         let identity = identity::identify(&file);
         let expected_size = file.superblock.expected_size.unwrap_or(source.size());
@@ -107,7 +104,7 @@ impl Format for Hdf5 {
         if let Some(mark) = rescue::mark::find(&catalog) {
             // Records that do not add up are what the mark tells of.
             let all = findings.list_mut().iter_mut();
-            for finding in all.filter(|finding| finding.code.id.starts_with("openpmd.")) {
+            for finding in all.filter(|finding| finding.code.basis == Basis::Schema) {
                 finding.severity = finding.severity.min(Severity::Warning);
             }
             findings.push(mark);

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{ByteRange, joined};
+use crate::{ByteRange, Code, Remedy, joined, text};
 
 /// How bad a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -28,39 +28,8 @@ impl Severity {
     }
 }
 
-/// A kind of finding. The manual's list of findings is generated from these.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Code {
-    /// The stable name that scripts rely on, such as `shamrock.truncated`.
-    pub id: &'static str,
-    /// Its usual severity; `cause` says when it has another.
-    pub severity: Severity,
-    /// What it means and how it comes about.
-    pub cause: &'static str,
-    /// What to do next. `{file}` and `{dir}` stand for the file's path and its folder.
-    pub remedy: &'static str,
-}
-
-/// Declares [`Code`]s as statics, and `ALL`, which lists them.
-#[macro_export]
-macro_rules! codes {
-    ($($name:ident: $severity:ident $id:literal, $cause:expr, $remedy:expr;)*) => {
-        $(
-            #[doc = concat!("The finding `", $id, "`.")]
-            pub static $name: $crate::Code = $crate::Code {
-                id: $id,
-                severity: $crate::Severity::$severity,
-                cause: $cause,
-                remedy: $remedy,
-            };
-        )*
-        /// Every code of this module.
-        pub static ALL: &[&$crate::Code] = &[$(&$name),*];
-    };
-}
-
 /// Something wrong or noteworthy in a file.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// Its kind.
     pub code: &'static Code,
@@ -69,15 +38,18 @@ pub struct Finding {
     /// One line that sets what was expected against what was found.
     pub message: String,
     /// The bytes concerned, as tightly as the evidence allows; past the end for a missing tail.
-    pub range: ByteRange,
+    /// There are none if it is about the file as a whole.
+    pub range: Option<ByteRange>,
     /// The separate places concerned, if there are several. The list may be cut short.
     pub spots: Vec<ByteRange>,
     /// The paths of the arrays that are hit.
     pub arrays: Vec<String>,
     /// What is lost, in the user's terms.
     pub lost: Option<String>,
-    /// What to do next, with the placeholders of [`Code::remedy`].
-    pub hint: String,
+    /// A run of zeros that turned out to be its cause, and reaches beyond its own bytes.
+    pub zeros: Option<ByteRange>,
+    /// What to do next.
+    pub remedy: Remedy<String>,
     /// How many more findings of this code were folded into this one.
     pub repeats: u64,
 }
@@ -88,22 +60,23 @@ impl Finding {
 
     /// A finding with the severity and the remedy of its code.
     pub fn new(code: &'static Code, range: ByteRange, message: impl Into<String>) -> Self {
-        Finding {
-            code,
-            severity: code.severity,
-            message: message.into(),
-            range,
-            spots: Vec::new(),
-            arrays: Vec::new(),
-            lost: None,
-            hint: code.remedy.into(),
-            repeats: 0,
-        }
+        Finding { range: Some(range), ..Finding::nowhere(code, message) }
     }
 
     /// A finding about the file as a whole, which concerns no bytes.
     pub fn nowhere(code: &'static Code, message: impl Into<String>) -> Self {
-        Finding::new(code, ByteRange::default(), message)
+        Finding {
+            code,
+            severity: code.severity,
+            message: message.into(),
+            range: None,
+            spots: Vec::new(),
+            arrays: Vec::new(),
+            lost: None,
+            zeros: None,
+            remedy: code.remedy.reworded(str::to_owned),
+            repeats: 0,
+        }
     }
 
     /// Replaces the code's usual severity.
@@ -122,15 +95,15 @@ impl Finding {
         Finding { lost: Some(lost.into()), ..self }
     }
 
-    /// Replaces the code's remedy with advice that fits this file.
-    pub fn hint(self, hint: impl Into<String>) -> Self {
-        Finding { hint: hint.into(), ..self }
+    /// Replaces the code's remedy with one that fits this file.
+    pub fn remedy(self, remedy: Remedy) -> Self {
+        Finding { remedy: remedy.reworded(str::to_owned), ..self }
     }
 
     /// Lists the separate places concerned, and widens the range to cover them all.
     pub fn at_spots(mut self, spots: impl IntoIterator<Item = ByteRange>) -> Self {
         for spot in spots {
-            self.range = self.range.hull(spot);
+            self.cover(spot);
             let room = self.spots.len() < Self::MAX_SPOTS;
             match self.spots.last_mut() {
                 Some(last) if !room || last.end == spot.start => *last = last.hull(spot),
@@ -140,16 +113,40 @@ impl Finding {
         self
     }
 
-    /// Adds a place that is concerned too, and the arrays there.
-    pub fn widen(&mut self, place: ByteRange, paths: Vec<String>) {
-        self.spots = joined(self.places().iter().copied().chain([place]));
-        self.range = self.range.hull(place);
+    /// Takes in a run of zeros that caused it, and the arrays there. The message names the first.
+    pub fn blame_on(&mut self, run: ByteRange, paths: Vec<String>) {
+        if self.zeros.is_none() {
+            self.zeros = Some(run);
+            self.message += &format!("; there are {} of zeros in {run}", text::size(run.len()));
+        }
+        self.spots = joined(self.places().iter().copied().chain([run]));
+        self.cover(run);
         self.arrays = std::mem::take(&mut self.arrays).into_iter().chain(paths).unique().collect();
+    }
+
+    fn cover(&mut self, place: ByteRange) {
+        self.range = Some(self.range.map_or(place, |range| range.hull(place)));
+    }
+
+    /// Whether its range shares a byte with this one.
+    pub fn overlaps(&self, other: ByteRange) -> bool {
+        self.range.is_some_and(|range| range.overlaps(other))
+    }
+
+    /// Its message and its code, to quote in another text.
+    pub fn cited(&self) -> String {
+        format!("{} [{}]", self.message, self.code.id)
+    }
+
+    /// Whether it is an error, or a warning that data is probably lost.
+    pub fn tells_of_loss(&self) -> bool {
+        self.severity == Severity::Error
+            || self.severity == Severity::Warning && self.lost.is_some()
     }
 
     /// The places concerned: the spots, or else the whole range.
     pub fn places(&self) -> &[ByteRange] {
-        if self.spots.is_empty() { std::slice::from_ref(&self.range) } else { &self.spots }
+        if self.spots.is_empty() { self.range.as_slice() } else { &self.spots }
     }
 }
 
@@ -160,6 +157,7 @@ pub struct Findings {
     /// For each code and severity: how many are listed, and where the last one is.
     listed: HashMap<(&'static str, Severity), (usize, usize)>,
     unchecked: Vec<String>,
+    has_met_a_bug: bool,
 }
 
 impl Findings {
@@ -177,7 +175,7 @@ impl Findings {
         let last = &mut self.list[*last];
         last.repeats += 1 + finding.repeats;
         if last.spots.is_empty() {
-            last.spots.push(last.range);
+            last.spots.extend(last.range);
         }
         let room = Finding::MAX_SPOTS.saturating_sub(last.spots.len());
         last.spots.extend(finding.places().iter().take(room));
@@ -191,6 +189,19 @@ impl Findings {
     /// Records something that was due but could not be checked, which rules out `ok`.
     pub fn leave_unchecked(&mut self, what: impl Into<String>) {
         self.unchecked.push(what.into());
+    }
+
+    /// Records that dumpview itself failed on the file, as the panic's message tells.
+    pub fn give_up(&mut self, panic: &str) {
+        self.has_met_a_bug = true;
+        self.leave_unchecked(format!(
+            "the rest of the file, on which dumpview itself failed; please report this bug: {panic}"
+        ));
+    }
+
+    /// Whether the check was [given up](Self::give_up).
+    pub fn has_met_a_bug(&self) -> bool {
+        self.has_met_a_bug
     }
 
     /// The findings, in the order they were made.

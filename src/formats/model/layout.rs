@@ -56,7 +56,13 @@ pub trait Meaning: std::any::Any + Send + Sync {
     fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules>;
 
     /// Plans a new file with all that can be saved. A sound file comes out as it is.
-    fn rescue(&self, layout: &Layout, evidence: Evidence) -> Result<Rescue, Refusal>;
+    fn rescue<'a>(&'a self, layout: &Layout, evidence: Evidence<'a>)
+    -> Result<Rescue<'a>, Refusal>;
+
+    /// Whether these findings make that plan a [`Rescue::Rebuild`]. It is quick to ask.
+    fn needs_rebuild(&self, _evidence: Evidence) -> bool {
+        false
+    }
 }
 
 /// All that was understood of a file.

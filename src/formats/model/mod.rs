@@ -2,7 +2,9 @@
 
 mod arrangement;
 mod array;
+mod blank;
 mod byte_map;
+mod code;
 mod data_nodes;
 mod element;
 mod finding;
@@ -20,8 +22,10 @@ mod value;
 pub use arrangement::{Arrangement, BoxedGrid, RowKey, RowSet};
 pub use array::{Array, ArrayId, NonFinite};
 pub use byte_map::{ByteMap, Owner, Span};
+pub(crate) use code::declare_codes;
+pub use code::{Basis, Code, Remedy};
 pub use element::{Composite, ElementType, FloatRun};
-pub use finding::{Code, Finding, Findings, Severity};
+pub use finding::{Finding, Findings, Severity};
 pub use habits::{Convention, Habits};
 pub use index_box::{Dims, IndexBox, ravel, unravel, volume};
 pub use layout::{ElementDescription, Layout, Meaning, Place};

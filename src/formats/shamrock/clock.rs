@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use super::codes;
 use super::frame::{self, MAX_HEADER};
 use super::json::{Json, Members};
-use crate::{ByteRange, Finding, Findings, Severity, Source};
+use crate::{ByteRange, Finding, Findings, Remedy, Severity, Source};
 
 const EDGE_TYPES: [&str; 3] = [
     "IDataEdgeSerializable<f64>",
@@ -77,11 +77,11 @@ impl Clock {
                 Finding::new(&codes::TIME, json.range(), format!("the {label} is {stored}"));
             match number {
                 None => findings.push(finding),
-                Some(number) if number < 0.0 => findings.push(
-                    finding
-                        .severity(Severity::Warning)
-                        .hint("if the run is meant to be there, pass `--ignore shamrock.time`"),
-                ),
+                Some(number) if number < 0.0 => {
+                    findings.push(finding.severity(Severity::Warning).remedy(Remedy::Advice(
+                        "if the run is meant to be there, pass `--ignore shamrock.time`",
+                    )))
+                }
                 Some(_) => {}
             }
             number

@@ -1,14 +1,21 @@
 //! What can be wrong with a Shamrock dump.
 
-const TAKE_ANOTHER: &str =
-    "do not restart from this file; `dumpview latest {dir}` finds the newest good dump";
-const SAVE_THE_REST: &str = "do not restart from this file; `dumpview latest {dir}` finds the newest good dump, and \
-    `dumpview rescue {file} -o OUT` saves any intact patches for analysis";
-pub(super) const MEND: &str = "`dumpview rescue {file} -o OUT` mends this from the rest of the file, if it can; otherwise \
-    `dumpview latest {dir}` finds the newest good dump";
-const HARMLESS: &str = "Shamrock loads the file as it is; find out what edited it";
+use crate::Remedy::{self, Advice, Nothing, Rescue};
 
-crate::codes! {
+const TAKE_ANOTHER: Remedy =
+    Advice("do not restart from this file; `dumpview latest {dir}` finds the newest good dump");
+const SAVE_THE_REST: Remedy = Rescue(
+    "do not restart from this file; `dumpview latest {dir}` finds the newest good dump, and \
+    `dumpview rescue {file} -o OUT` saves any intact patches for analysis",
+);
+pub(super) const MEND: Remedy = Rescue(
+    "`dumpview rescue {file} -o OUT` mends this from the rest of the file, if it can; otherwise \
+    `dumpview latest {dir}` finds the newest good dump",
+);
+const HARMLESS: Remedy = Advice("Shamrock loads the file as it is; find out what edited it");
+
+crate::declare_codes! {
+    [Format]
     TRUNCATED: Error "shamrock.truncated",
         "The file is shorter than its headers say: the job was killed while writing, or a copy was cut. \
          Shamrock may load it and fill the missing values with leftover memory.",
@@ -35,7 +42,7 @@ crate::codes! {
     DEAD_PATCHES: Error "shamrock.dead_patches",
         "The dump was written straight after a merge and still lists the merged patches. The loader aborts on \
          them, although all the data is there.",
-        "`dumpview rescue {file} -o OUT` writes the dump without them, and loses nothing";
+        Rescue("`dumpview rescue {file} -o OUT` writes the dump without them, and loses nothing");
     UNWRITTEN_PATCH: Error "shamrock.unwritten_patch",
         "A payload begins with zeros: its rank never wrote it, or the storage lost it. The file can still have \
          its full length.",
@@ -89,38 +96,38 @@ crate::codes! {
     OUTSIDE_PATCH: Warning "shamrock.outside_patch",
         "An object lies in the domain but outside its patch: a script moved it before dumping, or payloads were \
          exchanged.",
-        "the next step moves it back, but aborts if that patch is due to be split first";
+        Advice("the next step moves it back, but aborts if that patch is due to be split first");
     UNPHYSICAL: Warning "shamrock.unphysical",
         "An internal energy that the pressure depends on is negative or contradicts the stored sound speed, or a density or total energy is \
          not positive.",
-        "compare with the previous dump before restarting from this one";
+        Advice("compare with the previous dump before restarting from this one");
     ZERO_FIELD: Warning "shamrock.zero_field",
         "A field is zero throughout a patch, yet has not one zero in the other patches. That is either lost data \
          or gas exactly at rest.",
-        "if the setup does not explain it, take an earlier dump; `--ignore shamrock.zero_field` accepts it";
+        Advice("if the setup does not explain it, take an earlier dump; `--ignore shamrock.zero_field` accepts it");
     REPEATED_ID: Warning "shamrock.repeated_id",
         "Two particles have the same `part_id`.",
-        "the run is unaffected unless data was lost there, but particles cannot be followed by id";
+        Advice("the run is unaffected unless data was lost there, but particles cannot be followed by id");
     STALE_LOAD: Note "shamrock.stale_load",
         "A patch's `load_value` is not its object count. That is normal for Godunov and older SPH dumps; in SPH \
          and GSPH dumps of versions that refresh it before writing, it is a warning.",
-        "nothing: dumpview counts objects from the payloads";
+        Nothing("nothing: dumpview counts objects from the payloads");
     STRAY_BYTES: Warning "shamrock.stray_bytes",
         "There are bytes that Shamrock never writes and never reads: after the last payload, between payloads, or \
          beside an object count.",
         HARMLESS;
     TABLE_ORDER: Note "shamrock.table_order",
         "The offset table is not in Shamrock's order, by rank and then by id: an owner or an id was edited.",
-        "`dumpview check --deep {file}` shows whether each payload belongs to its patch";
+        Advice("`dumpview check --deep {file}` shows whether each payload belongs to its patch");
     TREE_BOOKKEEPING: Warning "shamrock.tree_bookkeeping",
         "A node's parent, level or leaf flags are wrong, or a patch is marked for a merge. Dumps from before \
          October 2024 record no parents at all, which is a note.",
-        "the restart works, but later merges of patches may not";
+        Advice("the restart works, but later merges of patches may not");
     UNKNOWN_EDGE: Warning "shamrock.unknown_edge",
         "`synchronized_data` holds a value of a type that dumpview does not know. A Shamrock that does not know it \
          either refuses the dump.",
-        "restart with the version of Shamrock that wrote the file";
+        Advice("restart with the version of Shamrock that wrote the file");
     LEGACY_OFFSETS: Note "shamrock.legacy_offsets",
         "The payloads follow a gap, as Shamrock wrote them until v2024.10.1. Later versions do not detect this.",
-        "set SHAMDUMP_OFFSET_MODE_OLD=1 to load it with Shamrock v2025.03.0 or later";
+        Advice("set SHAMDUMP_OFFSET_MODE_OLD=1 to load it with Shamrock v2025.03.0 or later");
 }

@@ -15,7 +15,7 @@ use super::sim_box::SimBox;
 use super::sinks::{self, Sink};
 use super::solver::{Model, Solver};
 use super::{arrays, codes, losses};
-use crate::{Array, ByteRange, Finding, Findings, Severity, Source, rescue, text};
+use crate::{Array, ByteRange, Finding, Findings, Remedy, Severity, Source, rescue, text};
 
 const REQUIRED_SECTIONS: [&str; 6] = [
     "crit_patch_merge",
@@ -167,11 +167,13 @@ impl Dump {
             && self.solver.has_particles()
             && sections.contains_key(SYNCHRONIZED)
         {
-            let hint = "this version writes the two equal; `dumpview check --deep {file}` tests the patches' contents";
+            let remedy = Remedy::Advice(
+                "this version writes the two equal; `dumpview check --deep {file}` tests the patches' contents",
+            );
             findings.push(
                 finding
                     .severity(Severity::Warning)
-                    .hint(hint)
+                    .remedy(remedy)
                     .at_spots(self.disordered_ids.clone()),
             );
         } else {

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::codes;
 use super::frame::{Header, MAX_HEADER};
-use crate::edit::{Edit, edited};
+use crate::source::edit::{Edit, edited};
 use crate::{ByteRange, Finding, Findings, Kind, Node, NodeList, Source, Value, text};
 
 /// One JSON value within a header. Cloning shares the header's bytes.

@@ -81,7 +81,7 @@ impl Meaning for Arc<Dump> {
         Box::new(ValueRules::of(self))
     }
 
-    fn rescue(&self, _: &Layout, evidence: Evidence) -> Result<Rescue, Refusal> {
+    fn rescue<'a>(&'a self, _: &Layout, evidence: Evidence<'a>) -> Result<Rescue<'a>, Refusal> {
         super::rescue::plan(self, evidence)
     }
 }

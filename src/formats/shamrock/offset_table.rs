@@ -44,7 +44,9 @@ impl OffsetTable {
         findings: &mut Findings,
     ) -> Option<Self> {
         let Columns { bytecounts, offsets, pids } = serde_json::from_slice(json.bytes())
-            .map_err(|error| findings.push(json.refusal("offset table", &error).hint(codes::MEND)))
+            .map_err(|error| {
+                findings.push(json.refusal("offset table", &error).remedy(codes::MEND))
+            })
             .ok()?;
         let lengths = [pids.len(), offsets.len(), bytecounts.len()];
         if pids.is_empty() || !lengths.iter().all_equal() {
@@ -147,7 +149,7 @@ impl OffsetTable {
         if !spots.is_empty() {
             let finding = finding_at(&codes::PATCH_LIST, spots, json, messages.join(", and "));
             let is_list_short = stored.len() > list.live().count();
-            findings.push(if is_list_short { finding } else { finding.hint(codes::MEND) });
+            findings.push(if is_list_short { finding } else { finding.remedy(codes::MEND) });
         }
         unlisted
     }

@@ -9,7 +9,7 @@ use super::codes;
 use super::json::{Json, finding_at};
 use super::patch_list::{NONE, PatchList};
 use super::sim_box::Extent;
-use crate::{Finding, Findings, Severity, text};
+use crate::{Finding, Findings, Remedy, Severity, text};
 
 #[derive(Deserialize)]
 struct TreeNode {
@@ -133,9 +133,11 @@ impl PatchTree {
         match fault {
             Fault::NoParent if positions.len() + self.roots_id.len() == self.tree.len() => finding
                 .severity(Severity::Note)
-                .hint("nothing: Shamrock wrote no parents before October 2024"),
+                .remedy(Remedy::Nothing("nothing: Shamrock wrote no parents before October 2024")),
             // The reference that is wrong or missing may be anywhere in the tree.
-            Fault::ReachedTwice | Fault::Unreachable => Finding { range: json.range(), ..finding },
+            Fault::ReachedTwice | Fault::Unreachable => {
+                Finding { range: Some(json.range()), ..finding }
+            }
             _ => finding,
         }
     }

@@ -1,8 +1,10 @@
 //! The only way to read a file: checked ranges, read-only, no locks.
 
+pub(crate) mod edit;
 mod mapping;
 mod pages;
 mod splice;
+mod zeros;
 
 use std::borrow::Cow;
 use std::fs::{File, Metadata};
@@ -13,12 +15,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use crate::zeros::ZeroFinder;
 use crate::{ByteRange, text};
 use mapping::Mapping;
 use pages::PageCache;
 pub use splice::Splice;
 use splice::SpliceStretch;
+pub(crate) use zeros::ZeroFinder;
+pub use zeros::{PAGE, PAGE_SLACK};
 
 const ZEROS_FOLLOWED: u64 = 16 << 20;
 /// A few ticks of the coarse clock that stamps files.

@@ -1,20 +1,29 @@
 //! The findings of VLSV files.
 
-pub(super) const GO_BACK: &str =
-    "use an earlier file: `dumpview latest {dir}` finds the newest good checkpoint";
-pub(super) const SAVE_THE_REST: &str = "if this is a copy, copy it again; otherwise `dumpview latest {dir}` \
-    finds the newest good checkpoint, and `dumpview rescue {file} -o OUT` saves the intact arrays";
-const REBUILD_FOOTER: &str = "if this is a copy, copy it again; otherwise `dumpview rescue {file} --like SIBLING \
-    -o OUT` rebuilds the footer after a sound file of the run, and `dumpview latest {dir}` finds one";
-pub(super) const MEND_FOOTER: &str = "`dumpview rescue {file} -o OUT` saves the other arrays, and with `--like SIBLING` \
-    takes the element from a sound file of the run";
+use crate::Remedy::{self, Advice, Rescue};
 
-crate::codes! {
+pub(super) const GO_BACK: Remedy =
+    Advice("use an earlier file: `dumpview latest {dir}` finds the newest good checkpoint");
+pub(super) const SAVE_THE_REST: Remedy = Rescue(
+    "if this is a copy, copy it again; otherwise `dumpview latest {dir}` \
+    finds the newest good checkpoint, and `dumpview rescue {file} -o OUT` saves the intact arrays",
+);
+const REBUILD_FOOTER: Remedy = Rescue(
+    "if this is a copy, copy it again; otherwise `dumpview rescue {file} --like SIBLING \
+    -o OUT` rebuilds the footer after a sound file of the run, and `dumpview latest {dir}` finds one",
+);
+pub(super) const MEND_FOOTER: Remedy = Rescue(
+    "`dumpview rescue {file} -o OUT` saves the other arrays, and with `--like SIBLING` \
+    takes the element from a sound file of the run",
+);
+
+crate::declare_codes! {
+    [Format]
     NEVER_CLOSED: Error "vlsv.never_closed",
         "The footer offset is still 0, so the writer stopped before it closed the file, or is \
          still at work. libvlsv and Vlasiator hang on such a file without a message.",
-        "if the job is still running, wait; otherwise `dumpview rescue {file} --like SIBLING -o OUT` \
-         rebuilds the footer after a sound file of the run, and `dumpview latest {dir}` finds one";
+        Rescue("if the job is still running, wait; otherwise `dumpview rescue {file} --like SIBLING -o OUT` \
+         rebuilds the footer after a sound file of the run, and `dumpview latest {dir}` finds one");
     TRUNCATED: Error "vlsv.truncated",
         "The file ends before its footer does, as after an interrupted copy or on a full disk. \
          It is a warning if only the final line end is missing.",
@@ -28,11 +37,11 @@ crate::codes! {
     HEADER: Error "vlsv.header",
         "Byte 0 does not give the byte order that the file is written in. It is a warning if \
          only bytes 1-7, which no reader uses, are not zero.",
-        "`dumpview rescue {file} -o OUT` writes a copy with the right header";
+        Rescue("`dumpview rescue {file} -o OUT` writes a copy with the right header");
     FOOTER_OFFSET: Error "vlsv.footer_offset",
         "Bytes 8-15 do not point to the footer, but a footer was found elsewhere and is used. \
          libvlsv and Vlasiator hang on such a file or refuse it.",
-        "`dumpview rescue {file} -o OUT` writes a copy that points to the footer";
+        Rescue("`dumpview rescue {file} -o OUT` writes a copy that points to the footer");
     FOOTER_MISSING: Error "vlsv.footer_missing",
         "There is no footer where bytes 8-15 point, nor near the end of the file.",
         REBUILD_FOOTER;
@@ -43,13 +52,13 @@ crate::codes! {
     FOOTER_NOT_XML: Warning "vlsv.footer_not_xml",
         "An attribute holds `<`, a bare `&`, a control character or bytes that are not UTF-8. \
          libvlsv reads the file, but analysator and other XML parsers refuse it.",
-        "change the attribute in a copy of the file if you need such a reader";
+        Advice("change the attribute in a copy of the file if you need such a reader");
     FOOTER_TOO_LONG: Error "vlsv.footer_long_text",
         "A name or value in the footer has 1,024 bytes or more, which crashes libvlsv's reader.",
-        "the footer is plain text: shorten it in a copy of the file";
+        Advice("the footer is plain text: shorten it in a copy of the file");
     TRAILING: Warning "vlsv.trailing_bytes",
         "Something other than white space follows `</VLSV>`. analysator refuses such a file.",
-        "`dumpview rescue {file} -o OUT` writes a copy without those bytes";
+        Rescue("`dumpview rescue {file} -o OUT` writes a copy without those bytes");
     DATATYPE: Error "vlsv.datatype",
         "An array has a type, size or vector length that VLSV does not have. It is a warning for \
          the type `unknown`, whose bytes cannot be checked.",
@@ -62,12 +71,12 @@ crate::codes! {
     GAP: Warning "vlsv.gap",
         "No array claims these bytes. Appending and preallocation leave such gaps, but Vlasiator \
          uses neither: in its files a gap means that a footer element is lost or wrong.",
-        "if an array is missing, `dumpview rescue {file} --like SIBLING -o OUT` takes its element from a \
-         sound file of the run";
+        Rescue("if an array is missing, `dumpview rescue {file} --like SIBLING -o OUT` takes its element from a \
+         sound file of the run");
     DUPLICATE: Warning "vlsv.duplicate_array",
         "Two arrays have the same tag, mesh and name; readers see only the first. It is a note \
          if both are small and hold the same bytes.",
-        "dumpview names the later ones `#2`, `#3` and so on";
+        Advice("dumpview names the later ones `#2`, `#3` and so on");
     PARAMETER: Warning "vlsv.parameter",
         "A parameter has more or fewer values than one. It is an error if Vlasiator's `time` or \
          `dt` is not finite, or `dt` is negative.",
@@ -78,8 +87,8 @@ crate::codes! {
     MESH_DISAGREES: Warning "vlsv.mesh_disagrees",
         "Two descriptions of the simulation box differ: the mesh, the parameters, the field \
          solver's grid or the cell coordinates.",
-        "compare the box with the run's settings: Vlasiator restarts only if the parameters \
-         equal them";
+        Advice("compare the box with the run's settings: Vlasiator restarts only if the parameters \
+         equal them");
     ROWS: Error "vlsv.row_count",
         "A variable has more or fewer rows than its mesh has cells, so its values belong to no \
          known cells.",
@@ -125,5 +134,5 @@ crate::codes! {
     OLD_RESTART: Warning "vlsv.old_restart",
         "A restart has no `vg_drift`, like those of Vlasiator 5.0 to 5.2. Version 5.3 and later \
          refuse it with a message about the fsgrid.",
-        "restart with the version that wrote the file; `--ignore vlsv.old_restart` accepts it";
+        Advice("restart with the version that wrote the file; `--ignore vlsv.old_restart` accepts it");
 }

@@ -129,7 +129,7 @@ impl Meaning for Arc<File> {
         Box::new(deep::prepare(self, layout, findings))
     }
 
-    fn rescue(&self, _: &Layout, evidence: Evidence) -> Result<Rescue, Refusal> {
+    fn rescue<'a>(&'a self, _: &Layout, evidence: Evidence<'a>) -> Result<Rescue<'a>, Refusal> {
         super::rescue::plan(self, evidence)
     }
 }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::codes::ZEROED;
 use super::numbers::Numbers;
-use crate::zeros::ZeroFinder;
+use crate::source::ZeroFinder;
 use crate::{Array, ByteRange, Code, Finding, Findings, Severity, Source, text};
 
 /// Fewer zeros than this are a wrong value, not a lost stretch.
@@ -120,7 +120,8 @@ impl<'a> Report<'a> {
             known.iter().any(|&(hole, told)| hole.overlaps(range) && told >= severity)
         };
         let errors = findings.list().iter().filter(|finding| finding.severity == Severity::Error);
-        let earlier = errors.map(|finding| (finding.code, finding.range)).collect_vec();
+        let earlier =
+            errors.filter_map(|finding| Some((finding.code, finding.range?))).collect_vec();
         let mut holes = joined(std::mem::take(&mut self.holes));
         for breach in std::mem::take(&mut self.breaches) {
             let mut explained = true;
@@ -133,9 +134,7 @@ impl<'a> Report<'a> {
             }
             // The quick check's probes may have met what the deep check finds again.
             if !explained
-                && !earlier
-                    .iter()
-                    .any(|&(code, at)| code == breach.code && at.overlaps(breach.range))
+                && !earlier.iter().any(|&(code, at)| code == breach.code && breach.overlaps(at))
             {
                 findings.push(breach);
             }

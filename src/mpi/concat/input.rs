@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
 
-use dumpview_engine::scan::{Goal, Runner, Scan};
-use dumpview_engine::{Checkpoint, quick_check};
-use dumpview_formats::{Array, ArrayId, Findings, Layout, Severity, Storage, Value, text};
+use dumpview_engine::{CheckOptions, Checkpoint, Depth, Purpose, Report, Request, check};
+use dumpview_formats::{Array, ArrayId, Layout, Severity, Storage, Value, text};
 
 use super::Job;
 use super::fault::{self, Failure, Result};
@@ -36,7 +34,7 @@ impl Input {
                 format!("it is {}, not HDF5", checkpoint.format.title()),
             ));
         }
-        let warnings = check(&checkpoint, job)?;
+        let warnings = check_quickly(&checkpoint, job)?;
         let all = h5::open(path).and_then(|file| h5::entries(&file));
         let all = all.map_err(|error| fault::unreadable(path, &error))?;
         let (entries, datasets, old_keys) = Default::default();
@@ -86,12 +84,12 @@ impl Input {
         if arrays.is_empty() {
             return Ok(());
         }
-        let (layout, mut findings) = (self.layout(), Findings::default());
-        let rules = layout.meaning.prepare_rules(layout, &mut Findings::default());
-        let goal = Goal { arrays, check: true, ..Goal::default() };
-        let scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, rules);
-        scan.conclude(job.threads.run(&scan, &self.checkpoint)?, layout, &mut findings);
-        refuse_unless_sound(self.checkpoint.path(), findings.list(), findings.unchecked())
+        let options = CheckOptions { depth: Depth::Deep, ignore: Vec::new() };
+        let request = Request {
+            purpose: Purpose::Values(&arrays),
+            ..Request::new(&self.checkpoint, &options)
+        };
+        refuse_unless_sound(&check(request, &job.threads)?.report)
     }
 
     /// A digest of each value that is not joined: attributes, and datasets without an axis.
@@ -111,7 +109,7 @@ impl Input {
 }
 
 /// The quick check, and whether all values can be read from this file alone. Returns warnings.
-fn check(checkpoint: &Checkpoint, job: &Job) -> Result<Vec<String>> {
+fn check_quickly(checkpoint: &Checkpoint, job: &Job) -> Result<Vec<String>> {
     let (path, arrays) = (checkpoint.path(), &checkpoint.layout.arrays);
     for array in arrays.iter() {
         if let Storage::Elsewhere(reason) = &array.storage {
@@ -119,8 +117,8 @@ fn check(checkpoint: &Checkpoint, job: &Job) -> Result<Vec<String>> {
             return Err(Failure::at(path, cause));
         }
     }
-    let report = quick_check(checkpoint, job.ignore);
-    refuse_unless_sound(path, &report.findings, &report.unchecked)?;
+    let report = checkpoint.quick_report(job.ignore);
+    refuse_unless_sound(&report)?;
     let unwritten = |a: &Array| a.unwritten_elements().saturating_mul(a.element.size().into());
     if arrays.iter().map(unwritten).fold(0, u128::saturating_add) > MAX_UNWRITTEN_BYTES.into() {
         let limit = text::size(MAX_UNWRITTEN_BYTES);
@@ -130,14 +128,10 @@ fn check(checkpoint: &Checkpoint, job: &Job) -> Result<Vec<String>> {
         ));
     }
     let warnings = report.findings.iter().filter(|finding| finding.severity == Severity::Warning);
-    Ok(warnings.map(|f| format!("{}: {} [{}]", path.display(), f.message, f.code.id)).collect())
+    Ok(warnings.map(|warning| format!("{}: {}", path.display(), warning.cited())).collect())
 }
 
-fn refuse_unless_sound(
-    path: &Path,
-    findings: &[dumpview_formats::Finding],
-    unchecked: &[String],
-) -> Result<()> {
+fn refuse_unless_sound(Report { path, findings, unchecked, .. }: &Report) -> Result<()> {
     if let Some(error) = findings.iter().find(|finding| finding.severity == Severity::Error) {
         return Err(fault::damaged(path, format!("error[{}]: {}", error.code.id, error.message)));
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dumpview_formats::{Array, rescue, text};
+use dumpview_formats::{Array, codes, text};
 use serde::{Deserialize, Serialize};
 
 use super::Job;
@@ -75,7 +75,7 @@ pub fn survey(
         arrays: bulk_arrays(&input, outline),
         spill: spill.map(|spill| input.array(spill).clone()),
     };
-    let is_lossy = input.layout().findings.has(&rescue::LOSSY);
+    let is_lossy = input.layout().findings.has(&codes::LOSSY);
     Ok((Surveyed { rows, longer, differing, has_more_attributes, is_lossy, warnings }, holdings))
 }
 

@@ -10,7 +10,7 @@ use std::path::Path;
 use dumpview_cli::commands::repack::Args;
 use dumpview_cli::output::report;
 use dumpview_cli::{Context, Failure, Outcome, Status};
-use dumpview_engine::{Checkpoint, Depth, Verdict, WholeFile, check};
+use dumpview_engine::{Checkpoint, Depth, Request, Verdict, WholeFile, check};
 use dumpview_formats::shamrock::{Repacking, Shamrock, StoredPatch};
 use dumpview_formats::{ByteRange, Format, Severity};
 use serde::{Deserialize, Serialize};
@@ -84,8 +84,9 @@ fn prepare(args: &Args, context: &Context) -> Result<Result<Prepared, Status>, F
 /// The verdict of a deep check, with its findings on standard error unless it is `ok`.
 fn judge(checkpoint: &Checkpoint, context: &Context) -> Result<Verdict, Failure> {
     let options = context.checking(Depth::Deep);
-    let report =
-        context.with_progress("checking", || check(checkpoint, &options, context.runner()))?;
+    let report = context
+        .with_progress("checking", || check(Request::new(checkpoint, &options), context.runner()))?
+        .report;
     if report.verdict() != Verdict::Ok {
         context.out.aside(report::lines(&report, Severity::Warning));
     }

@@ -66,15 +66,15 @@ fn in_full(shared: &Shared, finding: &Finding, place: usize, width: usize) -> Ve
     let gap = " ".repeat(INDENT - badge.width()).into();
     lines[0].spans.splice(..1, [badge, gap]);
 
-    let mut place_text = words::sized(finding.places()[place]);
-    if finding.places().len() > 1 {
-        place_text += &format!(", place {} of {} (← →)", place + 1, finding.places().len());
-    }
+    let place_text = finding.places().get(place).map(|&bytes| match finding.places().len() {
+        1 => words::sized(bytes),
+        places => format!("{}, place {} of {places} (← →)", words::sized(bytes), place + 1),
+    });
     let repeats = format!("{} of this kind", text::counted(finding.repeats, "more finding"));
     let rows = [
         ("lost", finding.lost.clone()),
-        ("next", Some(finding.hint.clone())),
-        ("where", (finding.range.end > 0).then_some(place_text)),
+        ("next", Some(finding.remedy.words().into())),
+        ("where", place_text),
         ("arrays", (!finding.arrays.is_empty()).then(|| text::some_of(&finding.arrays, 5))),
         ("also", (finding.repeats > 0).then_some(repeats)),
     ];
@@ -103,7 +103,8 @@ impl Pane for Findings {
 
     fn command(&mut self, command: Command, shared: &mut Shared, room: Room) -> Outcome {
         let ((number, place), count) = (chosen(shared), shared.findings().len());
-        let places = shared.findings().get(number).map_or(1, |finding| finding.places().len());
+        let places =
+            shared.findings().get(number).map_or(1, |finding| finding.places().len().max(1));
         match command {
             Command::Move(Move::Left) => {
                 shared.select_finding(number, Way::Back.around(place, places))

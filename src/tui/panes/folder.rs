@@ -1,15 +1,16 @@
 //! The checkpoints of a folder, and the one to restart from.
 
-use dumpview_engine::{Depth, Report};
+use dumpview_engine::Depth;
+use dumpview_engine::series::Checked;
 use dumpview_formats::text;
 use ratatui::layout::Size;
 
 use super::words;
 use crate::canvas::{Canvas, Grid, labelled, rect, scrolled, tail, width_of, wrapped};
 use crate::command::Move;
-use crate::document::name_of;
 use crate::folder::{Advice, Folder, Place};
 use crate::theme::{ACCENT, BOLD, DIM, GOOD, PLAIN, REVERSED};
+use dumpview_engine::shell::name_of;
 
 /// The advice on three rows, the title of the list, and its column titles.
 const ROWS_ABOVE: usize = 5;
@@ -22,7 +23,7 @@ fn list_rows(screen_height: usize) -> usize {
 }
 
 pub fn refresh(folder: &mut Folder, screen: Size) {
-    if let Advice::Restart(place, _) = folder.advice()
+    if let Advice::Restart { place, .. } = folder.advice
         && !folder.steered
     {
         folder.cursor = folder.places.iter().position(|&other| other == place).unwrap_or(0);
@@ -51,8 +52,8 @@ pub fn click(folder: &mut Folder, row: usize, screen: Size) -> bool {
 }
 
 pub fn draw(folder: &Folder, canvas: &mut Canvas) {
-    let (advice, rows) = (folder.advice(), list_rows(canvas.height()));
-    draw_advice(folder, &advice, canvas);
+    let rows = list_rows(canvas.height());
+    draw_advice(folder, canvas);
     let path = tail(&folder.path.to_string_lossy(), canvas.width().saturating_sub(26));
     canvas.rule(
         ROWS_ABOVE - 2,
@@ -61,7 +62,7 @@ pub fn draw(folder: &Folder, canvas: &mut Canvas) {
     );
     let mut list = canvas.part(rect(0, ROWS_ABOVE - 1, canvas.width(), rows + 1));
     list.focused = true;
-    draw_list(folder, &advice, &mut list);
+    draw_list(folder, &mut list);
     let member = folder.places.get(folder.cursor).and_then(|&place| folder.member(place));
     if let Some(member) = member {
         let mut below = canvas.part(rect(0, ROWS_ABOVE + rows, canvas.width(), ROWS_BELOW - 1));
@@ -70,13 +71,14 @@ pub fn draw(folder: &Folder, canvas: &mut Canvas) {
     }
 }
 
-fn draw_advice(folder: &Folder, advice: &Advice, canvas: &mut Canvas) {
+fn draw_advice(folder: &Folder, canvas: &mut Canvas) {
+    let advice = &folder.advice;
     let (good, bad) =
         (canvas.theme.badge(None), canvas.theme.badge(Some(dumpview_formats::Severity::Warning)));
     let ((label, style), name, reason) = match advice {
         Advice::Pending => ((" CHECKING ", REVERSED), String::new(), "the newest first"),
         Advice::Nothing(why) => ((" NO RESTART ", bad), String::new(), why.as_str()),
-        Advice::Restart(place, depth) => {
+        Advice::Restart { place, depth, .. } => {
             let name =
                 folder.member(*place).map(|member| name_of(&member.path)).unwrap_or_default();
             let reason = match depth {
@@ -92,11 +94,7 @@ fn draw_advice(folder: &Folder, advice: &Advice, canvas: &mut Canvas) {
     };
     let at = canvas.text(0, 0, label, style);
     canvas.text(at + 1, 0, &name, BOLD);
-    if let Advice::Restart(place, _) = *advice
-        && folder
-            .member(Place { snapshot: place.snapshot + 1, ..place })
-            .is_some_and(|later| later.format.habits().restarts_from_highest_number)
-    {
+    if let Advice::Restart { is_blocked: true, .. } = advice {
         canvas.text(
             1,
             2,
@@ -110,7 +108,8 @@ fn draw_advice(folder: &Folder, advice: &Advice, canvas: &mut Canvas) {
     };
 }
 
-fn draw_list(folder: &Folder, advice: &Advice, canvas: &mut Canvas) {
+fn draw_list(folder: &Folder, canvas: &mut Canvas) {
+    let advice = &folder.advice;
     let places = folder.places.iter().skip(folder.top).take(canvas.height().saturating_sub(1));
     let members: Vec<_> =
         places.filter_map(|&place| Some((place, folder.member(place)?))).collect();
@@ -146,7 +145,8 @@ fn draw_list(folder: &Folder, advice: &Advice, canvas: &mut Canvas) {
                 canvas.text(at, row, if report.depth == Depth::Deep { "(deep)" } else { "" }, DIM)
             }
         };
-        if matches!(advice, Advice::Restart(chosen, _) if Place { part: 0, ..*place } == *chosen) {
+        if matches!(advice, Advice::Restart { place: chosen, .. } if Place { part: 0, ..*place } == *chosen)
+        {
             canvas.text(end + VERDICT_WIDTH, row, "← restart", GOOD);
         }
     }
@@ -155,11 +155,11 @@ fn draw_list(folder: &Folder, advice: &Advice, canvas: &mut Canvas) {
     }
 }
 
-fn draw_account(outcome: Option<&Result<Report, String>>, canvas: &mut Canvas) {
+fn draw_account(outcome: Option<&Checked>, canvas: &mut Canvas) {
     let width = canvas.width().saturating_sub(1);
     let lines = match outcome {
         None => wrapped("Not checked yet.", width, DIM),
-        Some(Err(error)) => wrapped(error, width, PLAIN),
+        Some(Err(unopened)) => wrapped(&unopened.error, width, PLAIN),
         Some(Ok(report)) => match (report.findings.first(), report.unchecked.first()) {
             (Some(finding), _) => {
                 let mut lines = labelled(finding.severity.name(), &finding.message, 8, width);

@@ -6,11 +6,11 @@ use crate::areas::View;
 use crate::canvas::{Canvas, tail, width_of, wrapped};
 use crate::command::{Command, Way};
 use crate::dialog::Dialog;
-use crate::document::name_of;
 use crate::keys::{BINDINGS, Binding};
 use crate::prompt::Prompt;
 use crate::shared::Message;
 use crate::theme::{ACCENT, BAD, BOLD, DIM, PLAIN, REVERSED};
+use dumpview_engine::shell::name_of;
 
 pub fn draw(app: &App, screen: &mut Canvas) {
     let canvas = &mut screen.from(0, screen.height() - 1);

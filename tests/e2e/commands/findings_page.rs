@@ -1,6 +1,6 @@
 //! `docs/findings.md` lists every code, and nothing else.
 
-use dumpview_engine::codes::every_code;
+use dumpview_formats::codes::every_code;
 use itertools::Itertools;
 
 use crate::support::in_repository;
@@ -25,7 +25,7 @@ fn page() -> String {
             "\n## `{prefix}`\n\n| Code | Severity | Cause | Remedy |\n|---|---|---|---|\n"
         );
         for code in codes {
-            let remedy = code.remedy.replace("{file}", "FILE").replace("{dir}", "DIR");
+            let remedy = code.remedy.words().replace("{file}", "FILE").replace("{dir}", "DIR");
             page += &format!(
                 "| `{}` | {} | {} | {remedy} |\n",
                 code.id,

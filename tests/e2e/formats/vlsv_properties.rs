@@ -71,7 +71,7 @@ fn a_cut_at_any_byte_is_one_finding_and_never_ok() {
         let report = deep_check(&open(bytes[..size].to_vec()));
         let codes: Vec<_> = report.findings.iter().map(|finding| finding.code.id).collect();
         assert_eq!(codes, ["vlsv.truncated"], "cut at {size}");
-        assert_eq!(report.findings[0].range.start, size as u64);
+        assert_eq!(report.findings[0].places()[0].start, size as u64);
         // Only the line end after `</VLSV>` can go without harm.
         assert_eq!(
             report.verdict(),

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use dumpview_engine::scan::{Control, Merger, Runner, Scan, ScanError, Threads, Totals};
-use dumpview_engine::{CheckOptions, Checkpoint, Depth, measure};
+use dumpview_engine::{Checkpoint, Purpose};
 use dumpview_formats::{Finding, Severity};
 use itertools::Itertools;
 
@@ -12,9 +12,7 @@ use crate::dumpview;
 use crate::support::hdf5;
 use crate::support::series::{Folder, first_block, overwrite};
 use crate::support::vlsv::{BLOCK_IDS, CELL_ID, PROTONS, Specimen};
-use crate::support::{Scratch, deep_check, files_below, open_in_memory, read, sample};
-
-const DEEP: CheckOptions = CheckOptions { depth: Depth::Deep, ignore: Vec::new() };
+use crate::support::{Scratch, check_for, deep_check, files_below, open_in_memory, read, sample};
 
 /// Scans from the end of the file to its start, and last of all the first tile from a byte on.
 struct Backwards {
@@ -30,7 +28,7 @@ impl Runner for Backwards {
             (Merger::new(scan, layout, &control), scan.worker(&layout.source));
         let last = tiles.iter().position(|tile| tile.range.end > self.held_back);
         for tile in (0..tiles.len()).rev().sorted_by_key(|&tile| Some(tile) == last) {
-            self.told.borrow_mut().push(merger.interim().unwrap().findings);
+            self.told.borrow_mut().push(merger.interim().unwrap());
             merger.add(tile, worker.scan_tile(&tiles[tile]));
         }
         Ok(merger.into_totals())
@@ -42,7 +40,7 @@ fn told(path: &Path, held_back: usize) -> Vec<Vec<Finding>> {
     let checkpoint = Checkpoint::open(path, None).unwrap();
     let runner = Backwards { held_back: held_back as u64, told: RefCell::default() };
     let (watched, plain) =
-        (measure(&checkpoint, None, &DEEP, &runner).unwrap().0, deep_check(&checkpoint));
+        (check_for(Purpose::Measures, &checkpoint, &runner).report, deep_check(&checkpoint));
     assert_eq!((watched.findings, watched.unchecked), (plain.findings, plain.unchecked));
     runner.told.into_inner()
 }
@@ -114,10 +112,9 @@ fn what_the_first_phase_finds_is_told_before_the_first_tile() {
     let values = restart.range(PROTONS);
     restart.bytes[values.start..][..8].fill(0xff);
     assert_eq!(threads.control.interim(), None);
-    measure(&open_in_memory("restart.vlsv", restart.bytes).unwrap(), None, &DEEP, &threads)
-        .unwrap();
+    check_for(Purpose::Measures, &open_in_memory("restart.vlsv", restart.bytes).unwrap(), &threads);
     // The question was answered at once, and not asked again.
-    let early = threads.control.interim().unwrap().findings;
-    let early = early.iter().map(|finding| (finding.code.id, finding.range.indices()));
+    let early = threads.control.interim().unwrap();
+    let early = early.iter().map(|finding| (finding.code.id, finding.range.unwrap().indices()));
     assert_eq!(early.collect_vec(), [("vlsv.cell_ids", at)]);
 }

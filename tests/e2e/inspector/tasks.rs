@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use dumpview_engine::{Checkpoint, Measures};
+use dumpview_engine::Measures;
 use dumpview_formats::{Severity, rescue};
 use dumpview_tui::Options;
 use dumpview_tui::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use crate::dumpview;
 use crate::support::inspector::*;
+use crate::support::series::{Folder, overwrite};
 use crate::support::{Scratch, deep_check, read, sample};
 use crate::writers::shamrock::{Parts, SphDump};
 
@@ -144,15 +145,31 @@ fn a_folder_advises_as_latest_does_and_steps_with_the_selection_kept() {
 #[test]
 fn a_folder_never_advises_a_lossy_rescue_even_if_its_warning_is_ignored() {
     let mut options = Options::new(MONOCHROME);
-    options.on_ranks = Some(Arc::new(|path, _, _| {
-        let mut report = deep_check(&Checkpoint::open(path, None).unwrap());
-        let mark = rescue::marked(Default::default(), "a patch").severity(Severity::Note);
-        report.findings.extend(path.ends_with("sedov_0000003.sham").then_some(mark));
+    options.on_ranks = Some(Arc::new(|request, _| {
+        let mut report = deep_check(request.file);
+        let mark = rescue::marked(None, "a patch").severity(Severity::Note);
+        report.findings.extend(request.file.path().ends_with("sedov_0000003.sham").then_some(mark));
         Ok((report, Measures::default()))
     }));
     let mut visit = Visit::with(&sample("sedov"), options, SMALL);
     visit.shows("RESTART FROM  sedov_0000003.sham").press("c");
     visit.shows("RESTART FROM  sedov_0000002.sham").shows("passes the deep check");
+}
+
+#[test]
+fn a_file_that_only_its_predecessor_makes_suspect_stays_suspect() {
+    let Some(run) = Folder::hdf5(2) else { return };
+    overwrite(&run.files[1], run.dense_bytes(1).start + 40_168, &[0; 30_000]);
+    dumpview!("check", "--deep", run.files[1]).prints(": ok");
+    let mut visit = Visit::open(run.dir(), SMALL);
+    visit.press("c").shows("RESTART FROM  snap_0.h5").press("j\r").shows("SUSPECT  deep check");
+    for keys in ["c", "rc"] {
+        visit.press(keys).shows("SUSPECT  deep check").shows("deep check: suspect, 1 finding");
+    }
+
+    // What a check of the file alone says is no advice for its folder.
+    let mut visit = Visit::open(&run.files[1], SMALL);
+    visit.press("c").shows("OK  deep check").press("f").shows("passes the quick check");
 }
 
 #[test]
@@ -195,12 +212,12 @@ fn a_deep_check_goes_to_the_ranks_and_can_be_cancelled() {
     let mut options = Options::new(MONOCHROME);
     options.on_ranks = Some(Arc::new({
         let hangs = hangs.clone();
-        move |path, _, control| {
+        move |request, control| {
             while hangs.load(SeqCst) {
                 control.proceed().map_err(|error| error.to_string())?;
                 std::thread::yield_now();
             }
-            let mut report = deep_check(&Checkpoint::open(path, None).unwrap());
+            let mut report = deep_check(request.file);
             report.unchecked.push("said by the ranks".into());
             Ok((report, Measures::default()))
         }

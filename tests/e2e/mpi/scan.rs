@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use dumpview_cli::{Failure, handover};
 use dumpview_engine::scan::{Control, Threads};
-use dumpview_engine::{CheckOptions, Checkpoint, Depth, Verdict, measure};
+use dumpview_engine::{CheckOptions, Checkpoint, Depth, Purpose, Request, Verdict};
 use itertools::Itertools;
 
 use crate::support::mpi::{Core, RANK_COUNTS};
@@ -250,16 +250,21 @@ fn a_report_comes_back_whole() {
     common.ranks.launcher = Some(format!("env {settings} mpirun"));
     common.ranks.core = Some(core.binary);
     let control = Control::default();
-    let (report, measures) = handover::deep_check(&common, 3, &with_nan, None, &control).unwrap();
     let checkpoint = Checkpoint::open(&with_nan, None).unwrap();
     let deep = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
+    let request = Request::new(&checkpoint, &deep);
+    let (report, measures) = handover::deep_check(&common, 3, request, &control).unwrap();
     let expected = support::deep_check(&checkpoint);
     assert!(!measures.stats.is_empty() && !measures.zero_runs.is_empty());
-    assert_eq!(measures, measure(&checkpoint, None, &deep, &Threads::new(Some(1))).unwrap().1);
+    assert_eq!(
+        measures,
+        support::check_for(Purpose::Measures, &checkpoint, &Threads::new(Some(1))).measures
+    );
     assert_eq!((report.verdict(), &report.path), (Verdict::Damaged, &with_nan));
     assert_eq!((report.findings, report.identity), (expected.findings, expected.identity));
     assert!(matches!(control.progress(), (done, total) if done == total && total > 100_000));
 
-    let missing = handover::deep_check(&common, 2, &scratch.path("none"), None, &control);
+    std::fs::remove_file(&with_nan).unwrap();
+    let missing = handover::deep_check(&common, 2, request, &control);
     assert!(matches!(missing, Err(Failure::Refused(cause)) if cause.contains("cannot open")));
 }

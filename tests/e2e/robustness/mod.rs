@@ -1,5 +1,6 @@
 //! Hostile files, odd paths and failing outputs.
 
+mod bugs;
 mod hostile;
 mod mishaps;
 mod mutations;

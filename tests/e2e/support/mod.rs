@@ -17,8 +17,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use dumpview_engine::scan::Threads;
-use dumpview_engine::{CheckOptions, Checkpoint, Depth, Report};
+use dumpview_engine::scan::{Runner, Threads};
+use dumpview_engine::{
+    CheckOptions, Checked as Outcome, Checkpoint, Depth, Mishap, Purpose, Report, Request, check,
+};
 use dumpview_formats::Source;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value as Json;
@@ -69,6 +71,8 @@ impl Run {
         let [stdout, stderr] = [output.stdout, output.stderr]
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         assert!(!stderr.contains("panicked"), "{command:?} panicked: {stderr}");
+        let tells_of_bug = |text: &String| text.contains("please report this bug");
+        assert!(!tells_of_bug(&stdout) && !tells_of_bug(&stderr), "{command:?}: {stdout}{stderr}");
         Run { code: output.status.code(), stdout, stderr }
     }
 
@@ -276,7 +280,14 @@ pub fn open_in_memory(name: &str, bytes: Vec<u8>) -> Option<Checkpoint> {
     Checkpoint::of_source(Source::in_memory(name, bytes), None).ok()
 }
 
-pub fn deep_check(checkpoint: &Checkpoint) -> Report {
+pub fn deep_check(file: &Checkpoint) -> Report {
+    check_for(Purpose::Verdict, file, &Threads::new(Some(1))).report
+}
+
+/// A deep check, which must not meet a bug.
+pub fn check_for(purpose: Purpose, file: &Checkpoint, runner: &dyn Runner) -> Outcome {
     let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
-    dumpview_engine::check(checkpoint, &options, &Threads::new(Some(1))).unwrap()
+    let checked = check(Request { purpose, ..Request::new(file, &options) }, runner).unwrap();
+    assert_ne!(checked.report.mishap, Some(Mishap::Bug), "{:?}", checked.report.unchecked);
+    checked
 }

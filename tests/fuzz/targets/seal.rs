@@ -3,7 +3,7 @@
 
 use dumpview_engine::scan::Threads;
 use dumpview_engine::seal::{Digest, Seal, path_for};
-use dumpview_engine::{CheckOptions, Checkpoint, Depth, check, quick_check};
+use dumpview_engine::{CheckOptions, Checkpoint, Depth, Mishap, Request, check};
 use dumpview_formats::Source;
 use libfuzzer_sys::fuzz_target;
 
@@ -27,8 +27,9 @@ fuzz_target!(|bytes: &[u8]| {
     BESIDE.with(|(_, checkpoint)| {
         std::fs::write(path_for(checkpoint.path()), mended).unwrap();
         let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
-        let deep = check(checkpoint, &options, &Threads::new(Some(1))).unwrap();
-        for report in [quick_check(checkpoint, &[]), deep] {
+        let deep = check(Request::new(checkpoint, &options), &Threads::new(Some(1))).unwrap().report;
+        for report in [checkpoint.quick_report(&[]), deep] {
+            assert_ne!(report.mishap, Some(Mishap::Bug), "{:?}", report.unchecked);
             let verified = report.findings.iter().any(|found| found.code.id == "seal.verified");
             assert!(!verified || seal.size == SEALED.len() as u64);
         }

@@ -6,7 +6,7 @@ use crate::hdf5::catalog::{Catalog, ObjectKind};
 use crate::hdf5::codes;
 use crate::hdf5::disk::superblock::Superblock;
 use crate::hdf5::fault::{Cause, Damage, Loss, Owner};
-use crate::{ByteRange, Finding, Findings, Severity, text};
+use crate::{ByteRange, Finding, Findings, Remedy, Severity, text};
 
 /// The longest tail of zeros that is taken for padding.
 const LONGEST_PADDING: u64 = 1 << 20;
@@ -119,7 +119,7 @@ fn trailing(catalog: &Catalog, tail: ByteRange) -> Finding {
     let message = format!("the superblock ends the file at byte {start}, but {len} {what} follow");
     let finding = Finding::new(&codes::TRAILING_BYTES, tail, message);
     if is_padding || tail.len() <= LONGEST_LITTER {
-        finding.severity(Severity::Note).hint("nothing: libhdf5 ignores them")
+        finding.severity(Severity::Note).remedy(Remedy::Nothing("nothing: libhdf5 ignores them"))
     } else {
         finding
     }
@@ -143,8 +143,7 @@ fn used_beyond_end(catalog: &Catalog, tail: ByteRange) -> Option<Finding> {
     let finding = Finding::new(&codes::PAST_END, end_at, message)
         .at_spots([end_at, tail])
         .hitting(losses.arrays());
-    Some(
-        finding
-            .hint("`dumpview rescue {file} -o OUT` writes a copy whose stored end is the real one"),
-    )
+    Some(finding.remedy(Remedy::Rescue(
+        "`dumpview rescue {file} -o OUT` writes a copy whose stored end is the real one",
+    )))
 }

@@ -10,7 +10,7 @@ use super::catalog::Catalog;
 use super::codes;
 use super::disk::superblock::Superblock;
 use super::fault::{Cause, Damage};
-use crate::{Array, ByteRange, Finding, Findings, Source, Storage, rescue, text, volume};
+use crate::{Array, ByteRange, Finding, Findings, Remedy, Source, Storage, rescue, text, volume};
 
 pub fn check(catalog: &Catalog, mut damage: Vec<Damage>, findings: &mut Findings) {
     if let Some(obstacle) = catalog.file.obstacle() {
@@ -64,10 +64,10 @@ fn no_superblock(source: &Source, guessed: Option<&Superblock>) -> Finding {
         format!("the file {start}: it has no superblock"),
     );
     match guessed {
-        Some(_) => finding.hint(
+        Some(_) => finding.remedy(Remedy::Rescue(
             "libhdf5 refuses the file, but the root group is in its usual place: \
              `dumpview rescue {file} -o OUT` saves what can still be read",
-        ),
+        )),
         None => finding.losing("the names, types and shapes of all datasets"),
     }
 }

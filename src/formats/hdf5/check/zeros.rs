@@ -1,6 +1,6 @@
 //! Measuring the run of zeros in which a damaged structure lies.
 
-use crate::zeros::ZeroFinder;
+use crate::source::ZeroFinder;
 use crate::{ByteRange, Source};
 
 /// Shorter runs occur in healthy metadata all the time.

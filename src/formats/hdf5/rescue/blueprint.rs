@@ -9,10 +9,9 @@ use super::values::{Stop, Stream};
 use super::{Body, Fill, Object, Target, UNDECODABLE, ValueBatch, account, attributes, types};
 use crate::hdf5::catalog::{Catalog, ObjectId, ObjectKind};
 use crate::hdf5::disk::message::datatype::Class;
-use crate::hdf5::meaning::Walked;
 use crate::hdf5::probe::Probe;
 use crate::rescue::{Account, Evidence};
-use crate::{ByteRange, Finding, IndexBox, Layout, RangeSet, text};
+use crate::{Array, ByteRange, IndexBox, RangeSet, Source, text};
 
 /// All that can be saved of a file.
 pub struct Blueprint<'a> {
@@ -28,14 +27,6 @@ pub struct Blueprint<'a> {
 }
 
 impl<'a> Blueprint<'a> {
-    /// The plan for an HDF5 file with these findings of a deep check.
-    pub fn of(layout: &'a Layout, findings: &[Finding]) -> Option<Self> {
-        let meaning: &dyn std::any::Any = &*layout.meaning;
-        let catalog = &meaning.downcast_ref::<Walked>()?.tree.catalog;
-        let evidence = Evidence { findings, sibling: None };
-        Some(Self::draw(catalog, evidence, super::holes::find(&layout.source, evidence)))
-    }
-
     pub(super) fn draw(catalog: &'a Catalog, evidence: Evidence, holes: RangeSet) -> Self {
         let account = Account { doubts: super::doubts(catalog, evidence), ..Account::default() };
         let (objects, surveys) = Default::default();
@@ -49,6 +40,17 @@ impl<'a> Blueprint<'a> {
         }
         account::sum_up(&mut blueprint.account, catalog, &blueprint.objects, &blueprint.surveys);
         blueprint
+    }
+
+    /// The damaged file.
+    pub fn source(&self) -> &Source {
+        &self.catalog.file.source
+    }
+
+    /// About how many bytes of values there are to copy.
+    pub fn stored_bytes(&self) -> u64 {
+        let stored = self.catalog.arrays.iter().map(Array::stored_bytes);
+        stored.fold(0, u64::saturating_add).min(self.source().size())
     }
 
     /// The bytes before the superblock.
@@ -91,7 +93,7 @@ impl<'a> Blueprint<'a> {
     /// Fills in the objects, and returns the attributes of each.
     fn read_objects(&mut self, probe: &Probe, evidence: Evidence) -> Vec<Vec<attributes::Found>> {
         let catalog = self.catalog;
-        let failing = evidence.faults().filter(|finding| finding.code.id == UNDECODABLE);
+        let failing = evidence.faults().filter(|finding| *finding.code == UNDECODABLE);
         let undecodable = failing.flat_map(|finding| &finding.arrays).map(String::as_str).collect();
         let (intact, account) = (Intact { holes: &self.holes, undecodable }, &mut self.account);
         let (mut found, mut complex) = (Vec::new(), Vec::new());

@@ -1,26 +1,23 @@
 //! The runs of zeros that the check has evidence against.
 //!
 //! One cause makes one finding, so a run is often only part of the place of a finding about
-//! something else. It is looked for there again.
+//! something else. It is looked for there again, because the check's runs skip short ones and reach
+//! across metadata that may be intact.
 
 use std::ops::Range;
 
-use super::UNDECODABLE;
+use crate::codes::{LOSSY, UNDECODABLE, ZERO_RUN};
 use crate::hdf5::codes;
 use crate::rescue::Evidence;
-use crate::{ByteRange, Finding, RangeSet, Source};
+use crate::{Basis, ByteRange, Finding, PAGE, PAGE_SLACK, RangeSet, Source};
 
-const ZERO_RUN: &str = "data.zero_run";
-const PAGE: u64 = 4096;
 /// The shortest run that counts where a finding is about zeros, or about bytes that are ruined.
 const SHORTEST: u64 = 64;
-/// How far the zeros within intact numbers can lengthen a run.
-const SLACK: u64 = 64;
 
 pub fn find(source: &Source, evidence: Evidence) -> RangeSet {
     let mut all = Vec::new();
     for finding in evidence.faults().filter(|finding| can_come_of_zeros(finding)) {
-        let is_direct = [ZERO_RUN, UNDECODABLE, codes::ZEROED.id].contains(&finding.code.id);
+        let is_direct = [&ZERO_RUN, &UNDECODABLE, &codes::ZEROED].contains(&finding.code);
         for (position, &place) in finding.places().iter().enumerate() {
             // The last place of a full list spans all further ones, and what lies between.
             let is_tight = position + 1 < Finding::MAX_SPOTS;
@@ -33,17 +30,18 @@ pub fn find(source: &Source, evidence: Evidence) -> RangeSet {
 
 fn can_come_of_zeros(finding: &Finding) -> bool {
     use codes::*;
-    let unrelated = [&TRUNCATED, &PAST_END, &TRAILING_BYTES, &NOT_CLOSED, &SEQUENCE_NOT_FINITE];
-    match finding.code.id {
-        ZERO_RUN | UNDECODABLE => true,
-        id if id.starts_with("hdf5.") => !unrelated.contains(&finding.code),
-        id => id.starts_with("openpmd."),
+    let unrelated =
+        [&TRUNCATED, &PAST_END, &TRAILING_BYTES, &NOT_CLOSED, &LOSSY, &SEQUENCE_NOT_FINITE];
+    match finding.code.basis {
+        Basis::Values => [&ZERO_RUN, &UNDECODABLE].contains(&finding.code),
+        Basis::Format | Basis::Schema => !unrelated.contains(&finding.code),
+        Basis::Seal | Basis::Predecessor | Basis::Series => false,
     }
 }
 
 fn is_like_lost_pages(run: &Range<u64>) -> bool {
     run.end - run.start >= PAGE
-        && (run.start.wrapping_neg() % PAGE <= SLACK || run.end % PAGE <= SLACK)
+        && (run.start.wrapping_neg() % PAGE <= PAGE_SLACK || run.end % PAGE <= PAGE_SLACK)
 }
 
 /// The runs of zeros in a place, followed beyond its ends.

@@ -21,13 +21,14 @@ pub use parts::*;
 
 use super::catalog::Catalog;
 use super::codes;
-use crate::rescue::{Account, Evidence, Method, Refusal, Rescue};
+use crate::codes::UNDECODABLE;
+use crate::rescue::{Account, Evidence, Refusal, Rescue};
 use crate::{Finding, text};
 
-/// The engine's finding for chunks that do not decode.
-const UNDECODABLE: &str = "data.undecodable";
-
-pub(super) fn plan(catalog: &Catalog, evidence: Evidence) -> Result<Rescue, Refusal> {
+pub(super) fn plan<'a>(
+    catalog: &'a Catalog,
+    evidence: Evidence<'a>,
+) -> Result<Rescue<'a>, Refusal> {
     if evidence.sibling.is_some() {
         return Err(Refusal::Sibling("an HDF5 file is rescued without one".into()));
     }
@@ -43,12 +44,9 @@ pub(super) fn plan(catalog: &Catalog, evidence: Evidence) -> Result<Rescue, Refu
     let doubts = doubts(catalog, evidence);
     if !is_broken && let Some((restored, splicer)) = mend::plan(&catalog.file, !doubts.is_empty()) {
         let account = Account { restored, doubts, ..Account::default() };
-        return Ok(Rescue { account, method: Method::Splice(splicer) });
+        return Ok(Rescue::Splice(account, splicer));
     }
-    Ok(Rescue {
-        account: Blueprint::draw(catalog, evidence, holes).account,
-        method: Method::Rebuild,
-    })
+    Ok(Rescue::Rebuild(Box::new(move || Blueprint::draw(catalog, evidence, holes))))
 }
 
 /// Whether a finding is about more than the superblock, or than values that are stored as written.
@@ -66,10 +64,11 @@ fn breaks_structure(catalog: &Catalog, finding: &Finding) -> bool {
         &CYCLE,
         &OVERLAP,
         &HEAP_REFERENCE,
+        &UNDECODABLE,
     ];
     let is_stale_end =
         *finding.code == PAST_END && finding.places()[0] == catalog.file.superblock.end_of_file_at;
-    finding.code.id == UNDECODABLE || broken.contains(&finding.code) && !is_stale_end
+    broken.contains(&finding.code) && !is_stale_end
 }
 
 /// Why the result may lack something or hold wrong values, whichever way it is made.
@@ -91,6 +90,6 @@ fn doubts(catalog: &Catalog, evidence: Evidence) -> Vec<String> {
     }
     let unsettling = [&codes::OVERLAP, &codes::INCONSISTENT];
     let unsettled = evidence.faults().filter(|finding| unsettling.contains(&finding.code));
-    doubts.extend(unsettled.map(|finding| format!("{} [{}]", finding.message, finding.code.id)));
+    doubts.extend(unsettled.map(Finding::cited));
     doubts
 }

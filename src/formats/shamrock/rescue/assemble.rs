@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use crate::edit::Edit;
 use crate::rescue::MARK;
 use crate::shamrock::dump::Dump;
 use crate::shamrock::frame::LENGTH_SIZE;
@@ -10,6 +9,7 @@ use crate::shamrock::json::Json;
 use crate::shamrock::offset_table::Entry;
 use crate::shamrock::patch_list::{NONE, PatchList};
 use crate::shamrock::spelling;
+use crate::source::edit::Edit;
 use crate::{ByteRange, Splice};
 
 /// What a patch gets for a payload.

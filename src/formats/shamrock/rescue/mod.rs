@@ -13,12 +13,12 @@ use super::losses::{name_all, with_zeros_before};
 use super::patch_list::PatchList;
 use super::payload::{Payload, State};
 use super::{codes, frame};
-use crate::rescue::{Account, Evidence, Loss, Method, Refusal, Rescue};
+use crate::rescue::{Account, Evidence, Loss, Refusal, Rescue};
 use crate::{ByteRange, RangeSet, text};
 use assemble::{Assembly, Content};
 use walk::Walk;
 
-pub fn plan(dump: &Dump, evidence: Evidence) -> Result<Rescue, Refusal> {
+pub fn plan<'a>(dump: &Dump, evidence: Evidence) -> Result<Rescue<'a>, Refusal> {
     if evidence.sibling.is_some() {
         return Err(Refusal::Sibling("a Shamrock dump is rescued by its own headers".into()));
     }
@@ -72,10 +72,7 @@ pub fn plan(dump: &Dump, evidence: Evidence) -> Result<Rescue, Refusal> {
     let assembly =
         Assembly::new(dump, user, metadata, payloads.iter().map(|it| (it.id, content(it))), start);
     let whole = is_sound.then(|| dump.source.range());
-    Ok(Rescue {
-        account,
-        method: Method::Splice(Box::new(move |mark| assembly.splice(whole, mark))),
-    })
+    Ok(Rescue::Splice(account, Box::new(move |mark| assembly.splice(whole, mark))))
 }
 
 /// Whether the metadata alone shows that no patch can be saved.

@@ -9,7 +9,7 @@ use crate::shamrock::codes;
 use crate::shamrock::dump::Dump;
 use crate::shamrock::sim_box::Bounds;
 use crate::values::{Breaches, Piece};
-use crate::{ArrayId, Finding, Findings, Layout, rescue, text};
+use crate::{ArrayId, Finding, Findings, Layout, text};
 
 #[derive(Serialize, Deserialize)]
 pub struct AmrBlocks {
@@ -93,7 +93,7 @@ impl AmrBlocks {
             volume_of(&positions.domain),
         );
         let explained = volumes.blocks != upper.rows()
-            || [&codes::AMR_BLOCKS, &codes::PATCH_LIST, &codes::TRUNCATED, &rescue::LOSSY]
+            || [&codes::AMR_BLOCKS, &codes::PATCH_LIST, &codes::TRUNCATED, &crate::codes::LOSSY]
                 .iter()
                 .any(|code| findings.has(code));
         if found == expected || explained {

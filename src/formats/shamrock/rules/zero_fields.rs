@@ -55,7 +55,9 @@ impl ZeroFields {
             let reported = findings.list().iter().any(|finding| {
                 finding.severity > Severity::Note
                     && finding.arrays == [array.path.clone()]
-                    && patches.iter().all(|&at| finding.range.covers(array.block_bytes(at)))
+                    && finding.range.is_some_and(|range| {
+                        patches.iter().all(|&at| range.covers(array.block_bytes(at)))
+                    })
             });
             let (values, all_zeros) = self.totals[&id];
             if zeros == all_zeros && zeros.min(values - zeros) >= FEWEST_VALUES && !reported {

@@ -3,7 +3,7 @@
 use super::footer::Element;
 use crate::vlsv::codes::{DATATYPE, FOOTER_NOT_XML, FOOTER_TOO_LONG, PARAMETER};
 use crate::{
-    ByteOrder, ByteRange, ElementType, Finding, FloatBits, Number, Severity, text, volume,
+    ByteOrder, ByteRange, ElementType, Finding, FloatBits, Number, Remedy, Severity, text, volume,
 };
 
 /// The attributes that give an array's type and shape.
@@ -106,7 +106,7 @@ impl Entry {
             faults.push(
                 finding
                     .severity(Severity::Warning)
-                    .hint("only the code that wrote it can check it"),
+                    .remedy(Remedy::Advice("only the code that wrote it can check it")),
             );
         } else if self.is_parameter() && !self.lost && (self.rows, self.width) != (1, 1) {
             let values = text::counted(self.rows.saturating_mul(self.width), "value");

@@ -5,7 +5,7 @@ use super::header::{HEADER, Header, OFFSET_BYTES, ORDER_BYTE, UNUSED_BYTES};
 use crate::vlsv::codes::{self, FOOTER_ELEMENT, FOOTER_MISSING, FOOTER_OFFSET, NEVER_CLOSED};
 use crate::vlsv::codes::{TRAILING, TRUNCATED};
 use crate::vlsv::report::{Hole, Report};
-use crate::{ByteRange, Finding, Severity, Source, text};
+use crate::{ByteRange, Finding, Remedy, Severity, Source, text};
 
 const NO_CONTENTS: &str = "the footer, which alone says what arrays there are and where they lie";
 const SHORTEST_FOOTER: u64 = (OPENING.len() + CLOSING.len()) as u64;
@@ -33,14 +33,14 @@ pub fn check(header: Option<&Header>, footer: Option<&Footer>, report: &mut Repo
         let message =
             format!("the file has {}, but its header alone takes 16", text::counted(size, "byte"));
         let finding = Finding::new(&TRUNCATED, ByteRange::new(size, HEADER.end), message);
-        return report.push_plain(finding.losing("everything").hint(codes::GO_BACK));
+        return report.push_plain(finding.losing("everything").remedy(codes::GO_BACK));
     };
     match footer {
         Some(footer) if footer.range.start == 0 => {
             let message = "the footer was written at the start of the file instead of its end";
             let finding = Finding::new(&FOOTER_OFFSET, footer.range, message);
             let finding = finding.losing("the header, and the arrays under the footer");
-            report.push_plain(finding.hint(codes::SAVE_THE_REST));
+            report.push_plain(finding.remedy(codes::SAVE_THE_REST));
         }
         Some(footer) => {
             if footer.range.start == header.footer_offset() {
@@ -76,9 +76,9 @@ fn wrong_offset(header: &Header, footer: &Footer) -> Finding {
     let is_all_wrong = header.bytes[..8] != u64::from(header.order_byte()).to_le_bytes();
     let finding = Finding::new(code, if is_all_wrong { HEADER } else { OFFSET_BYTES }, message);
     if footer.is_whole() {
-        finding.hint(FOOTER_OFFSET.remedy)
+        finding.remedy(FOOTER_OFFSET.remedy)
     } else {
-        finding.hint(NEVER_CLOSED.remedy)
+        finding.remedy(NEVER_CLOSED.remedy)
     }
 }
 
@@ -114,7 +114,7 @@ fn explain_absence(header: &Header, report: &mut Report) {
         Finding::new(&FOOTER_MISSING, range, message)
     };
     let finding = finding.losing(NO_CONTENTS);
-    report.push_plain(if size == HEADER.end { finding.hint(codes::GO_BACK) } else { finding });
+    report.push_plain(if size == HEADER.end { finding.remedy(codes::GO_BACK) } else { finding });
 }
 
 /// The zeros around an offset at which there should be text.
@@ -149,11 +149,9 @@ fn check_text(footer: &Footer, report: &mut Report) {
     } else if footer.is_from_libvlsv() && source.array(end - 8) == Ok(*b"\n</VLSV>") {
         let message = "the line end that libvlsv writes last is missing";
         let finding = Finding::new(&TRUNCATED, ByteRange::at(end, 1), message);
-        report.push_plain(
-            finding
-                .severity(Severity::Warning)
-                .hint("nothing is lost, but whatever cut this file may have cut others"),
-        );
+        report.push_plain(finding.severity(Severity::Warning).remedy(Remedy::Nothing(
+            "nothing is lost, but whatever cut this file may have cut others",
+        )));
     }
     unreadable.iter().for_each(|&stretch| report_unreadable(stretch, report));
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Entry;
 use crate::vlsv::codes::MISPLACED;
-use crate::{ByteRange, Finding, RangeSet, text};
+use crate::{ByteRange, Finding, RangeSet, Remedy, text};
 
 /// Each attempt to find an array's true place takes a pass over all arrays.
 const MOST_ATTEMPTS: usize = 64;
@@ -74,8 +74,8 @@ fn move_home(entries: &mut [Entry], suspects: &[usize], data: ByteRange) -> Opti
     entry.offset = home.start;
     let fault = format!("is said to begin at byte {stated}, but only {home} are free for it");
     let finding = entry.finding(&MISPLACED, entry.element.range, &fault);
-    Some(finding.hint(
-        "dumpview reads it from the free bytes; `dumpview rescue {file} -o OUT` corrects the offset for other readers",
+    Some(finding.remedy(
+        Remedy::Rescue("dumpview reads it from the free bytes; `dumpview rescue {file} -o OUT` corrects the offset for other readers"),
     ))
 }
 

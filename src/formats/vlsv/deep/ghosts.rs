@@ -58,8 +58,8 @@ pub fn check(
     let faults = faults.collect_vec();
     faults.iter().filter(|_| is_many).for_each(|fault| report.push_if_hole(fault));
     let known = layout.findings.list().iter().filter(|finding| finding.code == &ZEROED);
-    let holes = known.map(|finding| finding.range).chain(report.holes()).collect_vec();
-    if !faults.iter().any(|fault| holes.iter().any(|hole| hole.overlaps(fault.range))) {
+    let holes = known.filter_map(|finding| finding.range).chain(report.holes()).collect_vec();
+    if !faults.iter().any(|fault| holes.iter().any(|hole| fault.overlaps(*hole))) {
         let joined = |all: Finding, one: Finding| all.at_spots(one.spots).hitting(one.arrays);
         report.push_plain(faults.into_iter().reduce(joined)?);
     }

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::edit::{Edit, edited};
 use crate::rescue::{MARK, Refusal};
+use crate::source::edit::{Edit, edited};
 use crate::vlsv::container::Entry;
 use crate::vlsv::container::footer::{CLOSING, Element, OPENING};
 use crate::vlsv::container::header::{HEADER, Header};

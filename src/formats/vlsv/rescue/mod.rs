@@ -12,14 +12,14 @@ use super::container::Entry;
 use super::container::footer::{CLOSING, Footer};
 use super::container::header::HEADER;
 use super::{File, codes};
-use crate::rescue::{Account, Evidence, Loss, Method, Refusal, Rescue};
+use crate::rescue::{Account, Evidence, Loss, Refusal, Rescue};
 use crate::{Finding, RangeSet, Severity, text};
 use assemble::{Assembly, Listed};
 
 const GIVE_A_SIBLING: &str =
     "`--like SIBLING` rebuilds it after a sound file of the same run and kind";
 
-pub fn plan(file: &File, evidence: Evidence) -> Result<Rescue, Refusal> {
+pub fn plan<'a>(file: &File, evidence: Evidence) -> Result<Rescue<'a>, Refusal> {
     let container = &file.container;
     let Some(header) = container.header.filter(|_| file.source.size() > HEADER.end) else {
         return Err(Refusal::Hopeless("it holds no data".into()));
@@ -73,7 +73,7 @@ pub fn plan(file: &File, evidence: Evidence) -> Result<Rescue, Refusal> {
         data_end: account.lost.is_empty().then_some(data_end),
         own_footer: own_footer.map(|footer| footer.range),
     };
-    Ok(Rescue { account, method: Method::Splice(Box::new(move |mark| assembly.splice(mark))) })
+    Ok(Rescue::Splice(account, Box::new(move |mark| assembly.splice(mark))))
 }
 
 /// The intact arrays that the file's own footer lists, or what is left of it.

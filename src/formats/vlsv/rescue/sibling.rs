@@ -10,12 +10,12 @@ use itertools::Itertools;
 use super::assemble::Listed;
 use super::loss_of;
 use crate::rescue::{Account, Refusal};
+use crate::source::ZeroFinder;
 use crate::vlsv::container::Entry;
 use crate::vlsv::container::footer::OPENING;
 use crate::vlsv::container::header::HEADER;
 use crate::vlsv::numbers::Numbers;
 use crate::vlsv::{File, naming};
-use crate::zeros::ZeroFinder;
 use crate::{ByteRange, Layout, Role, Severity, text, volume};
 
 const BLOCK_TAGS: [&str; 2] = ["BLOCKIDS", "BLOCKVARIABLE"];

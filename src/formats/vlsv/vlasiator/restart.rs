@@ -124,6 +124,6 @@ fn missing_arrays(container: &Container, missing: Vec<String>, gaps: &[ByteRange
         message += &format!("; no array claims {gap}");
     }
     let finding = Finding::new(&RESTART_INCOMPLETE, *gaps.first().unwrap_or(&footer), message);
-    let finding = if gaps.is_empty() { finding } else { finding.hint(MEND_FOOTER) };
+    let finding = if gaps.is_empty() { finding } else { finding.remedy(MEND_FOOTER) };
     finding.at_spots(gaps.iter().copied()).hitting(missing)
 }

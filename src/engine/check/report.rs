@@ -3,10 +3,13 @@
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
-use dumpview_formats::{Disturbance, Finding, Findings, Format, Identity, Severity, rescue};
+use dumpview_formats::{Disturbance, Finding, Findings, Format, Identity, Severity, codes};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckOptions, Checkpoint, Depth, report_encoding, shell};
+use super::{CheckOptions, Depth};
+use crate::open::Checkpoint;
+use crate::shell;
 
 /// The answer to "can I restart from this?", from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,10 +40,9 @@ impl Verdict {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Report {
     /// The path as the user gave it.
-    #[serde(with = "report_encoding::path")]
+    #[serde(with = "any_path")]
     pub path: PathBuf,
     /// The format that it was read as.
-    #[serde(with = "report_encoding::format")]
     pub format: &'static dyn Format,
     /// Its size in bytes.
     pub size: u64,
@@ -48,32 +50,58 @@ pub struct Report {
     pub identity: Identity,
     /// How thoroughly it was checked.
     pub depth: Depth,
-    /// The worst first, then in file order. Their hints name the file.
-    #[serde(with = "report_encoding::findings")]
+    /// The worst first, then in file order. Their remedies name the file.
     pub findings: Vec<Finding>,
     /// What was due at this depth but could not be checked.
     pub unchecked: Vec<String>,
-    /// Whether the file changed while it was being read.
-    pub changed: bool,
+    /// What kept the check from being one of the file as it is.
+    pub mishap: Option<Mishap>,
+}
+
+/// Why a check says nothing about a file, good or bad.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mishap {
+    /// The file changed while it was being read.
+    Changed,
+    /// A read failed.
+    Unreadable,
+    /// dumpview itself failed on it.
+    Bug,
+}
+
+/// Serde's own form of a path takes only Unicode.
+mod any_path {
+    use std::ffi::OsString;
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
+        path.as_os_str().serialize(to)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<PathBuf, D::Error> {
+        OsString::deserialize(from).map(Into::into)
+    }
 }
 
 impl Report {
-    pub(crate) fn new(
-        checkpoint: &Checkpoint,
-        options: &CheckOptions,
-        findings: &Findings,
-    ) -> Self {
-        let source = &checkpoint.layout.source;
+    pub(crate) fn new(file: &Checkpoint, options: &CheckOptions, findings: &Findings) -> Self {
+        let source = &file.layout.source;
         let disturbance = source.disturbance();
         let mut report = Report {
             path: source.path().into(),
-            format: checkpoint.format,
+            format: file.format,
             size: source.size(),
-            identity: checkpoint.layout.summary.identity,
+            identity: file.layout.summary.identity,
             depth: options.depth,
             findings: Vec::new(),
             unchecked: findings.unchecked().to_vec(),
-            changed: disturbance == Some(Disturbance::Changed),
+            mishap: match disturbance {
+                Some(Disturbance::Changed) => Some(Mishap::Changed),
+                Some(Disturbance::Failed(_)) => Some(Mishap::Unreadable),
+                None => findings.has_met_a_bug().then_some(Mishap::Bug),
+            },
         };
         // What was read from a moving or failing file is no evidence of damage.
         let ceiling = if disturbance.is_some() { Severity::Warning } else { Severity::Error };
@@ -88,36 +116,27 @@ impl Report {
         report
     }
 
-    /// Adds findings, applying `--ignore` and completing their hints.
-    pub(crate) fn add(
-        &mut self,
-        findings: impl IntoIterator<Item = Finding>,
-        options: &CheckOptions,
-    ) {
-        let (file, dir) =
-            (shell::path_word(&self.path), shell::path_word(shell::folder_of(&self.path)));
+    /// Adds findings, applying `--ignore` and completing their remedies.
+    pub fn add(&mut self, findings: impl IntoIterator<Item = Finding>, options: &CheckOptions) {
+        let file = shell::path_word(&self.path);
+        let dir = shell::path_word(shell::folder_of(&self.path));
+        let complete =
+            |words: &str| words.split("{file}").map(|text| text.replace("{dir}", &dir)).join(&file);
         for mut finding in findings {
             if finding.severity == Severity::Warning && options.ignore.contains(&finding.code) {
                 finding.severity = Severity::Note;
             }
-            let parts: Vec<_> =
-                finding.hint.split("{file}").map(|part| part.replace("{dir}", &dir)).collect();
-            finding.hint = parts.join(&file);
+            finding.remedy = finding.remedy.reworded(complete);
             self.findings.push(finding);
         }
-        self.findings.sort_by_key(|finding| (Reverse(finding.severity), finding.range.start));
-    }
-
-    /// The same report with more findings.
-    pub fn with(&self, more: &Findings, options: &CheckOptions) -> Self {
-        let mut report = self.clone();
-        report.add(more.list().iter().cloned(), options);
-        report
+        self.findings.sort_by_key(|finding| {
+            (Reverse(finding.severity), finding.range.map(|range| range.start).unwrap_or(0))
+        });
     }
 
     /// Whether `rescue` made the file with losses, which rules out a restart whatever is ignored.
     pub fn is_lossy(&self) -> bool {
-        self.findings.iter().any(|finding| *finding.code == rescue::LOSSY)
+        self.findings.iter().any(|finding| *finding.code == codes::LOSSY)
     }
 
     /// The verdict that the findings add up to.

@@ -1,6 +1,6 @@
 //! What `ls`, `stats` and `extract` share when they give what they can of a damaged file.
 
-use dumpview_engine::{Checkpoint, SelectError, Verdict, select_arrays};
+use dumpview_engine::{Checkpoint, Mishap, SelectError, Verdict, select_arrays};
 use dumpview_formats::{ArrayId, Severity};
 
 use crate::output::report;
@@ -27,14 +27,14 @@ pub fn select(
 /// Says on standard error what is wrong with the file, if anything. The status is that of an
 /// answer read from it: inconclusive if it changed meanwhile.
 pub fn tell_of_damage(checkpoint: &Checkpoint, context: &Context) -> Status {
-    let report = context.quick_check(checkpoint);
+    let report = checkpoint.quick_report(&context.common.ignore);
     if report.verdict() >= Verdict::Inconclusive {
         context.out.aside(report::lines(&report, Severity::Error));
     }
-    if report.changed { Status::Inconclusive } else { Status::Good }
+    if report.mishap == Some(Mishap::Changed) { Status::Inconclusive } else { Status::Good }
 }
 
-/// The same, for an answer about the arrays of these names, or about all without a name. It is
+/// Tells of any damage, and gives the status of an answer about the arrays of these names, or about all without a name. It is
 /// incomplete if it `lacks_values`, or if it is about all and some may be lost.
 pub fn conclude(
     checkpoint: &Checkpoint,

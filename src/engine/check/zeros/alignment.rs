@@ -1,26 +1,27 @@
 //! Whether chance explains a run that begins and ends at page boundaries.
 
-use dumpview_formats::{Array, ArrayId, ByteMap, ByteOrder, ByteRange};
+use dumpview_formats::{Array, ArrayId, ByteMap, ByteOrder, ByteRange, PAGE};
 use itertools::Itertools;
 
-use super::{Census, PAGE};
+use crate::scan::{ZeroRunCounts, slacks};
 
-/// Zero bytes of the values beside a hole make its run longer by up to this much.
-const MAX_SLACK: u64 = 64;
-/// A run is suspect if fewer than this many like it are expected in its arrays.
+// These four limits are not derived: they are set so that no healthy file of the corpus gets a
+// warning, which the corpus tests hold them to. Of its 263 runs of a page or more, 9 are aligned.
+
+/// A run is suspect if fewer than this many like it are expected in its arrays: one false alarm in
+/// 5,000 arrays with runs. Two ends of 8-byte values are aligned with a chance of (8 / 4096)², 4e-6.
 const UNLIKELY: f64 = 2e-4;
 /// A long run with one end to go by is suspect if fewer than this many are expected in the file.
+/// One such end has a chance of 8 / 4096, so this allows for one other run.
 const UNLIKELY_IN_FILE: f64 = 5e-3;
 /// An aligned run this long is suspect, however round its position, if its array has no others.
+/// It is half of the smallest stripe that Lustre allows.
 const LONG: u64 = 32 << 10;
 /// More aligned runs than this, all at round positions, are a pattern of the data.
 const PATTERN: u64 = 8;
-
-/// How far the run reaches beyond a page boundary at its start and its end, where that is near.
-pub(super) fn slacks(run: ByteRange) -> [Option<u64>; 2] {
-    [run.start.next_multiple_of(PAGE) - run.start, run.end % PAGE]
-        .map(|slack| (slack <= MAX_SLACK).then_some(slack))
-}
+/// The chance that is given to a run which begins within a float and leaves it subnormal. It stands
+/// for "next to never", and lets one such end outweigh 19 other runs.
+const SUBNORMAL: f64 = 1e-5;
 
 /// One end of a run.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +42,7 @@ pub(super) struct Alignment {
 }
 
 impl Alignment {
-    pub fn of(run: ByteRange, arrays: &[Array], blocks: &ByteMap, census: &Census) -> Self {
+    pub fn of(run: ByteRange, arrays: &[Array], blocks: &ByteMap, counts: &ZeroRunCounts) -> Self {
         let owners =
             [run.start, run.end - 1].map(|offset| blocks.at(offset).and_then(|span| span.block()));
         let ends = [0, 1].map(|side| {
@@ -52,7 +53,7 @@ impl Alignment {
             .flatten()
             .map(|(id, _)| id)
             .dedup()
-            .filter_map(|id| census.by_array.get(id));
+            .filter_map(|id| counts.by_array.get(id));
         let itself = u64::from(slacks(run).contains(&None));
         Alignment {
             ends,
@@ -125,8 +126,7 @@ fn end(
         && slack < boundary % size
         && !array.block(position).filtered;
     if cuts_exponent_off {
-        // What is left of the value is subnormal, which a simulation next to never writes.
-        return End::Aligned(1e-5);
+        return End::Aligned(SUBNORMAL);
     }
     // Features of the data lie at round positions in their block more often than at others.
     let roundness = 1 << boundary.trailing_zeros().min(PAGE.ilog2());

@@ -1,79 +1,93 @@
 //! The findings that belong to no format.
 
-use dumpview_formats::{Code, FORMATS, rescue};
+use crate::Remedy::{Advice, Nothing};
+use crate::{Code, FORMATS};
 
-dumpview_formats::codes! {
+crate::declare_codes! {
+    [Values]
     NAN: Warning "data.nan",
         "An array holds NaN. This is an error in state that a known code restarts from, a note where \
          NaN is the fill value or normal for that array, and otherwise a warning.",
-        "if the restart needs this array, take an earlier checkpoint; `--ignore data.nan` accepts the warning";
+        Advice("if the restart needs this array, take an earlier checkpoint; `--ignore data.nan` accepts the warning");
     INFINITY: Warning "data.infinity",
         "An array holds an infinity. The severity is chosen as for `data.nan`.",
-        "if the restart needs this array, take an earlier checkpoint; `--ignore data.infinity` accepts the warning";
+        Advice("if the restart needs this array, take an earlier checkpoint; `--ignore data.infinity` accepts the warning");
     UNDECODABLE: Error "data.undecodable",
         "A stored chunk fails its checksum, does not decompress, or decodes to the wrong size. Its \
          bytes were overwritten or never written.",
-        "`dumpview latest {dir}` finds the newest good checkpoint; the other chunks are readable";
+        Advice("`dumpview latest {dir}` finds the newest good checkpoint; the other chunks are readable");
     ZERO_RUN: Warning "data.zero_run",
         "A run of zeros has evidence against it: it lies on 4 KiB boundaries amid data, covers a chunk \
          with its checksum, is a hole in the file system, or the previous checkpoint has data there. A \
          hole that the file system may have made from real zeros is a note, as is a short run whose \
          alignment may be chance.",
-        "take an earlier checkpoint unless the physics explains the zeros; `--ignore data.zero_run` accepts them";
+        Advice("take an earlier checkpoint unless the physics explains the zeros; `--ignore data.zero_run` accepts them");
 
+    [Seal]
     SEAL_MISMATCH: Error "seal.mismatch",
         "The file's size or bytes are not what they were when it was sealed.",
-        "restore the file from a copy; if it was changed on purpose, `dumpview seal --force {file}`";
+        Advice("restore the file from a copy; if it was changed on purpose, `dumpview seal --force {file}`");
     SEAL_STALE: Warning "seal.stale",
         "The seal records another time or step and other data: the file was rewritten since, as a \
          cycling `recover.0.vlsv` is. Nothing was verified.",
-        "`dumpview seal --force {file}` seals the present content";
+        Advice("`dumpview seal --force {file}` seals the present content");
     SEAL_UNREADABLE: Warning "seal.unreadable",
         "The seal is damaged, unreadable, or from a newer dumpview. That says nothing about the checkpoint.",
-        "restore the seal from a copy, or replace it with `dumpview seal --force {file}`";
+        Advice("restore the seal from a copy, or replace it with `dumpview seal --force {file}`");
     SEAL_UNVERIFIED: Note "seal.unverified",
         "The file has a seal, of which a quick check compares only the size.",
-        "`dumpview check --deep {file}` verifies every byte";
+        Advice("`dumpview check --deep {file}` verifies every byte");
     SEAL_VERIFIED: Note "seal.verified",
         "Every byte of the file matches its seal.",
-        "nothing";
+        Nothing("nothing");
 
+    [Series]
     TIME_BACKWARDS: Warning "series.time_backwards",
         "A file has an earlier time than the one numbered before it: two runs share the folder, or a \
          restart from an earlier point left later files behind.",
-        "move the files of the abandoned run elsewhere";
+        Advice("move the files of the abandoned run elsewhere");
+
+    [Predecessor]
     LAYOUT_CHANGED: Warning "series.layout_changed",
         "An array has another type, rank or number of components than in the previous checkpoint. New arrays are a \
          warning for Shamrock, whose fields are fixed, and otherwise a note.",
-        "if the setup was changed on purpose, `--ignore series.layout_changed`";
+        Advice("if the setup was changed on purpose, `--ignore series.layout_changed`");
     SIZE_DROP: Warning "series.size_drop",
         "A file is less than half the size of the previous checkpoint.",
-        "if the run really shrank, `--ignore series.size_drop`";
+        Advice("if the run really shrank, `--ignore series.size_drop`");
     MISSING_ARRAYS: Warning "series.missing_arrays",
         "The previous checkpoint has arrays that this one lacks: its writer may have died between two flushes.",
-        "if the output was changed on purpose, `--ignore series.missing_arrays`";
+        Advice("if the output was changed on purpose, `--ignore series.missing_arrays`");
     MISSING_CHUNKS: Warning "series.missing_chunks",
         "Chunks or arrays that are stored in the previous checkpoint were never written in this one, and \
          read as the fill value.",
-        "take the previous checkpoint, unless the code leaves out empty chunks";
+        Advice("take the previous checkpoint, unless the code leaves out empty chunks");
+
+    [Series]
     COMPANION: Error "series.companion",
         "A Shamrock dump's `.json` companion is cut, or missing while other dumps have one. Shamrock refuses \
          to restart from it. If only later dumps have one, this is a warning.",
-        "`dumpview latest --set-aside {dir}` moves the dump out of the way";
+        Advice("`dumpview latest --set-aside {dir}` moves the dump out of the way");
     MISSING_PARTS: Error "series.missing_parts",
         "A multi-file snapshot has a gap in its part numbers, or fewer parts than it declares. Fewer than \
          the previous snapshot is a warning.",
-        "`dumpview latest {dir}` finds the newest complete snapshot";
+        Advice("`dumpview latest {dir}` finds the newest complete snapshot");
     PART_FAILED: Error "series.part_failed",
         "Another part of this multi-file snapshot is damaged, or as a warning, suspect. The parts pass or \
          fail together.",
-        "see the findings of that part";
+        Advice("see the findings of that part");
+
+    [Format]
+    LOSSY: Warning "rescue.lossy",
+        "`dumpview rescue` made this file from a damaged one, and data was lost or may have been. \
+         `latest` never offers it, whatever its flags.",
+        Advice("use it for analysis; `dumpview latest {dir}` finds a checkpoint to restart from");
 }
 
-/// Every code of the engine and of all formats.
+/// These codes, and those of all formats.
 pub fn every_code() -> impl Iterator<Item = &'static Code> {
     let of_formats = FORMATS.iter().flat_map(|format| format.codes());
-    ALL.iter().chain(rescue::ALL).chain(of_formats).copied()
+    ALL.iter().chain(of_formats).copied()
 }
 
 /// The code with this id.

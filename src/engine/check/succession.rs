@@ -2,72 +2,69 @@
 
 use std::collections::{HashMap, HashSet};
 
-use dumpview_formats::{Array, Finding, Severity, Storage, text};
+use dumpview_formats::{Array, Finding, Remedy, Severity, Storage, codes, text};
 use itertools::Itertools;
 
-use super::name_of;
-use super::naming::Name;
 use super::predecessor::{Predecessor, without_numbers};
-use crate::{Checkpoint, codes};
+use crate::open::Checkpoint;
+use crate::shell::name_of;
 
-/// Arrays that differ only in a number and are more than this many are grids, which come and go.
+/// Arrays that differ only in a number and are more than this many are grids, which come and go. One
+/// refinement of a cell in three dimensions makes 8, and Gadget has 6 kinds of particle.
 const MANY_ALIKE: usize = 8;
-/// A last axis up to this long holds the components of a vector or a tensor.
+/// A last axis up to this long holds the components of a vector or of a 3 x 3 tensor.
 const MOST_COMPONENTS: u64 = 9;
 
 /// Findings about how a checkpoint differs from its predecessor. They concern no bytes.
-pub fn compare(checkpoint: &Checkpoint, previous: &Predecessor) -> Vec<Finding> {
+pub fn compare(file: &Checkpoint, previous: &Predecessor, is_part: bool) -> Vec<Finding> {
     // Damage explains any difference, and has been reported as that.
-    if checkpoint.layout.findings.worst() == Some(Severity::Error) {
+    if file.layout.findings.worst() == Some(Severity::Error) {
         return Vec::new();
     }
-    let alike = checkpoint.layout.arrays.iter().map(|array| without_numbers(&array.path)).counts();
+    let alike = file.layout.arrays.iter().map(|array| without_numbers(&array.path)).counts();
     let previous_name = name_of(previous.layout.source.path());
-    let pair = Pair { checkpoint, previous, previous_name, alike };
-    let losses = [pair.missing_arrays(), pair.missing_chunks()];
-    let size_drop = losses.iter().all(Option::is_none).then(|| pair.size_drop()).flatten();
+    let succession = Succession { file, previous, previous_name, is_part, alike };
+    let losses = [succession.missing_arrays(), succession.missing_chunks()];
+    let size_drop = losses.iter().all(Option::is_none).then(|| succession.size_drop()).flatten();
     losses
         .into_iter()
-        .chain([size_drop, pair.changed_layout(), pair.new_arrays()])
+        .chain([size_drop, succession.changed_layout(), succession.new_arrays()])
         .flatten()
         .collect()
 }
 
-struct Pair<'a> {
-    checkpoint: &'a Checkpoint,
+struct Succession<'a> {
+    file: &'a Checkpoint,
     previous: &'a Predecessor<'a>,
     previous_name: String,
+    is_part: bool,
     /// How many arrays of the checkpoint have each path without numbers.
     alike: HashMap<String, usize>,
 }
 
-impl Pair<'_> {
+impl Succession<'_> {
     fn is_grid(&self, array: &Array) -> bool {
         self.alike.get(&without_numbers(&array.path)).is_some_and(|&count| count > MANY_ALIKE)
     }
 
     /// Each array that both have, as it is and as it was.
     fn shared(&self) -> impl Iterator<Item = (&Array, &Array)> {
-        let arrays = self.checkpoint.layout.arrays.iter().enumerate();
+        let arrays = self.file.layout.arrays.iter().enumerate();
         arrays.filter_map(|(id, array)| {
             Some((array, &self.previous.layout.arrays[*self.previous.counterparts.get(&id)?]))
         })
     }
 
     fn missing_arrays(&self) -> Option<Finding> {
-        let arrays = &self.checkpoint.layout.arrays;
+        let arrays = &self.file.layout.arrays;
         let kept: HashSet<_> = self.previous.counterparts.values().collect();
         let folder = |array: &Array| array.path.rsplit_once('/').unwrap_or_default().0.to_owned();
         let folders: HashSet<String> = arrays.iter().map(folder).collect();
-        // A part of a snapshot leaves out the groups of which it happens to hold no particle.
-        let is_part =
-            Name::of(&name_of(self.checkpoint.path()), self.checkpoint.format.extensions())
-                .part()
-                .is_some();
+        // A part of a checkpoint leaves out the groups of which it happens to hold no particle.
         let is_missed = |array: &Array| {
             array.elements() > 0
                 && !self.is_grid(array)
-                && (!is_part || arrays.is_empty() || folders.contains(&folder(array)))
+                && (!self.is_part || arrays.is_empty() || folders.contains(&folder(array)))
         };
         let gone = self
             .previous
@@ -109,8 +106,7 @@ impl Pair<'_> {
     }
 
     fn size_drop(&self) -> Option<Finding> {
-        let (size, was) =
-            (self.checkpoint.layout.source.size(), self.previous.layout.source.size());
+        let (size, was) = (self.file.layout.source.size(), self.previous.layout.source.size());
         let message = format!(
             "the file has {}, where {} has {}",
             text::size(size),
@@ -148,7 +144,7 @@ impl Pair<'_> {
     }
 
     fn new_arrays(&self) -> Option<Finding> {
-        let arrays = self.checkpoint.layout.arrays.iter().enumerate();
+        let arrays = self.file.layout.arrays.iter().enumerate();
         let paths = arrays
             .filter(|(id, _)| !self.previous.counterparts.contains_key(id))
             .map(|(_, array)| &array.path)
@@ -161,10 +157,12 @@ impl Pair<'_> {
         );
         let finding = (!paths.is_empty())
             .then(|| Finding::nowhere(&codes::LAYOUT_CHANGED, message).hitting(paths))?;
-        Some(if self.checkpoint.format.habits().has_fixed_arrays {
+        Some(if self.file.format.habits().has_fixed_arrays {
             finding
         } else {
-            finding.severity(Severity::Note).hint("nothing: runs add arrays as they go")
+            finding
+                .severity(Severity::Note)
+                .remedy(Remedy::Nothing("nothing: runs add arrays as they go"))
         })
     }
 }

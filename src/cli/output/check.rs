@@ -14,7 +14,7 @@ use crate::{Context, Failure, Status};
 const WIDEST_PATH: usize = 72;
 
 /// Prints each outcome as it arrives.
-pub struct Roll<'a> {
+pub struct CheckPrinter<'a> {
     context: &'a Context,
     /// One file named by itself is reported in full, with no summary.
     in_full: bool,
@@ -24,15 +24,15 @@ pub struct Roll<'a> {
     details: Vec<Line>,
 }
 
-impl<'a> Roll<'a> {
-    /// A roll for the files of these tasks.
+impl<'a> CheckPrinter<'a> {
+    /// A printer for the files of these tasks.
     pub fn new(tasks: &[Task], in_full: bool, context: &'a Context) -> Self {
         let widths = tasks
             .iter()
             .flat_map(|task| task.paths())
             .map(|path| Line::from(&*path.to_string_lossy()).width());
         let path_width = widths.max().unwrap_or(0).min(WIDEST_PATH);
-        Roll {
+        CheckPrinter {
             context,
             in_full,
             path_width,

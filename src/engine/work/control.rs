@@ -4,7 +4,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, PoisonError};
 
-use super::{Interim, ScanError};
+use dumpview_formats::Finding;
+
+use super::ScanError;
 
 /// Lets another thread watch and cancel long work.
 #[derive(Debug, Default)]
@@ -13,7 +15,7 @@ pub struct Control {
     done: AtomicU64,
     total: AtomicU64,
     interim_wanted: AtomicBool,
-    interim: Mutex<Option<Interim>>,
+    interim: Mutex<Option<Vec<Finding>>>,
 }
 
 impl Control {
@@ -37,19 +39,21 @@ impl Control {
         self.done.fetch_add(bytes, Relaxed);
     }
 
-    /// What [`crate::measure`] had found when it was last asked, once it has said. This asks again.
-    pub fn interim(&self) -> Option<Interim> {
+    /// What a check that keeps its measures had found beyond the quick check when it was last asked,
+    /// once it has said. This asks again. The counts in these findings may yet grow, and the rest of
+    /// the file may excuse a run of zeros.
+    pub fn interim(&self) -> Option<Vec<Finding>> {
         self.interim_wanted.store(true, Relaxed);
         self.interim.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 
     /// Leaves an answer for [`Self::interim`].
-    pub fn answer(&self, interim: Interim) {
+    pub fn answer(&self, interim: Vec<Finding>) {
         self.interim_wanted.store(false, Relaxed);
         *self.interim.lock().unwrap_or_else(PoisonError::into_inner) = Some(interim);
     }
 
-    pub(super) fn is_asking(&self) -> bool {
+    pub(crate) fn is_asking(&self) -> bool {
         self.interim_wanted.load(Relaxed)
     }
 

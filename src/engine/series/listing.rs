@@ -11,8 +11,8 @@ use rayon::prelude::*;
 use super::naming::{self, Group, Name};
 use super::{Member, Series, Snapshot, name_of};
 use crate::OpenError;
-use crate::checkpoint::format_of;
-use crate::scan::Threads;
+use crate::open::format_of;
+use crate::work::{Threads, contain};
 
 /// The series among some files.
 #[derive(Default)]
@@ -123,7 +123,8 @@ fn glance(path: &Path, format: Option<&'static dyn Format>) -> Result<Member, Op
         format,
         size: source.size(),
         modified,
-        identity: format.identify(&source),
+        // Its check will meet the same bug, and report it.
+        identity: contain(|| format.identify(&source)).unwrap_or_default(),
     })
 }
 

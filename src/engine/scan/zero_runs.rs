@@ -1,10 +1,8 @@
 //! Finding runs of zeros in the stored bytes of blocks, across the edges of reads and tiles.
 
-use dumpview_formats::ByteRange;
 use dumpview_formats::values::vectorised;
+use dumpview_formats::{ByteRange, PAGE};
 use serde::{Deserialize, Serialize};
-
-use super::PAGE;
 
 /// Every run of a page or more has a whole word at one of these steps.
 const PROBE_STEP: usize = PAGE as usize / 2;
@@ -12,12 +10,12 @@ const LINE: usize = 64;
 
 /// The runs of a page or more in the bytes seen, and shorter ones that may yet be continued.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Runs {
+pub struct ZeroRuns {
     runs: Vec<ByteRange>,
     seen: Option<ByteRange>,
 }
 
-impl Runs {
+impl ZeroRuns {
     /// The runs in these bytes of the file.
     pub fn of(range: ByteRange, bytes: &[u8]) -> Self {
         let mut runs = Vec::new();
@@ -39,11 +37,11 @@ impl Runs {
             probe += PROBE_STEP;
         }
         keep(tail, bytes.len());
-        Runs { runs, seen: Some(range) }
+        ZeroRuns { runs, seen: Some(range) }
     }
 
     /// Adds what follows in the file. A run carries on across a little metadata between blocks.
-    pub fn append(&mut self, next: Runs) {
+    pub fn append(&mut self, next: ZeroRuns) {
         let (Some(mine), Some(theirs)) = (self.seen, next.seen) else {
             if self.seen.is_none() {
                 *self = next;
@@ -123,10 +121,10 @@ mod tests {
                 (stretch[0] == 0 && range.len() >= PAGE).then_some(range)
             });
 
-            let (mut total, mut found) = (Runs::default(), Vec::new());
+            let (mut total, mut found) = (ZeroRuns::default(), Vec::new());
             for reads in &bytes.chunks(read_size).enumerate().chunks(reads_per_tile) {
-                let mut tile = Runs::default();
-                reads.for_each(|(n, read)| tile.append(Runs::of(ByteRange::at((n * read_size) as u64, read.len() as u64), read)));
+                let mut tile = ZeroRuns::default();
+                reads.for_each(|(n, read)| tile.append(ZeroRuns::of(ByteRange::at((n * read_size) as u64, read.len() as u64), read)));
                 total.append(tile);
                 found.extend(total.drain_complete(false));
             }

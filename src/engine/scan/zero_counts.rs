@@ -2,22 +2,28 @@
 
 use std::collections::BTreeMap;
 
-use dumpview_formats::{ArrayId, ByteMap, ByteRange};
+use dumpview_formats::{ArrayId, ByteMap, ByteRange, PAGE, PAGE_SLACK};
 use itertools::Itertools;
 
-use super::Runs;
-use super::alignment::slacks;
+use super::zero_runs::ZeroRuns;
 
+/// Bounds the memory for an array. A finding lists only its first few places anyway.
 const KEPT_PER_KIND: usize = 64;
+
+/// How far the run reaches beyond a page boundary at its start and its end, where that is near.
+pub fn slacks(run: ByteRange) -> [Option<u64>; 2] {
+    [run.start.next_multiple_of(PAGE) - run.start, run.end % PAGE]
+        .map(|slack| (slack <= PAGE_SLACK).then_some(slack))
+}
 
 /// Some runs: how many, and the longest.
 #[derive(Clone, Default)]
-pub(super) struct Sample {
+pub struct Longest {
     pub count: u64,
     longest: Vec<ByteRange>,
 }
 
-impl Sample {
+impl Longest {
     fn add(&mut self, run: ByteRange) {
         self.count += 1;
         if self.longest.len() < KEPT_PER_KIND {
@@ -32,34 +38,33 @@ impl Sample {
 
 /// The runs that begin or end in one array.
 #[derive(Clone, Default)]
-pub(super) struct ArrayRuns {
+pub struct ArrayRuns {
     /// Those with both ends at page boundaries.
-    pub aligned: Sample,
-    pub others: Sample,
+    pub aligned: Longest,
+    pub others: Longest,
 }
 
 #[derive(Clone, Default)]
-pub struct Census {
-    open: Runs,
-    pub(super) by_array: BTreeMap<ArrayId, ArrayRuns>,
+pub struct ZeroRunCounts {
+    open: ZeroRuns,
+    pub by_array: BTreeMap<ArrayId, ArrayRuns>,
 }
 
-impl Census {
+impl ZeroRunCounts {
     /// Adds the runs of the next tile.
-    pub fn add(&mut self, tile: Runs, blocks: &ByteMap) {
+    pub fn add(&mut self, tile: ZeroRuns, blocks: &ByteMap) {
         self.open.append(tile);
         self.count(blocks, false);
     }
 
     /// Adds the runs of a stretch further on, whose neighbours have not been read.
-    pub fn add_apart(&mut self, stretch: Runs, blocks: &ByteMap) {
+    pub fn add_apart(&mut self, stretch: ZeroRuns, blocks: &ByteMap) {
         self.open = stretch.without_open_start();
         self.count(blocks, false);
     }
 
-    pub fn finish(mut self, blocks: &ByteMap) -> Self {
+    pub fn finish(&mut self, blocks: &ByteMap) {
         self.count(blocks, true);
-        self
     }
 
     /// The longest runs of each array.
@@ -75,18 +80,16 @@ impl Census {
                 .filter_map(|offset| Some(blocks.at(offset)?.block()?.0));
             for array in arrays.dedup() {
                 let runs = self.by_array.entry(array).or_default();
-                if slacks(run).iter().all(Option::is_some) {
-                    &mut runs.aligned
-                } else {
-                    &mut runs.others
+                match slacks(run) {
+                    [Some(_), Some(_)] => runs.aligned.add(run),
+                    _ => runs.others.add(run),
                 }
-                .add(run);
             }
         }
     }
 
     /// The runs kept, in file order.
-    pub(super) fn kept(&self) -> Vec<ByteRange> {
+    pub fn kept(&self) -> Vec<ByteRange> {
         self.longest().sorted_unstable().dedup().collect()
     }
 }

@@ -1,12 +1,12 @@
-//! Which part of an array a run covers, and whether such a part is full of data.
+//! Which box of an array a run covers, and whether such a box is full of data.
 
 use dumpview_formats::values::Reader;
 use dumpview_formats::{ArrayId, Block, ByteRange, IndexBox, unravel, volume};
 
-/// A part is sampled in this many places.
+/// A box is sampled in this many places, which bounds what is read of a predecessor to 256 KiB.
 const SAMPLES: u64 = 16;
 const SAMPLE_BYTES: u64 = 16 << 10;
-/// Dense data has no stretch of zeros this long.
+/// Dense data has no stretch of zeros this long: 32 doubles, more than a row of a tensor.
 const STRETCH: usize = 256;
 
 /// A box of the array, within the block, that the run covers entirely: whole rows if there are

@@ -4,6 +4,11 @@ use std::cell::Cell;
 
 use crate::{ByteRange, Source};
 
+/// Storage is lost in whole pages: file systems allocate, and kernels cache, no smaller unit.
+pub const PAGE: u64 = 4096;
+/// How far the zero bytes of intact values can carry a run beyond a lost page: eight doubles.
+pub const PAGE_SLACK: u64 = 64;
+
 /// This much is read whatever the budget, so that a structure of zeros is always known as one.
 const FIRST_STEP: u64 = 64;
 const LONGEST_STEP: u64 = 1 << 20;

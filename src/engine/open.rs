@@ -4,12 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use dumpview_formats::{
-    ByteRange, FORMATS, Format, Layout, Likeness, ReadError, Severity, Source, format_named,
-    recognise,
+    ByteRange, FORMATS, Findings, Format, Layout, Likeness, ReadError, Severity, Source,
+    format_by_extension, format_named, recognise,
 };
 use itertools::Itertools;
 
 use crate::seal::Seal;
+use crate::work::contain;
 
 /// Why a path could not be opened as a checkpoint.
 #[derive(Debug, thiserror::Error)]
@@ -63,7 +64,16 @@ impl Checkpoint {
         format: Option<&'static dyn Format>,
     ) -> Result<Self, OpenError> {
         let format = format.map_or_else(|| format_of(&source), Ok)?;
-        Ok(Checkpoint { format, layout: format.parse(&Arc::new(source)) })
+        Ok(Self::parse(&Arc::new(source), format))
+    }
+
+    pub(crate) fn parse(source: &Arc<Source>, format: &'static dyn Format) -> Self {
+        let layout = contain(|| format.parse(source)).unwrap_or_else(|panic| {
+            let mut findings = Findings::default();
+            findings.give_up(&panic);
+            Layout::blank(source, format.title(), "no metadata that could be parsed", findings)
+        });
+        Checkpoint { format, layout }
     }
 
     /// Whether the file may have had more arrays than can be listed.
@@ -84,7 +94,10 @@ impl Checkpoint {
 pub(crate) fn format_of(source: &Source) -> Result<&'static dyn Format, OpenError> {
     let start = source.read_vec(ByteRange::at(0, 32).clipped_to(source.size()))?;
     let foreign = FOREIGN.iter().find(|(magic, _)| start.starts_with(magic));
-    match (recognise(source), foreign) {
+    // A bug that this file triggers must not end the listing of its folder.
+    let recognised =
+        contain(|| recognise(source)).unwrap_or_else(|_| format_by_extension(source.path()));
+    match (recognised, foreign) {
         (Some(format), None) => Ok(format),
         (Some(format), Some(_)) if format.likeness(source) > Likeness::None => Ok(format),
         (_, Some((_, what))) => Err(OpenError::Foreign(what)),

@@ -1,21 +1,28 @@
-//! Weighing each run, and reporting those with evidence against them.
+//! Weighing each run of zeros, and reporting those with evidence against them.
+//!
+//! No format here checksums its data, so lost storage reads as zeros without an error. Healthy
+//! files hold long runs too, so a run is only reported when something speaks against it.
+
+mod alignment;
+mod density;
 
 use std::collections::BTreeMap;
 
 use dumpview_formats::codec::Filter;
 use dumpview_formats::values::Reader;
 use dumpview_formats::{
-    ArrayId, Block, ByteMap, ByteRange, Finding, Findings, Layout, Severity, text,
+    ArrayId, Block, ByteMap, ByteRange, Finding, Findings, Layout, PAGE, Remedy, Severity, codes,
+    text,
 };
 use itertools::{Itertools, izip};
 
-use super::alignment::Alignment;
-use super::density::{is_dense, rows_within};
-use super::{Census, PAGE};
-use crate::codes;
-use crate::series::Predecessor;
+use super::predecessor::Predecessor;
+use crate::scan::ZeroRunCounts;
+use alignment::Alignment;
+use density::{is_dense, rows_within};
 
-/// With more runs than this, an array is sparse, and its zeros move about from step to step.
+/// With more runs than this, an array is sparse, and its zeros move about from step to step. Like
+/// the limits on alignment, it is a choice that the corpus tests hold free of false alarms.
 const SPARSE: u64 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +52,7 @@ impl Evidence {
     }
 }
 
-struct Scales<'a> {
+struct ZeroRunJudge<'a> {
     layout: &'a Layout,
     reader: Reader<'a>,
     blocks: &'a ByteMap,
@@ -59,20 +66,20 @@ struct Scales<'a> {
 /// Reports the runs with evidence against them. One that explains a finding already made widens
 /// that finding instead: one cause, one finding.
 pub fn report(
-    census: &Census,
+    counts: &ZeroRunCounts,
     blocks: &ByteMap,
     layout: &Layout,
     previous: Option<&Predecessor>,
     findings: &mut Findings,
 ) {
-    let runs = census.kept();
+    let runs = counts.kept();
     let is_hole =
         |run: ByteRange| layout.source.next_hole(run.start).is_some_and(|hole| hole.overlaps(run));
     let holes = runs.iter().map(|&run| is_hole(run)).collect_vec();
     let stored = runs.iter().zip(&holes).filter(|(_, hole)| !**hole).map(|(run, _)| run.len());
     let alignments =
-        runs.iter().map(|&run| Alignment::of(run, &layout.arrays, blocks, census)).collect_vec();
-    let scales = Scales {
+        runs.iter().map(|&run| Alignment::of(run, &layout.arrays, blocks, counts)).collect_vec();
+    let judge = ZeroRunJudge {
         rivals: alignments.iter().filter(|alignment| alignment.has_inner_end()).count(),
         layout,
         reader: layout.reader(),
@@ -83,19 +90,21 @@ pub fn report(
 
     let mut suspects: BTreeMap<Evidence, Vec<ByteRange>> = BTreeMap::new();
     for (run, is_hole, alignment) in izip!(runs, holes, alignments) {
-        let evidence = scales.weigh(run, is_hole, &alignment);
+        let evidence = judge.weigh(run, is_hole, &alignment);
         let is_hard = evidence.is_some_and(|evidence| evidence < Evidence::MereHole);
         if (is_hard || alignment.has_aligned_end())
-            && scales.explains_a_finding(run, is_hard, findings)
+            && judge.explains_a_finding(run, is_hard, findings)
         {
             continue;
         }
-        evidence.into_iter().for_each(|evidence| suspects.entry(evidence).or_default().push(run));
+        if let Some(evidence) = evidence {
+            suspects.entry(evidence).or_default().push(run);
+        }
     }
-    findings.extend(suspects.iter().map(|(evidence, runs)| scales.finding(*evidence, runs)));
+    findings.extend(suspects.iter().map(|(evidence, runs)| judge.finding(*evidence, runs)));
 }
 
-impl Scales<'_> {
+impl ZeroRunJudge<'_> {
     fn blocks_in(&self, run: ByteRange) -> impl Iterator<Item = (ArrayId, usize, Block)> {
         let spans = self.blocks.overlapping(run).filter_map(|span| span.block());
         spans
@@ -201,11 +210,7 @@ impl Scales<'_> {
             finding.lost.get_or_insert_with(|| format!("probably the values in {run}"));
         }
         if !finding.places().iter().any(|place| place.covers(run)) {
-            if !finding.message.contains(" of zeros in bytes ") {
-                finding.message +=
-                    &format!("; there are {} of zeros in {run}", text::size(run.len()));
-            }
-            finding.widen(run, self.paths(&[run]));
+            finding.blame_on(run, self.paths(&[run]));
         }
         true
     }
@@ -240,8 +245,8 @@ impl Scales<'_> {
             .at_spots(runs.iter().copied())
             .hitting(paths);
         match evidence {
-            Evidence::MereHole => finding.severity(Severity::Note).hint("nothing, if the file system compresses or the file was copied sparsely; else it was never written"),
-            Evidence::MereAlignment => finding.severity(Severity::Note).hint("chance can explain so short a run; `--previous FILE` shows whether an earlier checkpoint has data there"),
+            Evidence::MereHole => finding.severity(Severity::Note).remedy(Remedy::Nothing("nothing, if the file system compresses or the file was copied sparsely; else it was never written")),
+            Evidence::MereAlignment => finding.severity(Severity::Note).remedy(Remedy::Advice("chance can explain so short a run; `--previous FILE` shows whether an earlier checkpoint has data there")),
             _ => finding.losing(format!("probably {}", text::some_of(parts, 4))),
         }
     }

@@ -4,14 +4,14 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use dumpview_formats::{Finding, Format, Severity, Value, text};
+use dumpview_formats::{Finding, Format, Severity, Value, codes, text};
 use itertools::Itertools;
 use serde::de::IgnoredAny;
 
 use super::naming::Name;
 use super::{Member, Series, Snapshot, name_of};
-use crate::scan::{Runner, ScanError};
-use crate::{CheckOptions, Checkpoint, OpenError, Report, Verdict, check_after, codes};
+use crate::work::ScanError;
+use crate::{CheckOptions, Checkpoint, Report, Request, Verdict};
 
 /// How far back to look for a predecessor that is not itself damaged.
 const LOOK_BACK: usize = 3;
@@ -19,12 +19,12 @@ const LOOK_BACK: usize = 3;
 const NEIGHBOURS: usize = 12;
 
 /// A file that could not be opened.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Unopened {
     /// Its path.
     pub path: PathBuf,
     /// Why not.
-    pub error: OpenError,
+    pub error: String,
 }
 
 /// The outcome for one file.
@@ -34,7 +34,8 @@ pub(super) fn open(
     path: &Path,
     format: Option<&'static dyn Format>,
 ) -> Result<Checkpoint, Unopened> {
-    Checkpoint::open(path, format).map_err(|error| Unopened { path: path.into(), error })
+    Checkpoint::open(path, format)
+        .map_err(|error| Unopened { path: path.into(), error: error.to_string() })
 }
 
 /// The companion file that a checkpoint may have.
@@ -42,78 +43,62 @@ pub(super) fn companion_of(member: &Member) -> Option<PathBuf> {
     Some(member.path.with_extension(member.format.habits().companion_extension?))
 }
 
-/// The files of the last check. The next one mostly needs one of them again: the same file more
-/// deeply, or a neighbour as the predecessor.
+/// Checks the snapshots of series. It keeps the files of its last check open, as the next one mostly
+/// needs one of them again: the same file more deeply, or a neighbour as the predecessor.
 #[derive(Default)]
-pub(super) struct Recent(Vec<Checkpoint>);
+pub struct SeriesChecker {
+    recent: Vec<Checkpoint>,
+}
 
-impl Recent {
+impl SeriesChecker {
     fn open(&mut self, member: &Member) -> Result<Checkpoint, Unopened> {
-        let kept = self.0.extract_if(.., |kept| kept.path() == member.path).next();
+        let kept = self.recent.extract_if(.., |kept| kept.path() == member.path).next();
         match kept.filter(|kept| kept.layout.source.disturbance().is_none()) {
             Some(kept) => Ok(kept),
             // A file that is known only by its name has to say itself what it is.
             None => open(&member.path, member.modified.and(Some(member.format))),
         }
     }
-}
 
-impl Series {
     /// Checks each part of the snapshot at a position, beside its predecessor and its siblings.
-    /// `check` does that for one part.
+    /// `check` carries out the request for one part, here or on the MPI core.
     pub fn check(
-        &self,
+        &mut self,
+        series: &Series,
         position: usize,
         options: &CheckOptions,
-        check: impl Fn(&Checkpoint, Option<&Checkpoint>) -> Result<Report, ScanError>,
+        mut check: impl FnMut(Request) -> Result<Report, ScanError>,
     ) -> Result<Vec<Checked>, ScanError> {
-        self.check_parts(position, options, &mut Recent::default(), check)
-    }
-
-    pub(super) fn check_reusing(
-        &self,
-        position: usize,
-        options: &CheckOptions,
-        runner: &dyn Runner,
-        recent: &mut Recent,
-    ) -> Result<Vec<Checked>, ScanError> {
-        self.check_parts(position, options, recent, |part, previous| {
-            check_after(part, previous, options, runner)
-        })
-    }
-
-    fn check_parts(
-        &self,
-        position: usize,
-        options: &CheckOptions,
-        recent: &mut Recent,
-        check: impl Fn(&Checkpoint, Option<&Checkpoint>) -> Result<Report, ScanError>,
-    ) -> Result<Vec<Checked>, ScanError> {
-        let snapshot = &self.snapshots[position];
-        let (mut parts, mut declared_parts) = (Vec::new(), None);
+        let snapshot = &series.snapshots[position];
+        let mut parts = Vec::new();
+        let mut declared_parts = None;
         for member in &snapshot.parts {
-            let earlier = self.predecessors(position, member);
+            let earlier = series.predecessors(position, member);
             let is_needed =
                 |path: &Path| earlier.iter().take(1).chain([&member]).any(|one| one.path == path);
-            recent.0.retain(|kept| is_needed(kept.path()));
-            parts.push(match recent.open(member) {
+            self.recent.retain(|kept| is_needed(kept.path()));
+            parts.push(match self.open(member) {
                 Err(unopened) => Err(unopened),
-                Ok(checkpoint) => {
+                Ok(file) => {
                     if snapshot.is_multi_file && declared_parts.is_none() {
-                        declared_parts = declared_part_count(&checkpoint);
+                        declared_parts = declared_part_count(&file);
                     }
-                    let previous = (earlier.iter().filter_map(|other| recent.open(other).ok()))
+                    let previous = (earlier.iter().filter_map(|other| self.open(other).ok()))
                         .find(|previous| previous.layout.findings.worst() < Some(Severity::Error));
-                    let report = check(&checkpoint, previous.as_ref())?;
-                    recent.0.extend(previous.into_iter().chain([checkpoint]));
+                    let report = check(Request {
+                        previous: previous.as_ref(),
+                        is_part: snapshot.is_multi_file,
+                        ..Request::new(&file, options)
+                    })?;
+                    self.recent.extend(previous.into_iter().chain([file]));
                     Ok(report)
                 }
             });
         }
         let shared = [
-            self.time_backwards(position),
-            self.missing_companion(position),
-            self.missing_parts(position, declared_parts),
+            series.time_backwards(position),
+            series.missing_companion(position),
+            series.missing_parts(position, declared_parts),
         ];
         let worst_part = worst_part(&parts);
         for report in parts.iter_mut().flatten() {
@@ -133,7 +118,9 @@ impl Series {
         }
         Ok(parts)
     }
+}
 
+impl Series {
     /// The files that may serve as the predecessor of a member, the nearest first.
     fn predecessors(&self, position: usize, member: &Member) -> Vec<&Member> {
         // Two such names are too little to go on: they are as likely two unrelated files.

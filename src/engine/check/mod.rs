@@ -1,0 +1,214 @@
+//! Checking one file. The command line, the inspector and the MPI core all do so through [`check`].
+
+mod predecessor;
+mod report;
+mod succession;
+mod zeros;
+
+use dumpview_formats::{ArrayId, ByteRange, Code, Findings, Layout};
+use serde::{Deserialize, Serialize};
+
+use crate::open::Checkpoint;
+use crate::scan::{Detail, Goal, Runner, Scan, Totals, Watcher};
+use crate::seal::{Seal, Verifier};
+use crate::stats::{ArrayStats, take_stats};
+use crate::work::{ScanError, Threads, contain};
+use predecessor::Predecessor;
+pub use report::{Mishap, Report, Verdict};
+
+/// How much of a file a check reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Depth {
+    /// The metadata, and a few small probes per block.
+    #[default]
+    Quick,
+    /// Every value too.
+    Deep,
+}
+
+impl Depth {
+    /// `quick` or `deep`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Depth::Quick => "quick",
+            Depth::Deep => "deep",
+        }
+    }
+}
+
+/// How to check.
+#[derive(Clone, Debug, Default)]
+pub struct CheckOptions {
+    /// How much to read.
+    pub depth: Depth,
+    /// Codes whose warnings count as notes.
+    pub ignore: Vec<&'static Code>,
+}
+
+/// What a check is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose<'a> {
+    /// The verdict alone.
+    Verdict,
+    /// The [`Measures`] too. Meanwhile the check answers [`Control::interim`](crate::work::Control::interim).
+    Measures,
+    /// A new seal too. Any seal that the file has is ignored.
+    Seal,
+    /// A verdict on the values of these arrays, and on nothing else in the file.
+    Values(&'a [ArrayId]),
+}
+
+/// One file to check, and how.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// The file.
+    pub file: &'a Checkpoint,
+    /// The file before it in its series, to compare it with.
+    pub previous: Option<&'a Checkpoint>,
+    /// Whether it is one of several parts of a checkpoint.
+    pub is_part: bool,
+    /// How to check.
+    pub options: &'a CheckOptions,
+    /// What for.
+    pub purpose: Purpose<'a>,
+}
+
+impl<'a> Request<'a> {
+    /// A request for the verdict on a file by itself.
+    pub fn new(file: &'a Checkpoint, options: &'a CheckOptions) -> Self {
+        Request { file, previous: None, is_part: false, options, purpose: Purpose::Verdict }
+    }
+}
+
+/// What a deep check can keep beside its findings.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Measures {
+    /// The statistics of each array of numbers, and of its blocks.
+    pub stats: Vec<ArrayStats>,
+    /// The longest runs of zeros of each array, harmless ones too.
+    pub zero_runs: Vec<ByteRange>,
+}
+
+/// What a check found.
+pub struct Checked {
+    /// The findings and the verdict.
+    pub report: Report,
+    /// Empty but for [`Purpose::Measures`].
+    pub measures: Measures,
+    /// For [`Purpose::Seal`], the new seal, which a failed read leaves incomplete.
+    pub seal: Option<Seal>,
+}
+
+/// Checks a file at the depth that the options give, against its seal and its predecessor.
+pub fn check(request: Request, runner: &dyn Runner) -> Result<Checked, ScanError> {
+    let Request { file, previous, is_part, options, purpose } = request;
+    let layout = &file.layout;
+    let mut findings = match purpose {
+        Purpose::Values(_) => Findings::default(),
+        _ => layout.findings.clone(),
+    };
+    let verifier = match purpose {
+        Purpose::Verdict | Purpose::Measures => Verifier::find(layout),
+        Purpose::Seal | Purpose::Values(_) => None,
+    };
+    let previous = previous.map(|previous| Predecessor::new(&previous.layout, layout));
+    let mut measures = Measures::default();
+    let mut digests = None;
+
+    if options.depth == Depth::Deep
+        && let Some(scan) =
+            guarded(&mut findings, |findings| plan_scan(request, verifier.as_ref(), findings))
+    {
+        let mut totals = runner.run(&scan, file)?;
+        digests = Some(std::mem::take(&mut totals.digests));
+        if purpose == Purpose::Measures {
+            measures.stats = take_stats(&scan, &mut totals, layout);
+            measures.zero_runs = totals.zeros.longest().collect();
+        }
+        guarded(&mut findings, |findings| {
+            conclude(&scan, totals, layout, previous.as_ref(), findings)
+        });
+    }
+    guarded(&mut findings, |findings| {
+        findings.extend(verifier.and_then(|verifier| verifier.finding(digests.as_deref())));
+        findings.extend(
+            previous.iter().flat_map(|previous| succession::compare(file, previous, is_part)),
+        );
+    });
+    let digests = digests.unwrap_or_default();
+    let seal = (purpose == Purpose::Seal).then(|| Seal::new(file.format, layout, &digests));
+    Ok(Checked { report: Report::new(file, options, &findings), measures, seal })
+}
+
+impl Checkpoint {
+    /// The report of a [`check`] at the quick depth, which opening the file has all but run.
+    pub fn quick_report(&self, ignore: &[&'static Code]) -> Report {
+        let options = CheckOptions { depth: Depth::Quick, ignore: ignore.to_vec() };
+        let checked = check(Request::new(self, &options), &Threads::new(Some(1)));
+        checked.expect("only a scan can fail").report
+    }
+}
+
+/// Runs a step of the check, unless a bug has ended it. A panic in the step ends it too.
+fn guarded<T>(findings: &mut Findings, step: impl FnOnce(&mut Findings) -> T) -> Option<T> {
+    if findings.has_met_a_bug() {
+        return None;
+    }
+    contain(|| step(findings)).inspect_err(|panic| findings.give_up(panic)).ok()
+}
+
+/// Runs the first phase of the format's rules, and plans the second.
+fn plan_scan(request: Request, verifier: Option<&Verifier>, findings: &mut Findings) -> Scan {
+    let layout = &request.file.layout;
+    let size = layout.source.size();
+    let mut goal = Goal {
+        arrays: (0..layout.arrays.len()).collect(),
+        check: true,
+        digest_span: verifier.and_then(Verifier::span),
+        stats: None,
+    };
+    let mut of_other_arrays = Findings::default();
+    let mut findings = findings;
+    match request.purpose {
+        Purpose::Verdict => {}
+        Purpose::Measures => goal.stats = Some(Detail::Blocks),
+        Purpose::Seal => goal.digest_span = Some(Seal::span_for(size)),
+        Purpose::Values(arrays) => {
+            goal.arrays = arrays.to_vec();
+            findings = &mut of_other_arrays;
+        }
+    }
+    let rules = layout.meaning.prepare_rules(layout, findings);
+    let mut scan = Scan::new(layout.arrays.clone(), size, goal, rules);
+    if request.purpose == Purpose::Measures {
+        let seal = verifier.and_then(Verifier::undecided).cloned();
+        scan.watcher = Some(watcher(findings.clone(), seal));
+    }
+    scan
+}
+
+/// Adds all that the totals of a scan show to the findings.
+fn conclude(
+    scan: &Scan,
+    mut totals: Totals,
+    layout: &Layout,
+    previous: Option<&Predecessor>,
+    findings: &mut Findings,
+) {
+    let zeros = std::mem::take(&mut totals.zeros);
+    scan.conclude(totals, layout, findings);
+    zeros::report(&zeros, scan.blocks(), layout, previous, findings);
+}
+
+/// Concludes a scan that is still running, and leaves out what the quick check has told.
+fn watcher(before_scan: Findings, seal: Option<Seal>) -> Watcher {
+    Box::new(move |scan, totals, layout| {
+        let mismatch = seal
+            .as_ref()
+            .and_then(|seal| seal.mismatch(layout, seal.changed_spans(&totals.digests, seal.size)));
+        let mut findings = before_scan.clone();
+        conclude(scan, totals, layout, None, &mut findings);
+        findings.extend(mismatch);
+        findings.list()[layout.findings.list().len()..].to_vec()
+    })
+}
