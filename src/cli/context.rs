@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use dumpview_engine::scan::{Runner, Threads};
-use dumpview_engine::{CheckOptions, Checkpoint, Depth, WholeFile, WriteError};
+use dumpview_engine::scan::Runner;
+use dumpview_engine::work::Threads;
+use dumpview_engine::{CheckOptions, Depth, OpenFile, WholeFile, WriteError};
 
 use crate::output::{Line, Output, Progress, Streams};
 use crate::{Common, Failure, Outcome, Status};
@@ -50,8 +51,8 @@ impl Context {
     }
 
     /// Opens a checkpoint, as the format given by `--format` if there is one.
-    pub fn open(&self, path: &Path) -> Result<Checkpoint, Failure> {
-        Checkpoint::open(path, self.common.format).map_err(|error| Failure::at(path, error))
+    pub fn open(&self, path: &Path) -> Result<OpenFile, Failure> {
+        OpenFile::open(path, self.common.format).map_err(|error| Failure::at(path, error))
     }
 
     /// Starts an output, which replaces a file only under `--force`, and never an input.

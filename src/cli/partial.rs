@@ -1,6 +1,6 @@
 //! What `ls`, `stats` and `extract` share when they give what they can of a damaged file.
 
-use dumpview_engine::{Checkpoint, Mishap, SelectError, Verdict, select_arrays};
+use dumpview_engine::{Mishap, OpenFile, SelectError, Verdict, select_arrays};
 use dumpview_formats::{ArrayId, Severity};
 
 use crate::output::report;
@@ -9,25 +9,25 @@ use crate::{Context, Failure, Status};
 /// The arrays named, or all of them. An array that a damaged file lacks may well be among its
 /// losses: that is a `None`, and incomplete, rather than bad usage.
 pub fn select(
-    checkpoint: &Checkpoint,
+    file: &OpenFile,
     names: &[String],
     context: &Context,
 ) -> Result<Option<Vec<ArrayId>>, Failure> {
-    match select_arrays(&checkpoint.layout.arrays, names) {
+    match select_arrays(&file.layout.arrays, names) {
         Ok(ids) => Ok(Some(ids)),
-        Err(error @ SelectError::Unknown { .. }) if checkpoint.may_have_lost_arrays() => {
-            tell_of_damage(checkpoint, context);
-            context.complain(&Failure::at(checkpoint.path(), error));
+        Err(error @ SelectError::Unknown { .. }) if file.may_have_lost_arrays() => {
+            tell_of_damage(file, context);
+            context.complain(&Failure::at(file.path(), error));
             Ok(None)
         }
-        Err(error) => Err(Failure::at(checkpoint.path(), error)),
+        Err(error) => Err(Failure::at(file.path(), error)),
     }
 }
 
 /// Says on standard error what is wrong with the file, if anything. The status is that of an
 /// answer read from it: inconclusive if it changed meanwhile.
-pub fn tell_of_damage(checkpoint: &Checkpoint, context: &Context) -> Status {
-    let report = checkpoint.quick_report(&context.common.ignore);
+pub fn tell_of_damage(file: &OpenFile, context: &Context) -> Status {
+    let report = file.quick_report(&context.common.ignore);
     if report.verdict() >= Verdict::Inconclusive {
         context.out.aside(report::lines(&report, Severity::Error));
     }
@@ -37,13 +37,13 @@ pub fn tell_of_damage(checkpoint: &Checkpoint, context: &Context) -> Status {
 /// Tells of any damage, and gives the status of an answer about the arrays of these names, or about all without a name. It is
 /// incomplete if it `lacks_values`, or if it is about all and some may be lost.
 pub fn conclude(
-    checkpoint: &Checkpoint,
+    file: &OpenFile,
     names: &[String],
     lacks_values: bool,
     context: &Context,
 ) -> Status {
-    let status = tell_of_damage(checkpoint, context);
-    if lacks_values || names.is_empty() && checkpoint.may_have_lost_arrays() {
+    let status = tell_of_damage(file, context);
+    if lacks_values || names.is_empty() && file.may_have_lost_arrays() {
         Status::Bad
     } else {
         status

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use dumpview_engine::Verdict;
-use dumpview_engine::scan::ScanError;
+use dumpview_engine::work::WorkError;
 use serde::{Deserialize, Serialize};
 
 /// The exit status. Of several, the greatest is the command's.
@@ -64,11 +64,11 @@ impl Failure {
     }
 }
 
-impl From<ScanError> for Failure {
-    fn from(error: ScanError) -> Self {
+impl From<WorkError> for Failure {
+    fn from(error: WorkError) -> Self {
         match error {
-            ScanError::Cancelled => Failure::Interrupted,
-            ScanError::Failed(cause) => Failure::Refused(cause),
+            WorkError::Cancelled => Failure::Interrupted,
+            WorkError::Failed(cause) => Failure::Refused(cause),
         }
     }
 }

@@ -45,14 +45,14 @@ const FOREIGN: &[(&[u8], &str)] = &[
 ];
 
 /// A file whose metadata has been read.
-pub struct Checkpoint {
+pub struct OpenFile {
     /// Its format.
     pub format: &'static dyn Format,
     /// What was understood of it.
     pub layout: Layout,
 }
 
-impl Checkpoint {
+impl OpenFile {
     /// Opens and parses a file, as `format` if one is given. Damage is no error here.
     pub fn open(path: &Path, format: Option<&'static dyn Format>) -> Result<Self, OpenError> {
         Self::of_source(Source::open(path)?, format)
@@ -73,7 +73,7 @@ impl Checkpoint {
             findings.give_up(&panic);
             Layout::blank(source, format.title(), "no metadata that could be parsed", findings)
         });
-        Checkpoint { format, layout }
+        OpenFile { format, layout }
     }
 
     /// Whether the file may have had more arrays than can be listed.

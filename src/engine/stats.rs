@@ -4,8 +4,9 @@ use dumpview_formats::values::{NoRules, Scratch, Stats, Values};
 use dumpview_formats::{Array, ArrayId, Findings, Layout};
 use serde::{Deserialize, Serialize};
 
-use crate::Checkpoint;
-use crate::scan::{Detail, Goal, Runner, Scan, ScanError, Totals};
+use crate::OpenFile;
+use crate::scan::{Detail, Goal, Runner, Scan, Totals};
+use crate::work::WorkError;
 
 /// The statistics of one array.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,12 +24,12 @@ pub struct ArrayStats {
 /// Scans those of the arrays that hold numbers. The findings say why a block could not be read,
 /// where the quick check does not.
 pub fn stats(
-    checkpoint: &Checkpoint,
+    file: &OpenFile,
     arrays: &[ArrayId],
     detail: Detail,
     runner: &dyn Runner,
-) -> Result<(Vec<ArrayStats>, Findings), ScanError> {
-    let layout = &checkpoint.layout;
+) -> Result<(Vec<ArrayStats>, Findings), WorkError> {
+    let layout = &file.layout;
     let numeric = |id: &ArrayId| layout.arrays[*id].element.number().is_some();
     let goal = Goal {
         arrays: arrays.iter().copied().filter(numeric).collect(),
@@ -36,7 +37,7 @@ pub fn stats(
         ..Goal::default()
     };
     let scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, Box::new(NoRules));
-    let mut totals = runner.run(&scan, checkpoint)?;
+    let mut totals = runner.run(&scan, file)?;
     let (all, mut findings) = (take_stats(&scan, &mut totals, layout), Findings::default());
     scan.conclude(totals, layout, &mut findings);
     Ok((all, findings))

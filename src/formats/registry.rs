@@ -8,7 +8,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::values::AnyRules;
-use crate::{Code, Convention, Habits, Identity, Layout, Source};
+use crate::{Code, Convention, Identity, Layout, SeriesRules, Source};
 
 /// Every supported format.
 pub static FORMATS: &[&dyn Format] = &[
@@ -50,8 +50,8 @@ pub trait Format: Sync {
     fn identify(&self, source: &Arc<Source>) -> Identity;
 
     /// How its codes keep their checkpoints.
-    fn habits(&self) -> Habits {
-        Habits::default()
+    fn series_rules(&self) -> SeriesRules {
+        SeriesRules::default()
     }
 
     /// What a file name says, if it follows a convention of the format's codes.

@@ -23,7 +23,8 @@ use dumpview_cli::handover::protocol::{Call, Message};
 use dumpview_cli::handover::{launched_copies, not_one_job};
 use dumpview_cli::output::Streams;
 use dumpview_cli::{Context, Failure, Status};
-use dumpview_engine::scan::{Runner, Threads};
+use dumpview_engine::scan::Runner;
+use dumpview_engine::work::Threads;
 
 use args::Cli;
 use scan::Ranks;

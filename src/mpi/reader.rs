@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use dumpview_cli::Failure;
 use dumpview_cli::handover::{ReadFlags, Reads};
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 use dumpview_formats::{ByteRange, RangeSet, Source};
 use serde::{Deserialize, Serialize};
 

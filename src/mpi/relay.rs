@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use dumpview_cli::handover::protocol::{GREETING, Message};
 use dumpview_cli::output::{Screen, Streams, ticking};
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use dumpview_cli::{Failure, Status};
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 use dumpview_formats::text;
 use mpi::collective::SystemOperation;
 use mpi::datatype::PartitionMut;

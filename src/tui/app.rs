@@ -113,9 +113,9 @@ impl App {
         if let Some(error) = folder.poll() {
             self.message = Message::error(format!("the deep check failed: {error}"));
         }
-        let failure = match &folder.survey {
+        let failure = match &folder.listing {
             Some(Err(error)) => Some(error.clone()),
-            Some(Ok(survey)) if survey.series.is_empty() => {
+            Some(Ok(listing)) if listing.series.is_empty() => {
                 Some("there is no checkpoint in this folder".into())
             }
             _ => None,
@@ -162,9 +162,9 @@ impl App {
 
     /// Whether keys have to wait, because what they will act on is not there yet.
     fn is_in_transit(&self) -> bool {
-        let listing =
-            self.in_folder && self.folder.as_ref().is_some_and(|folder| folder.survey.is_none());
-        listing
+        let lister =
+            self.in_folder && self.folder.as_ref().is_some_and(|folder| folder.listing.is_none());
+        lister
             || self.opening.is_some()
             || self.shown_file().is_some_and(|file| file.jobs.is_seeking())
     }
@@ -256,7 +256,7 @@ impl App {
             (Command::Folder, _) => return self.visit_folder(None),
             (Command::Checkpoint(way), _) => return self.visit_folder(Some(way)),
             (Command::DeepCheck, Some(file)) => {
-                if self.folder.as_ref().is_some_and(|folder| folder.survey.is_none()) {
+                if self.folder.as_ref().is_some_and(|folder| folder.listing.is_none()) {
                     return Outcome::Wait;
                 }
                 let in_series =
@@ -282,7 +282,7 @@ impl App {
         };
         let list = || Folder::new(shell::folder_of(&path), &self.options, &self.workers);
         let folder = self.folder.get_or_insert_with(list);
-        if folder.survey.is_none() {
+        if folder.listing.is_none() {
             return Outcome::Wait;
         }
         match step.map(|way| (way, folder.neighbour(&path, way))) {

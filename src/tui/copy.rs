@@ -9,7 +9,7 @@ use crate::shared::Shared;
 
 /// The choices after `y`: the key, what it copies, and the text.
 pub fn choices(shared: &Shared) -> [(char, &'static str, String); 4] {
-    let file = shared.document.checkpoint.path().to_string_lossy().into();
+    let file = shared.document.file.path().to_string_lossy().into();
     [
         ('p', "path", path(shared)),
         ('o', "offset", shared.selection.cursor.to_string()),
@@ -40,7 +40,7 @@ fn path(shared: &Shared) -> String {
 
 /// The command that prints what the view shows.
 fn command_line(shared: &Shared) -> String {
-    let file = shell::path_word(shared.document.checkpoint.path());
+    let file = shell::path_word(shared.document.file.path());
     let (array, selection) = (array_in_view(shared).map(shell::word), &shared.selection);
     let deep = shared.assessment.is_deep();
     let words = match (shared.settings.view, array, shared.settings.plan) {

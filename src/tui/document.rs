@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use dumpview_engine::picture::Damage;
 use dumpview_engine::shell::name_of;
-use dumpview_engine::{ArrayStats, Checkpoint, Measures, OpenError, Report};
+use dumpview_engine::{ArrayStats, Measures, OpenError, OpenFile, Report};
 use dumpview_formats::{Array, ArrayId, ByteRange, Finding, Layout, Node, Severity};
 
 use crate::options::Options;
@@ -14,7 +14,7 @@ use crate::search::{self, Entry};
 
 /// What never changes while a file is open. Workers share it.
 pub struct Document {
-    pub checkpoint: Checkpoint,
+    pub file: OpenFile,
     /// The quick check, or what the list of the folder knew.
     pub report: Report,
     search_index: OnceLock<Vec<Entry>>,
@@ -24,22 +24,22 @@ impl Document {
     /// Reads the metadata. The byte map and the root are made here too, so that the interface
     /// thread can use them without reading.
     pub fn open(path: &Path, options: &Options, known: Option<Report>) -> Result<Self, OpenError> {
-        let checkpoint = Checkpoint::open(path, options.format)?;
-        checkpoint.layout.byte_map();
-        checkpoint.layout.root();
-        let quick = checkpoint.quick_report(&options.ignore);
+        let file = OpenFile::open(path, options.format)?;
+        file.layout.byte_map();
+        file.layout.root();
+        let quick = file.quick_report(&options.ignore);
         let report =
             known.filter(|known| known.size == quick.size && known.identity == quick.identity);
-        Ok(Document { checkpoint, report: report.unwrap_or(quick), search_index: OnceLock::new() })
+        Ok(Document { file, report: report.unwrap_or(quick), search_index: OnceLock::new() })
     }
 
     pub fn layout(&self) -> &Layout {
-        &self.checkpoint.layout
+        &self.file.layout
     }
 
     /// The file's name without its folder.
     pub fn name(&self) -> String {
-        name_of(self.checkpoint.path())
+        name_of(self.file.path())
     }
 
     pub fn search_index(&self) -> &[Entry] {

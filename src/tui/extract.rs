@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use dumpview_engine::extract::{Extraction, FileKind, Scope, Slice, Target};
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 use dumpview_engine::{WholeFile, shell};
 use dumpview_formats::{ArrayId, ByteRange, Layout, text};
 

@@ -162,7 +162,7 @@ impl File {
     }
 
     pub fn path(&self) -> &std::path::Path {
-        self.shared.document.checkpoint.path()
+        self.shared.document.file.path()
     }
 
     pub fn draw(&self, canvas: &mut Canvas) {

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use dumpview_engine::scan::{Control, ScanError, Threads};
 use dumpview_engine::series::{
-    self, Acceptance, Checked, Member, SeriesChecker, Survey, check_all, choose, restart_series,
+    self, Acceptance, FileOutcome, ListedFile, Listing, SeriesChecker, check_all, choose,
+    restart_series,
 };
+use dumpview_engine::work::{Control, Threads, WorkError};
 use dumpview_engine::{Depth, Measures, Report, Request, Verdict};
 
 use crate::command::Way;
@@ -18,7 +19,7 @@ use crate::worker::{Task, Workers, lock};
 #[derive(Clone, Copy, PartialEq)]
 pub struct Place {
     pub series: usize,
-    pub snapshot: usize,
+    pub checkpoint: usize,
     pub part: usize,
 }
 
@@ -42,7 +43,7 @@ pub enum Advice {
 #[derive(Default)]
 pub struct Folder {
     pub path: PathBuf,
-    pub survey: Option<Result<Arc<Survey>, String>>,
+    pub listing: Option<Result<Arc<Listing>, String>>,
     /// Every file, series after series, the oldest first.
     pub places: Vec<Place>,
     pub cursor: usize,
@@ -50,9 +51,9 @@ pub struct Folder {
     /// Whether the user has chosen a row; until then the cursor follows the advice.
     pub steered: bool,
     pub advice: Advice,
-    outcomes: HashMap<PathBuf, Checked>,
-    inbox: Arc<Mutex<Vec<Checked>>>,
-    listing: Task<Result<Arc<Survey>, String>>,
+    outcomes: HashMap<PathBuf, FileOutcome>,
+    inbox: Arc<Mutex<Vec<FileOutcome>>>,
+    lister: Task<Result<Arc<Listing>, String>>,
     quick: Option<Task<()>>,
     deep: Task<Result<(), String>>,
 }
@@ -63,37 +64,38 @@ impl Folder {
         let mut folder = Folder { path: path.into(), ..Folder::default() };
         let path = path.to_owned();
         let options = options.clone();
-        folder.listing.start(workers, move |_| {
-            let survey = Survey::of_folder(&path, options.format, &Threads::new(options.threads));
-            Some(survey.map(Arc::new).map_err(|error| format!("cannot list it: {error}")))
+        folder.lister.start(workers, move |_| {
+            let listing = Listing::of_folder(&path, options.format, &Threads::new(options.threads));
+            Some(listing.map(Arc::new).map_err(|error| format!("cannot list it: {error}")))
         });
         folder
     }
 
-    pub fn listed(&self) -> Option<&Arc<Survey>> {
-        self.survey.as_ref()?.as_ref().ok()
+    pub fn listed(&self) -> Option<&Arc<Listing>> {
+        self.listing.as_ref()?.as_ref().ok()
     }
 
-    pub fn member(&self, place: Place) -> Option<&Member> {
-        self.listed()?.series[place.series].snapshots.get(place.snapshot)?.parts.get(place.part)
+    pub fn member(&self, place: Place) -> Option<&ListedFile> {
+        self.listed()?.series[place.series].checkpoints.get(place.checkpoint)?.parts.get(place.part)
     }
 
-    pub fn outcome(&self, path: &Path) -> Option<&Checked> {
+    pub fn outcome(&self, path: &Path) -> Option<&FileOutcome> {
         self.outcomes.get(path)
     }
 
     /// The row of the file of this name.
     pub fn row_of(&self, path: &Path) -> Option<usize> {
-        let is_it = |member: &Member| member.path.file_name() == path.file_name();
+        let is_it = |member: &ListedFile| member.path.file_name() == path.file_name();
         self.places.iter().position(|&place| self.member(place).is_some_and(is_it))
     }
 
     /// The same part of the snapshot before or after this file's.
-    pub fn neighbour(&self, path: &Path, way: Way) -> Option<&Member> {
+    pub fn neighbour(&self, path: &Path, way: Way) -> Option<&ListedFile> {
         let place = self.places[self.row_of(path)?];
-        let snapshot = place.snapshot.checked_add_signed(if way == Way::On { 1 } else { -1 })?;
-        let same_part = self.member(Place { snapshot, ..place });
-        same_part.or_else(|| self.member(Place { snapshot, part: 0, ..place }))
+        let checkpoint =
+            place.checkpoint.checked_add_signed(if way == Way::On { 1 } else { -1 })?;
+        let same_part = self.member(Place { checkpoint, ..place });
+        same_part.or_else(|| self.member(Place { checkpoint, part: 0, ..place }))
     }
 
     /// What is known of the file of this name.
@@ -104,11 +106,11 @@ impl Folder {
     /// The place in its series of the file of this name.
     pub fn in_series(&self, path: &Path) -> Option<InSeries> {
         let place = self.places[self.row_of(path)?];
-        let survey = self.listed()?.clone();
-        let parts = survey.series[place.series].snapshots[place.snapshot].parts.iter();
+        let listing = self.listed()?.clone();
+        let parts = listing.series[place.series].checkpoints[place.checkpoint].parts.iter();
         let known = parts.filter_map(|part| self.outcome(&part.path)?.clone().ok());
         let known = known.map(|report| (report.path.clone(), report)).collect();
-        Some(InSeries { survey, place, known })
+        Some(InSeries { listing, place, known })
     }
 
     /// Takes in a deep check that was made of one of the files in its series.
@@ -120,8 +122,8 @@ impl Folder {
     }
 
     /// Keeps each outcome unless a worse or a deeper one is known, and renews the advice.
-    fn record(&mut self, outcomes: Vec<Checked>) {
-        let weight = |outcome: &Checked| match outcome {
+    fn record(&mut self, outcomes: Vec<FileOutcome>) {
+        let weight = |outcome: &FileOutcome| match outcome {
             Ok(report) => (report.verdict(), report.depth == Depth::Deep),
             Err(_) => (Verdict::Inconclusive, false),
         };
@@ -137,17 +139,19 @@ impl Folder {
 
     /// Takes in the list and the verdicts. Gives the error of a deep check that failed.
     pub fn poll(&mut self) -> Option<String> {
-        if let Some(survey) = self.listing.finished() {
-            for (series, all) in survey.iter().flat_map(|survey| survey.series.iter().enumerate()) {
-                for (snapshot, one) in all.snapshots.iter().enumerate() {
+        if let Some(listing) = self.lister.finished() {
+            for (series, all) in
+                listing.iter().flat_map(|listing| listing.series.iter().enumerate())
+            {
+                for (checkpoint, one) in all.checkpoints.iter().enumerate() {
                     self.places.extend((0..one.parts.len()).map(|part| Place {
                         series,
-                        snapshot,
+                        checkpoint,
                         part,
                     }));
                 }
             }
-            self.survey = Some(survey);
+            self.listing = Some(listing);
             self.cursor = self.places.len().saturating_sub(1);
             self.record(Vec::new());
         }
@@ -162,12 +166,14 @@ impl Folder {
 
     /// Starts the quick check of every file, the newest first, unless that has been done.
     pub fn check_quickly(&mut self, options: &Options, workers: &Workers) {
-        let Some(survey) = self.listed().cloned().filter(|_| self.quick.is_none()) else { return };
+        let Some(listing) = self.listed().cloned().filter(|_| self.quick.is_none()) else { return };
         let (inbox, options) = (self.inbox.clone(), options.clone());
         self.quick.insert(Task::default()).start(workers, move |control| {
             let threads = options.threads_under(control);
-            let newest_first = survey.series.iter().flat_map(|series| {
-                (0..series.snapshots.len()).rev().map(move |at| series::Task::Snapshot(series, at))
+            let newest_first = listing.series.iter().flat_map(|series| {
+                (0..series.checkpoints.len())
+                    .rev()
+                    .map(move |at| series::Task::Checkpoint(series, at))
             });
             let (tasks, checking) = (Vec::from_iter(newest_first), options.checking(Depth::Quick));
             check_all(&tasks, &checking, &threads, &threads, |checked| lock(&inbox).push(checked))
@@ -185,14 +191,14 @@ impl Folder {
 
     /// Checks deeply from the newest down until one is `ok`, as `latest` does.
     pub fn check_deeply(&mut self, options: &Options, workers: &Workers) {
-        let Some(survey) = self.listed().cloned() else { return };
+        let Some(listing) = self.listed().cloned() else { return };
         let (inbox, options) = (self.inbox.clone(), options.clone());
         let own = self.places.get(self.cursor).map(|place| place.series);
         self.deep.start(workers, move |control| {
-            let series = restart_series(&survey)
+            let series = restart_series(&listing)
                 .map(|(series, _)| series)
                 .ok()
-                .or(own.map(|own| &survey.series[own]))?;
+                .or(own.map(|own| &listing.series[own]))?;
             let mut checker = SeriesChecker::default();
             let check = |position, depth| {
                 let check_part = |request: Request| Ok(options.check(request, control)?.0);
@@ -202,29 +208,29 @@ impl Folder {
                 Ok(parts)
             };
             let choice = choose(series, Depth::Deep, Acceptance::Ok, check, |_| ());
-            Some(choice.map(drop).map_err(|error: ScanError| error.to_string()))
+            Some(choice.map(drop).map_err(|error: WorkError| error.to_string()))
         });
     }
 
     /// What `latest` would say, going by the outcomes so far; nothing while it lacks one.
     fn advise(&self) -> Option<Advice> {
-        let survey = self.listed()?;
-        let series = match restart_series(survey) {
+        let listing = self.listed()?;
+        let series = match restart_series(listing) {
             Ok((series, _)) => series,
             Err(error) => return Some(Advice::Nothing(error.to_string())),
         };
         let known = |position: usize, _| {
-            let parts = series.snapshots[position].parts.iter();
+            let parts = series.checkpoints[position].parts.iter();
             parts.map(|part| self.outcome(&part.path).cloned().ok_or(())).collect()
         };
         let choice = choose(series, Depth::Quick, Acceptance::Ok, known, |_| ()).ok()?;
-        let Some((snapshot, parts)) = choice.chosen else {
+        let Some((checkpoint, parts)) = choice.chosen else {
             return Some(Advice::Nothing(format!("no checkpoint of {} is ok", series.pattern)));
         };
-        let series = survey.series.iter().position(|other| std::ptr::eq(other, series))?;
+        let series = listing.series.iter().position(|other| std::ptr::eq(other, series))?;
         let is_deep = parts.iter().flatten().all(|report| report.depth == Depth::Deep);
         Some(Advice::Restart {
-            place: Place { series, snapshot, part: 0 },
+            place: Place { series, checkpoint, part: 0 },
             depth: if is_deep { Depth::Deep } else { Depth::Quick },
             is_blocked: choice.is_blocked,
         })
@@ -233,7 +239,7 @@ impl Folder {
 
 /// A file's place in its series, and what is known of the parts of its snapshot.
 pub struct InSeries {
-    survey: Arc<Survey>,
+    listing: Arc<Listing>,
     place: Place,
     known: HashMap<PathBuf, Report>,
 }
@@ -246,13 +252,13 @@ impl InSeries {
         own: Request,
         options: &Options,
         control: &Arc<Control>,
-    ) -> Result<(Report, Measures), ScanError> {
-        let Place { series, snapshot, part } = self.place;
-        let series = &self.survey.series[series];
+    ) -> Result<(Report, Measures), WorkError> {
+        let Place { series, checkpoint, part } = self.place;
+        let series = &self.listing.series[series];
         let mut measures = Measures::default();
         let check_part = |request: Request| {
             let path = request.file.path();
-            if path == series.snapshots[snapshot].parts[part].path {
+            if path == series.checkpoints[checkpoint].parts[part].path {
                 let Request { previous, is_part, .. } = request;
                 let (report, measured) =
                     options.check(Request { previous, is_part, ..own }, control)?;
@@ -266,9 +272,9 @@ impl InSeries {
                 .unwrap_or_else(|| request.file.quick_report(&options.ignore)))
         };
         let mut parts =
-            SeriesChecker::default().check(series, snapshot, own.options, check_part)?;
+            SeriesChecker::default().check(series, checkpoint, own.options, check_part)?;
         let report =
-            parts.swap_remove(part).map_err(|unopened| ScanError::Failed(unopened.error))?;
+            parts.swap_remove(part).map_err(|unopened| WorkError::Failed(unopened.error))?;
         Ok((report, measures))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use dumpview_engine::picture::{Found, Sought, seek};
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 use dumpview_engine::{CheckOptions, Depth, Measures, Purpose, Request, Verdict};
 use dumpview_formats::{Finding, text};
 
@@ -106,10 +106,8 @@ impl Jobs {
         let options = options.clone();
         self.deep.start(workers, move |control| {
             let checking = options.checking(Depth::Deep);
-            let request = Request {
-                purpose: Purpose::Measures,
-                ..Request::new(&document.checkpoint, &checking)
-            };
+            let request =
+                Request { purpose: Purpose::Measures, ..Request::new(&document.file, &checking) };
             let outcome = match in_series {
                 Some(in_series) => in_series.check(request, &options, control),
                 None => options.check(request, control),

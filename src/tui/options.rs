@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dumpview_engine::scan::{Control, ScanError, Threads};
+use dumpview_engine::work::{Control, Threads, WorkError};
 use dumpview_engine::{CheckOptions, Depth, Measures, Report, Request, check};
 use dumpview_formats::{Code, Disturbance, Format};
 
@@ -51,7 +51,7 @@ impl Options {
         &self,
         request: Request,
         control: &Arc<Control>,
-    ) -> Result<(Report, Measures), ScanError> {
+    ) -> Result<(Report, Measures), WorkError> {
         let on_ranks = self.on_ranks.as_ref().filter(|_| request.options.depth == Depth::Deep);
         let Some(on_ranks) = on_ranks else {
             let checked = check(request, &self.threads_under(control))?;
@@ -59,9 +59,9 @@ impl Options {
         };
         // The core would describe another file than the one that is shown.
         if request.file.layout.source.disturbance() == Some(Disturbance::Changed) {
-            return Err(ScanError::Failed("the file has changed; r reads it again".into()));
+            return Err(WorkError::Failed("the file has changed; r reads it again".into()));
         }
-        on_ranks(request, control).map_err(ScanError::Failed)
+        on_ranks(request, control).map_err(WorkError::Failed)
     }
 
     pub(crate) fn threads_under(&self, control: &Arc<Control>) -> Threads {

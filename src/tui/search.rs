@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 use dumpview_formats::{ArrayId, Layout};
 use itertools::Itertools;
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};

@@ -6,7 +6,7 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crossterm::event::Event;
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 
 /// Whatever wakes the interface thread.
 pub enum Input {

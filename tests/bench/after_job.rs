@@ -1,6 +1,6 @@
 //! After the job: sealing against the usual checksums, and `latest` in a long series.
 
-use dumpview_engine::Checkpoint;
+use dumpview_engine::OpenFile;
 
 use crate::support::{Bench, GIB, MIB, Target, is_installed, report};
 use crate::writers::shamrock::SphDump;
@@ -50,7 +50,7 @@ fn latest_among_many(bench: &Bench) {
         .trim()
         .parse()
         .unwrap();
-    let newest = Checkpoint::open(&path_of(DUMPS), None).unwrap().layout;
+    let newest = OpenFile::open(&path_of(DUMPS), None).unwrap().layout;
     let headers = newest.arrays[0].block_bytes(0).start;
     let each = (read - newest.source.size()) / (DUMPS - 1);
     let figures = format!(

@@ -5,9 +5,9 @@ use std::hint::black_box;
 use std::sync::LazyLock;
 
 use dumpview_engine::extract::{Extraction, Scope, Slice};
-use dumpview_engine::scan::{Control, Threads};
+use dumpview_engine::work::{Control, Threads};
 use dumpview_engine::{
-    CheckOptions, Checkpoint, Depth, Mishap, Purpose, Report, Request, check, diff, explain, rescue,
+    CheckOptions, Depth, Mishap, OpenFile, Purpose, Report, Request, check, diff, explain, rescue,
 };
 use dumpview_formats::{ArrayId, Layout, Source, format_named};
 
@@ -18,9 +18,9 @@ const PLACES: usize = 6;
 const ARRAYS: usize = 4;
 const EXTRACTED_BYTES: u64 = 16 << 10;
 
-static SIBLING: LazyLock<Checkpoint> = LazyLock::new(|| {
+static SIBLING: LazyLock<OpenFile> = LazyLock::new(|| {
     let bytes = include_bytes!("../../assets/samples/recover.0.vlsv");
-    Checkpoint::of_source(Source::in_memory("/nonexistent/sibling", bytes.into()), None).unwrap()
+    OpenFile::of_source(Source::in_memory("/nonexistent/sibling", bytes.into()), None).unwrap()
 });
 
 /// Reads the bytes as this format, and returns the report of a deep check.
@@ -28,7 +28,7 @@ pub fn exercise(format: &str, bytes: &[u8]) -> Report {
     let source = Source::in_memory("/nonexistent/mutant", bytes.into());
     let format = format_named(format).unwrap();
     black_box(format.likeness(&source));
-    let checkpoint = Checkpoint::of_source(source, Some(format)).unwrap();
+    let checkpoint = OpenFile::of_source(source, Some(format)).unwrap();
     let (layout, threads) = (&checkpoint.layout, Threads::new(Some(1)));
     black_box(format.identify(&layout.source));
 
@@ -41,7 +41,7 @@ pub fn exercise(format: &str, bytes: &[u8]) -> Report {
     let turn = bytes.iter().fold(0u32, |sum, &byte| sum.wrapping_add(byte.into())) as usize;
     walk_tree(layout, turn);
     explain_places(layout, turn);
-    layout.meaning.visit_metadata(&mut |_, value| drop(black_box(value.to_string())));
+    layout.parsed.visit_metadata(&mut |_, value| drop(black_box(value.to_string())));
     spread(layout.arrays.len(), ARRAYS, turn).for_each(|id| read_array(layout, id));
     let plan_rescue = |sibling| {
         let rescuer = rescue::Rescuer {
@@ -109,8 +109,8 @@ fn explain_places(layout: &Layout, turn: usize) {
 
 fn read_array(layout: &Layout, id: ArrayId) {
     let (array, reader) = (&layout.arrays[id], layout.reader());
-    black_box((layout.meaning.attributes(id), array.signature(), array.stored_bytes()));
-    if let Some(space) = layout.meaning.space(&reader, id) {
+    black_box((layout.parsed.attributes(id), array.signature(), array.stored_bytes()));
+    if let Some(space) = layout.parsed.space(&reader, id) {
         black_box((space.place)(&reader, 0..array.rows().min(16)));
     }
     let corner = vec!["-2:"; array.shape.len()].join(",").parse().unwrap_or_default();
@@ -122,7 +122,7 @@ fn read_array(layout: &Layout, id: ArrayId) {
     }
 }
 
-fn compare_with_itself(checkpoint: &Checkpoint, threads: &Threads) {
+fn compare_with_itself(checkpoint: &OpenFile, threads: &Threads) {
     let (only, exclude) = Default::default();
     let options = diff::Options { tolerance: Default::default(), only, exclude, memory: 64 << 20 };
     let compared = diff::diff([checkpoint; 2], &options, threads).unwrap();

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use dumpview_engine::scan::Threads;
-use dumpview_engine::{CheckOptions, Checkpoint, Depth, Verdict};
+use dumpview_engine::work::Threads;
+use dumpview_engine::{CheckOptions, Depth, OpenFile, Verdict};
 use dumpview_formats::{Array, ArrayId, IndexBox, Layout};
 use fastrand::Rng;
 use hdf5::{Dataset, File};
@@ -15,7 +15,7 @@ use crate::files::Written;
 
 /// Panics at the first difference.
 pub fn with_libhdf5(path: &Path, written: &Written, random: &mut Rng) -> Layout {
-    let (file, checkpoint) = (File::open(path).unwrap(), Checkpoint::open(path, None).unwrap());
+    let (file, checkpoint) = (File::open(path).unwrap(), OpenFile::open(path, None).unwrap());
     let layout = &checkpoint.layout;
     let ours = layout.arrays.iter().map(|array| &array.path).sorted().collect_vec();
     assert_eq!(ours, written.datasets.iter().map(|dataset| &dataset.path).sorted().collect_vec());
@@ -99,7 +99,7 @@ fn same_values(
 
 fn same_metadata(layout: &Layout, file: &File, written: &Written) {
     let mut ours = BTreeMap::new();
-    layout.meaning.visit_metadata(&mut |key, value| drop(ours.insert(key.to_owned(), value)));
+    layout.parsed.visit_metadata(&mut |key, value| drop(ours.insert(key.to_owned(), value)));
     for attribute in &written.attributes {
         let (path, name) = (&attribute.object, &attribute.name);
         let theirs = match written.others.contains(path) {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use dumpview_engine::Depth;
-use dumpview_engine::series::{Survey, Task, check_all, folders_below};
+use dumpview_engine::series::{Listing, Task, check_all, folders_below};
 
 use crate::handover::ScanFlags;
 use crate::output::check::CheckPrinter;
@@ -34,7 +34,7 @@ pub struct Args {
 
 enum Target<'a> {
     File(&'a Path),
-    Folder(Survey),
+    Folder(Listing),
 }
 
 /// Runs the command.
@@ -61,10 +61,10 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
                 format: context.common.format,
                 previous: previous.as_ref(),
             }),
-            Target::Folder(survey) => {
-                skipped += survey.skipped;
-                tasks.extend(survey.series.iter().flat_map(|series| {
-                    (0..series.snapshots.len()).map(|at| Task::Snapshot(series, at))
+            Target::Folder(listing) => {
+                skipped += listing.skipped;
+                tasks.extend(listing.series.iter().flat_map(|series| {
+                    (0..series.checkpoints.len()).map(|at| Task::Checkpoint(series, at))
                 }));
             }
         }
@@ -88,17 +88,20 @@ fn targets_at<'a>(
     }
     let unlisted = |folder: &Path, error| Failure::at(folder, format!("cannot list it: {error}"));
     let folders = folders_below(path).take(if recursive { usize::MAX } else { 1 });
-    let mut surveys: Vec<Result<Survey, Failure>> = folders
+    let mut listings: Vec<Result<Listing, Failure>> = folders
         .map(|folder| {
             let folder = folder.map_err(|(folder, error)| unlisted(&folder, error))?;
-            Survey::of_folder(&folder, context.common.format, &context.threads)
+            Listing::of_folder(&folder, context.common.format, &context.threads)
                 .map_err(|error| unlisted(&folder, error))
         })
         .collect();
-    if surveys.iter().all(|survey| survey.as_ref().is_ok_and(|survey| survey.series.is_empty())) {
+    if listings
+        .iter()
+        .all(|listing| listing.as_ref().is_ok_and(|listing| listing.series.is_empty()))
+    {
         let advice = if recursive { "" } else { "; -r looks in its subfolders" };
-        surveys
+        listings
             .push(Err(Failure::at(path, format!("there is no checkpoint in this folder{advice}"))));
     }
-    surveys.into_iter().map(|survey| survey.map(Target::Folder)).collect()
+    listings.into_iter().map(|listing| listing.map(Target::Folder)).collect()
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use dumpview_engine::diff::{Likeness, Options, Tolerance, diff};
-use dumpview_engine::{Checkpoint, SelectError, select_array};
+use dumpview_engine::{OpenFile, SelectError, select_array};
 use dumpview_formats::text;
 use itertools::Itertools;
 
@@ -69,7 +69,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         memory: args.memory,
     };
     let found = context.with_progress("comparing", || diff(files, &options, &context.threads))?;
-    let paths = files.map(Checkpoint::path);
+    let paths = files.map(OpenFile::path);
     match context.common.json {
         true => context.out.json(&differences::json(paths, &found)),
         false => context.out.lines(differences::lines(paths, &found, options.tolerance)),
@@ -85,7 +85,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
 }
 
 /// What a name means in each file. That only one has it is a difference, not bad usage.
-fn paths_named(files: [&Checkpoint; 2], name: &str) -> Result<Vec<String>, Failure> {
+fn paths_named(files: [&OpenFile; 2], name: &str) -> Result<Vec<String>, Failure> {
     let (mut paths, mut unknown) = (Vec::new(), None);
     for file in files {
         match select_array(&file.layout.arrays, name) {

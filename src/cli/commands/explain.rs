@@ -47,8 +47,8 @@ struct StructureJson<'a> {
 
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
-    let checkpoint = context.open(&args.file)?;
-    let (layout, offset) = (&checkpoint.layout, args.offset);
+    let file = context.open(&args.file)?;
+    let (layout, offset) = (&file.layout, args.offset);
     if offset >= layout.source.size().max(layout.expected_size) {
         let size = text::counted(layout.source.size(), "byte");
         return Err(Failure::at(
@@ -57,7 +57,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         ));
     }
     let explanation = explain(layout, offset);
-    let report = checkpoint.quick_report(&context.common.ignore);
+    let report = file.quick_report(&context.common.ignore);
     let concerns = |finding: &&Finding| finding.places().iter().any(|place| place.contains(offset));
     let findings = report.findings.iter().filter(concerns);
     let byte = layout.source.array(offset).ok().map(|[byte]| byte);

@@ -47,12 +47,12 @@ struct ExtractJson<'a> {
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let target = args.target(context)?;
-    let checkpoint = context.open(&args.file)?;
+    let file = context.open(&args.file)?;
     let names = std::slice::from_ref(&args.array);
-    let Some(&[id]) = partial::select(&checkpoint, names, context)?.as_deref() else {
+    let Some(&[id]) = partial::select(&file, names, context)?.as_deref() else {
         return Ok(Status::Bad);
     };
-    let (layout, control) = (&checkpoint.layout, &context.threads.control);
+    let (layout, control) = (&file.layout, &context.threads.control);
     let array = &layout.arrays[id];
     let refusal = |error| match error {
         ExtractError::Stopped(stopped) => stopped.into(),
@@ -66,7 +66,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         // No bar, which would mix with the values, and nothing to clean up after a signal.
         None => extraction.write_csv(io::stdout().lock(), control),
     };
-    let status = partial::tell_of_damage(&checkpoint, context);
+    let status = partial::tell_of_damage(&file, context);
     let extracted = match written {
         Err(ExtractError::Io(error)) if error.kind() == ErrorKind::BrokenPipe => {
             return Ok(if array.is_complete_in(&layout.source) { status } else { Status::Bad });

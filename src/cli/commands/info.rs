@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dumpview_engine::{Checkpoint, Report, Verdict};
+use dumpview_engine::{OpenFile, Report, Verdict};
 use dumpview_formats::{Array, Role, Severity, Value, text};
 use serde::Serialize;
 
@@ -33,14 +33,14 @@ struct InfoJson<'a> {
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let statuses = args.files.iter().map(|path| match context.open(path) {
-        Ok(checkpoint) => show(&checkpoint, context),
+        Ok(file) => show(&file, context),
         Err(failure) => context.complain(&failure),
     });
     Ok(statuses.max().unwrap_or(Status::Good))
 }
 
-fn show(checkpoint: &Checkpoint, context: &Context) -> Status {
-    let (layout, report) = (&checkpoint.layout, checkpoint.quick_report(&context.common.ignore));
+fn show(file: &OpenFile, context: &Context) -> Status {
+    let (layout, report) = (&file.layout, file.quick_report(&context.common.ignore));
     let stored_bytes = layout.arrays.iter().map(Array::stored_bytes).fold(0, u64::saturating_add);
     if context.common.json {
         let details =
@@ -58,20 +58,20 @@ fn show(checkpoint: &Checkpoint, context: &Context) -> Status {
         });
     } else {
         context.out.line(Line::of(style::STRONG, report.path.to_string_lossy()));
-        context.out.lines(facts(checkpoint, &report, stored_bytes).lines("  "));
+        context.out.lines(facts(file, &report, stored_bytes).lines("  "));
         context.out.lines(report::details(&report, Severity::Note));
     }
     Status::of(report.verdict(), false)
 }
 
-fn facts(checkpoint: &Checkpoint, report: &Report, stored_bytes: u64) -> Table {
-    let layout = &checkpoint.layout;
+fn facts(file: &OpenFile, report: &Report, stored_bytes: u64) -> Table {
+    let layout = &file.layout;
     let mut size = format!("{} ({})", text::size(report.size), text::counted(report.size, "byte"));
     if layout.expected_size > report.size {
         size += &format!(", but should be {}", text::size(layout.expected_size));
     }
     let mut rows = vec![
-        ("format".to_owned(), format!("{}: {}", checkpoint.format.title(), layout.summary.kind)),
+        ("format".to_owned(), format!("{}: {}", file.format.title(), layout.summary.kind)),
         ("size".into(), size),
     ];
     rows.extend(report.identity.time.map(|time| ("time".into(), text::float(time))));

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use dumpview_engine::series::{Acceptance, Checked, Choice, PassedOver, Series, SetAside, Survey};
+use dumpview_engine::series::{
+    Acceptance, Choice, FileOutcome, Listing, PassedOver, Series, SetAside,
+};
 use dumpview_engine::series::{SeriesChecker, choose, restart_series, set_aside};
 use dumpview_engine::{Depth, Request, Verdict, check};
 use dumpview_formats::{Role, Severity, text};
@@ -61,11 +63,11 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     {
         return outcome;
     }
-    let survey = Survey::of_run(&args.paths, context.common.format, &context.threads)
+    let listing = Listing::of_run(&args.paths, context.common.format, &context.threads)
         .map_err(|(path, error)| Failure::at(&path, error))?;
     let paths = text::some_of(args.paths.iter().map(|path| path.display()), 3);
     let (series, lone) =
-        restart_series(&survey).map_err(|error| Failure::Refused(format!("{paths}: {error}")))?;
+        restart_series(&listing).map_err(|error| Failure::Refused(format!("{paths}: {error}")))?;
     if !lone.is_empty() {
         let names = text::some_of(lone.iter().map(|series| &series.pattern), 5);
         context
@@ -112,13 +114,13 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         None => {
             context.out.tell(&format!(
                 "{paths}: none of {} passes",
-                text::counted(series.snapshots.len(), "checkpoint")
+                text::counted(series.checkpoints.len(), "checkpoint")
             ));
             (None, Status::Bad)
         }
         Some(_) if is_blocked && args.set_aside => (None, Status::Inconclusive),
         Some((position, _)) => {
-            (Some(series.snapshots[*position].first().path.as_path()), Status::Good)
+            (Some(series.checkpoints[*position].first().path.as_path()), Status::Good)
         }
     };
     if context.common.json {
@@ -131,7 +133,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
 
 fn reasons(
     series: &Series,
-    part: &Checked,
+    part: &FileOutcome,
     passed: &PassedOver,
     acceptance: Acceptance,
 ) -> Vec<Line> {

@@ -65,9 +65,9 @@ impl BlockJson {
 
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
-    let checkpoint = context.open(&args.file)?;
-    let layout = &checkpoint.layout;
-    let Some(ids) = partial::select(&checkpoint, &args.arrays, context)? else {
+    let file = context.open(&args.file)?;
+    let layout = &file.layout;
+    let Some(ids) = partial::select(&file, &args.arrays, context)? else {
         return Ok(Status::Bad);
     };
     if context.common.json {
@@ -83,7 +83,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         context.out.lines(array_table(layout, &ids).lines(""));
     }
     let is_cut = ids.iter().any(|&id| !layout.arrays[id].is_complete_in(&layout.source));
-    Ok(partial::conclude(&checkpoint, &args.arrays, is_cut, context))
+    Ok(partial::conclude(&file, &args.arrays, is_cut, context))
 }
 
 fn array_json(layout: &Layout, id: ArrayId, with_blocks: bool) -> ArrayJson<'_> {
@@ -98,7 +98,7 @@ fn array_json(layout: &Layout, id: ArrayId, with_blocks: bool) -> ArrayJson<'_> 
         chunk_shape: array.chunks().map(|chunks| &chunks.shape[..]),
         filters: array.filters().iter().map(Filter::label).collect(),
         complete: array.is_complete_in(&layout.source),
-        attributes: Value::Record(layout.meaning.attributes(id)),
+        attributes: Value::Record(layout.parsed.attributes(id)),
         block_list: with_blocks
             .then(|| array.blocks().map(|block| BlockJson::new(block, &layout.source)).collect()),
     }

@@ -110,17 +110,17 @@ struct ReadJson<'a> {
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let readers = args.readers()?;
-    let checkpoint = context.open(&args.file)?;
-    let Some(ids) = partial::select(&checkpoint, &args.arrays, context)? else {
+    let file = context.open(&args.file)?;
+    let Some(ids) = partial::select(&file, &args.arrays, context)? else {
         return Ok(Status::Bad);
     };
-    let (arrays, source) = (&checkpoint.layout.arrays[..], &checkpoint.layout.source);
+    let (arrays, source) = (&file.layout.arrays[..], &file.layout.source);
     let status = match args.strategy {
         Some(strategy) => show_one(args, strategy, arrays, &ids, &readers, context)?,
         None => compare_all(args, arrays, &ids, &readers, context),
     };
     let is_cut = ids.iter().any(|&id| !arrays[id].is_complete_in(source));
-    Ok(status.max(partial::conclude(&checkpoint, &args.arrays, is_cut, context)))
+    Ok(status.max(partial::conclude(&file, &args.arrays, is_cut, context)))
 }
 
 fn show_one(

@@ -52,7 +52,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
 }
 
 fn seal(path: &Path, inputs: &[PathBuf], context: &Context) -> Outcome {
-    let checkpoint = context.open(path)?;
+    let file = context.open(path)?;
     let target = path_for(path);
     // A pattern such as `run/*` names the old seals too, which are no checkpoints to protect.
     let is_seal = Seal::beside(path).is_some_and(|seal| !matches!(seal, Err(SealError::NotASeal)));
@@ -62,7 +62,7 @@ fn seal(path: &Path, inputs: &[PathBuf], context: &Context) -> Outcome {
         false => context.create(&target, inputs)?,
     };
     let options = context.checking(Depth::Deep);
-    let request = Request { purpose: Purpose::Seal, ..Request::new(&checkpoint, &options) };
+    let request = Request { purpose: Purpose::Seal, ..Request::new(&file, &options) };
     let Checked { report, seal, .. } = check(request, context.runner())?;
     let seal = seal.expect("it was asked for");
     let refusal = if report.mishap.is_some() || !seal.is_complete() {

@@ -74,9 +74,9 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     if let Some(outcome) = context.hand_over_if_asked("reading") {
         return outcome;
     }
-    let checkpoint = context.open(&args.file)?;
-    let layout = &checkpoint.layout;
-    let Some(ids) = partial::select(&checkpoint, &args.arrays, context)? else {
+    let file = context.open(&args.file)?;
+    let layout = &file.layout;
+    let Some(ids) = partial::select(&file, &args.arrays, context)? else {
         return Ok(Status::Bad);
     };
     let mut named = ids.iter().map(|&id| &layout.arrays[id]).filter(|_| !args.arrays.is_empty());
@@ -90,14 +90,14 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     }
     let detail = if args.blocks { Detail::Blocks } else { Detail::Arrays };
     let (all, findings) =
-        context.with_progress("reading", || stats(&checkpoint, &ids, detail, context.runner()))?;
+        context.with_progress("reading", || stats(&file, &ids, detail, context.runner()))?;
     if context.common.json {
         all.iter().for_each(|stats| context.out.json(&array_json(layout, stats, args.blocks)));
     } else if !all.is_empty() {
         context.out.lines(table(layout, &all).lines(""));
     }
     let missing = missing_lines(layout, &all, &findings);
-    let status = partial::conclude(&checkpoint, &args.arrays, !missing.is_empty(), context);
+    let status = partial::conclude(&file, &args.arrays, !missing.is_empty(), context);
     context.out.aside(missing);
     Ok(status)
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 use dumpview_engine::{Measures, Report, Request};
 
 use super::job::Job;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::process::{Command, ExitStatus};
 
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 
 use super::process::{Event, Process};
 use super::protocol::{Call, Heard, Listener, Message, remove_temporary};

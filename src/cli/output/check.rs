@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dumpview_engine::series::{Checked, Task};
+use dumpview_engine::series::{FileOutcome, Task};
 use dumpview_engine::{Depth, Report, Verdict};
 use dumpview_formats::{Severity, text};
 use itertools::Itertools;
@@ -43,7 +43,7 @@ impl<'a> CheckPrinter<'a> {
     }
 
     /// Prints one file's outcome.
-    pub fn add(&mut self, checked: Checked) {
+    pub fn add(&mut self, checked: FileOutcome) {
         let out = &self.context.out;
         let report = match checked {
             Ok(report) => report,

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 use dumpview_formats::text;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 

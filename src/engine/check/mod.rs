@@ -8,11 +8,11 @@ mod zeros;
 use dumpview_formats::{ArrayId, ByteRange, Code, Findings, Layout};
 use serde::{Deserialize, Serialize};
 
-use crate::open::Checkpoint;
+use crate::open::OpenFile;
 use crate::scan::{Detail, Goal, Runner, Scan, Totals, Watcher};
 use crate::seal::{Seal, Verifier};
 use crate::stats::{ArrayStats, take_stats};
-use crate::work::{ScanError, Threads, contain};
+use crate::work::{Threads, WorkError, contain};
 use predecessor::Predecessor;
 pub use report::{Mishap, Report, Verdict};
 
@@ -62,9 +62,9 @@ pub enum Purpose<'a> {
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     /// The file.
-    pub file: &'a Checkpoint,
+    pub file: &'a OpenFile,
     /// The file before it in its series, to compare it with.
-    pub previous: Option<&'a Checkpoint>,
+    pub previous: Option<&'a OpenFile>,
     /// Whether it is one of several parts of a checkpoint.
     pub is_part: bool,
     /// How to check.
@@ -75,7 +75,7 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     /// A request for the verdict on a file by itself.
-    pub fn new(file: &'a Checkpoint, options: &'a CheckOptions) -> Self {
+    pub fn new(file: &'a OpenFile, options: &'a CheckOptions) -> Self {
         Request { file, previous: None, is_part: false, options, purpose: Purpose::Verdict }
     }
 }
@@ -100,7 +100,7 @@ pub struct Checked {
 }
 
 /// Checks a file at the depth that the options give, against its seal and its predecessor.
-pub fn check(request: Request, runner: &dyn Runner) -> Result<Checked, ScanError> {
+pub fn check(request: Request, runner: &dyn Runner) -> Result<Checked, WorkError> {
     let Request { file, previous, is_part, options, purpose } = request;
     let layout = &file.layout;
     let mut findings = match purpose {
@@ -140,7 +140,7 @@ pub fn check(request: Request, runner: &dyn Runner) -> Result<Checked, ScanError
     Ok(Checked { report: Report::new(file, options, &findings), measures, seal })
 }
 
-impl Checkpoint {
+impl OpenFile {
     /// The report of a [`check`] at the quick depth, which opening the file has all but run.
     pub fn quick_report(&self, ignore: &[&'static Code]) -> Report {
         let options = CheckOptions { depth: Depth::Quick, ignore: ignore.to_vec() };
@@ -178,7 +178,7 @@ fn plan_scan(request: Request, verifier: Option<&Verifier>, findings: &mut Findi
             findings = &mut of_other_arrays;
         }
     }
-    let rules = layout.meaning.prepare_rules(layout, findings);
+    let rules = layout.parsed.prepare_rules(layout, findings);
     let mut scan = Scan::new(layout.arrays.clone(), size, goal, rules);
     if request.purpose == Purpose::Measures {
         let seal = verifier.and_then(Verifier::undecided).cloned();

@@ -41,7 +41,7 @@ impl<'a> Predecessor<'a> {
 
     /// Where the predecessor keeps what a box of this block holds. If rows have come and gone,
     /// that is anywhere in the same part, or in the array.
-    pub fn same_part(
+    pub fn same_place(
         &self,
         current: &Layout,
         id: ArrayId,
@@ -55,7 +55,7 @@ impl<'a> Predecessor<'a> {
         }
         let IndexBox { start, extent } = &mut region;
         let identity =
-            |layout: &Layout, id, row| layout.meaning.row_identity(&layout.reader(), id, row);
+            |layout: &Layout, id, row| layout.parsed.row_identity(&layout.reader(), id, row);
         let same_row =
             |row: u64| identity(current, id, row) == identity(self.layout, previous_id, row);
         if array.shape != previous.shape

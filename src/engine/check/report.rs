@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{CheckOptions, Depth};
-use crate::open::Checkpoint;
+use crate::open::OpenFile;
 use crate::shell;
 
 /// The answer to "can I restart from this?", from best to worst.
@@ -86,7 +86,7 @@ mod any_path {
 }
 
 impl Report {
-    pub(crate) fn new(file: &Checkpoint, options: &CheckOptions, findings: &Findings) -> Self {
+    pub(crate) fn new(file: &OpenFile, options: &CheckOptions, findings: &Findings) -> Self {
         let source = &file.layout.source;
         let disturbance = source.disturbance();
         let mut report = Report {

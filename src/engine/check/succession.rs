@@ -6,7 +6,7 @@ use dumpview_formats::{Array, Finding, Remedy, Severity, Storage, codes, text};
 use itertools::Itertools;
 
 use super::predecessor::{Predecessor, without_numbers};
-use crate::open::Checkpoint;
+use crate::open::OpenFile;
 use crate::shell::name_of;
 
 /// Arrays that differ only in a number and are more than this many are grids, which come and go. One
@@ -16,7 +16,7 @@ const MANY_ALIKE: usize = 8;
 const MOST_COMPONENTS: u64 = 9;
 
 /// Findings about how a checkpoint differs from its predecessor. They concern no bytes.
-pub fn compare(file: &Checkpoint, previous: &Predecessor, is_part: bool) -> Vec<Finding> {
+pub fn compare(file: &OpenFile, previous: &Predecessor, is_part: bool) -> Vec<Finding> {
     // Damage explains any difference, and has been reported as that.
     if file.layout.findings.worst() == Some(Severity::Error) {
         return Vec::new();
@@ -34,7 +34,7 @@ pub fn compare(file: &Checkpoint, previous: &Predecessor, is_part: bool) -> Vec<
 }
 
 struct Succession<'a> {
-    file: &'a Checkpoint,
+    file: &'a OpenFile,
     previous: &'a Predecessor<'a>,
     previous_name: String,
     is_part: bool,
@@ -157,7 +157,7 @@ impl Succession<'_> {
         );
         let finding = (!paths.is_empty())
             .then(|| Finding::nowhere(&codes::LAYOUT_CHANGED, message).hitting(paths))?;
-        Some(if self.file.format.habits().has_fixed_arrays {
+        Some(if self.file.format.series_rules().has_fixed_arrays {
             finding
         } else {
             finding

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::counts::{Counts, Pair};
 use super::pool::Pool;
-use crate::scan::{Control, ScanError};
+use crate::work::{Control, WorkError};
 
 const READ_BYTES: u64 = 256 << 10;
 /// Skipping less than this costs more than reading it.
@@ -27,7 +27,7 @@ pub(super) fn compare(
     (pairs, chosen): (&[Pair], &[usize]),
     matches: &[[u64; 2]],
     totals: &mut [Counts],
-) -> Result<(), ScanError> {
+) -> Result<(), WorkError> {
     let widest = chosen.iter().map(|&at| row_bytes(&pairs[at])).max().unwrap_or(0);
     let fitting = pool.window_bytes() / (widest + size_of::<Wanted>() as u64);
     let window = (fitting as usize).min(matches.len().div_ceil(pool.threads.count)).max(1);
@@ -64,7 +64,7 @@ fn gather(
     mut wanted: &[Wanted],
     mut bytes: Vec<u8>,
     control: &Control,
-) -> Result<Slab, ScanError> {
+) -> Result<Slab, WorkError> {
     let array = &reader.arrays[id];
     let (row_len, size) = (array.row_len() as usize, array.row_len() * array.element.size());
     let (longest, widest_gap, size) = (READ_BYTES / size, 1 + SKIPPED_BYTES / size, size as usize);

@@ -7,11 +7,11 @@ use itertools::Itertools;
 
 use super::Options;
 use super::outcome::Diff;
-use crate::Checkpoint;
+use crate::OpenFile;
 
 /// Two files, and what is to be compared of them.
 pub(super) struct Contents<'a> {
-    files: [&'a Checkpoint; 2],
+    files: [&'a OpenFile; 2],
     options: &'a Options,
     /// The paths of what either file has only to record the division among ranks.
     bookkeeping_arrays: HashSet<&'a str>,
@@ -25,7 +25,7 @@ fn owners(key: &str) -> impl Iterator<Item = &str> {
 
 impl<'a> Contents<'a> {
     pub fn new(
-        files: [&'a Checkpoint; 2],
+        files: [&'a OpenFile; 2],
         arrangements: &'a [Arrangement; 2],
         options: &'a Options,
     ) -> Self {
@@ -90,7 +90,7 @@ impl<'a> Contents<'a> {
         let lone: HashSet<&str> = diff.only_in.iter().flatten().map(String::as_str).collect();
         let is_settled =
             |owner: &str| lone.contains(owner) || self.bookkeeping_arrays.contains(owner);
-        let is_damaged = self.files.map(Checkpoint::may_have_lost_arrays);
+        let is_damaged = self.files.map(OpenFile::may_have_lost_arrays);
         let mut unreadable = Vec::new();
         for (key, values) in self.metadata() {
             let is_lost = |side: usize| match &values[side] {
@@ -115,7 +115,7 @@ impl<'a> Contents<'a> {
     fn metadata(&self) -> BTreeMap<String, [Option<Value>; 2]> {
         let mut all: BTreeMap<String, [Option<Value>; 2]> = BTreeMap::new();
         for (side, file) in self.files.into_iter().enumerate() {
-            file.layout.meaning.visit_metadata(&mut |key, value| {
+            file.layout.parsed.visit_metadata(&mut |key, value| {
                 if !self.options.excludes(key) && !self.is_in_bookkeeping_group(key) {
                     all.entry(key.into()).or_default()[side] = Some(value);
                 }
@@ -126,7 +126,7 @@ impl<'a> Contents<'a> {
 
     /// Why each file may hold something other than what was read of it.
     pub fn doubts(&self) -> impl Iterator<Item = String> {
-        let doubt = |file: &Checkpoint| {
+        let doubt = |file: &OpenFile| {
             let reason = match file.layout.source.disturbance() {
                 Some(Disturbance::Changed) => "it changed while it was being read".into(),
                 Some(Disturbance::Failed(cause)) => cause,

@@ -8,7 +8,8 @@ use super::pool::{Pool, WorkerState};
 use super::portions::{Portion, Walk};
 use super::stored::plain_offset;
 use crate::boxes::{grain_of, grown};
-use crate::scan::{ScanError, read_aligned};
+use crate::scan::read_aligned;
+use crate::work::WorkError;
 
 /// Read from each file in turn: both stay in the processor's cache until they are compared.
 const STEP_BYTES: u64 = 128 << 10;
@@ -21,7 +22,7 @@ pub(super) fn compare(
     pairs: &[Pair],
     chosen: &[usize],
     totals: &mut [Counts],
-) -> Result<(), ScanError> {
+) -> Result<(), WorkError> {
     let walks: Vec<_> = chosen.iter().map(|&at| (at, Walk::of(&pairs[at]))).collect();
     for &(at, walk) in &walks {
         pool.control().expect(walk.elements(&pairs[at]).saturating_mul(pairs[at].element_size()));
@@ -109,7 +110,7 @@ impl Job<'_> {
         true
     }
 
-    fn compare_decoded(&mut self, region: &IndexBox) -> Result<(), ScanError> {
+    fn compare_decoded(&mut self, region: &IndexBox) -> Result<(), WorkError> {
         let (arrays, size) = (self.pair.arrays(), self.pair.element_size());
         let budget = self.pool.window_bytes().max(WHOLE_PORTION_BYTES) / size;
         let cell = grown(&Dims::from_elem(1, region.extent.len()), &region.extent, budget);
@@ -134,7 +135,7 @@ impl Job<'_> {
     }
 
     /// Compares the boxes of a portion for which one file has no chunk.
-    fn compare_unstored(&mut self, region: &IndexBox, side: usize) -> Result<(), ScanError> {
+    fn compare_unstored(&mut self, region: &IndexBox, side: usize) -> Result<(), WorkError> {
         let array = self.pair.arrays()[side];
         let Some(chunks) = array.chunks() else { return self.compare_decoded(region) };
         for cut in region.cut(&IndexBox::whole(&array.shape).start, &chunks.shape) {

@@ -7,7 +7,7 @@ use dumpview_formats::{ArrayId, BoxedGrid, RowKey, RowSet};
 use itertools::{Itertools, iproduct};
 
 use super::stored::{elements_in_chunks, is_mostly_claimed, readable_end};
-use crate::scan::{Control, ScanError};
+use crate::work::{Control, WorkError};
 
 /// The most values of one row that make a key.
 const WIDEST_KEY: u64 = 16;
@@ -80,7 +80,7 @@ impl<'a> Keys<'a> {
         Some(Keys { key, rows, readable_rows: readable_rows.min(rows) })
     }
 
-    pub fn digests(&self, reader: &Reader, control: &Control) -> Result<KeyDigests, ScanError> {
+    pub fn digests(&self, reader: &Reader, control: &Control) -> Result<KeyDigests, WorkError> {
         let mut digests = KeyDigests::default();
         self.for_each(
             reader,
@@ -104,7 +104,7 @@ impl<'a> Keys<'a> {
         control: &Control,
         is_wanted: impl Fn(u64) -> bool,
         mut visit: impl FnMut(Key, u64),
-    ) -> Result<(), ScanError> {
+    ) -> Result<(), WorkError> {
         let end = self.readable_rows;
         let mut run = |rows: Range<u64>, key_of: &mut dyn FnMut(u64) -> Option<Key>| {
             (rows.start..rows.end.min(end)).try_for_each(|row| {
@@ -145,8 +145,8 @@ impl<'a> Keys<'a> {
     fn places(
         &self,
         stretches: impl Iterator<Item = (u64, Range<u64>)>,
-        mut run: impl FnMut(Range<u64>, &mut dyn FnMut(u64) -> Option<Key>) -> Result<(), ScanError>,
-    ) -> Result<(), ScanError> {
+        mut run: impl FnMut(Range<u64>, &mut dyn FnMut(u64) -> Option<Key>) -> Result<(), WorkError>,
+    ) -> Result<(), WorkError> {
         let mut first = 0u64;
         for (digest, places) in stretches {
             let rows = first..first.saturating_add(places.end - places.start);

@@ -7,7 +7,7 @@ use itertools::{EitherOrBoth, Itertools};
 
 use super::keys::{Key, Keys, mix};
 use super::pool::Pool;
-use crate::scan::ScanError;
+use crate::work::WorkError;
 
 /// What is held for a row of both files: a key and a row number for each, then the two row numbers.
 const BYTES_PER_ROW: u64 = 2 * size_of::<(Key, u64)>() as u64 + size_of::<[u64; 2]>() as u64;
@@ -38,7 +38,7 @@ pub(super) struct Leftovers {
 
 impl<'a> Choice<'a> {
     /// The best key that both files have.
-    pub fn of(pool: &Pool, sets: [&'a RowSet; 2]) -> Result<Option<Self>, ScanError> {
+    pub fn of(pool: &Pool, sets: [&'a RowSet; 2]) -> Result<Option<Self>, WorkError> {
         for (name, key) in &sets[0].keys {
             let is_alike = |(other_name, other): &&(String, RowKey)| {
                 other_name == name && discriminant(other) == discriminant(key)
@@ -74,8 +74,8 @@ impl<'a> Choice<'a> {
     pub fn match_rows(
         &self,
         pool: &Pool,
-        mut compare: impl FnMut(&[[u64; 2]]) -> Result<(), ScanError>,
-    ) -> Result<Leftovers, ScanError> {
+        mut compare: impl FnMut(&[[u64; 2]]) -> Result<(), WorkError>,
+    ) -> Result<Leftovers, WorkError> {
         let per_pass = (pool.memory / 4 * 3 / BYTES_PER_ROW).max(1);
         let passes = self.known[0].max(self.known[1]).div_ceil(per_pass);
         let capacity = per_pass.saturating_mul(2).max(LEAST_CAPACITY) as usize;

@@ -21,9 +21,9 @@ use std::collections::{HashMap, HashSet};
 use dumpview_formats::{Arrangement, Array, ArrayId, ByteOrder, ElementType, Storage, text};
 use itertools::Itertools;
 
-use crate::Checkpoint;
+use crate::OpenFile;
 use crate::boxes::MAX_ELEMENT_SIZE;
-use crate::scan::{ScanError, Threads};
+use crate::work::{Threads, WorkError};
 use contents::Contents;
 use counts::{Counts, Pair, Spot};
 pub use outcome::{ArrayDiff, Diff, Difference, Likeness, LoneRows};
@@ -64,13 +64,13 @@ impl Options {
 
 /// Compares two files.
 pub fn diff(
-    files: [&Checkpoint; 2],
+    files: [&OpenFile; 2],
     options: &Options,
     threads: &Threads,
-) -> Result<Diff, ScanError> {
+) -> Result<Diff, WorkError> {
     let layouts = files.map(|file| &file.layout);
     let pool = Pool { layouts, threads, memory: options.memory };
-    let arrangements = layouts.map(|layout| layout.meaning.arrangement());
+    let arrangements = layouts.map(|layout| layout.parsed.arrangement());
     let mut diff = Diff::default();
     let contents = Contents::new(files, &arrangements, options);
     let ids = contents.pair_arrays(&mut diff);
@@ -109,7 +109,7 @@ fn compare_row_sets(
     pairs: &[Pair],
     totals: &mut [Counts],
     diff: &mut Diff,
-) -> Result<Vec<Handled>, ScanError> {
+) -> Result<Vec<Handled>, WorkError> {
     let positions: [HashMap<ArrayId, usize>; 2] =
         [0, 1].map(|side| pairs.iter().map(|pair| pair.ids[side]).zip(0..).collect());
     let members = |side: usize, ids: &[ArrayId]| {
@@ -177,7 +177,7 @@ fn describe(pair: &Pair, Spot { indices, values, gap }: Spot) -> Difference {
     let (layout, indices) =
         (pair.layouts[0], Some(indices).filter(|[index, _]| **index != *UNWRITTEN));
     let row = indices.as_ref().and_then(|[index, _]| index.first());
-    let identity = row.map(|&row| layout.meaning.row_identity(&layout.reader(), pair.ids[0], row));
+    let identity = row.map(|&row| layout.parsed.row_identity(&layout.reader(), pair.ids[0], row));
     Difference { indices, values, size: gap.value(), identity: identity.unwrap_or_default() }
 }
 

@@ -7,7 +7,7 @@ use dumpview_formats::Layout;
 use dumpview_formats::values::Reader;
 
 use super::counts::Counts;
-use crate::scan::{Control, ScanError, Threads, side_by_side};
+use crate::work::{Control, Threads, WorkError, side_by_side};
 
 /// The two files, and the means to work on them.
 #[derive(Clone, Copy)]
@@ -41,8 +41,8 @@ impl<'a> Pool<'a> {
         &self,
         jobs: impl Iterator<Item = Job> + Send,
         totals: &mut [Counts],
-        work: impl Fn(&mut WorkerState<'a>, Job) -> Result<(), ScanError> + Sync,
-    ) -> Result<(), ScanError> {
+        work: impl Fn(&mut WorkerState<'a>, Job) -> Result<(), WorkError> + Sync,
+    ) -> Result<(), WorkError> {
         let most = jobs.size_hint().1.unwrap_or(usize::MAX);
         let jobs = Mutex::new(jobs.fuse());
         let totals = Mutex::new(totals);
@@ -68,8 +68,8 @@ impl<'a> Pool<'a> {
     /// Does the same for each file, side by side.
     pub fn for_both<T: Default + Send>(
         &self,
-        work: impl Fn(&Reader, usize) -> Result<T, ScanError> + Sync,
-    ) -> Result<[T; 2], ScanError> {
+        work: impl Fn(&Reader, usize) -> Result<T, WorkError> + Sync,
+    ) -> Result<[T; 2], WorkError> {
         let mut results = [T::default(), T::default()];
         self.run(results.iter_mut().enumerate(), &mut [], |worker, (side, result)| {
             work(&worker.readers[side], side).map(|done| *result = done)

@@ -8,7 +8,7 @@ use super::matching::{Choice, Leftovers};
 use super::outcome::{Diff, LoneRows};
 use super::pool::Pool;
 use crate::boxes::MAX_ELEMENT_SIZE;
-use crate::scan::ScanError;
+use crate::work::WorkError;
 
 /// What became of a set of rows.
 pub(super) struct Handled {
@@ -27,7 +27,7 @@ pub(super) fn compare(
     (pairs, mut chosen): (&[Pair], Vec<usize>),
     totals: &mut [Counts],
     diff: &mut Diff,
-) -> Result<Handled, ScanError> {
+) -> Result<Handled, WorkError> {
     let (name, rows) = (&sets[0].name, text::plural(&sets[0].row_noun));
     let Some(choice) = Choice::of(pool, sets)? else {
         return Ok(Handled {
@@ -94,7 +94,7 @@ fn report_lone_rows(
         return;
     }
     let identities =
-        set.arrays.iter().map(|&id| layout.meaning.row_identity(&layout.reader(), id, first));
+        set.arrays.iter().map(|&id| layout.parsed.row_identity(&layout.reader(), id, first));
     let identity: Vec<(String, Value)> =
         identities.take(2).find(|facts| !facts.is_empty()).unwrap_or_default();
     let (name, row_noun, key) = (set.name.clone(), set.row_noun.clone(), choice.name.into());

@@ -7,7 +7,7 @@ use dumpview_formats::{ArrayId, Composite, ElementType, Layout, Number, Value, t
 use itertools::Itertools;
 
 use super::ExtractError;
-use crate::scan::Control;
+use crate::work::Control;
 
 /// What stands for an element that is not a number and could not be read; text may be empty.
 pub(super) const MISSING_TEXT: &str = "<missing>";

@@ -14,7 +14,7 @@ use dumpview_formats::{Array, ArrayId, Dims, IndexBox, Layout, Storage, text, vo
 
 use crate::WriteError;
 use crate::boxes::MAX_ELEMENT_SIZE;
-use crate::scan::{Control, ScanError};
+use crate::work::{Control, WorkError};
 use cells::CsvWriter;
 use excerpts::{Excerpt, Order, counts, for_each_excerpt};
 use slice::Stride;
@@ -47,7 +47,7 @@ pub enum ExtractError {
     Io(#[from] io::Error),
     /// It was cancelled.
     #[error(transparent)]
-    Stopped(#[from] ScanError),
+    Stopped(#[from] WorkError),
 }
 
 /// What a slice is taken from.
@@ -101,7 +101,7 @@ impl<'a> Extraction<'a> {
             return unfit(format!("its values {reason}"));
         }
         let grid = match scope {
-            Scope::Global => match layout.meaning.arrangement().grid_of(id) {
+            Scope::Global => match layout.parsed.arrangement().grid_of(id) {
                 None => {
                     return unfit(
                         "its rows are not known to be the cells of a regular grid, so it has no global order",

@@ -8,7 +8,7 @@ use dumpview_formats::{Disturbance, text};
 use super::excerpts::{Excerpt, Order, counts};
 use super::npy::{NpyFile, NpyType};
 use super::{ExtractError, Extracted, Extraction, unfit};
-use crate::scan::Control;
+use crate::work::Control;
 use crate::{WholeFile, WriteError};
 
 /// The kinds of file that can be written.

@@ -102,7 +102,7 @@ impl BlockMap {
         let divides = |space: &Space| {
             !space.subdomains.is_empty() || matches!(space.spread, Spread::Cells { .. })
         };
-        let space = layout.meaning.space(&layout.reader(), id);
+        let space = layout.parsed.space(&layout.reader(), id);
         match (space.filter(|space| space.bounds.is_sound() && divides(space)), array.chunks()) {
             (Some(space), _) => map.place_in(space, array, damage),
             (None, Some(chunks)) => map.place_chunks(array, chunks),

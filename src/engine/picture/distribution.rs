@@ -4,7 +4,7 @@ use dumpview_formats::values::{Reader, Scratch, Slab, Stats, Values};
 use dumpview_formats::{ArrayId, IndexBox, unravel, volume};
 use itertools::Itertools;
 
-use crate::scan::Control;
+use crate::work::Control;
 
 /// An array of more values than this is sampled.
 const MOST_VALUES: u64 = 1 << 22;

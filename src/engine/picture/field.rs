@@ -9,7 +9,7 @@ use dumpview_formats::{
 use itertools::Itertools;
 
 use super::{Heat, Pixel, Viewpoint, Window};
-use crate::scan::Control;
+use crate::work::Control;
 
 /// A picture of more values than this is made from a sample.
 const MOST_VALUES: u64 = 1 << 23;
@@ -51,7 +51,7 @@ impl Field {
     pub fn new(layout: &Layout, id: ArrayId) -> Option<Self> {
         let array = &layout.arrays[id];
         array.element.number().filter(|_| array.elements() > 1)?;
-        let space = layout.meaning.space(&layout.reader(), id).filter(|space| {
+        let space = layout.parsed.space(&layout.reader(), id).filter(|space| {
             let cells = cells_per_row(&space.spread);
             space.bounds.is_sound()
                 && array.row_len() <= BATCH

@@ -4,7 +4,7 @@
 use dumpview_formats::{ArrayId, ByteRange, Kind, Layout, Owner, Severity};
 
 use super::Damage;
-use crate::scan::Control;
+use crate::work::Control;
 
 /// Zeros are looked for by reading only when the map covers no more than this.
 const READ_LIMIT: u64 = 32 << 20;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use dumpview_formats::{Bounds, Cell, Layout, Space, batches};
 
 use super::{BlockMap, Health, Window};
-use crate::scan::Control;
+use crate::work::Control;
 
 const ROWS_AT_A_TIME: u64 = 1 << 15;
 

@@ -3,7 +3,7 @@
 use dumpview_formats::values::Reader;
 use dumpview_formats::{ArrayId, Block, Dims, Layout, unravel, volume};
 
-use crate::scan::Control;
+use crate::work::Control;
 
 /// What to look for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,11 +5,11 @@ use dumpview_formats::values::{AnyRules, NoRules};
 use dumpview_formats::*;
 
 use super::*;
-use crate::scan::Control;
+use crate::work::Control;
 
 struct Bare;
 
-impl Meaning for Bare {
+impl FormatFile for Bare {
     fn rescue(&self, _: &Layout, _: Evidence) -> Result<Rescue<'_>, Refusal> {
         unreachable!("pictures rescue nothing")
     }

@@ -7,7 +7,7 @@ use dumpview_formats::{Finding, Format, Source};
 
 use super::RescueError;
 use crate::work::Threads;
-use crate::{CheckOptions, Checkpoint, Report, Request, check};
+use crate::{CheckOptions, OpenFile, Report, Request, check};
 
 /// How often a result is checked. Each time takes a pass over it.
 const ROUNDS: usize = 4;
@@ -37,14 +37,14 @@ impl Draft {
     pub fn settle(
         &mut self,
         format: &'static dyn Format,
-        previous: Option<&Checkpoint>,
+        previous: Option<&OpenFile>,
         options: &CheckOptions,
         threads: &Threads,
     ) -> Result<Report, RescueError> {
         let mut round = 0;
         loop {
             let content = self.content();
-            let draft = Checkpoint::parse(&content, format);
+            let draft = OpenFile::parse(&content, format);
             // Once something is left out, the two differ by design.
             let previous = previous.filter(|_| self.account.lost.is_empty());
             let report =
@@ -54,7 +54,7 @@ impl Draft {
                 return Ok(report);
             }
             let evidence = Evidence { findings: &report.findings, sibling: None };
-            let again = match draft.layout.meaning.rescue(&draft.layout, evidence)? {
+            let again = match draft.layout.parsed.rescue(&draft.layout, evidence)? {
                 Rescue::Splice(account, splicer) => Some((account, splicer)),
                 Rescue::Rebuild(_) => None,
             };

@@ -11,8 +11,8 @@ use dumpview_formats::rescue::{self, Account, Evidence, Refusal, Rescue};
 use dumpview_formats::{Basis, Code, Finding, Role, Source, batches, codes};
 
 use crate::scan::Runner;
-use crate::work::{Control, ScanError, Threads};
-use crate::{CheckOptions, Checkpoint, Report, Request, Verdict, WholeFile, check};
+use crate::work::{Control, Threads, WorkError};
+use crate::{CheckOptions, OpenFile, Report, Request, Verdict, WholeFile, check};
 use draft::Draft;
 
 const COPIED_AT_ONCE: u64 = 4 << 20;
@@ -25,7 +25,7 @@ pub enum RescueError {
     Refused(#[from] Refusal),
     /// The check or the copy stopped.
     #[error(transparent)]
-    Scan(#[from] ScanError),
+    Scan(#[from] WorkError),
     /// The input cannot be relied on.
     #[error("it changed while it was being read, or a read failed; is its job still running?")]
     Unsteady,
@@ -57,11 +57,11 @@ pub type Rebuild<'a> = &'a dyn Fn(&Blueprint, Option<&str>, &Path) -> Result<(),
 /// A file to rescue, and the means.
 pub struct Rescuer<'a> {
     /// The damaged file.
-    pub file: &'a Checkpoint,
+    pub file: &'a OpenFile,
     /// A file to take lost metadata from.
-    pub sibling: Option<&'a Checkpoint>,
+    pub sibling: Option<&'a OpenFile>,
     /// A file to weigh zeros against.
-    pub previous: Option<&'a Checkpoint>,
+    pub previous: Option<&'a OpenFile>,
     /// How to check the file and the result; deeply.
     pub options: &'a CheckOptions,
     /// What scans files.
@@ -91,7 +91,7 @@ impl Rescuer<'_> {
         // The core checks for itself, so what the metadata already shows saves a pass.
         let quick = file.quick_report(&options.ignore);
         if lacks_means
-            && layout.meaning.needs_rebuild(Evidence { findings: &quick.findings, sibling: None })
+            && layout.parsed.needs_rebuild(Evidence { findings: &quick.findings, sibling: None })
         {
             return Err(RescueError::NeedsCore);
         }
@@ -105,7 +105,7 @@ impl Rescuer<'_> {
         let evidence = Evidence { findings: &input.findings, sibling };
         let inherited =
             input.is_lossy().then(|| "the file is itself what an earlier rescue saved".into());
-        let (account, report) = match layout.meaning.rescue(layout, evidence)? {
+        let (account, report) = match layout.parsed.rescue(layout, evidence)? {
             Rescue::Splice(mut account, splicer) => {
                 account.doubts.extend(inherited);
                 let draft = Draft { account, original: layout.source.clone(), splicer };
@@ -168,7 +168,7 @@ impl Rescuer<'_> {
         let Some((output, rebuild)) = output.zip(self.rebuild) else { return Ok(None) };
         let path = output.temporary_path();
         rebuild(blueprint, blueprint.account.mark().as_deref(), path)?;
-        let result = Checkpoint::open(path, Some(self.file.format)).map_err(io::Error::other)?;
+        let result = OpenFile::open(path, Some(self.file.format)).map_err(io::Error::other)?;
         Ok(Some(check(Request::new(&result, self.options), self.runner)?.report))
     }
 }

@@ -21,9 +21,8 @@ use dumpview_formats::values::AnyRules;
 use dumpview_formats::{Array, ArrayId, ByteMap, Finding, Findings, Layout, Source, Storage};
 use serde::{Deserialize, Serialize};
 
-use crate::Checkpoint;
-pub(crate) use crate::work::side_by_side;
-pub use crate::work::{Control, ScanError, Threads};
+use crate::OpenFile;
+use crate::work::WorkError;
 pub use merger::Merger;
 pub use tally::{Tally, Totals};
 use tiling::Tiling;
@@ -58,7 +57,7 @@ pub struct Goal {
 /// Something that carries out scans: threads here, ranks in the MPI core.
 pub trait Runner {
     /// Scans every tile and adds up the tallies in file order.
-    fn run(&self, scan: &Scan, file: &Checkpoint) -> Result<Totals, ScanError>;
+    fn run(&self, scan: &Scan, file: &OpenFile) -> Result<Totals, WorkError>;
 
     /// Whether many small files are better scanned side by side, on a thread each. A rank is
     /// usually bound to one core, so there they are not.

@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use super::{Merger, Runner, Scan, Totals};
-use crate::Checkpoint;
-use crate::work::{Control, ScanError, Threads, side_by_side};
+use crate::OpenFile;
+use crate::work::{Control, Threads, WorkError, side_by_side};
 
 /// How many tiles each thread may run ahead of the slowest, which bounds the waiting tallies.
 const LEAD_PER_THREAD: usize = 64;
@@ -29,7 +29,7 @@ impl Runner for Threads {
         true
     }
 
-    fn run(&self, scan: &Scan, file: &Checkpoint) -> Result<Totals, ScanError> {
+    fn run(&self, scan: &Scan, file: &OpenFile) -> Result<Totals, WorkError> {
         let tiles = scan.tiles();
         let control = &*self.control;
         control.expect(tiles.iter().map(|tile| tile.bytes).sum());

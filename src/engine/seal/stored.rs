@@ -33,8 +33,8 @@ pub enum SealError {
 
 impl Seal {
     /// The seal beside a checkpoint, if there is one.
-    pub fn beside(checkpoint: &Path) -> Option<Result<Seal, SealError>> {
-        match Source::open(&path_for(checkpoint)) {
+    pub fn beside(file: &Path) -> Option<Result<Seal, SealError>> {
+        match Source::open(&path_for(file)) {
             Ok(source) => Some(Seal::read(&source)),
             Err(OpenError::Io(error))
                 if matches!(

@@ -6,9 +6,9 @@ use dumpview_formats::Format;
 use rayon::prelude::*;
 
 use super::checker::open;
-use super::{Checked, Series, SeriesChecker};
+use super::{FileOutcome, Series, SeriesChecker};
 use crate::scan::Runner;
-use crate::work::{ScanError, Threads};
+use crate::work::{Threads, WorkError};
 use crate::{CheckOptions, Depth, Request, check};
 
 /// From this size on, one file keeps all threads busy.
@@ -26,10 +26,10 @@ pub enum Task<'a> {
         /// The format to read it as, if its content is not to decide.
         format: Option<&'static dyn Format>,
         /// A checkpoint to take as its predecessor.
-        previous: Option<&'a crate::Checkpoint>,
+        previous: Option<&'a crate::OpenFile>,
     },
     /// The snapshot at a position in a series.
-    Snapshot(&'a Series, usize),
+    Checkpoint(&'a Series, usize),
 }
 
 impl<'a> Task<'a> {
@@ -38,10 +38,10 @@ impl<'a> Task<'a> {
         options: &CheckOptions,
         runner: &dyn Runner,
         checker: &mut SeriesChecker,
-    ) -> Result<Vec<Checked>, ScanError> {
+    ) -> Result<Vec<FileOutcome>, WorkError> {
         let check = |request: Request| Ok(check(request, runner)?.report);
         match self {
-            Task::Snapshot(series, position) => checker.check(series, position, options, check),
+            Task::Checkpoint(series, position) => checker.check(series, position, options, check),
             Task::File { path, format, previous } => Ok(vec![match open(path, format) {
                 Ok(file) => Ok(check(Request { previous, ..Request::new(&file, options) })?),
                 Err(unopened) => Err(unopened),
@@ -53,8 +53,8 @@ impl<'a> Task<'a> {
     pub fn paths(self) -> Vec<&'a Path> {
         match self {
             Task::File { path, .. } => vec![path],
-            Task::Snapshot(series, position) => {
-                series.snapshots[position].parts.iter().map(|part| &*part.path).collect()
+            Task::Checkpoint(series, position) => {
+                series.checkpoints[position].parts.iter().map(|part| &*part.path).collect()
             }
         }
     }
@@ -63,7 +63,7 @@ impl<'a> Task<'a> {
     pub fn size(self) -> u64 {
         match self {
             Task::File { path, .. } => path.metadata().map_or(0, |metadata| metadata.len()),
-            Task::Snapshot(series, position) => series.snapshots[position].size(),
+            Task::Checkpoint(series, position) => series.checkpoints[position].size(),
         }
     }
 }
@@ -75,8 +75,8 @@ pub fn check_all(
     options: &CheckOptions,
     threads: &Threads,
     runner: &dyn Runner,
-    mut report: impl FnMut(Checked),
-) -> Result<(), ScanError> {
+    mut report: impl FnMut(FileOutcome),
+) -> Result<(), WorkError> {
     let is_small = |task: &Task| {
         options.depth == Depth::Quick || runner.yields_small_files() && task.size() < LARGE
     };

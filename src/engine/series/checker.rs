@@ -9,9 +9,9 @@ use itertools::Itertools;
 use serde::de::IgnoredAny;
 
 use super::naming::Name;
-use super::{Member, Series, Snapshot, name_of};
-use crate::work::ScanError;
-use crate::{CheckOptions, Checkpoint, Report, Request, Verdict};
+use super::{Checkpoint, ListedFile, Series, name_of};
+use crate::work::WorkError;
+use crate::{CheckOptions, OpenFile, Report, Request, Verdict};
 
 /// How far back to look for a predecessor that is not itself damaged.
 const LOOK_BACK: usize = 3;
@@ -28,35 +28,32 @@ pub struct Unopened {
 }
 
 /// The outcome for one file.
-pub type Checked = Result<Report, Unopened>;
+pub type FileOutcome = Result<Report, Unopened>;
 
-pub(super) fn open(
-    path: &Path,
-    format: Option<&'static dyn Format>,
-) -> Result<Checkpoint, Unopened> {
-    Checkpoint::open(path, format)
+pub(super) fn open(path: &Path, format: Option<&'static dyn Format>) -> Result<OpenFile, Unopened> {
+    OpenFile::open(path, format)
         .map_err(|error| Unopened { path: path.into(), error: error.to_string() })
 }
 
 /// The companion file that a checkpoint may have.
-pub(super) fn companion_of(member: &Member) -> Option<PathBuf> {
-    Some(member.path.with_extension(member.format.habits().companion_extension?))
+pub(super) fn companion_of(listed: &ListedFile) -> Option<PathBuf> {
+    Some(listed.path.with_extension(listed.format.series_rules().companion_extension?))
 }
 
 /// Checks the snapshots of series. It keeps the files of its last check open, as the next one mostly
 /// needs one of them again: the same file more deeply, or a neighbour as the predecessor.
 #[derive(Default)]
 pub struct SeriesChecker {
-    recent: Vec<Checkpoint>,
+    recent: Vec<OpenFile>,
 }
 
 impl SeriesChecker {
-    fn open(&mut self, member: &Member) -> Result<Checkpoint, Unopened> {
-        let kept = self.recent.extract_if(.., |kept| kept.path() == member.path).next();
+    fn open(&mut self, listed: &ListedFile) -> Result<OpenFile, Unopened> {
+        let kept = self.recent.extract_if(.., |kept| kept.path() == listed.path).next();
         match kept.filter(|kept| kept.layout.source.disturbance().is_none()) {
             Some(kept) => Ok(kept),
             // A file that is known only by its name has to say itself what it is.
-            None => open(&member.path, member.modified.and(Some(member.format))),
+            None => open(&listed.path, listed.modified.and(Some(listed.format))),
         }
     }
 
@@ -67,27 +64,27 @@ impl SeriesChecker {
         series: &Series,
         position: usize,
         options: &CheckOptions,
-        mut check: impl FnMut(Request) -> Result<Report, ScanError>,
-    ) -> Result<Vec<Checked>, ScanError> {
-        let snapshot = &series.snapshots[position];
+        mut check: impl FnMut(Request) -> Result<Report, WorkError>,
+    ) -> Result<Vec<FileOutcome>, WorkError> {
+        let checkpoint = &series.checkpoints[position];
         let mut parts = Vec::new();
         let mut declared_parts = None;
-        for member in &snapshot.parts {
-            let earlier = series.predecessors(position, member);
+        for listed in &checkpoint.parts {
+            let earlier = series.predecessors(position, listed);
             let is_needed =
-                |path: &Path| earlier.iter().take(1).chain([&member]).any(|one| one.path == path);
+                |path: &Path| earlier.iter().take(1).chain([&listed]).any(|one| one.path == path);
             self.recent.retain(|kept| is_needed(kept.path()));
-            parts.push(match self.open(member) {
+            parts.push(match self.open(listed) {
                 Err(unopened) => Err(unopened),
                 Ok(file) => {
-                    if snapshot.is_multi_file && declared_parts.is_none() {
+                    if checkpoint.is_multi_file && declared_parts.is_none() {
                         declared_parts = declared_part_count(&file);
                     }
                     let previous = (earlier.iter().filter_map(|other| self.open(other).ok()))
                         .find(|previous| previous.layout.findings.worst() < Some(Severity::Error));
                     let report = check(Request {
                         previous: previous.as_ref(),
-                        is_part: snapshot.is_multi_file,
+                        is_part: checkpoint.is_multi_file,
                         ..Request::new(&file, options)
                     })?;
                     self.recent.extend(previous.into_iter().chain([file]));
@@ -122,27 +119,27 @@ impl SeriesChecker {
 
 impl Series {
     /// The files that may serve as the predecessor of a member, the nearest first.
-    fn predecessors(&self, position: usize, member: &Member) -> Vec<&Member> {
+    fn predecessors(&self, position: usize, listed: &ListedFile) -> Vec<&ListedFile> {
         // Two such names are too little to go on: they are as likely two unrelated files.
-        if self.snapshots.len() == 2 && Name::of_member(member).has_only_incidental_numbers() {
+        if self.checkpoints.len() == 2 && Name::of_member(listed).has_only_incidental_numbers() {
             return Vec::new();
         }
-        let part_of = |member: &Member| {
-            Name::of_member(member).part().filter(|_| self.snapshots[position].is_multi_file)
+        let part_of = |listed: &ListedFile| {
+            Name::of_member(listed).part().filter(|_| self.checkpoints[position].is_multi_file)
         };
-        let earlier = self.snapshots[..position].iter().rev().take(LOOK_BACK);
-        let alike = earlier.filter_map(|Snapshot { parts, .. }| {
-            Some(&parts[parts.binary_search_by_key(&part_of(member), part_of).ok()?])
+        let earlier = self.checkpoints[..position].iter().rev().take(LOOK_BACK);
+        let alike = earlier.filter_map(|Checkpoint { parts, .. }| {
+            Some(&parts[parts.binary_search_by_key(&part_of(listed), part_of).ok()?])
         });
-        alike.filter(|other| other.identity.role == member.identity.role).collect()
+        alike.filter(|other| other.identity.role == listed.identity.role).collect()
     }
 
     fn time_backwards(&self, position: usize) -> Option<Finding> {
-        let time = self.snapshots[position].time()?;
+        let time = self.checkpoints[position].time()?;
         let mut named_before =
-            self.around_by_name(position).0.iter().rev().map(|&other| &self.snapshots[other]);
+            self.around_by_name(position).0.iter().rev().map(|&other| &self.checkpoints[other]);
         let (before, its_time) =
-            named_before.find_map(|snapshot| Some((snapshot, snapshot.time()?)))?;
+            named_before.find_map(|checkpoint| Some((checkpoint, checkpoint.time()?)))?;
         let message = format!(
             "the time goes back from {} in {} to {}",
             text::float(its_time),
@@ -153,7 +150,7 @@ impl Series {
     }
 
     fn missing_companion(&self, position: usize) -> Option<Finding> {
-        let companion = companion_of(self.snapshots[position].first())?;
+        let companion = companion_of(self.checkpoints[position].first())?;
         let name = name_of(&companion);
         if companion.is_file() {
             let text = BufReader::new(File::open(&companion).ok()?);
@@ -164,10 +161,10 @@ impl Series {
             ));
         }
         let (before, after) = self.around_by_name(position);
-        let member = |&other: &usize| self.snapshots[other].first();
-        let has_one = |member: &&Member| companion_of(member).is_some_and(|path| path.exists());
-        let earlier = before.iter().rev().take(NEIGHBOURS).map(member).find(has_one);
-        let other = earlier.or_else(|| after.iter().take(NEIGHBOURS).map(member).find(has_one))?;
+        let listed = |&other: &usize| self.checkpoints[other].first();
+        let has_one = |listed: &&ListedFile| companion_of(listed).is_some_and(|path| path.exists());
+        let earlier = before.iter().rev().take(NEIGHBOURS).map(listed).find(has_one);
+        let other = earlier.or_else(|| after.iter().take(NEIGHBOURS).map(listed).find(has_one))?;
         let finding = Finding::nowhere(
             &codes::COMPANION,
             format!("its companion {name} is missing, though {} has one", other.name()),
@@ -177,16 +174,17 @@ impl Series {
     }
 
     fn missing_parts(&self, position: usize, declared: Option<u64>) -> Option<Finding> {
-        let numbers_of = |snapshot: &Snapshot| {
-            snapshot.parts.iter().filter_map(|part| Name::of_member(part).part()).collect_vec()
+        let numbers_of = |checkpoint: &Checkpoint| {
+            checkpoint.parts.iter().filter_map(|part| Name::of_member(part).part()).collect_vec()
         };
-        let snapshot = Some(&self.snapshots[position]).filter(|snapshot| snapshot.is_multi_file)?;
-        let present = numbers_of(snapshot);
+        let checkpoint =
+            Some(&self.checkpoints[position]).filter(|checkpoint| checkpoint.is_multi_file)?;
+        let present = numbers_of(checkpoint);
         let certain = declared.unwrap_or(0).max(present.last()?.saturating_add(1));
         let usual = position
             .checked_sub(1)
             .filter(|_| declared.is_none())
-            .map_or(0, |before| self.snapshots[before].parts.len() as u64);
+            .map_or(0, |before| self.checkpoints[before].parts.len() as u64);
         let expected = certain.max(usual);
         let missing = (0..expected)
             .filter(|number| present.binary_search(number).is_err())
@@ -201,7 +199,7 @@ impl Series {
     }
 }
 
-fn worst_part(parts: &[Checked]) -> Option<(Verdict, String)> {
+fn worst_part(parts: &[FileOutcome]) -> Option<(Verdict, String)> {
     let verdicts = parts.iter().map(|part| match part {
         Ok(report) => (report.verdict(), name_of(&report.path)),
         Err(unopened) => (Verdict::Inconclusive, name_of(&unopened.path)),
@@ -210,9 +208,9 @@ fn worst_part(parts: &[Checked]) -> Option<(Verdict, String)> {
 }
 
 /// The number of parts, where a part says it.
-fn declared_part_count(part: &Checkpoint) -> Option<u64> {
-    let (names, mut count) = (part.format.habits().part_count_attributes, None);
-    part.layout.meaning.visit_metadata(&mut |key, value| {
+fn declared_part_count(part: &OpenFile) -> Option<u64> {
+    let (names, mut count) = (part.format.series_rules().part_count_attributes, None);
+    part.layout.parsed.visit_metadata(&mut |key, value| {
         if names.iter().any(|name| key.ends_with(name)) {
             count = match value {
                 Value::List(items) => items.first().and_then(Value::as_u64),

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::checker::companion_of;
 use super::naming::Name;
-use super::{Checked, Series, Snapshot, Survey};
+use super::{Checkpoint, FileOutcome, Listing, Series};
 use crate::shell::{folder_of, name_of};
 use crate::{Depth, Verdict};
 
@@ -31,14 +31,14 @@ pub enum ChoiceError {
 
 /// The one series that a restart can come from, and the lone files that were left out for it,
 /// such as initial conditions.
-pub fn restart_series(survey: &Survey) -> Result<(&Series, Vec<&Series>), ChoiceError> {
+pub fn restart_series(listing: &Listing) -> Result<(&Series, Vec<&Series>), ChoiceError> {
     let (output, candidates): (Vec<_>, Vec<_>) =
-        survey.series.iter().partition(|series| series.role == Role::Output);
+        listing.series.iter().partition(|series| series.role == Role::Output);
     let (numbered, lone): (Vec<_>, Vec<_>) =
         candidates.into_iter().partition(|series| series.is_numbered);
     let several = |all: &[&Series]| {
         ChoiceError::Several(
-            all.iter().map(|series| (series.pattern.clone(), series.snapshots.len())).collect(),
+            all.iter().map(|series| (series.pattern.clone(), series.checkpoints.len())).collect(),
         )
     };
     match (&numbered[..], &lone[..]) {
@@ -65,7 +65,7 @@ pub enum Acceptance {
 impl Acceptance {
     /// Whether a snapshot of a series with these outcomes, one per part, is good enough. Output for
     /// analysis is not, unless the series holds nothing else.
-    pub fn passes(self, series: &Series, parts: &[Checked]) -> bool {
+    pub fn passes(self, series: &Series, parts: &[FileOutcome]) -> bool {
         let worst = if self == Acceptance::Ok { Verdict::Ok } else { Verdict::Suspect };
         parts.iter().all(|part| {
             part.as_ref().is_ok_and(|report| {
@@ -81,7 +81,7 @@ pub struct PassedOver {
     /// Its position in the series.
     pub position: usize,
     /// The outcome for each of its parts.
-    pub parts: Vec<Checked>,
+    pub parts: Vec<FileOutcome>,
     /// Whether it comes after the one chosen, by time or by the number that its code goes by.
     pub is_in_the_way: bool,
 }
@@ -90,7 +90,7 @@ pub struct PassedOver {
 #[derive(Default)]
 pub struct Choice {
     /// The position of the newest snapshot that passes, and the outcome for its parts.
-    pub chosen: Option<(usize, Vec<Checked>)>,
+    pub chosen: Option<(usize, Vec<FileOutcome>)>,
     /// Those before it in the search, and any others too damaged to date.
     pub passed_over: Vec<PassedOver>,
     /// Companions with a higher number than the one chosen, whose checkpoint is gone.
@@ -106,7 +106,7 @@ pub fn choose<E>(
     series: &Series,
     depth: Depth,
     acceptance: Acceptance,
-    mut check: impl FnMut(usize, Depth) -> Result<Vec<Checked>, E>,
+    mut check: impl FnMut(usize, Depth) -> Result<Vec<FileOutcome>, E>,
     mut notify: impl FnMut(&PassedOver),
 ) -> Result<Choice, E> {
     let mut choice = Choice::default();
@@ -114,7 +114,7 @@ pub fn choose<E>(
         notify(&passed);
         list.push(passed);
     };
-    for position in (0..series.snapshots.len()).rev() {
+    for position in (0..series.checkpoints.len()).rev() {
         // What fails the quick check is not worth reading.
         let mut parts = check(position, Depth::Quick)?;
         if depth == Depth::Deep && acceptance.passes(series, &parts) {
@@ -128,12 +128,12 @@ pub fn choose<E>(
     }
     let Some((chosen, _)) = choice.chosen else { return Ok(choice) };
 
-    let goes_by_number = series.format.habits().restarts_from_highest_number;
+    let goes_by_number = series.format.series_rules().restarts_from_highest_number;
     let higher = if goes_by_number { series.around_by_name(chosen).1 } else { &[] };
-    let others_are_dated = series.snapshots[chosen].time().is_some();
+    let others_are_dated = series.checkpoints[chosen].time().is_some();
     for position in (0..chosen).rev() {
         let is_in_the_way = higher.contains(&position);
-        if is_in_the_way || others_are_dated && series.snapshots[position].time().is_none() {
+        if is_in_the_way || others_are_dated && series.checkpoints[position].time().is_none() {
             let parts = check(position, Depth::Quick)?;
             if is_in_the_way || !Acceptance::Suspect.passes(series, &parts) {
                 pass_over(&mut choice.passed_over, PassedOver { position, parts, is_in_the_way });
@@ -142,7 +142,7 @@ pub fn choose<E>(
     }
     if goes_by_number {
         let counter = |path: &Path| Name::of(&name_of(path), &[]).counter();
-        let own = counter(&series.snapshots[chosen].first().path);
+        let own = counter(&series.checkpoints[chosen].first().path);
         choice.orphans =
             series.orphans.iter().filter(|path| counter(path) > own).cloned().collect();
         let is_in_the_way = |passed: &PassedOver| passed.is_in_the_way;
@@ -153,15 +153,15 @@ pub fn choose<E>(
 }
 
 /// The companions without a checkpoint, if these snapshots have companions.
-pub(super) fn orphans_beside(snapshots: &[Snapshot]) -> Vec<PathBuf> {
-    let with_companion = |snapshot: &Snapshot| {
-        let member = snapshot.first();
+pub(super) fn orphans_beside(checkpoints: &[Checkpoint]) -> Vec<PathBuf> {
+    let with_companion = |checkpoint: &Checkpoint| {
+        let listed = checkpoint.first();
         Some((
-            member.path.extension()?.to_owned(),
-            companion_of(member).filter(|path| path.exists())?,
+            listed.path.extension()?.to_owned(),
+            companion_of(listed).filter(|path| path.exists())?,
         ))
     };
-    let Some((extension, companion)) = snapshots.iter().rev().find_map(with_companion) else {
+    let Some((extension, companion)) = checkpoints.iter().rev().find_map(with_companion) else {
         return Vec::new();
     };
     let stem = |path: &Path| Name::of(&name_of(path), &[]).with_last("");

@@ -9,21 +9,21 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::naming::{self, Group, Name};
-use super::{Member, Series, Snapshot, name_of};
+use super::{Checkpoint, ListedFile, Series, name_of};
 use crate::OpenError;
 use crate::open::format_of;
 use crate::work::{Threads, contain};
 
 /// The series among some files.
 #[derive(Default)]
-pub struct Survey {
+pub struct Listing {
     /// In the order of their patterns.
     pub series: Vec<Series>,
     /// How many files are no checkpoints.
     pub skipped: usize,
 }
 
-impl Survey {
+impl Listing {
     /// Surveys the files directly in a folder; with a `format`, only those of that format.
     pub fn of_folder(
         folder: &Path,
@@ -31,8 +31,8 @@ impl Survey {
         threads: &Threads,
     ) -> io::Result<Self> {
         let files = files_in(folder)?;
-        let members = members_among(&files, format, threads);
-        Ok(Survey { skipped: files.len() - members.len(), series: series_of(members) })
+        let listed_files = members_among(&files, format, threads);
+        Ok(Listing { skipped: files.len() - listed_files.len(), series: series_of(listed_files) })
     }
 
     /// Surveys folders and named files as one run. Named files without a number join the series
@@ -42,7 +42,7 @@ impl Survey {
         format: Option<&'static dyn Format>,
         threads: &Threads,
     ) -> Result<Self, (PathBuf, OpenError)> {
-        let (mut members, mut named, mut skipped) = (Vec::new(), Vec::new(), 0);
+        let (mut listed_files, mut named, mut skipped) = (Vec::new(), Vec::new(), 0);
         for path in paths {
             let failed = |error: OpenError| (path.clone(), error);
             if path.is_dir() {
@@ -50,11 +50,11 @@ impl Survey {
                     files_in(path).map_err(|error| failed(OpenError::Open(error.into())))?;
                 let found = members_among(&files, format, threads);
                 skipped += files.len() - found.len();
-                members.extend(found);
+                listed_files.extend(found);
                 continue;
             }
             match glance(path, format) {
-                Ok(member) => named.push(member),
+                Ok(listed) => named.push(listed),
                 // A pattern such as `run/*` names seals and logs too.
                 Err(OpenError::Unrecognised | OpenError::Foreign(_)) if paths.len() > 1 => {
                     skipped += 1
@@ -62,13 +62,13 @@ impl Survey {
                 Err(error) => return Err(failed(error)),
             }
         }
-        let named_paths = named.iter().map(|member| member.path.clone()).collect_vec();
+        let named_paths = named.iter().map(|listed| listed.path.clone()).collect_vec();
         let siblings = named.iter().flat_map(other_parts).collect_vec();
-        let all = members.into_iter().chain(named).chain(siblings);
+        let all = listed_files.into_iter().chain(named).chain(siblings);
         let mut series =
-            series_of(all.unique_by(|member| std::path::absolute(&member.path).ok()).collect());
+            series_of(all.unique_by(|listed| std::path::absolute(&listed.path).ok()).collect());
         let is_loose = |series: &mut Series| {
-            !series.is_numbered && named_paths.contains(&series.snapshots[0].first().path)
+            !series.is_numbered && named_paths.contains(&series.checkpoints[0].first().path)
         };
         for loose in series.extract_if(.., is_loose).collect_vec() {
             match series
@@ -76,18 +76,18 @@ impl Survey {
                 .find(|other| other.format.id() == loose.format.id() && other.role == loose.role)
             {
                 Some(host) => {
-                    let snapshots = [host.snapshots.clone(), loose.snapshots].concat();
+                    let checkpoints = [host.checkpoints.clone(), loose.checkpoints].concat();
                     *host = Series::of(Group {
                         pattern: host.pattern.clone(),
                         is_numbered: true,
-                        snapshots,
+                        checkpoints,
                     });
                     host.ranks.clear();
                 }
                 None => series.push(Series { is_numbered: true, ..loose }),
             }
         }
-        Ok(Survey { series, skipped })
+        Ok(Listing { series, skipped })
     }
 }
 
@@ -114,11 +114,11 @@ fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     paths.filter_ok(|path| !is_hidden(path) && !path.is_dir()).collect()
 }
 
-fn glance(path: &Path, format: Option<&'static dyn Format>) -> Result<Member, OpenError> {
+fn glance(path: &Path, format: Option<&'static dyn Format>) -> Result<ListedFile, OpenError> {
     let modified = path.metadata().and_then(|metadata| metadata.modified()).ok();
     let source = Arc::new(Source::open(path)?);
     let format = format.map_or_else(|| format_of(&source), Ok)?;
-    Ok(Member {
+    Ok(ListedFile {
         path: path.into(),
         format,
         size: source.size(),
@@ -133,46 +133,48 @@ fn members_among(
     files: &[PathBuf],
     only: Option<&'static dyn Format>,
     threads: &Threads,
-) -> Vec<Member> {
+) -> Vec<ListedFile> {
     let by_name = |path: &PathBuf| {
         let (format, identity) = (format_by_extension(path)?, Identity::default());
-        Some(Member { path: path.clone(), format, size: 0, modified: None, identity })
+        Some(ListedFile { path: path.clone(), format, size: 0, modified: None, identity })
     };
-    let member = |path: &PathBuf| glance(path, None).ok().or_else(|| by_name(path));
-    let members: Vec<Member> = threads.in_pool(|| files.par_iter().filter_map(member).collect());
-    members
+    let listed = |path: &PathBuf| glance(path, None).ok().or_else(|| by_name(path));
+    let listed_files: Vec<ListedFile> =
+        threads.in_pool(|| files.par_iter().filter_map(listed).collect());
+    listed_files
         .into_iter()
-        .filter(|member| only.is_none_or(|only| only.id() == member.format.id()))
+        .filter(|listed| only.is_none_or(|only| only.id() == listed.format.id()))
         .collect()
 }
 
-fn other_parts(member: &Member) -> Vec<Member> {
-    let name = Name::of_member(member);
-    if name.part() != Some(0) || !member.format.habits().has_multi_file_snapshots {
+fn other_parts(listed: &ListedFile) -> Vec<ListedFile> {
+    let name = Name::of_member(listed);
+    if name.part() != Some(0) || !listed.format.series_rules().has_multi_file_snapshots {
         return Vec::new();
     }
     let parts = (1u64..).map_while(|part| {
-        glance(&member.path.with_file_name(name.with_last(&part.to_string())), Some(member.format))
+        glance(&listed.path.with_file_name(name.with_last(&part.to_string())), Some(listed.format))
             .ok()
     });
     parts
-        .take_while(|part| part.identity.time.is_none_or(|time| Some(time) == member.identity.time))
+        .take_while(|part| part.identity.time.is_none_or(|time| Some(time) == listed.identity.time))
         .collect()
 }
 
-fn series_of(members: Vec<Member>) -> Vec<Series> {
-    let known_series = |member: &Member| {
-        member.format.convention(&member.name()).and_then(|convention| convention.series)
+fn series_of(listed_files: Vec<ListedFile>) -> Vec<Series> {
+    let known_series = |listed: &ListedFile| {
+        listed.format.convention(&listed.name()).and_then(|convention| convention.series)
     };
-    let kinds =
-        members.into_iter().into_group_map_by(|member| (member.format.id(), known_series(member)));
-    let groups = kinds.into_iter().flat_map(|((_, known), members)| match known {
-        None => naming::group(members),
+    let kinds = listed_files
+        .into_iter()
+        .into_group_map_by(|listed| (listed.format.id(), known_series(listed)));
+    let groups = kinds.into_iter().flat_map(|((_, known), listed_files)| match known {
+        None => naming::group(listed_files),
         Some(pattern) => {
-            let snapshots = members
+            let checkpoints = listed_files
                 .into_iter()
-                .map(|member| Snapshot { parts: vec![member], is_multi_file: false });
-            vec![Group { pattern, is_numbered: true, snapshots: snapshots.collect() }]
+                .map(|listed| Checkpoint { parts: vec![listed], is_multi_file: false });
+            vec![Group { pattern, is_numbered: true, checkpoints: checkpoints.collect() }]
         }
     });
     groups

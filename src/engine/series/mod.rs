@@ -17,14 +17,14 @@ use dumpview_formats::{Format, Identity, Role};
 
 use crate::shell::name_of;
 pub use batch::{Task, check_all};
-pub use checker::{Checked, SeriesChecker, Unopened};
+pub use checker::{FileOutcome, SeriesChecker, Unopened};
 pub use latest::{Acceptance, Choice, ChoiceError, PassedOver, choose, restart_series};
-pub use listing::{Survey, folders_below};
+pub use listing::{Listing, folders_below};
 pub use set_aside::{SetAside, set_aside};
 
 /// A file of a series, as a glance at its headers shows it.
 #[derive(Clone)]
-pub struct Member {
+pub struct ListedFile {
     /// Its path, beginning as the user typed it.
     pub path: PathBuf,
     /// Its format.
@@ -37,7 +37,7 @@ pub struct Member {
     pub identity: Identity,
 }
 
-impl Member {
+impl ListedFile {
     fn name(&self) -> String {
         name_of(&self.path)
     }
@@ -45,16 +45,16 @@ impl Member {
 
 /// One moment of a run: a file, or the parts of a multi-file snapshot.
 #[derive(Clone)]
-pub struct Snapshot {
+pub struct Checkpoint {
     /// Its files, in the order of their part numbers; never empty.
-    pub parts: Vec<Member>,
+    pub parts: Vec<ListedFile>,
     /// Whether it is named as a multi-file snapshot, even if only one part is there.
     pub is_multi_file: bool,
 }
 
-impl Snapshot {
+impl Checkpoint {
     /// The file that stands for it.
-    pub fn first(&self) -> &Member {
+    pub fn first(&self) -> &ListedFile {
         &self.parts[0]
     }
 
@@ -81,7 +81,7 @@ pub struct Series {
     /// Whether its names have a counter. If not, it is a file that stands alone.
     pub is_numbered: bool,
     /// The oldest first; never empty.
-    pub snapshots: Vec<Snapshot>,
+    pub checkpoints: Vec<Checkpoint>,
     /// The positions of the snapshots whose names tell their order, in that order.
     by_name: Vec<usize>,
     /// For the position of each of those, its place in `by_name`.

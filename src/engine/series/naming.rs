@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use itertools::Itertools;
 
-use super::{Member, Snapshot};
+use super::{Checkpoint, ListedFile};
 
 /// A file name taken apart at its numbers: there is one more text than there are numbers.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,8 +36,8 @@ impl Name {
         parsed
     }
 
-    pub fn of_member(member: &Member) -> Self {
-        Name::of(&member.name(), member.format.extensions())
+    pub fn of_member(listed: &ListedFile) -> Self {
+        Name::of(&listed.name(), listed.format.extensions())
     }
 
     fn values(&self) -> impl Iterator<Item = u128> {
@@ -83,36 +83,36 @@ impl Name {
 pub(super) struct Group {
     pub pattern: String,
     pub is_numbered: bool,
-    pub snapshots: Vec<Snapshot>,
+    pub checkpoints: Vec<Checkpoint>,
 }
 
 /// Sorts files of one format into series.
-pub(super) fn group(members: Vec<Member>) -> Vec<Group> {
-    let named = members.into_iter().map(|member| (Name::of_member(&member), member));
+pub(super) fn group(files: Vec<ListedFile>) -> Vec<Group> {
+    let named = files.into_iter().map(|listed| (Name::of_member(&listed), listed));
     let named = named.sorted_by(|(a, _), (b, _)| a.natural_order(b)).collect_vec();
     let mut groups = Vec::new();
     for alike in named.chunk_by(|(a, _), (b, _)| a.texts == b.texts) {
-        let same_snapshot = |(a, _): &(Name, Member), (b, _): &(Name, Member)| {
+        let same_snapshot = |(a, _): &(Name, ListedFile), (b, _): &(Name, ListedFile)| {
             a.values().zip(b.values()).take(a.numbers.len().saturating_sub(1)).all(|(a, b)| a == b)
         };
         let is_multi_file = alike.chunk_by(same_snapshot).all(are_parts);
-        let snapshot_of = |files: &[(Name, Member)]| {
-            let parts = files.iter().map(|(_, member)| member.clone()).collect();
-            (files[0].0.clone(), Snapshot { parts, is_multi_file })
+        let snapshot_of = |files: &[(Name, ListedFile)]| {
+            let parts = files.iter().map(|(_, listed)| listed.clone()).collect();
+            (files[0].0.clone(), Checkpoint { parts, is_multi_file })
         };
-        let snapshots =
+        let checkpoints =
             alike.chunk_by(|a, b| is_multi_file && same_snapshot(a, b)).map(snapshot_of).collect();
-        split(snapshots, alike[0].0.numbers.len() - usize::from(is_multi_file), &mut groups);
+        split(checkpoints, alike[0].0.numbers.len() - usize::from(is_multi_file), &mut groups);
     }
     groups
 }
 
 /// `run1.0.h5` and `run1.1.h5` are named like parts, but parts are of one time, and the counter
 /// of a snapshot is padded.
-fn are_parts(files: &[(Name, Member)]) -> bool {
-    let (name, member) = &files[0];
-    let times = files.iter().filter_map(|(_, member)| member.identity.time).collect_vec();
-    member.format.habits().has_multi_file_snapshots
+fn are_parts(files: &[(Name, ListedFile)]) -> bool {
+    let (name, listed) = &files[0];
+    let times = files.iter().filter_map(|(_, listed)| listed.identity.time).collect_vec();
+    listed.format.series_rules().has_multi_file_snapshots
         && files.iter().all(|(name, _)| name.part().is_some())
         && times.iter().all_equal()
         && (times.len() > 1 || name.numbers[name.numbers.len() - 2].len() >= 3)
@@ -120,20 +120,20 @@ fn are_parts(files: &[(Name, Member)]) -> bool {
 
 /// Of the first `counted` numbers in these names, one is the counter. A number before it that
 /// varies too, as in `run1_007` and `run2_001`, tells series apart.
-fn split(snapshots: Vec<(Name, Snapshot)>, counted: usize, groups: &mut Vec<Group>) {
+fn split(checkpoints: Vec<(Name, Checkpoint)>, counted: usize, groups: &mut Vec<Group>) {
     let distinct = |position: usize| {
-        snapshots.iter().map(|(name, _)| name.values().nth(position)).unique().count()
+        checkpoints.iter().map(|(name, _)| name.values().nth(position)).unique().count()
     };
     let varying = (0..counted).filter(|&position| distinct(position) > 1).collect_vec();
     if let [first, _, ..] = varying[..]
-        && (distinct(first) < snapshots.len() || snapshots.len() < 3)
+        && (distinct(first) < checkpoints.len() || checkpoints.len() < 3)
     {
-        for (_, alike) in &snapshots.into_iter().chunk_by(|(name, _)| name.values().nth(first)) {
+        for (_, alike) in &checkpoints.into_iter().chunk_by(|(name, _)| name.values().nth(first)) {
             split(alike.collect(), counted, groups);
         }
         return;
     }
-    let name = &snapshots[0].0;
+    let name = &checkpoints[0].0;
     let is_wild = |position: usize| {
         varying.contains(&position)
             || position >= counted
@@ -147,7 +147,7 @@ fn split(snapshots: Vec<(Name, Snapshot)>, counted: usize, groups: &mut Vec<Grou
     groups.push(Group {
         pattern: name.texts.iter().map(String::as_str).interleave(numbers).collect(),
         is_numbered: counted > 0,
-        snapshots: snapshots.into_iter().map(|(_, snapshot)| snapshot).collect(),
+        checkpoints: checkpoints.into_iter().map(|(_, checkpoint)| checkpoint).collect(),
     });
 }
 
@@ -158,19 +158,19 @@ mod tests {
 
     /// Each series as its pattern and the number of parts of each snapshot.
     fn series(files: &[(&str, Option<f64>)]) -> Vec<String> {
-        let member = |&(name, time): &(&str, Option<f64>)| {
+        let listed = |&(name, time): &(&str, Option<f64>)| {
             let (format, identity) =
                 (format_named("hdf5").unwrap(), Identity { time, ..Identity::default() });
-            Member { path: name.into(), format, size: 0, modified: None, identity }
+            ListedFile { path: name.into(), format, size: 0, modified: None, identity }
         };
-        let groups = group(files.iter().map(member).collect());
+        let groups = group(files.iter().map(listed).collect());
         groups
             .iter()
             .map(|group| {
                 format!(
                     "{} {:?}",
                     group.pattern,
-                    group.snapshots.iter().map(|s| s.parts.len()).collect_vec()
+                    group.checkpoints.iter().map(|s| s.parts.len()).collect_vec()
                 )
             })
             .collect()

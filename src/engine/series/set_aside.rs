@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::checker::companion_of;
-use super::{Choice, Member, PassedOver, Series};
+use super::{Choice, ListedFile, PassedOver, Series};
 use crate::shell::folder_of;
 use crate::{Mishap, seal};
 
@@ -32,24 +32,24 @@ pub fn set_aside(series: &Series, choice: &Choice) -> SetAside {
     }
     let in_the_way: Vec<&PassedOver> =
         choice.passed_over.iter().filter(|passed| passed.is_in_the_way).collect();
-    let members = in_the_way.iter().flat_map(|passed| &series.snapshots[passed.position].parts);
+    let files = in_the_way.iter().flat_map(|passed| &series.checkpoints[passed.position].parts);
     let youngest =
-        members.filter_map(|member| Some(member.modified?.elapsed().unwrap_or_default())).min();
+        files.filter_map(|listed| Some(listed.modified?.elapsed().unwrap_or_default())).min();
     std::thread::sleep(SETTLED.saturating_sub(youngest.unwrap_or(SETTLED)));
 
     for passed in in_the_way {
-        let members = &series.snapshots[passed.position].parts;
-        if members.iter().any(has_changed)
+        let files = &series.checkpoints[passed.position].parts;
+        if files.iter().any(has_changed)
             || passed.parts.iter().flatten().any(|report| report.mishap == Some(Mishap::Changed))
         {
             mover.done.left.extend(
-                members.iter().map(|member| (member.path.clone(), "it is still changing".into())),
+                files.iter().map(|listed| (listed.path.clone(), "it is still changing".into())),
             );
             continue;
         }
-        for member in members {
-            if mover.shift(&member.path) {
-                let beside = companion_of(member).into_iter().chain([seal::path_for(&member.path)]);
+        for listed in files {
+            if mover.shift(&listed.path) {
+                let beside = companion_of(listed).into_iter().chain([seal::path_for(&listed.path)]);
                 for path in beside.filter(|path| path.symlink_metadata().is_ok()) {
                     mover.shift(&path);
                 }
@@ -62,9 +62,9 @@ pub fn set_aside(series: &Series, choice: &Choice) -> SetAside {
     mover.done
 }
 
-fn has_changed(member: &Member) -> bool {
-    let now = member.path.metadata().ok().filter(|_| member.modified.is_some());
-    now.is_some_and(|now| (now.len(), now.modified().ok()) != (member.size, member.modified))
+fn has_changed(listed: &ListedFile) -> bool {
+    let now = listed.path.metadata().ok().filter(|_| listed.modified.is_some());
+    now.is_some_and(|now| (now.len(), now.modified().ok()) != (listed.size, listed.modified))
 }
 
 #[derive(Default)]

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use dumpview_formats::Finding;
 
-use super::ScanError;
+use super::WorkError;
 
 /// Lets another thread watch and cancel long work.
 #[derive(Debug, Default)]
@@ -25,8 +25,8 @@ impl Control {
     }
 
     /// An error once the work has been asked to stop.
-    pub fn proceed(&self) -> Result<(), ScanError> {
-        if self.cancelled.load(Relaxed) { Err(ScanError::Cancelled) } else { Ok(()) }
+    pub fn proceed(&self) -> Result<(), WorkError> {
+        if self.cancelled.load(Relaxed) { Err(WorkError::Cancelled) } else { Ok(()) }
     }
 
     /// Announces more bytes to be worked through.

@@ -10,7 +10,7 @@ pub(crate) use panics::contain;
 
 /// Why long work gave no result.
 #[derive(Debug, thiserror::Error)]
-pub enum ScanError {
+pub enum WorkError {
     /// It was cancelled through its [`Control`].
     #[error("interrupted")]
     Cancelled,

@@ -15,9 +15,9 @@ mod file;
 mod heap_refs;
 mod identity;
 mod lookup;
-mod meaning;
 mod object;
 pub mod openpmd;
+mod parsed;
 mod probe;
 pub mod rescue;
 mod rules;
@@ -35,9 +35,11 @@ pub use disk::checksum::lookup3;
 pub use disk::superblock::Superblock;
 
 use crate::values::{AnyRules, revive};
-use crate::{Basis, Code, Findings, Format, Habits, Identity, Layout, Likeness, Severity, Source};
+use crate::{
+    Basis, Code, Findings, Format, Identity, Layout, Likeness, SeriesRules, Severity, Source,
+};
 use file::File;
-use meaning::Walked;
+use parsed::Walked;
 
 /// The HDF5 format, with openPMD on top.
 pub struct Hdf5;
@@ -45,8 +47,8 @@ pub struct Hdf5;
 impl Hdf5 {
     /// The openPMD series that a file holds, if it is HDF5 and says so.
     pub fn openpmd(layout: &Layout) -> Option<&openpmd::Series> {
-        let meaning: &dyn std::any::Any = &*layout.meaning;
-        meaning.downcast_ref::<Walked>()?.tree.series.as_deref()
+        let parsed: &dyn std::any::Any = &*layout.parsed;
+        parsed.downcast_ref::<Walked>()?.tree.series.as_deref()
     }
 
     /// The superblock of a file, if it has one that can be read.
@@ -84,9 +86,13 @@ impl Format for Hdf5 {
         File::open(source, None).0.map(|file| identity::identify(&file)).unwrap_or_default()
     }
 
-    fn habits(&self) -> Habits {
+    fn series_rules(&self) -> SeriesRules {
         let part_count_attributes = &["NumFilesPerSnapshot"];
-        Habits { has_multi_file_snapshots: true, part_count_attributes, ..Habits::default() }
+        SeriesRules {
+            has_multi_file_snapshots: true,
+            part_count_attributes,
+            ..SeriesRules::default()
+        }
     }
 
     fn parse(&self, source: &Arc<Source>) -> Layout {
@@ -114,8 +120,8 @@ impl Format for Hdf5 {
         }
         let summary = summary::summarise(&catalog, series.as_ref(), identity);
         let arrays = catalog.arrays.clone();
-        let meaning = Walked { tree: tree::Tree::new(catalog.into(), series.map(Arc::new)) };
-        Layout::new(source, summary, arrays, findings, expected_size, meaning)
+        let parsed = Walked { tree: tree::Tree::new(catalog.into(), series.map(Arc::new)) };
+        Layout::new(source, summary, arrays, findings, expected_size, parsed)
     }
 
     fn revive_rules(&self, encoded: &[u8]) -> postcard::Result<Box<dyn AnyRules>> {

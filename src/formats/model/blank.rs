@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::rescue::{Evidence, Refusal, Rescue};
 use crate::values::{AnyRules, NoRules};
-use crate::{ArrayId, ByteRange, Findings, Kind, Layout, Meaning, Node, Source, Summary, Value};
+use crate::{ArrayId, ByteRange, Findings, FormatFile, Kind, Layout, Node, Source, Summary, Value};
 
 impl Layout {
     /// A layout without arrays. `lack` says why in a few words, such as `no usable superblock`.
@@ -25,7 +25,7 @@ struct Blank {
     lack: &'static str,
 }
 
-impl Meaning for Blank {
+impl FormatFile for Blank {
     fn root(&self) -> Node {
         Node::group(self.title.clone()).note(self.lack)
     }

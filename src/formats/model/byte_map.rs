@@ -1,4 +1,4 @@
-use crate::{Array, ArrayId, ByteRange, Kind, Meaning};
+use crate::{Array, ArrayId, ByteRange, FormatFile, Kind};
 
 /// Whom a stretch of bytes belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,10 +48,10 @@ impl ByteMap {
     }
 
     /// Every byte of a file of this size: metadata, blocks, and the gaps between them.
-    pub(super) fn of_file(arrays: &[Array], meaning: &dyn Meaning, size: u64) -> Self {
+    pub(super) fn of_file(arrays: &[Array], parsed: &dyn FormatFile, size: u64) -> Self {
         let blocks = arrays.iter().enumerate().flat_map(|(id, array)| block_spans(array, id));
         let mut spans: Vec<Span> = blocks.collect();
-        meaning.visit_structures(&mut |range, kind| {
+        parsed.visit_structures(&mut |range, kind| {
             spans.push(Span { range, owner: Owner::Structure(kind) });
         });
         let ByteMap { mut spans, reach } = Self::sorted(spans);

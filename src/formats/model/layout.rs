@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// What only the format can say about a file, worked out on demand.
-pub trait Meaning: std::any::Any + Send + Sync {
+pub trait FormatFile: std::any::Any + Send + Sync {
     /// The top of the structure tree.
     fn root(&self) -> Node;
 
@@ -78,7 +78,7 @@ pub struct Layout {
     /// The size that the file should have, if its metadata says; else its size.
     pub expected_size: u64,
     /// The format's own knowledge.
-    pub meaning: Box<dyn Meaning>,
+    pub parsed: Box<dyn FormatFile>,
     root: OnceLock<Node>,
     byte_map: OnceLock<ByteMap>,
 }
@@ -117,22 +117,22 @@ impl Layout {
         arrays: Arc<[Array]>,
         findings: Findings,
         expected_size: u64,
-        meaning: impl Meaning + 'static,
+        parsed: impl FormatFile + 'static,
     ) -> Self {
-        let (source, meaning) = (source.clone(), Box::new(meaning));
+        let (source, parsed) = (source.clone(), Box::new(parsed));
         let (root, byte_map) = (OnceLock::new(), OnceLock::new());
-        Layout { source, summary, arrays, findings, expected_size, meaning, root, byte_map }
+        Layout { source, summary, arrays, findings, expected_size, parsed, root, byte_map }
     }
 
     /// The top of the structure tree.
     pub fn root(&self) -> &Node {
-        self.root.get_or_init(|| self.meaning.root())
+        self.root.get_or_init(|| self.parsed.root())
     }
 
     /// The owner of every byte. It is built on first use, in time that grows with the blocks.
     pub fn byte_map(&self) -> &ByteMap {
         self.byte_map
-            .get_or_init(|| ByteMap::of_file(&self.arrays, &*self.meaning, self.source.size()))
+            .get_or_init(|| ByteMap::of_file(&self.arrays, &*self.parsed, self.source.size()))
     }
 
     /// A reader of this file's arrays.
@@ -144,7 +144,7 @@ impl Layout {
     pub fn locate(&self, offset: u64) -> Place {
         // A link back to an ancestor would otherwise be followed without end.
         const DEEPEST: usize = 256;
-        let mut path = self.meaning.path_towards(offset);
+        let mut path = self.parsed.path_towards(offset);
         let mut nodes = self.root().descend(&path);
         path.truncate(nodes.len());
         for _ in 0..DEEPEST {
@@ -166,7 +166,7 @@ impl Layout {
     pub fn decode(&self, array: ArrayId, bytes: &[u8]) -> Value {
         match &self.arrays[array].element {
             ElementType::Number(number) => number.value(bytes),
-            ElementType::Composite(_) => self.meaning.decode(array, bytes),
+            ElementType::Composite(_) => self.parsed.decode(array, bytes),
         }
     }
 
@@ -180,7 +180,7 @@ impl Layout {
                 let within = text::count(row - block.region.start[0]);
                 identity.push(format!("{row_noun} {within} of {}", array.block_name(block)));
             }
-            let known = self.meaning.row_identity(&self.reader(), id, row);
+            let known = self.parsed.row_identity(&self.reader(), id, row);
             identity.extend(known.iter().map(|(name, value)| format!("{name} {value}")));
         }
         ElementDescription { index, identity }

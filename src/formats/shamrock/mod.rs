@@ -9,9 +9,9 @@ mod fields;
 mod frame;
 mod json;
 mod losses;
-mod meaning;
 mod nodes;
 mod offset_table;
+mod parsed;
 mod patch_list;
 mod patch_tree;
 mod payload;
@@ -28,7 +28,7 @@ mod summary;
 use std::sync::Arc;
 
 use crate::values::{AnyRules, revive};
-use crate::{Code, Findings, Format, Habits, Identity, Layout, Likeness, Role, Source};
+use crate::{Code, Findings, Format, Identity, Layout, Likeness, Role, SeriesRules, Source};
 use dump::Dump;
 pub use repack::{Repacking, StoredPatch};
 
@@ -60,12 +60,12 @@ impl Format for Shamrock {
         Identity { time: clock::time_only(source), step: None, role: Role::Restart }
     }
 
-    fn habits(&self) -> Habits {
-        Habits {
+    fn series_rules(&self) -> SeriesRules {
+        SeriesRules {
             restarts_from_highest_number: true,
             companion_extension: Some("json"),
             has_fixed_arrays: true,
-            ..Habits::default()
+            ..SeriesRules::default()
         }
     }
 

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use super::breach_log::BreachLog;
 use super::container::header::{HEADER, UNUSED_BYTES};
 use super::container::{Container, Entry, SHAPE_KEYS};
-use super::report::Report;
 use super::vlasiator::start::Start;
 use super::vlasiator::{FileKind, Vlasiator, restart};
 use super::{deep, tree};
 use crate::rescue::{Evidence, Refusal, Rescue};
 use crate::values::{AnyRules, Reader};
-use crate::{Array, ArrayId, ByteRange, Dims, Findings, Kind, Layout, Meaning, Node, Source};
+use crate::{Array, ArrayId, ByteRange, Dims, Findings, FormatFile, Kind, Layout, Node, Source};
 use crate::{Storage, Value};
 
 /// How much a quick check may read to measure a hole that it has come upon.
@@ -35,12 +35,14 @@ impl File {
         let kind = FileKind::of(&container);
         let mut arrays: Vec<Array> =
             container.entries.iter().map(|entry| array_of(entry, kind)).collect();
-        let mut report = Report::new(source, &arrays, HOLE_BUDGET);
+        let mut report = BreachLog::new(source, &arrays, HOLE_BUDGET);
         container.check(&mut report);
         let run = match kind {
             FileKind::Foreign => Vlasiator::default(),
             // A sidecar copies what it likes of a mesh, so what does not fit is no fault.
-            FileKind::Sidecar => Vlasiator::read(&container, &mut Report::new(source, &arrays, 0)),
+            FileKind::Sidecar => {
+                Vlasiator::read(&container, &mut BreachLog::new(source, &arrays, 0))
+            }
             _ => Vlasiator::read(&container, &mut report),
         };
         let explained = match kind {
@@ -84,7 +86,7 @@ fn array_of(entry: &Entry, kind: FileKind) -> Array {
     Array { non_finite: kind.non_finite(entry), ..array }
 }
 
-impl Meaning for Arc<File> {
+impl FormatFile for Arc<File> {
     fn root(&self) -> Node {
         tree::root(self)
     }

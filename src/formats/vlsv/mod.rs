@@ -4,13 +4,13 @@
 //! rules that need their values.
 
 mod arrangement;
+mod breach_log;
 mod codes;
 mod container;
 mod deep;
 mod file;
 mod naming;
 mod numbers;
-mod report;
 mod rescue;
 mod space;
 mod summary;

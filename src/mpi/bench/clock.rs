@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use dumpview_cli::Failure;
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 
 use crate::world::World;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use dumpview_cli::Failure;
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 use dumpview_formats::{ByteRange, text};
 
 use super::case::Case;

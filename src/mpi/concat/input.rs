@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use dumpview_engine::{CheckOptions, Checkpoint, Depth, Purpose, Report, Request, check};
+use dumpview_engine::{CheckOptions, Depth, OpenFile, Purpose, Report, Request, check};
 use dumpview_formats::{Array, ArrayId, Layout, Severity, Storage, Value, text};
 
 use super::Job;
@@ -14,7 +14,7 @@ use crate::h5::{self, Kind, PathEntry};
 const MAX_UNWRITTEN_BYTES: u64 = 64 << 30;
 
 pub struct Input {
-    checkpoint: Checkpoint,
+    file: OpenFile,
     /// All its names, without the partition keys of an earlier output.
     pub entries: Vec<PathEntry>,
     /// The array of each dataset among the entries.
@@ -27,18 +27,15 @@ pub struct Input {
 impl Input {
     pub fn open(job: &Job, position: usize) -> Result<Self> {
         let path = &job.paths[position];
-        let checkpoint = Checkpoint::open(path, None).map_err(|error| Failure::at(path, error))?;
-        if checkpoint.format.id() != "hdf5" {
-            return Err(Failure::at(
-                path,
-                format!("it is {}, not HDF5", checkpoint.format.title()),
-            ));
+        let file = OpenFile::open(path, None).map_err(|error| Failure::at(path, error))?;
+        if file.format.id() != "hdf5" {
+            return Err(Failure::at(path, format!("it is {}, not HDF5", file.format.title())));
         }
-        let warnings = check_quickly(&checkpoint, job)?;
+        let warnings = check_quickly(&file, job)?;
         let all = h5::open(path).and_then(|file| h5::entries(&file));
         let all = all.map_err(|error| fault::unreadable(path, &error))?;
         let (entries, datasets, old_keys) = Default::default();
-        let mut input = Input { checkpoint, entries, datasets, old_keys, warnings };
+        let mut input = Input { file, entries, datasets, old_keys, warnings };
         input.sort_out(all, job, job.is_old_output(position))?;
         Ok(input)
     }
@@ -67,7 +64,7 @@ impl Input {
     }
 
     pub fn layout(&self) -> &Layout {
-        &self.checkpoint.layout
+        &self.file.layout
     }
 
     pub fn array(&self, dataset: usize) -> &Array {
@@ -75,7 +72,7 @@ impl Input {
     }
 
     pub fn fault(&self, cause: impl std::fmt::Display) -> Failure {
-        Failure::at(self.checkpoint.path(), cause)
+        Failure::at(self.file.path(), cause)
     }
 
     /// Checks every value of these datasets, and what it points to, before libhdf5 follows it.
@@ -85,10 +82,8 @@ impl Input {
             return Ok(());
         }
         let options = CheckOptions { depth: Depth::Deep, ignore: Vec::new() };
-        let request = Request {
-            purpose: Purpose::Values(&arrays),
-            ..Request::new(&self.checkpoint, &options)
-        };
+        let request =
+            Request { purpose: Purpose::Values(&arrays), ..Request::new(&self.file, &options) };
         refuse_unless_sound(&check(request, &job.threads)?.report)
     }
 
@@ -100,7 +95,7 @@ impl Input {
             value.to_string().hash(&mut hasher);
             digests.insert(name.to_owned(), hasher.finish());
         };
-        layout.meaning.visit_metadata(&mut note);
+        layout.parsed.visit_metadata(&mut note);
         for &id in self.datasets.iter().filter(|&&id| layout.arrays[id].shape.is_empty()) {
             note(&layout.arrays[id].path, layout.decode(id, &layout.reader().rows(id, 0..1).bytes));
         }
@@ -109,15 +104,15 @@ impl Input {
 }
 
 /// The quick check, and whether all values can be read from this file alone. Returns warnings.
-fn check_quickly(checkpoint: &Checkpoint, job: &Job) -> Result<Vec<String>> {
-    let (path, arrays) = (checkpoint.path(), &checkpoint.layout.arrays);
+fn check_quickly(file: &OpenFile, job: &Job) -> Result<Vec<String>> {
+    let (path, arrays) = (file.path(), &file.layout.arrays);
     for array in arrays.iter() {
         if let Storage::Elsewhere(reason) = &array.storage {
             let cause = format!("the values of {} {reason}; only its own are copied", array.path);
             return Err(Failure::at(path, cause));
         }
     }
-    let report = checkpoint.quick_report(job.ignore);
+    let report = file.quick_report(job.ignore);
     refuse_unless_sound(&report)?;
     let unwritten = |a: &Array| a.unwritten_elements().saturating_mul(a.element.size().into());
     if arrays.iter().map(unwritten).fold(0, u128::saturating_add) > MAX_UNWRITTEN_BYTES.into() {

@@ -32,7 +32,7 @@ use std::time::Instant;
 
 use dumpview_cli::commands::concat::Args;
 use dumpview_cli::{Context, Outcome, Status};
-use dumpview_engine::scan::Threads;
+use dumpview_engine::work::Threads;
 use dumpview_formats::{Code, text};
 use itertools::Itertools;
 use serde::Serialize;

@@ -10,7 +10,7 @@ use std::path::Path;
 use dumpview_cli::commands::repack::Args;
 use dumpview_cli::output::report;
 use dumpview_cli::{Context, Failure, Outcome, Status};
-use dumpview_engine::{Checkpoint, Depth, Request, Verdict, WholeFile, check};
+use dumpview_engine::{Depth, OpenFile, Request, Verdict, WholeFile, check};
 use dumpview_formats::shamrock::{Repacking, Shamrock, StoredPatch};
 use dumpview_formats::{ByteRange, Format, Severity};
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ use copy::Copier;
 
 /// What the root has worked out before anything is copied.
 struct Prepared {
-    checkpoint: Checkpoint,
+    file: OpenFile,
     dump: Repacking,
     /// With their new owners, in the order of the new file.
     patches: Vec<StoredPatch>,
@@ -61,31 +61,31 @@ pub fn run(args: &Args, context: &Context, world: World, ranks: &Ranks) -> Outco
 /// On the root: checks the dump and plans the new one. The inner error is the status of a dump that
 /// is refused for its verdict.
 fn prepare(args: &Args, context: &Context) -> Result<Result<Prepared, Status>, Failure> {
-    let checkpoint = context.open(&args.file)?;
-    if checkpoint.format.id() != Shamrock.id() {
-        let cause = format!("it is {}, and repack takes Shamrock dumps", checkpoint.format.title());
+    let file = context.open(&args.file)?;
+    if file.format.id() != Shamrock.id() {
+        let cause = format!("it is {}, and repack takes Shamrock dumps", file.format.title());
         return Err(Failure::at(&args.file, cause));
     }
     let output = context.create(&args.output, &[&args.file])?;
     // For the copy, so that one bar spans both passes.
-    context.threads.control.expect(checkpoint.layout.source.size());
-    let verdict = judge(&checkpoint, context)?;
+    context.threads.control.expect(file.layout.source.size());
+    let verdict = judge(&file, context)?;
     if verdict >= Verdict::Inconclusive {
         context
             .out
             .tell("nothing was written: repack takes only a dump that passes `check --deep`");
         return Ok(Err(Status::of(verdict, false)));
     }
-    let dump = Repacking::read(&checkpoint.layout.source).ok_or_else(|| unsteady(&args.file))?;
+    let dump = Repacking::read(&file.layout.source).ok_or_else(|| unsteady(&args.file))?;
     let patches = balance::with_new_owners(&dump.patches, args.ranks);
-    Ok(Ok(Prepared { checkpoint, dump, patches, output }))
+    Ok(Ok(Prepared { file, dump, patches, output }))
 }
 
 /// The verdict of a deep check, with its findings on standard error unless it is `ok`.
-fn judge(checkpoint: &Checkpoint, context: &Context) -> Result<Verdict, Failure> {
+fn judge(file: &OpenFile, context: &Context) -> Result<Verdict, Failure> {
     let options = context.checking(Depth::Deep);
     let report = context
-        .with_progress("checking", || check(Request::new(checkpoint, &options), context.runner()))?
+        .with_progress("checking", || check(Request::new(file, &options), context.runner()))?
         .report;
     if report.verdict() != Verdict::Ok {
         context.out.aside(report::lines(&report, Severity::Warning));
@@ -142,14 +142,14 @@ fn write(
 impl Prepared {
     fn order(&self, world: World) -> Order {
         Order {
-            input: Input::of(&self.checkpoint.layout.source),
+            input: Input::of(&self.file.layout.source),
             temporary: self.output.temporary_path().into(),
             shares: balance::runs(&self.patches, world.size(), |patch| patch.bytes.len()),
         }
     }
 
     fn finish(self, args: &Args, context: &Context, size: u64) -> Outcome {
-        if self.checkpoint.layout.source.disturbance().is_some() {
+        if self.file.layout.source.disturbance().is_some() {
             return Err(unsteady(&args.file));
         }
         context.threads.control.proceed()?;

@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use dumpview_cli::handover::ScanFlags;
 use dumpview_cli::{Context, Failure, Outcome, Status};
-use dumpview_engine::Checkpoint;
+use dumpview_engine::OpenFile;
 use dumpview_engine::assign::{AssignError, Readers, assign_tiles};
-use dumpview_engine::scan::{Control, Merger, Runner, Scan, ScanError, Totals};
+use dumpview_engine::scan::{Merger, Runner, Scan, Totals};
+use dumpview_engine::work::{Control, WorkError};
 use dumpview_formats::{Disturbance, format_named, text};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -22,7 +23,7 @@ use tallies::Encoded;
 
 /// What the root broadcasts for one scan.
 #[derive(Serialize, Deserialize)]
-struct Plan {
+struct Orders {
     input: Input,
     format: String,
     scan: Vec<u8>,
@@ -51,10 +52,10 @@ impl Ranks {
     pub fn lead<T>(&self, command: impl FnOnce() -> T) -> Option<T> {
         if self.world.is_root() {
             let result = command();
-            self.world.broadcast(|| None::<Plan>);
+            self.world.broadcast(|| None::<Orders>);
             return Some(result);
         }
-        while let Some(plan) = self.world.broadcast(|| None::<Plan>) {
+        while let Some(plan) = self.world.broadcast(|| None::<Orders>) {
             let format = format_named(&plan.format).expect("all ranks know the same formats");
             let scan = Scan::decode(&plan.scan, format).expect("the root encoded it");
             // The root learns of any failure, and tells the user.
@@ -100,7 +101,7 @@ impl Ranks {
     /// This rank's tallies that the root's merger lacks, unless any rank fails; collective.
     fn scan_share(
         &self,
-        plan: &Plan,
+        plan: &Orders,
         scan: &Scan,
         merger: Option<&mut Merger>,
     ) -> Result<Vec<Encoded>, Failure> {
@@ -114,31 +115,31 @@ impl Ranks {
         })
     }
 
-    fn plan(&self, scan: &Scan, checkpoint: &Checkpoint) -> Result<Plan, AssignError> {
+    fn plan(&self, scan: &Scan, file: &OpenFile) -> Result<Orders, AssignError> {
         // No format stores its writers' hosts, so writer N is taken to have run where rank N does.
         let readers = Readers::on_hosts(self.hosts.clone(), self.hosts.clone())?;
-        Ok(Plan {
+        Ok(Orders {
             tiles: assign_tiles(scan.tiles(), self.flags.strategy, &readers)?,
-            input: Input::of(&checkpoint.layout.source),
-            format: checkpoint.format.id().into(),
-            scan: scan.encode(checkpoint.layout.source.size()).expect("a scan is plain data"),
+            input: Input::of(&file.layout.source),
+            format: file.format.id().into(),
+            scan: scan.encode(file.layout.source.size()).expect("a scan is plain data"),
         })
     }
 }
 
 impl Runner for Ranks {
-    fn run(&self, scan: &Scan, checkpoint: &Checkpoint) -> Result<Totals, ScanError> {
-        let plan = self.plan(scan, checkpoint).map_err(|error| {
-            ScanError::Failed(format!("--strategy {}: {error}", self.flags.strategy))
+    fn run(&self, scan: &Scan, file: &OpenFile) -> Result<Totals, WorkError> {
+        let plan = self.plan(scan, file).map_err(|error| {
+            WorkError::Failed(format!("--strategy {}: {error}", self.flags.strategy))
         })?;
         let plan = self.world.broadcast(|| Some(plan)).expect("the root gets its own value back");
         self.control.expect(scan.tiles().iter().map(|tile| tile.bytes).sum());
-        let mut merger = Merger::new(scan, &checkpoint.layout, &self.control);
+        let mut merger = Merger::new(scan, &file.layout, &self.control);
         match self.scan_share(&plan, scan, Some(&mut merger)) {
             Ok(own) => Ok(tallies::add_up(self.world, scan, &plan.tiles, own, merger)),
-            Err(Failure::Interrupted) => Err(ScanError::Cancelled),
+            Err(Failure::Interrupted) => Err(WorkError::Cancelled),
             // As on threads, nothing read from it counts, and the report says why.
-            _ if checkpoint.layout.source.disturbance() == Some(Disturbance::Changed) => {
+            _ if file.layout.source.disturbance() == Some(Disturbance::Changed) => {
                 Ok(Totals::new(scan))
             }
             Err(
@@ -146,7 +147,7 @@ impl Runner for Ranks {
                 | Failure::Damaged(cause)
                 | Failure::Unsteady(cause)
                 | Failure::Quoting(cause, _),
-            ) => Err(ScanError::Failed(cause)),
+            ) => Err(WorkError::Failed(cause)),
         }
     }
 }

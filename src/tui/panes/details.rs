@@ -173,10 +173,8 @@ fn describe(document: &Document, node: &Node, width: usize) -> Vec<Line<'static>
     let is_root = (&node.name, node.range) == (&layout.root().name, layout.root().range);
     if is_root {
         let summary = &layout.summary;
-        facts.push((
-            "format".into(),
-            format!("{}, {}", document.checkpoint.format.title(), summary.kind),
-        ));
+        facts
+            .push(("format".into(), format!("{}, {}", document.file.format.title(), summary.kind)));
         facts.extend(summary.identity.time.map(|time| ("time".into(), text::float(time))));
         facts.extend(summary.identity.step.map(|step| ("step".into(), text::count(step))));
         facts.extend(summary.facts.iter().map(|fact| (fact.label(), fact.text.clone())));
@@ -225,7 +223,7 @@ fn about_array(layout: &Layout, id: ArrayId, position: Option<usize>) -> Vec<(St
     }
     let start = block.map_or(array.shape.iter().map(|_| 0).collect(), |block| block.region.start);
     facts.extend(first_values(layout, id, &start).map(|values| ("values".into(), values)));
-    let attributes = layout.meaning.attributes(id).into_iter().take(MOST_FACTS);
+    let attributes = layout.parsed.attributes(id).into_iter().take(MOST_FACTS);
     let known = facts.iter().map(|(label, _): &(String, _)| label.clone()).collect_vec();
     facts.extend(
         attributes

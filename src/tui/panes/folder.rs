@@ -1,7 +1,7 @@
 //! The checkpoints of a folder, and the one to restart from.
 
 use dumpview_engine::Depth;
-use dumpview_engine::series::Checked;
+use dumpview_engine::series::FileOutcome;
 use dumpview_formats::text;
 use ratatui::layout::Size;
 
@@ -114,7 +114,7 @@ fn draw_list(folder: &Folder, canvas: &mut Canvas) {
     let members: Vec<_> =
         places.filter_map(|&place| Some((place, folder.member(place)?))).collect();
     let name_room = canvas.width().saturating_sub(52).max(12);
-    let row = |(_, member): &(Place, &dumpview_engine::series::Member)| {
+    let row = |(_, member): &(Place, &dumpview_engine::series::ListedFile)| {
         let time = member.identity.time.map_or("-".into(), text::short_float);
         vec![time, text::size(member.size)]
     };
@@ -155,7 +155,7 @@ fn draw_list(folder: &Folder, canvas: &mut Canvas) {
     }
 }
 
-fn draw_account(outcome: Option<&Checked>, canvas: &mut Canvas) {
+fn draw_account(outcome: Option<&FileOutcome>, canvas: &mut Canvas) {
     let width = canvas.width().saturating_sub(1);
     let lines = match outcome {
         None => wrapped("Not checked yet.", width, DIM),

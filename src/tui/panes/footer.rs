@@ -17,7 +17,7 @@ pub fn draw(app: &App, screen: &mut Canvas) {
     let awaited = app.file.as_ref().and_then(|file| file.jobs.awaited());
     match (&app.dialog, &app.opening, awaited, &app.message) {
         (Some(Dialog::Prompt(prompt)), ..) => draw_prompt(app, prompt, canvas),
-        (None, ..) if app.folder.as_ref().is_some_and(|folder| folder.survey.is_none()) => {
+        (None, ..) if app.folder.as_ref().is_some_and(|folder| folder.listing.is_none()) => {
             canvas.text(1, 0, "listing the folder…", PLAIN);
         }
         (Some(_), ..) => drop(hint(canvas, 1, "Esc", "close")),

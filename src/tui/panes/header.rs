@@ -1,6 +1,6 @@
 //! The two top lines: the verdict, which is always in sight, and the names of the views.
 
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 use dumpview_formats::{Identity, text};
 use itertools::Itertools;
 use ratatui::layout::Position;

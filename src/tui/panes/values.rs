@@ -104,7 +104,7 @@ fn identity(layout: &Layout, reader: &Reader, id: ArrayId, index: &[u64]) -> Vec
             identity.push((partition.row_noun.clone(), (row - block.first_row).to_string()));
         }
     }
-    let known = layout.meaning.row_identity(reader, id, row).into_iter();
+    let known = layout.parsed.row_identity(reader, id, row).into_iter();
     identity.extend(known.map(|(name, value)| (name, words::brief(&value))));
     identity
 }

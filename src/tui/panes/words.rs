@@ -1,6 +1,6 @@
 //! Wording that several panes share.
 
-use dumpview_engine::scan::Control;
+use dumpview_engine::work::Control;
 use dumpview_formats::{Array, ByteRange, Node, Storage, Value, text};
 use itertools::Itertools;
 

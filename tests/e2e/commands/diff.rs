@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use dumpview_engine::Checkpoint;
+use dumpview_engine::OpenFile;
 use dumpview_engine::diff::{Likeness, Options, diff};
-use dumpview_engine::scan::Threads;
+use dumpview_engine::work::Threads;
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -113,7 +113,7 @@ fn what_is_lost_is_never_the_same_and_what_is_left_can_still_differ() {
 #[test]
 fn a_file_that_changes_or_a_cancelled_run_gives_no_same() {
     let scratch = Scratch::new();
-    let open = |path: &Path| Checkpoint::open(path, None).unwrap();
+    let open = |path: &Path| OpenFile::open(path, None).unwrap();
     let path = scratch.write("a.sham", read(&sample("amr_sod.sham")));
     let (a, b, threads) = (open(&path), open(&sample("amr_sod.sham")), Threads::new(Some(2)));
     assert_eq!(diff([&a, &b], &options(), &threads).unwrap().likeness(), Likeness::Same);
@@ -131,7 +131,7 @@ fn no_corpus_file_differs_from_itself() {
     let mut same = 0;
     for path in [".sham", ".vlsv", ".h5", ".hdf5"].iter().flat_map(|end| files_below(&folder, end))
     {
-        let file = Checkpoint::open(&path, None).unwrap();
+        let file = OpenFile::open(&path, None).unwrap();
         let found = diff([&file, &file], &options(), &Threads::new(Some(1))).unwrap();
         assert_ne!(found.likeness(), Likeness::Different, "{}: {found:?}", path.display());
         same += usize::from(found.likeness() == Likeness::Same);

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use dumpview_engine::codes::code_named;
+use dumpview_formats::codes::code_named;
 
 use crate::support::mpi::Core;
 use crate::support::python::has_modules;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use dumpview_engine::Checkpoint;
+use dumpview_engine::OpenFile;
 use dumpview_formats::hdf5::Hdf5;
 use dumpview_formats::{ElementType, Format, Layout, Storage, Value};
 use serde_json::{Value as Json, json};
@@ -32,12 +32,12 @@ fn is_elsewhere(dataset: &Json) -> bool {
 }
 
 fn open(path: &Path) -> Layout {
-    Checkpoint::open(path, None).unwrap().layout
+    OpenFile::open(path, None).unwrap().layout
 }
 
 fn metadata(path: &Path) -> BTreeMap<String, Value> {
     let mut all = BTreeMap::new();
-    open(path).meaning.visit_metadata(&mut |key, value| {
+    open(path).parsed.visit_metadata(&mut |key, value| {
         assert!(all.insert(key.to_owned(), value).is_none(), "{key} is not unique");
     });
     all

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use dumpview_engine::Checkpoint;
+use dumpview_engine::OpenFile;
 use dumpview_formats::{ByteRange, IndexBox, Kind, Layout, Node, Owner, Severity};
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -61,7 +61,7 @@ fn explain_names_the_structure_and_field() {
 #[test]
 fn every_claimed_byte_can_be_located() {
     for path in specimens() {
-        let layout = Checkpoint::open(&path, None).unwrap().layout;
+        let layout = OpenFile::open(&path, None).unwrap().layout;
         for span in layout
             .byte_map()
             .spans()
@@ -90,7 +90,7 @@ fn every_claimed_byte_can_be_located() {
 fn no_structure_is_left_in_a_gap() {
     const SIGNATURES: [&[u8]; 7] = [b"OHDR", b"OCHK", b"GCOL", b"FHDB", b"BTLF", b"FSHD", b"FSSE"];
     for path in specimens() {
-        let (layout, bytes) = (Checkpoint::open(&path, None).unwrap().layout, read(&path));
+        let (layout, bytes) = (OpenFile::open(&path, None).unwrap().layout, read(&path));
         for gap in layout
             .byte_map()
             .spans()
@@ -116,7 +116,7 @@ fn exercise(bytes: Vec<u8>, probes: impl Iterator<Item = u64>) {
     let layout: &Layout = &checkpoint.layout;
     checkpoint.format.identify(&layout.source);
     unfold(layout.root());
-    layout.meaning.visit_metadata(&mut |_, _| ());
+    layout.parsed.visit_metadata(&mut |_, _| ());
     layout.byte_map();
     probes.for_each(|offset| drop(layout.locate(offset)));
     for (id, array) in
@@ -133,7 +133,7 @@ fn exercise(bytes: Vec<u8>, probes: impl Iterator<Item = u64>) {
 /// The metadata in use in a file, and whether each piece ends with a checksum.
 fn structures(path: &Path) -> Vec<(ByteRange, bool)> {
     let (bytes, mut all) = (read(path), Vec::new());
-    Checkpoint::open(path, None).unwrap().layout.meaning.visit_structures(&mut |range, _| {
+    OpenFile::open(path, None).unwrap().layout.parsed.visit_structures(&mut |range, _| {
         let is_sealed = |len: &u64| {
             let mut copy = bytes[ByteRange::at(range.start, *len).indices()].to_vec();
             reseal(&mut copy);

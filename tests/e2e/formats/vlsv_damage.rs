@@ -65,7 +65,7 @@ fn a_terabyte_without_a_footer_is_not_read() {
     let path = scratch.path("killed.vlsv");
     drop(Run::default().begin(&path));
     std::fs::File::options().write(true).open(&path).unwrap().set_len(1 << 40).unwrap();
-    let opened = dumpview_engine::Checkpoint::open(&path, None).unwrap();
+    let opened = dumpview_engine::OpenFile::open(&path, None).unwrap();
     assert!(opened.layout.source.bytes_requested() < 4 << 20);
     assert_eq!(Checked::deep(&path).is("damaged").alarms(), ["vlsv.never_closed"]);
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use dumpview_engine::{Checkpoint, Verdict};
+use dumpview_engine::{OpenFile, Verdict};
 use dumpview_formats::{Kind, Node, Source};
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -12,7 +12,7 @@ use crate::support::{deep_check, open_in_memory, read, sample, seeded};
 static SAMPLES: LazyLock<[Vec<u8>; 2]> =
     LazyLock::new(|| ["recover.2.vlsv", "bulk.0000000.vlsv"].map(|name| read(&sample(name))));
 
-fn open(bytes: Vec<u8>) -> Checkpoint {
+fn open(bytes: Vec<u8>) -> OpenFile {
     open_in_memory("file.vlsv", bytes).unwrap()
 }
 
@@ -35,14 +35,14 @@ fn exercise(bytes: Vec<u8>) {
     let identity = checkpoint.format.identify(&Arc::new(Source::in_memory("file.vlsv", bytes)));
     assert_eq!(identity, layout.summary.identity);
     walk(layout.root());
-    layout.meaning.visit_metadata(&mut |_, _| {});
+    layout.parsed.visit_metadata(&mut |_, _| {});
     for offset in (0..layout.source.size()).step_by(2503) {
         assert!(!layout.locate(offset).nodes.is_empty(), "no node holds byte {offset}");
         assert!(layout.byte_map().at(offset).is_some());
     }
     for (id, array) in layout.arrays.iter().enumerate() {
         for row in [0, array.rows() / 2, array.rows().saturating_sub(1)] {
-            layout.meaning.row_identity(&layout.reader(), id, row);
+            layout.parsed.row_identity(&layout.reader(), id, row);
         }
     }
     deep_check(&checkpoint);

@@ -3,8 +3,9 @@
 use std::cell::RefCell;
 use std::path::Path;
 
-use dumpview_engine::scan::{Control, Merger, Runner, Scan, ScanError, Threads, Totals};
-use dumpview_engine::{Checkpoint, Purpose};
+use dumpview_engine::scan::{Merger, Runner, Scan, Totals};
+use dumpview_engine::work::{Control, Threads, WorkError};
+use dumpview_engine::{OpenFile, Purpose};
 use dumpview_formats::{Finding, Severity};
 use itertools::Itertools;
 
@@ -22,7 +23,7 @@ struct Backwards {
 }
 
 impl Runner for Backwards {
-    fn run(&self, scan: &Scan, checkpoint: &Checkpoint) -> Result<Totals, ScanError> {
+    fn run(&self, scan: &Scan, checkpoint: &OpenFile) -> Result<Totals, WorkError> {
         let (control, layout, tiles) = (Control::default(), &checkpoint.layout, scan.tiles());
         let (mut merger, mut worker) =
             (Merger::new(scan, layout, &control), scan.worker(&layout.source));
@@ -37,7 +38,7 @@ impl Runner for Backwards {
 
 /// Also asserts that being watched changes nothing about the report.
 fn told(path: &Path, held_back: usize) -> Vec<Vec<Finding>> {
-    let checkpoint = Checkpoint::open(path, None).unwrap();
+    let checkpoint = OpenFile::open(path, None).unwrap();
     let runner = Backwards { held_back: held_back as u64, told: RefCell::default() };
     let (watched, plain) =
         (check_for(Purpose::Measures, &checkpoint, &runner).report, deep_check(&checkpoint));
@@ -53,7 +54,7 @@ fn is_told_early(path: &Path, held_back: usize, code: &str) {
         alarms.map(|alarm| (alarm.code.id, alarm.range, alarm.message.clone())).collect_vec()
     };
     let early = gist(told(path, held_back).last().unwrap());
-    assert_eq!(early, gist(&deep_check(&Checkpoint::open(path, None).unwrap()).findings));
+    assert_eq!(early, gist(&deep_check(&OpenFile::open(path, None).unwrap()).findings));
     assert_eq!(early.iter().map(|(code, ..)| *code).collect_vec(), [code]);
 }
 

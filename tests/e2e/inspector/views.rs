@@ -107,7 +107,7 @@ fn every_view_of_every_real_file_can_be_drawn() {
     for path in [".sham", ".vlsv", ".h5", ".hdf5"].iter().flat_map(|end| files_below(&corpus, end))
     {
         if path.metadata().unwrap().len() < 300_000
-            && dumpview_engine::Checkpoint::open(&path, None).is_ok()
+            && dumpview_engine::OpenFile::open(&path, None).is_ok()
         {
             let mut visit = Visit::open(&path, SMALL);
             for keys in ["jlj", "3", "4l", "5G", "6G", "7l", ".", "1"] {

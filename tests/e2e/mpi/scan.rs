@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use dumpview_cli::{Failure, handover};
-use dumpview_engine::scan::{Control, Threads};
-use dumpview_engine::{CheckOptions, Checkpoint, Depth, Purpose, Request, Verdict};
+use dumpview_engine::work::{Control, Threads};
+use dumpview_engine::{CheckOptions, Depth, OpenFile, Purpose, Request, Verdict};
 use itertools::Itertools;
 
 use crate::support::mpi::{Core, RANK_COUNTS};
@@ -250,7 +250,7 @@ fn a_report_comes_back_whole() {
     common.ranks.launcher = Some(format!("env {settings} mpirun"));
     common.ranks.core = Some(core.binary);
     let control = Control::default();
-    let checkpoint = Checkpoint::open(&with_nan, None).unwrap();
+    let checkpoint = OpenFile::open(&with_nan, None).unwrap();
     let deep = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
     let request = Request::new(&checkpoint, &deep);
     let (report, measures) = handover::deep_check(&common, 3, request, &control).unwrap();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dumpview_formats::rescue::{Evidence, Refusal, Rescue};
 use dumpview_formats::values::{AnyRules, Piece, Rules};
 use dumpview_formats::{
-    ArrayId, ByteRange, Code, Findings, Format, Identity, Kind, Layout, Likeness, Meaning, Node,
+    ArrayId, ByteRange, Code, Findings, Format, FormatFile, Identity, Kind, Layout, Likeness, Node,
     Source, Value, format_named,
 };
 use serde::{Deserialize, Serialize};
@@ -51,12 +51,12 @@ impl Format for Buggy {
         let buggy = Buggy(dumpview_engine::shell::name_of(source.path()));
         buggy.reach("parse");
         let mut layout = format_named("shamrock").unwrap().parse(source);
-        layout.meaning = Box::new(buggy);
+        layout.parsed = Box::new(buggy);
         layout
     }
 }
 
-impl Meaning for Buggy {
+impl FormatFile for Buggy {
     fn root(&self) -> Node {
         unreachable!()
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use dumpview_engine::Checkpoint;
+use dumpview_engine::OpenFile;
 use dumpview_formats::Node;
 use dumpview_formats::hdf5::lookup3;
 use serde_json::Value as Json;
@@ -13,7 +13,7 @@ use crate::support::{Checked, Scratch, open_in_memory, read, sample};
 /// A copy of a healthy file that a test changes. Names always refer to the healthy one.
 pub struct Specimen {
     pub bytes: Vec<u8>,
-    pub healthy: Checkpoint,
+    pub healthy: OpenFile,
     name: PathBuf,
     scratch: Scratch,
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use dumpview_engine::Checkpoint;
+use dumpview_engine::OpenFile;
 use dumpview_tui::event::{Event, KeyCode};
 use dumpview_tui::{Colours, Inspector, Options, Theme};
 
@@ -94,7 +94,7 @@ pub fn cut_chunks(folder: &Path) -> PathBuf {
 
 /// The bulk file with a NaN in this row of its density, and the CellID of that row.
 pub fn poisoned_bulk(folder: &Path, row: usize) -> (PathBuf, u64) {
-    let layout = Checkpoint::open(&sample(BULK), None).unwrap().layout;
+    let layout = OpenFile::open(&sample(BULK), None).unwrap().layout;
     let array = |name| layout.arrays.iter().find(|array| array.path.ends_with(name)).unwrap();
     let start = |name| array(name).single_extent().unwrap().start as usize;
     let size = array("vg_rho").element.size() as usize;

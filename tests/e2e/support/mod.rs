@@ -17,9 +17,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use dumpview_engine::scan::{Runner, Threads};
+use dumpview_engine::scan::Runner;
+use dumpview_engine::work::Threads;
 use dumpview_engine::{
-    CheckOptions, Checked as Outcome, Checkpoint, Depth, Mishap, Purpose, Report, Request, check,
+    CheckOptions, Checked as Outcome, Depth, Mishap, OpenFile, Purpose, Report, Request, check,
 };
 use dumpview_formats::Source;
 use proptest::test_runner::{Config, RngSeed};
@@ -276,16 +277,16 @@ pub fn seeded(cases: u32) -> Config {
 }
 
 /// Opens bytes in this process, for property tests that need thousands of cases.
-pub fn open_in_memory(name: &str, bytes: Vec<u8>) -> Option<Checkpoint> {
-    Checkpoint::of_source(Source::in_memory(name, bytes), None).ok()
+pub fn open_in_memory(name: &str, bytes: Vec<u8>) -> Option<OpenFile> {
+    OpenFile::of_source(Source::in_memory(name, bytes), None).ok()
 }
 
-pub fn deep_check(file: &Checkpoint) -> Report {
+pub fn deep_check(file: &OpenFile) -> Report {
     check_for(Purpose::Verdict, file, &Threads::new(Some(1))).report
 }
 
 /// A deep check, which must not meet a bug.
-pub fn check_for(purpose: Purpose, file: &Checkpoint, runner: &dyn Runner) -> Outcome {
+pub fn check_for(purpose: Purpose, file: &OpenFile, runner: &dyn Runner) -> Outcome {
     let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
     let checked = check(Request { purpose, ..Request::new(file, &options) }, runner).unwrap();
     assert_ne!(checked.report.mishap, Some(Mishap::Bug), "{:?}", checked.report.unchecked);

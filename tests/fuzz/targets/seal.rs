@@ -1,9 +1,9 @@
 //! Any bytes as the seal of a healthy checkpoint.
 #![no_main]
 
-use dumpview_engine::scan::Threads;
+use dumpview_engine::work::{Threads};
 use dumpview_engine::seal::{Digest, Seal, path_for};
-use dumpview_engine::{CheckOptions, Checkpoint, Depth, Mishap, Request, check};
+use dumpview_engine::{CheckOptions, OpenFile, Depth, Mishap, Request, check};
 use dumpview_formats::Source;
 use libfuzzer_sys::fuzz_target;
 
@@ -12,10 +12,10 @@ const HEADER_SIZE: usize = 64;
 const MOST_DIGESTS: u64 = 4096;
 
 thread_local! {
-    static BESIDE: (tempfile::TempDir, Checkpoint) = {
+    static BESIDE: (tempfile::TempDir, OpenFile) = {
         let folder = tempfile::tempdir().unwrap();
         let source = Source::in_memory(folder.path().join("sealed.vlsv"), SEALED.into());
-        (folder, Checkpoint::of_source(source, None).unwrap())
+        (folder, OpenFile::of_source(source, None).unwrap())
     };
 }
 

@@ -26,7 +26,7 @@ use density::{is_dense, rows_within};
 const SPARSE: u64 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Evidence {
+enum Reason {
     Aligned,
     ZeroedChecksum,
     HadData,
@@ -37,17 +37,17 @@ enum Evidence {
     MereAlignment,
 }
 
-impl Evidence {
+impl Reason {
     fn words(self) -> &'static str {
         match self {
-            Evidence::Aligned | Evidence::MereAlignment => {
+            Reason::Aligned | Reason::MereAlignment => {
                 "they lie on 4 KiB boundaries amid data, as lost storage does"
             }
-            Evidence::ZeroedChecksum => {
+            Reason::ZeroedChecksum => {
                 "they cover a chunk together with its checksum, between chunks full of data"
             }
-            Evidence::HadData => "the previous checkpoint has data there",
-            Evidence::NeverWritten | Evidence::MereHole => "the file system has a hole there",
+            Reason::HadData => "the previous checkpoint has data there",
+            Reason::NeverWritten | Reason::MereHole => "the file system has a hole there",
         }
     }
 }
@@ -88,10 +88,10 @@ pub fn report(
         longest_stored: stored.max().unwrap_or(0),
     };
 
-    let mut suspects: BTreeMap<Evidence, Vec<ByteRange>> = BTreeMap::new();
+    let mut suspects: BTreeMap<Reason, Vec<ByteRange>> = BTreeMap::new();
     for (run, is_hole, alignment) in izip!(runs, holes, alignments) {
         let evidence = judge.weigh(run, is_hole, &alignment);
-        let is_hard = evidence.is_some_and(|evidence| evidence < Evidence::MereHole);
+        let is_hard = evidence.is_some_and(|evidence| evidence < Reason::MereHole);
         if (is_hard || alignment.has_aligned_end())
             && judge.explains_a_finding(run, is_hard, findings)
         {
@@ -112,25 +112,25 @@ impl ZeroRunJudge<'_> {
             .filter(|(_, _, block)| !block.lost)
     }
 
-    fn weigh(&self, run: ByteRange, is_hole: bool, alignment: &Alignment) -> Option<Evidence> {
+    fn weigh(&self, run: ByteRange, is_hole: bool, alignment: &Alignment) -> Option<Reason> {
         if alignment.is_beyond_chance(self.rivals) {
-            return Some(Evidence::Aligned);
+            return Some(Reason::Aligned);
         }
         if self.covers_a_checksum(run) {
-            return Some(Evidence::ZeroedChecksum);
+            return Some(Reason::ZeroedChecksum);
         }
         if alignment.unaligned_peers <= SPARSE && self.had_data(run) {
-            return Some(Evidence::HadData);
+            return Some(Reason::HadData);
         }
         let has_other_data = |(id, ..): (ArrayId, usize, Block)| {
             let array = &self.layout.arrays[id];
             array.block_count() == 1 && !run.covers(array.block_bytes(0)) || array.block_count() > 1
         };
         if !is_hole || alignment.unaligned_peers > 0 || !self.blocks_in(run).any(has_other_data) {
-            return alignment.stands_out().then_some(Evidence::MereAlignment);
+            return alignment.stands_out().then_some(Reason::MereAlignment);
         }
         let stores_zeros = self.longest_stored >= run.len();
-        Some(if stores_zeros { Evidence::NeverWritten } else { Evidence::MereHole })
+        Some(if stores_zeros { Reason::NeverWritten } else { Reason::MereHole })
     }
 
     fn covers_a_checksum(&self, run: ByteRange) -> bool {
@@ -174,7 +174,7 @@ impl ZeroRunJudge<'_> {
                     let Some(rows) = rows_within(block, run, size) else { return true };
                     zeros += rows.volume().saturating_mul(size);
                     previous
-                        .same_part(self.layout, id, block, rows)
+                        .same_place(self.layout, id, block, rows)
                         .is_some_and(|(id, rows)| is_dense(&previous.layout.reader(), id, &rows))
                 });
             all_dense && 2 * zeros * blocks.len().div_ceil(BLOCKS_ASKED) as u64 >= PAGE
@@ -220,7 +220,7 @@ impl ZeroRunJudge<'_> {
         ids.map(|id| self.layout.arrays[id].path.clone()).collect()
     }
 
-    fn finding(&self, evidence: Evidence, runs: &[ByteRange]) -> Finding {
+    fn finding(&self, evidence: Reason, runs: &[ByteRange]) -> Finding {
         let paths = self.paths(runs);
         let places =
             if runs.len() > 1 { format!(", in {} runs", runs.len()) } else { String::new() };
@@ -245,8 +245,8 @@ impl ZeroRunJudge<'_> {
             .at_spots(runs.iter().copied())
             .hitting(paths);
         match evidence {
-            Evidence::MereHole => finding.severity(Severity::Note).remedy(Remedy::Nothing("nothing, if the file system compresses or the file was copied sparsely; else it was never written")),
-            Evidence::MereAlignment => finding.severity(Severity::Note).remedy(Remedy::Advice("chance can explain so short a run; `--previous FILE` shows whether an earlier checkpoint has data there")),
+            Reason::MereHole => finding.severity(Severity::Note).remedy(Remedy::Nothing("nothing, if the file system compresses or the file was copied sparsely; else it was never written")),
+            Reason::MereAlignment => finding.severity(Severity::Note).remedy(Remedy::Advice("chance can explain so short a run; `--previous FILE` shows whether an earlier checkpoint has data there")),
             _ => finding.losing(format!("probably {}", text::some_of(parts, 4))),
         }
     }

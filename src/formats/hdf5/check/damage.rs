@@ -43,25 +43,25 @@ pub fn report(catalog: &Catalog, damage: Vec<Damage>, findings: &mut Findings) {
     }
 }
 
-struct Stretch {
+struct DamagedStretch {
     range: ByteRange,
     zeros: Option<ByteRange>,
     damage: Vec<Damage>,
 }
 
-fn stretches(catalog: &Catalog, mut damage: Vec<Damage>) -> Vec<Stretch> {
+fn stretches(catalog: &Catalog, mut damage: Vec<Damage>) -> Vec<DamagedStretch> {
     damage.sort_by_key(|damage| damage.fault.range.start);
     let mut runs = Zeros::new(&catalog.file.source);
     let single = |damage: Damage| {
         let zeros =
             runs.around(damage.fault.evidence).filter(|_| damage.fault.cause != Cause::PastEnd);
-        Stretch {
+        DamagedStretch {
             range: zeros.map_or(damage.fault.range, |run| run.hull(damage.fault.range)),
             zeros,
             damage: vec![damage],
         }
     };
-    let mut all: Vec<Stretch> = Vec::new();
+    let mut all: Vec<DamagedStretch> = Vec::new();
     for next in damage.into_iter().map(single) {
         match all.last_mut() {
             Some(last) if next.range.start <= last.range.end.saturating_add(NEAR) => {

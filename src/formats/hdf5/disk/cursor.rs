@@ -199,10 +199,10 @@ impl<'a> Cursor<'a> {
 
     /// A byte that selects from a list of meanings.
     pub fn choice(&mut self, name: &'static str, meanings: &[&str]) -> Read<u64> {
-        let meaning = |byte: u8| meanings.get(usize::from(byte)).filter(|text| !text.is_empty());
-        let show = |bytes: &[u8]| format!("{} ({})", bytes[0], meaning(bytes[0]).unwrap_or(&"?"));
+        let parsed = |byte: u8| meanings.get(usize::from(byte)).filter(|text| !text.is_empty());
+        let show = |bytes: &[u8]| format!("{} ({})", bytes[0], parsed(bytes[0]).unwrap_or(&"?"));
         match self.field(name, 1, |bytes| show(bytes).into())?[0] {
-            byte if meaning(byte).is_some() => Ok(byte.into()),
+            byte if parsed(byte).is_some() => Ok(byte.into()),
             byte => Err(self.fault(Cause::Unknown, format!("has the unknown {name} {byte}"))),
         }
     }

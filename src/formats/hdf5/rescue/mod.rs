@@ -4,20 +4,20 @@
 mod account;
 mod attributes;
 mod blueprint;
+mod content;
 mod datasets;
 mod holes;
 mod items;
 pub(super) mod mark;
 mod mend;
 mod objects;
-mod parts;
 
 mod types;
 mod values;
 
 pub use super::disk::selection::Cells;
 pub use blueprint::Blueprint;
-pub use parts::*;
+pub use content::*;
 
 use super::catalog::Catalog;
 use super::codes;

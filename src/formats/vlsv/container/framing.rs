@@ -2,9 +2,9 @@
 
 use super::footer::{self, CLOSING, Footer, OPENING};
 use super::header::{HEADER, Header, OFFSET_BYTES, ORDER_BYTE, UNUSED_BYTES};
+use crate::vlsv::breach_log::{BreachLog, Hole};
 use crate::vlsv::codes::{self, FOOTER_ELEMENT, FOOTER_MISSING, FOOTER_OFFSET, NEVER_CLOSED};
 use crate::vlsv::codes::{TRAILING, TRUNCATED};
-use crate::vlsv::report::{Hole, Report};
 use crate::{ByteRange, Finding, Remedy, Severity, Source, text};
 
 const NO_CONTENTS: &str = "the footer, which alone says what arrays there are and where they lie";
@@ -27,7 +27,7 @@ fn is_cut(source: &Source, header: &Header) -> bool {
     offset >= HEADER.end && !source.holds(ByteRange::at(offset, OPENING.len() as u64))
 }
 
-pub fn check(header: Option<&Header>, footer: Option<&Footer>, report: &mut Report) {
+pub fn check(header: Option<&Header>, footer: Option<&Footer>, report: &mut BreachLog) {
     let size = report.source.size();
     let Some(header) = header else {
         let message =
@@ -54,7 +54,7 @@ pub fn check(header: Option<&Header>, footer: Option<&Footer>, report: &mut Repo
     }
 }
 
-fn check_order(header: &Header, report: &mut Report) {
+fn check_order(header: &Header, report: &mut BreachLog) {
     let (found, expected, order) = (header.bytes[0], header.order_byte(), header.order_name());
     if found != expected {
         let message =
@@ -82,7 +82,7 @@ fn wrong_offset(header: &Header, footer: &Footer) -> Finding {
     }
 }
 
-fn explain_absence(header: &Header, report: &mut Report) {
+fn explain_absence(header: &Header, report: &mut BreachLog) {
     let (offset, size) = (header.footer_offset(), report.source.size());
     let (at, end) = (text::count(offset), text::count(size));
     let finding = if offset == 0 {
@@ -118,12 +118,12 @@ fn explain_absence(header: &Header, report: &mut Report) {
 }
 
 /// The zeros around an offset at which there should be text.
-fn zeros_at(offset: u64, report: &Report) -> Option<ByteRange> {
+fn zeros_at(offset: u64, report: &BreachLog) -> Option<ByteRange> {
     let range = report.zeros.widen(ByteRange::at(offset, 0));
     (range.end >= offset + OPENING.len() as u64).then_some(range)
 }
 
-fn check_text(footer: &Footer, report: &mut Report) {
+fn check_text(footer: &Footer, report: &mut BreachLog) {
     let (source, end) = (report.source, footer.range.end);
     let mut unreadable = &footer.unreadable[..];
     if !footer.closed && footer.range.len() == footer::LONGEST {
@@ -170,7 +170,7 @@ fn without_last_at(stretches: &[ByteRange], end: u64) -> &[ByteRange] {
     }
 }
 
-fn report_unreadable(stretch: ByteRange, report: &mut Report) {
+fn report_unreadable(stretch: ByteRange, report: &mut BreachLog) {
     const QUOTED: u64 = 160;
     let lost = "the arrays that this part of the footer lists";
     let zeros = report.zeros.longest_in(stretch);

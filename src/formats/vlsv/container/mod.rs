@@ -15,9 +15,9 @@ pub use entry::{Entry, SHAPE_KEYS, path_of};
 use footer::Footer;
 use header::{HEADER, Header};
 
+use super::breach_log::BreachLog;
 use super::codes::{DUPLICATE, FOOTER_ELEMENT, GAP};
 use super::numbers::Numbers;
-use super::report::Report;
 use crate::{ArrayId, ByteRange, Finding, RangeSet, Severity, Source, Value, rescue, text};
 
 /// How much is read to see whether arrays of one name hold the same.
@@ -142,7 +142,7 @@ impl Container {
     }
 
     /// Reports all that is wrong with the container, gaps apart.
-    pub fn check(&self, report: &mut Report) {
+    pub fn check(&self, report: &mut BreachLog) {
         framing::check(self.header.as_ref(), self.footer.as_ref(), report);
         let faults = self.faults.iter().cloned().chain(self.entries.iter().flat_map(Entry::faults));
         faults.for_each(|fault| report.push_plain(fault));
@@ -165,7 +165,7 @@ impl Container {
     }
 
     /// Reports the gaps, unless a fault that is already reported accounts for them.
-    pub fn check_gaps(&self, explained: &[ByteRange], report: &mut Report) {
+    pub fn check_gaps(&self, explained: &[ByteRange], report: &mut BreachLog) {
         if !self.is_whole || self.entries.iter().any(|entry| entry.lost) {
             return;
         }

@@ -3,9 +3,9 @@
 use super::flagged::Flagged;
 use super::id_set::IdSet;
 use crate::vlsv::File;
+use crate::vlsv::breach_log::BreachLog;
 use crate::vlsv::codes::{CELL_IDS, MESH_DISAGREES};
 use crate::vlsv::numbers::{Cursor, Numbers, batches};
-use crate::vlsv::report::Report;
 use crate::vlsv::vlasiator::grid::Grid;
 use crate::vlsv::vlasiator::spatial::{COORDS, MESH_PATH, Spatial};
 use crate::{Finding, Layout, text};
@@ -14,7 +14,7 @@ const MOST_CELLS: u64 = 1 << 31;
 const MISPLACED: &str = "which cell these rows belong to, in every variable";
 
 /// Reports at most one fault of the CellIDs, and returns them if they have none.
-pub fn check(file: &File, layout: &Layout, report: &mut Report) -> Option<Numbers> {
+pub fn check(file: &File, layout: &Layout, report: &mut BreachLog) -> Option<Numbers> {
     let spatial = &file.run.spatial;
     let ids = spatial.ids?;
     if ids.rows > MOST_CELLS {
@@ -115,7 +115,7 @@ impl<'a> Census<'a> {
         }
     }
 
-    fn fault(&self, report: &Report) -> Option<Finding> {
+    fn fault(&self, report: &BreachLog) -> Option<Finding> {
         let range = match self.grid {
             Some(_) => format!("not an id from 1 to {}", text::count(self.limit - 1)),
             None => "not an id".into(),
@@ -138,7 +138,7 @@ impl<'a> Census<'a> {
             })
     }
 
-    fn coverage_fault(&self, grid: &Grid, report: &Report) -> Option<Finding> {
+    fn coverage_fault(&self, grid: &Grid, report: &BreachLog) -> Option<Finding> {
         if let Some(nested) = self.nested(grid) {
             return Some(nested);
         }
@@ -174,7 +174,13 @@ impl<'a> Census<'a> {
 }
 
 /// In files of 2013, each cell's lower corner is stored beside its id.
-fn check_corners(ids: Numbers, coords: Numbers, grid: &Grid, layout: &Layout, report: &mut Report) {
+fn check_corners(
+    ids: Numbers,
+    coords: Numbers,
+    grid: &Grid,
+    layout: &Layout,
+    report: &mut BreachLog,
+) {
     let (mut corners, mut wrong) =
         (Cursor::new(coords, &layout.source), Flagged::new(layout, coords));
     ids.each_integer(&layout.source, |row, id| {

@@ -6,9 +6,9 @@ use super::Rule;
 use super::flagged::Flagged;
 use super::id_set::IdSet;
 use crate::values::{Breaches, Piece, Scalar};
+use crate::vlsv::breach_log::BreachLog;
 use crate::vlsv::codes::FSGRID;
 use crate::vlsv::numbers::Numbers;
-use crate::vlsv::report::Report;
 use crate::vlsv::vlasiator::fsgrid::{Decomposition, FsGrid};
 use crate::vlsv::vlasiator::grid::position_of;
 use crate::{Layout, with_values};
@@ -23,7 +23,7 @@ pub struct FieldOrder {
 }
 
 /// The order to check during the scan. If none is known, `MESH` is checked here by itself.
-pub fn prepare(grid: &FsGrid, layout: &Layout, report: &mut Report) -> Option<FieldOrder> {
+pub fn prepare(grid: &FsGrid, layout: &Layout, report: &mut BreachLog) -> Option<FieldOrder> {
     let mesh = grid.mesh?;
     if let Some(decomposition) = grid.decomposition {
         let first_rows = grid.tasks.iter().map(|task| task.cells.start).collect();

@@ -1,8 +1,8 @@
 //! Collecting the values of a table that break a rule.
 
 use crate::values::Offenders;
+use crate::vlsv::breach_log::BreachLog;
 use crate::vlsv::numbers::Numbers;
-use crate::vlsv::report::Report;
 use crate::{Code, Finding, Layout};
 
 /// [`Offenders`] that are added by their position in the whole table, in increasing order.
@@ -38,7 +38,7 @@ impl<'a> Flagged<'a> {
     }
 
     /// Reports the offenders, and tells whether there are any.
-    pub fn report(&self, code: &'static Code, fault: &str, report: &mut Report) -> bool {
+    pub fn report(&self, code: &'static Code, fault: &str, report: &mut BreachLog) -> bool {
         self.finding(code, fault).map(|finding| report.push(finding)).is_some()
     }
 }

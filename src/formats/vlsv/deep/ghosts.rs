@@ -3,9 +3,9 @@
 use itertools::{Itertools, izip};
 
 use super::flagged::Flagged;
+use crate::vlsv::breach_log::BreachLog;
 use crate::vlsv::codes::{GHOSTS, ZEROED};
 use crate::vlsv::numbers::{Numbers, batches};
-use crate::vlsv::report::Report;
 use crate::vlsv::vlasiator::spatial::Spatial;
 use crate::{Finding, Layout};
 
@@ -17,7 +17,7 @@ pub fn check(
     spatial: &Spatial,
     ids: Option<Numbers>,
     layout: &Layout,
-    report: &mut Report,
+    report: &mut BreachLog,
 ) -> Option<()> {
     let ([owners, places], ranks) = (spatial.ghosts?, &spatial.domains.as_ref()?.ranks);
     let (source, mesh, ids) = (&*layout.source, spatial.mesh?, ids?);

@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::agreement::{FileAgreement, TOLERANCE};
 use super::plasma::{Comparison, Sample, Standing, Term};
+use crate::vlsv::breach_log::{BreachLog, Hole, SHORTEST_HOLE};
 use crate::vlsv::codes::DENSITY;
-use crate::vlsv::report::{Hole, Report, SHORTEST_HOLE};
 use crate::vlsv::vlasiator::rows::cell_facts;
 use crate::{ByteRange, Finding, Severity, Source, text};
 
@@ -64,7 +64,7 @@ impl<'a> Losses<'a> {
         comparison: &'a Comparison,
         terms: &'a [Term<'a>],
         agreement: FileAgreement,
-        report: &Report<'a>,
+        report: &BreachLog<'a>,
     ) -> Self {
         let source = report.source;
         let density = comparison.density.range();
@@ -174,7 +174,7 @@ impl<'a> Losses<'a> {
         }
     }
 
-    pub fn report(mut self, report: &mut Report) {
+    pub fn report(mut self, report: &mut BreachLog) {
         let mut stretches: Vec<ZeroStretch> = Vec::new();
         for mut stretch in std::mem::take(&mut self.emptied).into_iter().flatten() {
             match stretches.last_mut().filter(|last| last.range.covers(stretch.range)) {
@@ -207,7 +207,7 @@ impl<'a> Losses<'a> {
         self.report_unexplained(&unexplained, report);
     }
 
-    fn report_unexplained(&self, suspects: &[Suspect], report: &mut Report) {
+    fn report_unexplained(&self, suspects: &[Suspect], report: &mut BreachLog) {
         let Some(first) = suspects.first() else { return };
         let count = text::counted(suspects.len(), "cell");
         let message = format!(
@@ -226,7 +226,7 @@ impl<'a> Losses<'a> {
     }
 
     /// A cell, who wrote it, and how much of its density it has.
-    fn describe(&self, suspect: &Suspect, term: usize, report: &Report) -> String {
+    fn describe(&self, suspect: &Suspect, term: usize, report: &BreachLog) -> String {
         let Term { population, index, .. } = self.terms[term];
         let id =
             population.cells.and_then(|cells| cells.value(self.source, suspect.cell)?.as_u64());
@@ -263,7 +263,7 @@ impl<'a> Losses<'a> {
 }
 
 /// The longest stretch of zeros in a cell that lacks plasma, if it is long enough to be the cause.
-fn zeros_in(suspect: &Suspect, report: &Report) -> Option<(usize, ByteRange)> {
+fn zeros_in(suspect: &Suspect, report: &BreachLog) -> Option<(usize, ByteRange)> {
     let shortest = if suspect.is_certain { SHORTEST_HOLE } else { 4096 };
     let bytes = suspect.bytes.iter().filter(|_| suspect.deficit > 0.0);
     let longest = bytes.map(|&bytes| report.zeros.longest_in(bytes)).enumerate();

@@ -20,9 +20,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::File;
+use super::breach_log::{BreachLog, Hole, SHORTEST_HOLE};
 use super::codes::{BLOCK_IDS, FSGRID, IONOSPHERE, RANK};
 use super::numbers::Numbers;
-use super::report::{Hole, Report, SHORTEST_HOLE};
 use super::vlasiator::FileKind;
 use super::vlasiator::ionosphere::{Ionosphere, VALUES_PER_TRIANGLE};
 use super::vlasiator::population::Population;
@@ -42,7 +42,7 @@ pub fn prepare(file: &File, layout: &Layout, findings: &mut Findings) -> BulkRul
     if !file.kind.has_rules() {
         return BulkRules::default();
     }
-    let mut report = Report::new(&layout.source, &layout.arrays, HOLE_BUDGET);
+    let mut report = BreachLog::new(&layout.source, &layout.arrays, HOLE_BUDGET);
     let run = &file.run;
     let sound_ids = cells::check(file, layout, &mut report);
     ghosts::check(&run.spatial, sound_ids, layout, &mut report);
@@ -79,7 +79,7 @@ pub fn prepare(file: &File, layout: &Layout, findings: &mut Findings) -> BulkRul
 }
 
 /// Nothing reads the texts, but a hole in them rarely stops there.
-fn check_text(text: Numbers, report: &mut Report) {
+fn check_text(text: Numbers, report: &mut BreachLog) {
     let zeros = report.zeros.longest_in(text.range());
     if zeros.len() >= SHORTEST_HOLE {
         let (range, evidence) =
@@ -88,7 +88,7 @@ fn check_text(text: Numbers, report: &mut Report) {
     }
 }
 
-fn check_triangles(ionosphere: Ionosphere, layout: &Layout, report: &mut Report) {
+fn check_triangles(ionosphere: Ionosphere, layout: &Layout, report: &mut BreachLog) {
     let mut wrong = Flagged::new(layout, ionosphere.mesh);
     ionosphere.mesh.each_integer(&layout.source, |position, value| {
         let is_node = position % VALUES_PER_TRIANGLE >= 2;
@@ -165,7 +165,7 @@ impl Rules for BulkRules {
     }
 
     fn conclude(&self, seen: Seen, layout: &Layout, findings: &mut Findings) {
-        let mut report = Report::new(&layout.source, &layout.arrays, HOLE_BUDGET);
+        let mut report = BreachLog::new(&layout.source, &layout.arrays, HOLE_BUDGET);
         for (rule, array, offenders) in seen.breaches.iter() {
             let (code, fault) = match rule {
                 Rule::Rank => (&RANK, "not the rank that wrote the row"),

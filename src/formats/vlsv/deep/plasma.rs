@@ -15,9 +15,9 @@ use super::flagged::Flagged;
 use super::losses::Losses;
 use super::stored;
 use crate::vlsv::File;
+use crate::vlsv::breach_log::BreachLog;
 use crate::vlsv::codes::DENSITY;
 use crate::vlsv::numbers::{Cursor, Numbers};
-use crate::vlsv::report::Report;
 use crate::vlsv::vlasiator::FileKind;
 use crate::vlsv::vlasiator::config::Config;
 use crate::vlsv::vlasiator::grid::Grid;
@@ -152,7 +152,7 @@ impl Comparison {
         populations: &[Population],
         sums: &BTreeMap<usize, CellSums>,
         layout: &Layout,
-        report: &mut Report,
+        report: &mut BreachLog,
     ) -> Option<()> {
         let no_blocks = CellSums::default();
         let terms = self.terms.iter().map(|&(position, factor)| {
@@ -227,7 +227,7 @@ impl Comparison {
         agreement: &FileAgreement,
         samples: impl Iterator<Item = Sample>,
         layout: &Layout,
-        report: &mut Report,
+        report: &mut BreachLog,
     ) {
         // At the edge of a vacuum, a cell can have too little plasma for a pressure.
         let pressures = self.pressures.iter().filter(|_| agreement.is_everywhere.contains(&true));

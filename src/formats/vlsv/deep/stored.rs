@@ -2,9 +2,9 @@
 
 use super::flagged::Flagged;
 use crate::vlsv::File;
+use crate::vlsv::breach_log::BreachLog;
 use crate::vlsv::codes::BLOCK_TABLES;
 use crate::vlsv::numbers::{Cursor, Numbers, batches};
-use crate::vlsv::report::Report;
 use crate::vlsv::vlasiator::FileKind;
 use crate::vlsv::vlasiator::population::Population;
 use crate::vlsv::vlasiator::restart::variable;
@@ -19,7 +19,7 @@ pub fn check(
     population: &Population,
     ids: Numbers,
     layout: &Layout,
-    report: &mut Report,
+    report: &mut BreachLog,
 ) -> bool {
     let (Some(stored), Some(index)) = (population.cells, &population.index) else { return false };
     let mut wrong = Flagged::new(layout, stored);
@@ -95,7 +95,7 @@ fn compare_counts(
     stated: Numbers,
     rows: &[u64],
     layout: &Layout,
-    report: &mut Report,
+    report: &mut BreachLog,
 ) {
     let (mut cursor, mut wrong) =
         (Cursor::new(stated, &layout.source), Flagged::new(layout, stated));

@@ -29,7 +29,7 @@ pub fn plan<'a>(file: &File, evidence: Evidence) -> Result<Rescue<'a>, Refusal> 
     let is_all_listed = container.is_whole && container.gaps().is_empty();
     let sibling = evidence.sibling.filter(|_| !is_all_listed && !is_at_start);
     let sibling =
-        sibling.and_then(|it| Some((it, (&*it.meaning as &dyn Any).downcast_ref::<Arc<File>>()?)));
+        sibling.and_then(|it| Some((it, (&*it.parsed as &dyn Any).downcast_ref::<Arc<File>>()?)));
 
     let mut account = Account::default();
     let (listed, data_end) = match (sibling, footer) {

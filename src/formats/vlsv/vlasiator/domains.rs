@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use crate::vlsv::breach_log::BreachLog;
 use crate::vlsv::codes::DOMAINS;
 use crate::vlsv::container::Container;
 use crate::vlsv::numbers::Numbers;
-use crate::vlsv::report::Report;
 use crate::{BlockKind, Partition, text};
 
 const MOST_RANKS: u64 = 1 << 20;
@@ -43,7 +43,7 @@ impl Domains {
         container: &Container,
         mesh: &str,
         cells: u64,
-        report: &mut Report,
+        report: &mut BreachLog,
     ) -> Option<Self> {
         let table = container.numbers(&format!("/MESH_DOMAIN_SIZES/{mesh}"))?;
         if table.count() / 2 > MOST_RANKS {

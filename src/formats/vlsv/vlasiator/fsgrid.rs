@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use super::domains::{Domain, Domains};
 use super::grid::{Grid, index_of};
 use super::mesh::{Mesh, check_rows};
+use crate::vlsv::breach_log::BreachLog;
 use crate::vlsv::codes::{FSGRID, MESH_DISAGREES};
 use crate::vlsv::container::Container;
 use crate::vlsv::numbers::Numbers;
-use crate::vlsv::report::Report;
 use crate::{Source, text};
 
 pub const NAME: &str = "fsgrid";
@@ -74,7 +74,11 @@ pub struct FsGrid {
 }
 
 impl FsGrid {
-    pub fn read(container: &Container, grid: Option<&Grid>, report: &mut Report) -> Option<Self> {
+    pub fn read(
+        container: &Container,
+        grid: Option<&Grid>,
+        report: &mut BreachLog,
+    ) -> Option<Self> {
         let shape = Mesh::read(container, NAME, report)?;
         let finest = grid.map(|grid| grid.cells_at(grid.max_level));
         if let Some(finest) = finest.filter(|&finest| finest != shape.blocks) {
@@ -105,7 +109,7 @@ impl FsGrid {
         Some(self.decomposition?.index_of(task as u64, within))
     }
 
-    fn decompose(&self, container: &Container, report: &mut Report) -> Option<Decomposition> {
+    fn decompose(&self, container: &Container, report: &mut BreachLog) -> Option<Decomposition> {
         let (sizes, cells) = (self.domains.as_ref()?.table, self.shape.blocks);
         let writers = text::counted(self.tasks.len(), "rank");
         if let Some(parameter) = container.parameter("numWritingRanks")

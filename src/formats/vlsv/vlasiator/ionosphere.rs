@@ -2,10 +2,10 @@
 
 use super::mesh::check_rows;
 use crate::text;
+use crate::vlsv::breach_log::BreachLog;
 use crate::vlsv::codes::IONOSPHERE;
 use crate::vlsv::container::Container;
 use crate::vlsv::numbers::Numbers;
-use crate::vlsv::report::Report;
 
 pub const NAME: &str = "ionosphere";
 /// A triangle is stored as its shape code, its number of corners, and three nodes.
@@ -20,7 +20,7 @@ pub struct Ionosphere {
 
 impl Ionosphere {
     /// The mesh, if it is there and its sizes agree.
-    pub fn read(container: &Container, report: &mut Report) -> Option<Self> {
+    pub fn read(container: &Container, report: &mut BreachLog) -> Option<Self> {
         let mesh = container.numbers("/MESH/ionosphere")?;
         let entry = &container.entries[mesh.id];
         let (triangles, nodes) =

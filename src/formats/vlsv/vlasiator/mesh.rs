@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
+use crate::vlsv::breach_log::BreachLog;
 use crate::vlsv::codes::{MESH, ROWS};
 use crate::vlsv::container::Container;
 use crate::vlsv::numbers::{Numbers, batches};
-use crate::vlsv::report::Report;
 use crate::{Finding, text};
 
 /// The most edges along an axis that are read.
@@ -24,7 +24,7 @@ pub struct Mesh {
 
 impl Mesh {
     /// The mesh of this name, if it is there and sound. Its cells can be counted in 64 bits.
-    pub fn read(container: &Container, name: &str, report: &mut Report) -> Option<Self> {
+    pub fn read(container: &Container, name: &str, report: &mut BreachLog) -> Option<Self> {
         let bbox = container.numbers(&format!("/MESH_BBOX/{name}"))?;
         let is_sound = |sizes: &[u64; 6]| (1..u64::MAX).contains(&crate::volume(sizes));
         let Some([x, y, z, width, depth, height]) = bbox.exactly(report.source).filter(is_sound)
@@ -64,7 +64,7 @@ impl Mesh {
 }
 
 /// The first and the last edge, if all increase.
-fn outer_edges(edges: Numbers, report: &mut Report) -> Option<(f64, f64)> {
+fn outer_edges(edges: Numbers, report: &mut BreachLog) -> Option<(f64, f64)> {
     if edges.count() > MOST_EDGES {
         let (path, limit) = (report.path(edges), text::count(MOST_EDGES));
         report.leave_unchecked(format!("{path}: it has more edges than the limit of {limit}"));
@@ -90,7 +90,7 @@ pub fn check_rows(
     container: &Container,
     variables: impl Iterator<Item = Numbers>,
     (count, noun): (u64, &str),
-    report: &mut Report,
+    report: &mut BreachLog,
 ) {
     let wrong = variables.filter(|variable| variable.rows != count).collect_vec();
     let Some(&first) = wrong.first() else { return };

@@ -17,9 +17,9 @@ use ionosphere::Ionosphere;
 use population::Population;
 use spatial::Spatial;
 
+use super::breach_log::BreachLog;
 use super::codes::PARAMETER;
 use super::container::{Container, Entry};
-use super::report::Report;
 use crate::{NonFinite, Severity, text};
 
 /// Tags that Corsair and RHybrid write, whose meshes have the same names but other rules.
@@ -102,7 +102,7 @@ pub struct Vlasiator {
 
 impl Vlasiator {
     /// Reads the small tables and reports where they disagree.
-    pub fn read(container: &Container, report: &mut Report) -> Self {
+    pub fn read(container: &Container, report: &mut BreachLog) -> Self {
         let spatial = Spatial::read(container, report);
         check_clock(container, report);
         Vlasiator {
@@ -114,7 +114,7 @@ impl Vlasiator {
     }
 }
 
-fn check_clock(container: &Container, report: &mut Report) {
+fn check_clock(container: &Container, report: &mut BreachLog) {
     for (name, least) in [("time", f64::MIN), ("t", f64::MIN), ("dt", 0.0)] {
         let Some(parameter) = container.parameter(name) else { continue };
         let value = parameter.value(report.source, 0).and_then(|value| value.as_f64());

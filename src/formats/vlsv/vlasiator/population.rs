@@ -6,10 +6,10 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::mesh::Mesh;
+use crate::vlsv::breach_log::BreachLog;
 use crate::vlsv::codes::BLOCK_TABLES;
 use crate::vlsv::container::Container;
 use crate::vlsv::numbers::Numbers;
-use crate::vlsv::report::Report;
 use crate::{Source, text};
 
 pub const TAGS: [&str; 4] = ["CELLSWITHBLOCKS", "BLOCKSPERCELL", "BLOCKIDS", "BLOCKVARIABLE"];
@@ -97,7 +97,7 @@ pub struct Population {
 }
 
 impl Population {
-    pub fn read_all(container: &Container, report: &mut Report) -> Vec<Self> {
+    pub fn read_all(container: &Container, report: &mut BreachLog) -> Vec<Self> {
         let tables = container.entries.iter().filter(|entry| match entry.tag() {
             "BLOCKVARIABLE" => true,
             tag => TAGS.contains(&tag) && container.has(&format!("/MESH_BBOX/{}", entry.name())),
@@ -115,7 +115,7 @@ impl Population {
             .collect()
     }
 
-    fn read(container: &Container, name: &str, report: &mut Report) -> Self {
+    fn read(container: &Container, name: &str, report: &mut BreachLog) -> Self {
         // Before Vlasiator 3, the only population's tables need not carry its name.
         let path_of = |tag: &str| {
             let named = format!("/{tag}/SpatialGrid/{name}");
@@ -155,7 +155,7 @@ impl Population {
         population
     }
 
-    fn index_blocks(&self, counts: Numbers, report: &mut Report) -> Option<BlockIndex> {
+    fn index_blocks(&self, counts: Numbers, report: &mut BreachLog) -> Option<BlockIndex> {
         if let Some(cells) = self.cells.filter(|cells| cells.rows != counts.count()) {
             let (found, listed) =
                 (text::counted(counts.count(), "value"), text::counted(cells.rows, "cell"));
@@ -178,7 +178,12 @@ impl Population {
         None
     }
 
-    fn check_block_size(&mut self, container: &Container, mesh: Option<Mesh>, report: &mut Report) {
+    fn check_block_size(
+        &mut self,
+        container: &Container,
+        mesh: Option<Mesh>,
+        report: &mut BreachLog,
+    ) {
         let Some(mesh) = mesh else { return };
         let (cells, block) =
             (mesh.block_cells.iter().product::<u64>(), text::shape(&mesh.block_cells));
@@ -199,7 +204,7 @@ impl Population {
 }
 
 /// A hole that reaches the block counts also covers the end of the list before them.
-fn probe_cells(cells: Numbers, report: &mut Report) {
+fn probe_cells(cells: Numbers, report: &mut BreachLog) {
     let Some(last) = cells.rows.checked_sub(1) else { return };
     if cells.value(report.source, last) == Some(0.into()) {
         let fault = "ends in 0, but ids start at 1";
@@ -207,7 +212,7 @@ fn probe_cells(cells: Numbers, report: &mut Report) {
     }
 }
 
-fn bounded_index(counts: Numbers, report: &mut Report) -> Option<BlockIndex> {
+fn bounded_index(counts: Numbers, report: &mut BreachLog) -> Option<BlockIndex> {
     if counts.count() > MOST_CELLS {
         let (path, limit) = (report.path(counts), text::count(MOST_CELLS));
         report.leave_unchecked(format!("{path}: it has more cells than the limit of {limit}"));
@@ -217,7 +222,7 @@ fn bounded_index(counts: Numbers, report: &mut Report) -> Option<BlockIndex> {
 }
 
 /// A compressed distribution is opaque, but its cells' lengths must add up.
-fn check_stream(stream: Numbers, lengths: Option<Numbers>, report: &mut Report) {
+fn check_stream(stream: Numbers, lengths: Option<Numbers>, report: &mut BreachLog) {
     let Some(index) = lengths.and_then(|lengths| bounded_index(lengths, report)) else { return };
     if index.total != stream.range().len() {
         let (sum, found) = (text::counted(index.total, "byte"), text::count(stream.range().len()));

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::Vlasiator;
 use super::population::TAGS;
 use super::spatial::CELL_ID;
+use crate::vlsv::breach_log::BreachLog;
 use crate::vlsv::codes::{BLOCK_TABLES, DOMAINS, MEND_FOOTER, OLD_RESTART, RESTART_INCOMPLETE};
 use crate::vlsv::container::Container;
-use crate::vlsv::report::Report;
 use crate::{ByteRange, Finding, text};
 
 pub const MOMENTS: [&str; 4] = ["moments", "moments_dt2", "moments_r", "moments_v"];
@@ -37,7 +37,7 @@ pub fn variable(name: &str) -> String {
 }
 
 /// Checks a restart, and returns the gaps that its missing arrays account for.
-pub fn check(run: &Vlasiator, container: &Container, report: &mut Report) -> Vec<ByteRange> {
+pub fn check(run: &Vlasiator, container: &Container, report: &mut BreachLog) -> Vec<ByteRange> {
     check_tables(run, report);
     // What earlier versions need differs from release to release, and the file does not say which.
     let is_version_5 =
@@ -68,7 +68,7 @@ pub fn check(run: &Vlasiator, container: &Container, report: &mut Report) -> Vec
     gaps
 }
 
-fn check_tables(run: &Vlasiator, report: &mut Report) {
+fn check_tables(run: &Vlasiator, report: &mut BreachLog) {
     for population in &run.populations {
         if let Some(ids) = population.ids.filter(|ids| ids.number.size != 4) {
             let fault = format!("has ids of {} bytes, but Vlasiator reads 4", ids.number.size);

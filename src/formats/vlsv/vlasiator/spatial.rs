@@ -5,10 +5,10 @@ use itertools::Itertools;
 use super::domains::Domains;
 use super::grid::Grid;
 use super::mesh::{Mesh, check_rows};
+use crate::vlsv::breach_log::BreachLog;
 use crate::vlsv::codes::{CELL_IDS, GHOSTS, MESH, MESH_DISAGREES};
 use crate::vlsv::container::Container;
 use crate::vlsv::numbers::Numbers;
-use crate::vlsv::report::Report;
 use crate::{Source, text};
 
 pub const NAME: &str = "SpatialGrid";
@@ -34,7 +34,7 @@ pub struct Spatial {
 }
 
 impl Spatial {
-    pub fn read(container: &Container, report: &mut Report) -> Self {
+    pub fn read(container: &Container, report: &mut BreachLog) -> Self {
         let (ids, mesh) = match container.has(COORDS) && !container.has(CELL_ID) {
             true => (container.numbers(MESH_PATH), None),
             false => (container.numbers(CELL_ID), container.numbers(MESH_PATH)),
@@ -69,7 +69,7 @@ impl Spatial {
     }
 }
 
-fn is_id_list(table: Numbers, report: &mut Report) -> bool {
+fn is_id_list(table: Numbers, report: &mut BreachLog) -> bool {
     let is_list = table.width == 1 && !table.number.is_float();
     if !is_list {
         report.flag(&CELL_IDS, table, "is not a list of integers");
@@ -78,7 +78,7 @@ fn is_id_list(table: Numbers, report: &mut Report) -> bool {
 }
 
 /// Reports the CellIDs as the array of the wrong length if several others agree against them.
-fn is_outvoted(container: &Container, ids: Numbers, report: &mut Report) -> bool {
+fn is_outvoted(container: &Container, ids: Numbers, report: &mut BreachLog) -> bool {
     let others =
         || container.variables(NAME).filter(|other| other.id != ids.id).map(|other| other.rows);
     let agreed =
@@ -86,7 +86,7 @@ fn is_outvoted(container: &Container, ids: Numbers, report: &mut Report) -> bool
     agreed.map(|rows| check_rows(container, [ids].into_iter(), (rows, "cell"), report)).is_some()
 }
 
-fn read_grid(container: &Container, report: &mut Report) -> Option<Grid> {
+fn read_grid(container: &Container, report: &mut BreachLog) -> Option<Grid> {
     let stated = stated_box(container, report.source);
     let (cells, (lower, upper)) = if container.has("/MESH_BBOX/SpatialGrid") {
         let mesh = Mesh::read(container, NAME, report)?;
@@ -120,7 +120,11 @@ fn stated_box(container: &Container, source: &Source) -> Option<([u64; 3], Corne
     Some((triple("cells_ini")?.map(|cells| cells as u64), (triple("min")?, triple("max")?)))
 }
 
-fn compare_with_parameters(container: &Container, mesh: &Mesh, report: &mut Report) -> Option<()> {
+fn compare_with_parameters(
+    container: &Container,
+    mesh: &Mesh,
+    report: &mut BreachLog,
+) -> Option<()> {
     let (lower, upper) = mesh.corners?;
     for (axis, letter) in AXES.into_iter().enumerate() {
         let slack = 1e-6 * (upper[axis] - lower[axis]);
@@ -146,7 +150,7 @@ fn compare_with_parameters(container: &Container, mesh: &Mesh, report: &mut Repo
 fn read_ghosts(
     container: &Container,
     domains: &Domains,
-    report: &mut Report,
+    report: &mut BreachLog,
 ) -> Option<[Numbers; 2]> {
     let (count, mut tables) = (domains.ghost_count(), Vec::new());
     let ghosts = text::counted(count, "ghost");
@@ -166,7 +170,7 @@ fn read_ghosts(
 }
 
 /// Looks at the last CellID of some ranks: what a rank failed to write reads as zeros.
-fn probe_ids(ids: Numbers, domains: Option<&Domains>, report: &mut Report) {
+fn probe_ids(ids: Numbers, domains: Option<&Domains>, report: &mut BreachLog) {
     let ranks = domains.map_or(&[][..], |domains| &domains.ranks);
     let probed = ranks.iter().enumerate().step_by(ranks.len().div_ceil(PROBED_RANKS).max(1));
     let ends = probed.filter_map(|(rank, domain)| Some((rank, domain.cells.clone().next_back()?)));

@@ -29,7 +29,7 @@ pub struct Hole {
 }
 
 /// The breaches found in one phase of a check.
-pub struct Report<'a> {
+pub struct BreachLog<'a> {
     pub source: &'a Source,
     pub arrays: &'a [Array],
     pub zeros: ZeroFinder<'a>,
@@ -38,11 +38,11 @@ pub struct Report<'a> {
     unchecked: Vec<String>,
 }
 
-impl<'a> Report<'a> {
+impl<'a> BreachLog<'a> {
     /// An empty report that may read `budget` bytes to measure holes.
     pub fn new(source: &'a Source, arrays: &'a [Array], budget: u64) -> Self {
         let zeros = ZeroFinder::new(source, budget);
-        Report { source, arrays, zeros, breaches: vec![], holes: vec![], unchecked: vec![] }
+        BreachLog { source, arrays, zeros, breaches: vec![], holes: vec![], unchecked: vec![] }
     }
 
     pub fn path(&self, table: Numbers) -> &'a str {

@@ -8,9 +8,9 @@ use super::nodes;
 use super::rules::ValueRules;
 use crate::rescue::{Evidence, Refusal, Rescue};
 use crate::values::{AnyRules, Reader};
-use crate::{ArrayId, ByteRange, Findings, Kind, Layout, Meaning, Node, Value};
+use crate::{ArrayId, ByteRange, Findings, FormatFile, Kind, Layout, Node, Value};
 
-impl Meaning for Arc<Dump> {
+impl FormatFile for Arc<Dump> {
     fn root(&self) -> Node {
         nodes::root(self)
     }

@@ -2,7 +2,7 @@ use crate::Role;
 
 /// How the codes that write a format keep their checkpoints.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Habits {
+pub struct SeriesRules {
     /// The code restarts from the highest-numbered file in the folder, whatever it is told.
     pub restarts_from_highest_number: bool,
     /// The extension of a JSON file that may go with each checkpoint. If some have one, all must.

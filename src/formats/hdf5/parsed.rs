@@ -9,13 +9,13 @@ use super::tree::Tree;
 use super::value::Decoding;
 use crate::rescue::{Evidence, Refusal, Rescue};
 use crate::values::AnyRules;
-use crate::{ArrayId, ByteRange, Findings, Kind, Layout, Meaning, Node, Value};
+use crate::{ArrayId, ByteRange, Findings, FormatFile, Kind, Layout, Node, Value};
 
 pub struct Walked {
     pub tree: Tree,
 }
 
-impl Meaning for Walked {
+impl FormatFile for Walked {
     fn root(&self) -> Node {
         Node::group("HDF5 file").with(self.tree.top())
     }
