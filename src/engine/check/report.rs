@@ -56,6 +56,8 @@ pub struct Report {
     pub unchecked: Vec<String>,
     /// What kept the check from being one of the file as it is.
     pub mishap: Option<Mishap>,
+    /// The reports of the other files that it takes values or objects from, however indirectly.
+    pub sources: Vec<Report>,
 }
 
 /// Why a check says nothing about a file, good or bad.
@@ -96,6 +98,7 @@ impl Report {
             identity: file.layout.summary.identity,
             depth: options.depth,
             findings: Vec::new(),
+            sources: Vec::new(),
             unchecked: findings.unchecked().to_vec(),
             mishap: match disturbance {
                 Some(Disturbance::Changed) => Some(Mishap::Changed),

@@ -6,7 +6,7 @@ use super::file::File;
 use super::object::Object;
 use super::openpmd;
 use super::value::Decoding;
-use crate::{ByteRange, Identity, Role, Storage, Value};
+use crate::{ByteRange, Identity, Storage, Value};
 
 /// These names are compared in lower case, and the first that is found counts.
 const TIMES: [&str; 5] = ["time", "simulation_time", "current_time", "sim_time", "simtime"];
@@ -28,7 +28,7 @@ fn by_usual_names(file: &File) -> Identity {
         links.iter().filter(|link| link.name.starts_with(b"Timestep_")).filter_map(hard);
     let only_dump = dumps.next().filter(|_| dumps.next().is_none());
 
-    let mut identity = Identity { time: None, step: None, role: Role::Unknown };
+    let mut identity = Identity::default();
     for group in
         [root].into_iter().chain(HEADER_GROUPS.into_iter().filter_map(named)).chain(only_dump)
     {

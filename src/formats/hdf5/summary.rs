@@ -7,7 +7,8 @@ use super::openpmd::Series;
 use crate::{Identity, Storage, Summary, Value, text};
 
 pub fn summarise(catalog: &Catalog, series: Option<&Series>, identity: Identity) -> Summary {
-    let mut summary = Summary { kind: "groups and datasets".into(), identity, facts: Vec::new() };
+    let mut summary =
+        Summary { kind: "groups and datasets".into(), identity, ..Summary::default() };
     if let Some(series) = series {
         series.add_to(&mut summary);
     }

@@ -34,5 +34,5 @@ pub use range::{ByteRange, RangeSet, batches, joined};
 pub use series_rules::{Convention, SeriesRules};
 pub use space::{Bounds, Cell, Content, Marker, Placer, Point, Space, Spread, Subdomain};
 pub use storage::{Block, BlockKind, Chunk, Chunks, Partition, RowBlock, Storage};
-pub use summary::{Fact, Identity, Role, Summary};
+pub use summary::{Fact, Identity, PartOf, Role, ShareOfTotal, Summary};
 pub use value::Value;

@@ -24,4 +24,8 @@ pub struct Convention {
     pub role: Role,
     /// The name is reused in turns, so its number says nothing about the order.
     pub cycles: bool,
+    /// Where in the name the digits stand that number the parts of one checkpoint.
+    pub part: Option<std::ops::Range<usize>>,
+    /// The name of the file beside it that the code is given for a restart, if that is another.
+    pub entry: Option<String>,
 }

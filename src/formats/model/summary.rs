@@ -23,6 +23,17 @@ pub struct Identity {
     pub step: Option<u64>,
     /// What the file is good for.
     pub role: Role,
+    /// Its place in a checkpoint of several files, where it declares one.
+    pub part: Option<PartOf>,
+}
+
+/// What a file declares about the checkpoint that it is a part of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PartOf {
+    /// Its own number, counted from 0.
+    pub index: Option<u64>,
+    /// How many parts there are; 1 if it says that it is the whole.
+    pub count: u64,
 }
 
 /// One line of `info`.
@@ -46,6 +57,19 @@ pub struct Summary {
     pub identity: Identity,
     /// Everything else that fits one screen.
     pub facts: Vec<Fact>,
+    /// The counts that have to add up over the parts of its checkpoint.
+    pub shares: Vec<ShareOfTotal>,
+}
+
+/// What one part holds of something whose total over all parts it declares too.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShareOfTotal {
+    /// What is counted, in the plural: `particles of type 0`.
+    pub name: String,
+    /// How many are in this file.
+    pub here: u64,
+    /// How many all parts should have together.
+    pub whole: u64,
 }
 
 impl Summary {

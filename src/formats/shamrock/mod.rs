@@ -57,7 +57,7 @@ impl Format for Shamrock {
     }
 
     fn identify(&self, source: &Arc<Source>) -> Identity {
-        Identity { time: clock::time_only(source), step: None, role: Role::Restart }
+        Identity { time: clock::time_only(source), step: None, role: Role::Restart, part: None }
     }
 
     fn series_rules(&self) -> SeriesRules {

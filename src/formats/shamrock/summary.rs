@@ -11,8 +11,8 @@ const SHOWN_SINKS: usize = 3;
 pub fn of(dump: &Dump) -> Summary {
     let mut summary = Summary {
         kind: dump.solver.model.map_or("dump".into(), |model| format!("{} dump", model.name())),
-        identity: Identity { time: dump.clock.time, step: None, role: Role::Restart },
-        facts: Vec::new(),
+        identity: Identity { time: dump.clock.time, step: None, role: Role::Restart, part: None },
+        ..Summary::default()
     };
     if let Some(model) = dump.solver.model {
         summary.add("model", model.name());

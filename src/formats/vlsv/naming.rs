@@ -9,8 +9,12 @@ pub fn convention(name: &str) -> Option<Convention> {
     let fields: Vec<&str> = name.strip_suffix(".vlsv")?.split('.').collect();
     let is_number =
         |field: &str| !field.is_empty() && field.bytes().all(|byte| byte.is_ascii_digit());
-    let restart =
-        |series: String, cycles| Convention { series: Some(series), role: Role::Restart, cycles };
+    let restart = |series: String, cycles| Convention {
+        series: Some(series),
+        role: Role::Restart,
+        cycles,
+        ..Convention::default()
+    };
     match fields[..] {
         ["recover", slot] if is_number(slot) => Some(restart(RESTARTS.into(), true)),
         ["restart", time, ..] if is_number(time) => Some(restart(RESTARTS.into(), false)),

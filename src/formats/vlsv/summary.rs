@@ -29,6 +29,7 @@ pub fn identity(
         FileKind::Unclear | FileKind::Foreign => Role::Unknown,
     };
     Identity {
+        part: None,
         time: time.or(clock.map(|clock| clock.0)),
         step: step.or(clock.map(|clock| clock.1)),
         role,
@@ -46,7 +47,7 @@ pub fn summarise(file: &File) -> Summary {
         _ => "Vlasiator file",
     };
     let identity = identity(container, source, file.kind, start.as_ref());
-    let mut summary = Summary { kind: kind.into(), identity, facts: Vec::new() };
+    let mut summary = Summary { kind: kind.into(), identity, ..Summary::default() };
     if let Some(project) = Config::read(container, source).get("", "project") {
         summary.add("project", project);
     }

@@ -131,5 +131,10 @@ pub fn identify(file: &File) -> Option<Identity> {
     Dialect::of(&root)?;
     let (step, group) = Iterations::find(file, &root).groups.pop()?;
     let time = Attributes(file.attributes(group, &|_| None)).number("time");
-    Some(Identity { time: time.filter(|time| time.is_finite()), step, role: Role::Unknown })
+    Some(Identity {
+        time: time.filter(|time| time.is_finite()),
+        step,
+        role: Role::Unknown,
+        part: None,
+    })
 }
