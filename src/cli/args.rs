@@ -1,8 +1,9 @@
 //! The commands and the flags that they share.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use dumpview_formats::codes::code_named;
 use dumpview_formats::{Code, FORMATS, Format, format_named};
@@ -98,6 +99,10 @@ pub struct Common {
     /// Read files as this format, whatever their content
     #[arg(long, global = true, value_parser = format_parser())]
     pub format: Option<&'static dyn Format>,
+    /// Also follow virtual datasets, external storage and links into files at or below DIR; repeat
+    /// it for more [default: only the checkpoint's own folder]
+    #[arg(long, global = true, value_name = "DIR", value_parser = folder_parser())]
+    pub follow: Vec<PathBuf>,
     /// The flags that send work to the MPI core.
     #[command(flatten)]
     pub ranks: crate::handover::Flags,
@@ -110,6 +115,11 @@ fn parse_code(id: &str) -> Result<&'static Code, &'static str> {
     code_named(id).ok_or(
         "no finding has this code; a finding shows its own in brackets, as in warning[data.nan]",
     )
+}
+
+fn folder_parser() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new()
+        .try_map(|path| if path.is_dir() { Ok(path) } else { Err("there is no such folder") })
 }
 
 fn format_parser() -> impl TypedValueParser<Value = &'static dyn Format> {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use dumpview_engine::scan::Runner;
 use dumpview_engine::work::Threads;
-use dumpview_engine::{CheckOptions, Depth, OpenFile, WholeFile, WriteError};
+use dumpview_engine::{CheckOptions, Depth, OpenFile, OpenOptions, WholeFile, WriteError};
 
 use crate::output::{Line, Output, Progress, Streams};
 use crate::{Common, Failure, Outcome, Status};
@@ -50,9 +50,14 @@ impl Context {
         }
     }
 
-    /// Opens a checkpoint, as the format given by `--format` if there is one.
+    /// How to open files, by `--format` and `--follow`.
+    pub fn opening(&self) -> OpenOptions {
+        OpenOptions { format: self.common.format, follow: self.common.follow.clone() }
+    }
+
+    /// Opens a checkpoint as the flags say.
     pub fn open(&self, path: &Path) -> Result<OpenFile, Failure> {
-        OpenFile::open(path, self.common.format).map_err(|error| Failure::at(path, error))
+        OpenFile::open_with(path, &self.opening()).map_err(|error| Failure::at(path, error))
     }
 
     /// Starts an output, which replaces a file only under `--force`, and never an input.

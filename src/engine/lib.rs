@@ -27,7 +27,7 @@ pub use check::{
     CheckOptions, Checked, Depth, Measures, Mishap, Purpose, Report, Request, Verdict, check,
 };
 pub use explain::{Element, Explanation, explain};
-pub use open::{OpenError, OpenFile};
+pub use open::{OpenError, OpenFile, OpenOptions};
 pub use select::{SelectError, select_array, select_arrays};
 pub use stats::{ArrayStats, stats};
 pub use whole_file::{WholeFile, WriteError};

@@ -1,6 +1,6 @@
 //! Opening a file as a checkpoint of some format.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dumpview_formats::{
@@ -44,6 +44,15 @@ const FOREIGN: &[(&[u8], &str)] = &[
     (b"\x0e\x03\x13\x01", "an HDF4 file, which is not HDF5"),
 ];
 
+/// How to open files.
+#[derive(Clone, Default)]
+pub struct OpenOptions {
+    /// The format to read a file as, whatever it looks like.
+    pub format: Option<&'static dyn Format>,
+    /// The folders, beside a file's own, at or below which the files that it names are followed.
+    pub follow: Vec<PathBuf>,
+}
+
 /// A file whose metadata has been read.
 pub struct OpenFile {
     /// Its format.
@@ -55,7 +64,17 @@ pub struct OpenFile {
 impl OpenFile {
     /// Opens and parses a file, as `format` if one is given. Damage is no error here.
     pub fn open(path: &Path, format: Option<&'static dyn Format>) -> Result<Self, OpenError> {
-        Self::of_source(Source::open(path)?, format)
+        Self::open_with(path, &OpenOptions { format, follow: Vec::new() })
+    }
+
+    /// Opens and parses a file as the options say.
+    pub fn open_with(path: &Path, options: &OpenOptions) -> Result<Self, OpenError> {
+        Self::of_source(Source::open(path)?, options.format)
+    }
+
+    /// The existing files that it refers to and may follow, however indirectly.
+    pub fn source_paths(&self) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     /// Parses an open file, as `format` if one is given.

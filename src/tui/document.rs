@@ -24,7 +24,7 @@ impl Document {
     /// Reads the metadata. The byte map and the root are made here too, so that the interface
     /// thread can use them without reading.
     pub fn open(path: &Path, options: &Options, known: Option<Report>) -> Result<Self, OpenError> {
-        let file = OpenFile::open(path, options.format)?;
+        let file = OpenFile::open_with(path, &options.opening())?;
         file.layout.byte_map();
         file.layout.root();
         let quick = file.quick_report(&options.ignore);

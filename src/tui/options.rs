@@ -1,9 +1,10 @@
 //! What the command line decides.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use dumpview_engine::work::{Control, Threads, WorkError};
-use dumpview_engine::{CheckOptions, Depth, Measures, Report, Request, check};
+use dumpview_engine::{CheckOptions, Depth, Measures, OpenOptions, Report, Request, check};
 use dumpview_formats::{Code, Disturbance, Format};
 
 use crate::theme::Theme;
@@ -17,6 +18,8 @@ pub type OnRanks =
 pub struct Options {
     /// The format to read files as, whatever they look like.
     pub format: Option<&'static dyn Format>,
+    /// Further folders into which the files that a checkpoint names are followed.
+    pub follow: Vec<PathBuf>,
     /// Codes whose warnings count as notes.
     pub ignore: Vec<&'static Code>,
     /// The threads of a deep check, if not the default.
@@ -34,12 +37,17 @@ impl Options {
     pub fn new(theme: Theme) -> Self {
         Options {
             format: None,
+            follow: Vec::new(),
             ignore: Vec::new(),
             threads: None,
             on_ranks: None,
             theme,
             mouse: true,
         }
+    }
+
+    pub(crate) fn opening(&self) -> OpenOptions {
+        OpenOptions { format: self.format, follow: self.follow.clone() }
     }
 
     pub(crate) fn checking(&self, depth: Depth) -> CheckOptions {

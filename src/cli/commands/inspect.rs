@@ -39,6 +39,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     theme.ascii |= args.ascii;
     let options = Options {
         format: common.format,
+        follow: common.follow.clone(),
         ignore: common.ignore.clone(),
         threads: common.threads.map(usize::from),
         on_ranks: common.ranks.ranks_for(0).map(|ranks| on_ranks(common.clone(), ranks)),
