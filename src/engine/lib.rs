@@ -24,7 +24,8 @@ mod whole_file;
 pub mod work;
 
 pub use check::{
-    CheckOptions, Checked, Depth, Measures, Mishap, Purpose, Report, Request, Verdict, check,
+    CheckOptions, Checked, Depth, Iteration, Measures, Mishap, Purpose, Report, Request, Verdict,
+    check,
 };
 pub use explain::{Element, Explanation, explain};
 pub use open::{OpenError, OpenFile, OpenOptions};

@@ -148,6 +148,7 @@ impl Jobs {
             self.asked = Some(Instant::now());
             let mut report = shared.document.report.clone();
             report.add(interim, &self.checking);
+            report.judge_iterations(shared.layout());
             if report.findings != shared.findings() {
                 assess(shared, Assessment::new(report, Measures::default()));
             }

@@ -2,13 +2,15 @@
 
 use std::borrow::Cow;
 
-use dumpview_engine::{Depth, Report, Verdict};
+use dumpview_engine::{Depth, Iteration, Report, Verdict};
 use dumpview_formats::{ByteRange, Finding, Remedy, Severity, text};
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Line, style};
 
 const SHOWN_UNCHECKED: usize = 10;
+const SHOWN_STRETCHES: usize = 8;
 
 /// The verdict in its colour.
 pub fn verdict(verdict: Verdict) -> Line {
@@ -34,10 +36,12 @@ pub fn depth_remark(depth: Depth) -> &'static str {
     }
 }
 
-/// The findings of at least this severity, and what was not checked.
+/// The verdicts of a file's iterations, the findings of at least this severity, and what was not
+/// checked.
 pub fn details(report: &Report, least: Severity) -> Vec<Line> {
     let findings = report.findings.iter().filter(|finding| finding.severity >= least);
-    let mut lines: Vec<Line> = findings.flat_map(finding_lines).collect();
+    let mut lines = iteration_lines(report);
+    lines.extend(findings.flat_map(finding_lines));
     lines.extend(entry_lines(
         "unchecked",
         Verdict::Inconclusive,
@@ -45,6 +49,37 @@ pub fn details(report: &Report, least: Severity) -> Vec<Line> {
         SHOWN_UNCHECKED,
     ));
     lines
+}
+
+/// `by iteration: 0 to 100 ok, 110 damaged`. Of many such stretches, the newest are shown.
+fn iteration_lines(report: &Report) -> Vec<Line> {
+    if report.iterations.is_empty() {
+        return Vec::new();
+    }
+    let name = |iteration: &Iteration| match (iteration.step, iteration.time) {
+        (Some(step), _) => step.to_string(),
+        (None, time) => time.map_or("?".into(), |time| format!("t={}", text::short_float(time))),
+    };
+    let stretches = report.iterations.chunk_by(|a, b| a.verdict == b.verdict).collect_vec();
+    let (hidden, shown) = stretches.split_at(stretches.len().saturating_sub(SHOWN_STRETCHES));
+    let mut line = Line::of(style::FAINT, "  by iteration: ");
+    if let count @ 1.. = hidden.iter().map(|stretch| stretch.len()).sum::<usize>() {
+        line = line.plain(format!("{} that --json lists, then ", text::count(count)));
+    }
+    for (position, stretch) in shown.iter().enumerate() {
+        let steps = match stretch {
+            [first, _, .., last] => format!("{} to {}", name(first), name(last)),
+            _ => stretch.iter().map(name).join(" and "),
+        };
+        let separator = if position == 0 { "" } else { ", " };
+        line = line.plain(format!("{separator}{steps} ")).then(verdict(stretch[0].verdict));
+    }
+    let has_sound_ones =
+        report.iterations.iter().any(|iteration| iteration.verdict < Verdict::Damaged);
+    let caveat = (report.may_be_refused && has_sound_ones).then(|| {
+        Line::from("    but the file's library may refuse all of them: `dumpview rescue` saves the sound ones")
+    });
+    [line].into_iter().chain(caveat).collect()
 }
 
 /// The first `shown` entries, each under a label in a verdict's colour, and how many more there are.
@@ -151,10 +186,26 @@ pub struct ReportJson<'a> {
     step: Option<u64>,
     findings: Vec<FindingJson<'a>>,
     unchecked: &'a [String],
+    iterations: Vec<IterationJson>,
+}
+
+#[derive(Serialize)]
+struct IterationJson {
+    step: Option<u64>,
+    time: Option<f64>,
+    verdict: &'static str,
+    /// Whether it is undamaged in a file that its library still opens.
+    loadable: bool,
 }
 
 impl<'a> From<&'a Report> for ReportJson<'a> {
     fn from(report: &'a Report) -> Self {
+        let iterations = report.iterations.iter().map(|iteration| IterationJson {
+            step: iteration.step,
+            time: iteration.time,
+            verdict: iteration.verdict.name(),
+            loadable: iteration.verdict < Verdict::Damaged && !report.may_be_refused,
+        });
         ReportJson {
             path: report.path.to_string_lossy(),
             format: report.format.id(),
@@ -165,6 +216,7 @@ impl<'a> From<&'a Report> for ReportJson<'a> {
             step: report.identity.step,
             findings: report.findings.iter().map(Into::into).collect(),
             unchecked: &report.unchecked,
+            iterations: iterations.collect(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Checking one file. The command line, the inspector and the MPI core all do so through [`check`].
 
+mod iterations;
 mod predecessor;
 mod report;
 mod succession;
@@ -13,6 +14,7 @@ use crate::scan::{Detail, Goal, Runner, Scan, Totals, Watcher};
 use crate::seal::{Seal, Verifier};
 use crate::stats::{ArrayStats, take_stats};
 use crate::work::{Threads, WorkError, contain};
+pub use iterations::Iteration;
 use predecessor::Predecessor;
 pub use report::{Mishap, Report, Verdict};
 
@@ -135,6 +137,7 @@ pub fn check(request: Request, runner: &dyn Runner) -> Result<Checked, WorkError
             previous.iter().flat_map(|previous| succession::compare(file, previous, is_part)),
         );
     });
+    guarded(&mut findings, |_| layout.iterations());
     let digests = digests.unwrap_or_default();
     let seal = (purpose == Purpose::Seal).then(|| Seal::new(file.format, layout, &digests));
     Ok(Checked { report: Report::new(file, options, &findings), measures, seal })

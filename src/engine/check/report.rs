@@ -7,12 +7,12 @@ use dumpview_formats::{Disturbance, Finding, Findings, Format, Identity, Severit
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{CheckOptions, Depth};
+use super::{CheckOptions, Depth, Iteration};
 use crate::open::OpenFile;
 use crate::shell;
 
 /// The answer to "can I restart from this?", from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Verdict {
     /// Nothing above a note, at the stated depth.
     Ok,
@@ -25,6 +25,15 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// What a finding of this severity makes of a file that is otherwise sound.
+    pub(super) fn of(severity: Severity) -> Self {
+        match severity {
+            Severity::Note => Verdict::Ok,
+            Severity::Warning => Verdict::Suspect,
+            Severity::Error => Verdict::Damaged,
+        }
+    }
+
     /// `ok`, `suspect`, `inconclusive` or `damaged`.
     pub fn name(self) -> &'static str {
         match self {
@@ -56,6 +65,10 @@ pub struct Report {
     pub unchecked: Vec<String>,
     /// What kept the check from being one of the file as it is.
     pub mishap: Option<Mishap>,
+    /// The verdict on each time step of a file that holds several, oldest first; else empty.
+    pub iterations: Vec<Iteration>,
+    /// Whether damage may keep the format's library from opening any of those iterations.
+    pub may_be_refused: bool,
     /// The reports of the other files that it takes values or objects from, however indirectly.
     pub sources: Vec<Report>,
 }
@@ -98,6 +111,8 @@ impl Report {
             identity: file.layout.summary.identity,
             depth: options.depth,
             findings: Vec::new(),
+            iterations: Vec::new(),
+            may_be_refused: false,
             sources: Vec::new(),
             unchecked: findings.unchecked().to_vec(),
             mishap: match disturbance {
@@ -116,10 +131,14 @@ impl Report {
             }
             Disturbance::Failed(reason) => reason,
         }));
+        if !findings.has_met_a_bug() {
+            report.judge_iterations(&file.layout);
+        }
         report
     }
 
-    /// Adds findings, applying `--ignore` and completing their remedies.
+    /// Adds findings, applying `--ignore` and completing their remedies. They count against every
+    /// iteration, until [`Self::judge_iterations`] places them.
     pub fn add(&mut self, findings: impl IntoIterator<Item = Finding>, options: &CheckOptions) {
         let file = shell::path_word(&self.path);
         let dir = shell::path_word(shell::folder_of(&self.path));
@@ -130,11 +149,18 @@ impl Report {
                 finding.severity = Severity::Note;
             }
             finding.remedy = finding.remedy.reworded(complete);
+            self.count_against_all(Verdict::of(finding.severity));
             self.findings.push(finding);
         }
         self.findings.sort_by_key(|finding| {
             (Reverse(finding.severity), finding.range.map(|range| range.start).unwrap_or(0))
         });
+    }
+
+    /// Records something more that could not be checked.
+    pub fn leave_unchecked(&mut self, what: String) {
+        self.count_against_all(Verdict::Inconclusive);
+        self.unchecked.push(what);
     }
 
     /// Whether `rescue` made the file with losses, which rules out a restart whatever is ignored.

@@ -108,7 +108,7 @@ impl SeriesChecker {
                 let finding = Finding::nowhere(&codes::PART_FAILED, message);
                 match verdict {
                     Verdict::Damaged => report.add([finding], options),
-                    Verdict::Inconclusive => report.unchecked.push(finding.message),
+                    Verdict::Inconclusive => report.leave_unchecked(finding.message),
                     _ => report.add([finding.severity(Severity::Warning)], options),
                 }
             }

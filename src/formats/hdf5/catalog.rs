@@ -59,6 +59,8 @@ pub struct Catalog {
     pub origins: Vec<Origin>,
     /// Sorted by owner.
     pub extents: Vec<Extent>,
+    /// Where the walk met damage, and whose it is.
+    pub faults: Vec<(Owner, ByteRange)>,
     pub counts: Counts,
 }
 

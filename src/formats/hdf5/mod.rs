@@ -14,6 +14,7 @@ mod fields;
 mod file;
 mod heap_refs;
 mod identity;
+mod iterations;
 mod lookup;
 mod object;
 pub mod openpmd;

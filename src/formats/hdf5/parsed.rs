@@ -83,6 +83,11 @@ impl FormatFile for Walked {
         self.tree.series.as_deref().map(of).unwrap_or_default()
     }
 
+    fn iterations(&self) -> crate::Iterations {
+        let groups = super::openpmd::iteration_groups(&self.tree.catalog.file);
+        super::iterations::divide(&self.tree.catalog, &groups)
+    }
+
     fn space(&self, reader: &crate::values::Reader, array: ArrayId) -> Option<crate::Space> {
         super::openpmd::space::of(self.tree.series.as_ref()?, reader, array)
     }

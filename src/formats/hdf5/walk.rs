@@ -39,7 +39,20 @@ pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
     let Found { objects, by_address, arrays, origins, counts } = walk.found;
     let Log { mut extents, damage, .. } = probe.take_log();
     extents.extend(probe.collections.extents());
-    (Catalog { file, objects, by_address, arrays: arrays.into(), origins, extents, counts }, damage)
+    let faults = damage.iter().map(|damage| (damage.owner, damage.fault.range)).collect();
+    (
+        Catalog {
+            file,
+            objects,
+            by_address,
+            arrays: arrays.into(),
+            origins,
+            extents,
+            faults,
+            counts,
+        },
+        damage,
+    )
 }
 
 #[derive(Default)]

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use crate::rescue::{Evidence, Refusal, Rescue};
 use crate::values::{AnyRules, Reader};
 use crate::{
-    Arrangement, Array, ArrayId, Block, ByteMap, ByteRange, Dims, ElementType, Findings, Kind,
-    Node, Partition, Source, Summary, Value, text,
+    Arrangement, Array, ArrayId, Block, ByteMap, ByteRange, Dims, ElementType, Findings,
+    Iterations, Kind, Node, Partition, Source, Summary, Value, text,
 };
 
 /// What only the format can say about a file, worked out on demand.
@@ -46,6 +46,11 @@ pub trait FormatFile: std::any::Any + Send + Sync {
         Arrangement::default()
     }
 
+    /// The time steps that the file holds, and what belongs to each.
+    fn iterations(&self) -> Iterations {
+        Iterations::default()
+    }
+
     /// Where the rows of an array lie in the simulated domain, if the file says.
     fn space(&self, _reader: &Reader, _array: ArrayId) -> Option<crate::Space> {
         None
@@ -81,6 +86,7 @@ pub struct Layout {
     pub parsed: Box<dyn FormatFile>,
     root: OnceLock<Node>,
     byte_map: OnceLock<ByteMap>,
+    iterations: OnceLock<Iterations>,
 }
 
 /// Where a byte lies in the structure tree.
@@ -121,7 +127,18 @@ impl Layout {
     ) -> Self {
         let (source, parsed) = (source.clone(), Box::new(parsed));
         let (root, byte_map) = (OnceLock::new(), OnceLock::new());
-        Layout { source, summary, arrays, findings, expected_size, parsed, root, byte_map }
+        let iterations = OnceLock::new();
+        Layout {
+            source,
+            summary,
+            arrays,
+            findings,
+            expected_size,
+            parsed,
+            root,
+            byte_map,
+            iterations,
+        }
     }
 
     /// The top of the structure tree.
@@ -133,6 +150,11 @@ impl Layout {
     pub fn byte_map(&self) -> &ByteMap {
         self.byte_map
             .get_or_init(|| ByteMap::of_file(&self.arrays, &*self.parsed, self.source.size()))
+    }
+
+    /// The time steps that the file holds. They are worked out on first use, from the metadata.
+    pub fn iterations(&self) -> &Iterations {
+        self.iterations.get_or_init(|| self.parsed.iterations())
     }
 
     /// A reader of this file's arrays.

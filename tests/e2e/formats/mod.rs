@@ -3,6 +3,7 @@
 mod hdf5;
 mod hdf5_damage;
 mod hdf5_tree;
+mod iterations;
 mod openpmd;
 mod shamrock_corpus;
 mod shamrock_damage;

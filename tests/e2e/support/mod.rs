@@ -4,6 +4,7 @@ pub mod bench;
 pub mod concat;
 pub mod hdf5;
 pub mod inspector;
+pub mod iterations;
 pub mod limits;
 pub mod mpi;
 pub mod python;

@@ -15,7 +15,7 @@ mod units;
 
 pub use patches::{Patch, PatchTable};
 pub(super) use reading::read;
-pub(super) use root::identify;
+pub(super) use root::{identify, iteration_groups};
 
 use super::catalog::ObjectId;
 use crate::values::Reader;

@@ -6,6 +6,7 @@ use crate::hdf5::disk::cursor::Pointer;
 use crate::hdf5::disk::message::link::Target;
 use crate::hdf5::file::File;
 use crate::hdf5::identity::unwrapped;
+use crate::hdf5::iterations::IterationGroup;
 use crate::hdf5::lookup::Decoded;
 use crate::{Identity, Role, Value};
 
@@ -123,6 +124,17 @@ impl Iterations {
 
 pub fn parse_index(digits: &str) -> Option<u64> {
     digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// The groups of all iterations, lost ones too; none unless the file is openPMD.
+pub fn iteration_groups(file: &File) -> Vec<IterationGroup> {
+    let root = Attributes(file.attributes(file.superblock.root, &|_| None));
+    let groups = Dialect::of(&root).map(|_| Iterations::find(file, &root).groups);
+    let timed = |(step, header)| {
+        let time = Attributes(file.attributes(header, &|_| None)).number("time");
+        IterationGroup { step, time, header }
+    };
+    groups.into_iter().flatten().map(timed).collect()
 }
 
 /// The time and step of the last iteration, if the file is openPMD and has one.
