@@ -25,7 +25,10 @@ pub fn lines(report: &Report, least: Severity) -> Vec<Line> {
     if report.verdict() <= Verdict::Suspect {
         headline = headline.styled(style::FAINT, depth_remark(report.depth));
     }
-    [headline].into_iter().chain(details(report, least)).collect()
+    let totals = report.totals.iter().map(|total| {
+        Line::of(style::FAINT, format!("  total {}: ", total.name)).plain(text::float(total.value))
+    });
+    [headline].into_iter().chain(details(report, least)).chain(totals).collect()
 }
 
 /// What a good verdict at this depth rests on.
@@ -186,6 +189,8 @@ pub struct ReportJson<'a> {
     step: Option<u64>,
     findings: Vec<FindingJson<'a>>,
     unchecked: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    totals: &'a [dumpview_formats::Total],
     iterations: Vec<IterationJson>,
 }
 
@@ -216,6 +221,7 @@ impl<'a> From<&'a Report> for ReportJson<'a> {
             step: report.identity.step,
             findings: report.findings.iter().map(Into::into).collect(),
             unchecked: &report.unchecked,
+            totals: &report.totals,
             iterations: iterations.collect(),
         }
     }

@@ -63,6 +63,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// What was due at this depth but could not be checked.
     pub unchecked: Vec<String>,
+    /// The sums that a deep check took, where the file's code is known.
+    pub totals: Vec<dumpview_formats::Total>,
     /// What kept the check from being one of the file as it is.
     pub mishap: Option<Mishap>,
     /// The verdict on each time step of a file that holds several, oldest first; else empty.
@@ -115,6 +117,7 @@ impl Report {
             may_be_refused: false,
             sources: Vec::new(),
             unchecked: findings.unchecked().to_vec(),
+            totals: findings.totals().to_vec(),
             mishap: match disturbance {
                 Some(Disturbance::Changed) => Some(Mishap::Changed),
                 Some(Disturbance::Failed(_)) => Some(Mishap::Unreadable),

@@ -89,6 +89,19 @@ crate::declare_codes! {
         Advice("concatenate the inputs again to rebuild the keys");
 
     [Schema]
+    COUNTS: Error "sim.counts",
+        "Arrays that belong together differ in length, or from the count that the file declares for \
+         them. It is a warning where the file may have been trimmed on purpose, or where the rule \
+         is known only from the code's source.",
+        Advice("restart from an earlier checkpoint, unless you cut this one down yourself");
+    NOT_POSITIVE: Warning "sim.not_positive",
+        "A quantity that the code keeps above zero, such as a density or a mass, is zero or negative. \
+         Part of the array was lost or never written, or the run has gone wrong.",
+        Advice("take an earlier checkpoint; if your setup allows such values, `--ignore sim.not_positive`");
+    SAME_ID: Warning "sim.repeated_id",
+        "Two particles have the same id. Part of the array may be overwritten or unwritten. Gadget-4 \
+         refuses to start from such a snapshot.",
+        Advice("take an earlier checkpoint; if your setup reuses ids, `--ignore sim.repeated_id`");
     NONCONFORMING: Note "openpmd.nonconforming",
         "Metadata departs from the openPMD standard: an attribute or record is missing, has another \
          type, or has a value that the standard does not allow. Many codes write such files.",

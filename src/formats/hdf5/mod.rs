@@ -13,43 +13,45 @@ mod fault;
 mod fields;
 mod file;
 mod heap_refs;
-mod identity;
 mod iterations;
 mod lookup;
 mod object;
-pub mod openpmd;
 mod parsed;
 mod probe;
 pub mod rescue;
 mod rules;
+mod schemas;
 mod sources;
-
 mod summary;
 mod tree;
 mod value;
 mod virtual_shape;
 mod walk;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 pub use disk::checksum::lookup3;
 pub use disk::superblock::Superblock;
+pub use schemas::openpmd;
 
 use crate::values::{AnyRules, revive};
 use crate::{
-    Basis, Code, Findings, Format, Identity, Layout, Likeness, SeriesRules, Severity, Source,
+    Basis, Code, Convention, Findings, Format, Identity, Layout, Likeness, SeriesRules, Severity,
+    Source,
 };
 use file::File;
 use parsed::Walked;
 
-/// The HDF5 format, with openPMD on top.
+/// The HDF5 format, with the codes and standards that build on it.
 pub struct Hdf5;
 
 impl Hdf5 {
     /// The openPMD series that a file holds, if it is HDF5 and says so.
     pub fn openpmd(layout: &Layout) -> Option<&openpmd::Series> {
         let parsed: &dyn std::any::Any = &*layout.parsed;
-        parsed.downcast_ref::<Walked>()?.tree.series.as_deref()
+        let known: &dyn std::any::Any =
+            parsed.downcast_ref::<Walked>()?.tree.on_demand.as_deref()?;
+        known.downcast_ref()
     }
 
     /// The superblock of a file, if it has one that can be read.
@@ -72,7 +74,9 @@ impl Format for Hdf5 {
     }
 
     fn codes(&self) -> &'static [&'static Code] {
-        codes::ALL
+        static ALL: LazyLock<Vec<&Code>> =
+            LazyLock::new(|| codes::ALL.iter().copied().chain(schemas::codes()).collect());
+        &ALL
     }
 
     fn likeness(&self, source: &Source) -> Likeness {
@@ -84,7 +88,7 @@ impl Format for Hdf5 {
     }
 
     fn identify(&self, source: &Arc<Source>) -> Identity {
-        File::open(source, None).0.map(|file| identity::identify(&file)).unwrap_or_default()
+        File::open(source, None).0.map(|file| schemas::identify(&file)).unwrap_or_default()
     }
 
     fn series_rules(&self) -> SeriesRules {
@@ -96,6 +100,10 @@ impl Format for Hdf5 {
         }
     }
 
+    fn convention(&self, file_name: &str) -> Option<Convention> {
+        schemas::convention(file_name)
+    }
+
     fn parse(&self, source: &Arc<Source>) -> Layout {
         let (file, opening) = File::open(source, None);
         let mut findings = Findings::default();
@@ -103,11 +111,10 @@ impl Format for Hdf5 {
             check::unopened(source, &opening.damage, &mut findings);
             return Layout::blank(source, "HDF5 file", "no usable superblock", findings);
         };
-        let identity = identity::identify(&file);
         let expected_size = file.superblock.expected_size.unwrap_or(source.size());
         let (mut catalog, damage) = walk::walk(file, opening);
         check::check(&catalog, damage, &mut findings);
-        let series = openpmd::read(&catalog, &mut findings);
+        let known = schemas::read(&catalog, &mut findings);
         if let Some(mark) = rescue::mark::find(&catalog) {
             // Records that do not add up are what the mark tells of.
             let all = findings.list_mut().iter_mut();
@@ -116,12 +123,12 @@ impl Format for Hdf5 {
             }
             findings.push(mark);
         }
-        if let Some(series) = &series {
-            series.divide(source, Arc::make_mut(&mut catalog.arrays));
-        }
-        let summary = summary::summarise(&catalog, series.as_ref(), identity);
+        known.apply_to(Arc::make_mut(&mut catalog.arrays));
+        let mut summary = known.summary;
+        summary::add_structure(&catalog, &mut summary);
         let arrays = catalog.arrays.clone();
-        let parsed = Walked { tree: tree::Tree::new(catalog.into(), series.map(Arc::new)) };
+        let tree = tree::Tree::new(catalog.into(), known.on_demand);
+        let parsed = Walked { tree, rules: known.rules };
         Layout::new(source, summary, arrays, findings, expected_size, parsed)
     }
 

@@ -8,11 +8,13 @@ use super::rules::ValueRules;
 use super::tree::Tree;
 use super::value::Decoding;
 use crate::rescue::{Evidence, Refusal, Rescue};
-use crate::values::AnyRules;
+use crate::values::{AnyRules, Reader};
 use crate::{ArrayId, ByteRange, Findings, FormatFile, Kind, Layout, Node, Value};
 
 pub struct Walked {
     pub tree: Tree,
+    /// The rules that the schema has stated.
+    pub rules: ValueRules,
 }
 
 impl FormatFile for Walked {
@@ -78,22 +80,31 @@ impl FormatFile for Walked {
         Decoding::new(&catalog.file.probe()).naming(&namer).element(datatype, bytes)
     }
 
+    fn row_identity(&self, reader: &Reader, array: ArrayId, row: u64) -> Vec<(String, Value)> {
+        let known = self.tree.on_demand.as_ref();
+        known.map(|known| known.row_identity(reader, array, row)).unwrap_or_default()
+    }
+
     fn arrangement(&self) -> crate::Arrangement {
-        let of = |series| super::openpmd::arrangement::of(series, &self.tree.catalog.arrays);
-        self.tree.series.as_deref().map(of).unwrap_or_default()
+        let known = self.tree.on_demand.as_ref();
+        known.map(|known| known.arrangement(&self.tree.catalog.arrays)).unwrap_or_default()
     }
 
     fn iterations(&self) -> crate::Iterations {
-        let groups = super::openpmd::iteration_groups(&self.tree.catalog.file);
-        super::iterations::divide(&self.tree.catalog, &groups)
+        super::schemas::iterations(&self.tree.catalog)
     }
 
-    fn space(&self, reader: &crate::values::Reader, array: ArrayId) -> Option<crate::Space> {
-        super::openpmd::space::of(self.tree.series.as_ref()?, reader, array)
+    fn space(&self, reader: &Reader, array: ArrayId) -> Option<crate::Space> {
+        self.tree.on_demand.as_ref()?.space(reader, array)
     }
 
-    fn prepare_rules(&self, _: &Layout, findings: &mut Findings) -> Box<dyn AnyRules> {
-        Box::new(ValueRules::prepare(&self.tree.catalog, self.tree.series.as_deref(), findings))
+    fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules> {
+        let mut rules = self.rules.clone();
+        rules.add_general(&self.tree.catalog, findings);
+        if let Some(known) = &self.tree.on_demand {
+            known.add_rules(&layout.reader(), &mut rules, findings);
+        }
+        Box::new(rules)
     }
 
     fn rescue<'a>(&'a self, _: &Layout, evidence: Evidence<'a>) -> Result<Rescue<'a>, Refusal> {

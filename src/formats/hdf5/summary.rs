@@ -3,15 +3,10 @@
 use itertools::Itertools;
 
 use super::catalog::{Catalog, ObjectKind};
-use super::openpmd::Series;
-use crate::{Identity, Storage, Summary, Value, text};
+use crate::{Storage, Summary, Value, text};
 
-pub fn summarise(catalog: &Catalog, series: Option<&Series>, identity: Identity) -> Summary {
-    let mut summary =
-        Summary { kind: "groups and datasets".into(), identity, ..Summary::default() };
-    if let Some(series) = series {
-        series.add_to(&mut summary);
-    }
+/// Adds the facts that any HDF5 file has.
+pub fn add_structure(catalog: &Catalog, summary: &mut Summary) {
     let superblock = &catalog.file.superblock;
     summary.add_worded("superblock_version", superblock.version, [superblock.version.to_string()]);
     if superblock.range.start > 0 {
@@ -33,8 +28,7 @@ pub fn summarise(catalog: &Catalog, series: Option<&Series>, identity: Identity)
     rare.into_iter()
         .filter(|(_, count)| *count > 0)
         .for_each(|(key, count)| summary.add(key, count));
-    add_storage(catalog, &mut summary);
-    summary
+    add_storage(catalog, summary);
 }
 
 fn add_storage(catalog: &Catalog, summary: &mut Summary) {

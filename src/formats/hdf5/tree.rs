@@ -11,8 +11,8 @@ use super::fault::Owner;
 use super::fields;
 use super::lookup::Decoded;
 use super::object::Object;
-use super::openpmd::Series;
 use super::probe::Extent;
+use super::schemas::OnDemand;
 use super::sources::SourceFile;
 use crate::{ByteRange, Kind, Node, NodeList, RangeSet, Storage, Table, text};
 
@@ -22,13 +22,13 @@ const STRUCTURES: usize = 0;
 #[derive(Clone)]
 pub struct Tree {
     pub catalog: Arc<Catalog>,
-    pub series: Option<Arc<Series>>,
+    pub on_demand: Option<Arc<dyn OnDemand>>,
     heap: Arc<OnceLock<Arc<[Extent]>>>,
 }
 
 impl Tree {
-    pub fn new(catalog: Arc<Catalog>, series: Option<Arc<Series>>) -> Self {
-        Tree { catalog, series, heap: Arc::default() }
+    pub fn new(catalog: Arc<Catalog>, on_demand: Option<Arc<dyn OnDemand>>) -> Self {
+        Tree { catalog, on_demand, heap: Arc::default() }
     }
 
     /// The file's own structures, the root group and any unlinked objects, then the global heap.
@@ -44,7 +44,7 @@ impl Tree {
                 heap.with_deferred(move || fields::structures(&tree.catalog, tree.heap().clone())),
             );
         }
-        nodes.extend(self.series.as_ref().map(|series| series.node(&self.catalog)));
+        nodes.extend(self.on_demand.clone().and_then(|known| known.node(&self.catalog)));
         nodes.extend(self.tail().map(|tail| Node::new("after the stored end", Kind::Gap, tail)));
         own.chain(nodes.into())
     }

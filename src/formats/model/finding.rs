@@ -150,6 +150,15 @@ impl Finding {
     }
 }
 
+/// A sum over the values of a file that a physicist knows by name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Total {
+    /// What it is: `mass`, `mass of type 0`.
+    pub name: String,
+    /// How much, in the code's units; finite.
+    pub value: f64,
+}
+
 /// The findings of one file, and what could not be checked. Repeats are capped with a count.
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
@@ -157,6 +166,7 @@ pub struct Findings {
     /// For each code and severity: how many are listed, and where the last one is.
     listed: HashMap<(&'static str, Severity), (usize, usize)>,
     unchecked: Vec<String>,
+    totals: Vec<Total>,
     has_met_a_bug: bool,
 }
 
@@ -189,6 +199,16 @@ impl Findings {
     /// Records something that was due but could not be checked, which rules out `ok`.
     pub fn leave_unchecked(&mut self, what: impl Into<String>) {
         self.unchecked.push(what.into());
+    }
+
+    /// Records a total that a deep check has summed, unless it is not finite.
+    pub fn add_total(&mut self, total: Total) {
+        self.totals.extend(Some(total).filter(|total| total.value.is_finite()));
+    }
+
+    /// The totals that a deep check has summed.
+    pub fn totals(&self) -> &[Total] {
+        &self.totals
     }
 
     /// Records that dumpview itself failed on the file, as the panic's message tells.

@@ -26,7 +26,7 @@ pub use byte_map::{ByteMap, Owner, Span};
 pub(crate) use code::declare_codes;
 pub use code::{Basis, Code, Remedy};
 pub use element::{Composite, ElementType, FloatRun};
-pub use finding::{Finding, Findings, Severity};
+pub use finding::{Finding, Findings, Severity, Total};
 pub use index_box::{Dims, IndexBox, ravel, unravel, volume};
 pub use iterations::{Iterations, StoredIteration};
 pub use layout::{ElementDescription, FormatFile, Layout, Place};

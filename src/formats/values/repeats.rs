@@ -11,29 +11,36 @@ const PASS_BYTES: u64 = 32 << 20;
 struct Repeats {
     /// How many elements repeat an earlier one.
     count: u64,
-    /// The row-major position of the first that does.
+    /// The position of the first that does, counted through all columns.
     position: u64,
     /// Its id.
     id: u64,
 }
 
-/// Looks for repeats among the readable elements of a column of integers, reading it once for
+/// Looks for repeats among the readable elements of columns of integers, reading them once for
 /// every 32 MiB of bookkeeping. `seen` is what a scan found there, and `lead` words their number.
 pub fn repeated_ids(
     code: &'static Code,
     layout: &Layout,
-    id: ArrayId,
+    columns: &[ArrayId],
     seen: &Stats,
     lead: impl FnOnce(u64) -> String,
 ) -> Option<Finding> {
     let (Value::Int(min), Value::Int(max)) = seen.extremes()? else { return None };
-    let repeats = find_within(&layout.reader(), id, (min, max), PASS_BYTES)?;
+    let repeats = find_within(&layout.reader(), columns, (min, max), PASS_BYTES)?;
+    let mut position = repeats.position;
+    let id = *columns.iter().find(|&&id| {
+        let beyond = position.checked_sub(layout.arrays[id].elements() as u64);
+        position = beyond.unwrap_or(position);
+        beyond.is_none()
+    })?;
     let array = &layout.arrays[id];
-    let block = array.block(array.block_holding(&unravel(repeats.position, &array.shape))?);
-    let element = repeats.position - block.region.start.first()?;
+    let block = array.block(array.block_holding(&unravel(position, &array.shape))?);
+    let element = position - block.region.start.first()?;
     let value = if min < 0 { Value::from(repeats.id as i64) } else { repeats.id.into() };
     let place = layout.describe_element(id, &block, element);
-    let message = format!("{}; the first is {value} at {place}", lead(repeats.count));
+    let within = if columns.len() > 1 { array.path.as_str() } else { "" };
+    let message = format!("{}; the first is {value} at {within}{place}", lead(repeats.count));
     Some(
         Finding::new(code, block.bytes_of(element, array.element.size()), message)
             .hitting([&array.path]),
@@ -42,17 +49,19 @@ pub fn repeated_ids(
 
 fn find_within(
     reader: &Reader,
-    array: ArrayId,
+    columns: &[ArrayId],
     (min, max): (i128, i128),
     pass_bytes: u64,
 ) -> Option<Repeats> {
     let each_id = |visit: &mut dyn FnMut(u64, u64)| {
-        for (first, slab) in reader.all_batches(array) {
+        let mut first = 0;
+        for (_, slab) in columns.iter().flat_map(|&column| reader.all_batches(column)) {
             for (position, id) in slab.integers().into_iter().enumerate() {
                 if slab.missing.is_empty() || !slab.is_missing(position) {
                     visit(first + position as u64, id);
                 }
             }
+            first += slab.elements().len() as u64;
         }
     };
     let mut found: Option<Repeats> = None;
@@ -64,7 +73,8 @@ fn find_within(
         }
     };
 
-    let (span, ids) = (max.abs_diff(min) + 1, reader.arrays[array].elements());
+    let span = max.abs_diff(min) + 1;
+    let ids: u128 = columns.iter().map(|&column| reader.arrays[column].elements()).sum();
     if span <= ids.saturating_mul(128) {
         let pass_bits = span.min(8 * u128::from(pass_bytes)) as u64;
         for pass in 0..span.div_ceil(pass_bits.into()) as u64 {
@@ -123,7 +133,7 @@ mod tests {
         let shape = [ids.len() as u64][..].into();
         let arrays = [Array::new("/id".into(), Number::unsigned(8).into(), shape, storage)];
         let bounds = (i128::from(*ids.iter().min()?), i128::from(*ids.iter().max()?));
-        find_within(&Reader::new(&source, &arrays), 0, bounds, pass_bytes)
+        find_within(&Reader::new(&source, &arrays), &[0], bounds, pass_bytes)
     }
 
     #[test]

@@ -11,12 +11,12 @@ use crate::hdf5::disk::message::datatype::{Class, Datatype};
 use crate::hdf5::fault::Cause;
 use crate::hdf5::heap_refs;
 use crate::hdf5::probe::{Geometry, Probe};
-use crate::values::{Breaches, Piece, Scratch, Stats, Values};
+use crate::values::{Breaches, Piece, Rules, Scratch, Stats, Values};
 use crate::{ArrayId, ByteRange, Finding, Findings, Layout, Source};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct HeapRule {
-    geometry: Geometry,
+    geometry: Option<Geometry>,
     datatypes: BTreeMap<ArrayId, Arc<Datatype>>,
 }
 
@@ -35,16 +35,21 @@ pub struct Seen {
 }
 
 impl HeapRule {
-    pub fn new(catalog: &Catalog) -> Option<Self> {
-        let datatypes: BTreeMap<_, _> =
-            catalog.heap_users().map(|(id, datatype)| (id, datatype.clone())).collect();
-        (!datatypes.is_empty())
-            .then_some(HeapRule { geometry: catalog.file.superblock.geometry, datatypes })
+    pub fn new(catalog: &Catalog) -> Self {
+        let datatypes = catalog.heap_users().map(|(id, datatype)| (id, datatype.clone())).collect();
+        HeapRule { geometry: Some(catalog.file.superblock.geometry), datatypes }
     }
+}
 
-    pub fn inspect(&self, piece: &Piece, seen: &mut Seen) {
-        let Some(datatype) = self.datatypes.get(&piece.array_id) else { return };
-        let probe = Probe::new(piece.reader.source, self.geometry, &[]);
+impl Rules for HeapRule {
+    type State = Seen;
+
+    fn inspect(&self, piece: &Piece, seen: &mut Seen) {
+        let Some((datatype, geometry)) = self.datatypes.get(&piece.array_id).zip(self.geometry)
+        else {
+            return;
+        };
+        let probe = Probe::new(piece.reader.source, geometry, &[]);
         for (number, bytes) in (piece.first..).zip(piece.bytes.chunks_exact(datatype.size as usize))
         {
             let place = piece.block.bytes_of(number, datatype.size);
@@ -67,6 +72,47 @@ impl HeapRule {
                 }
             };
             seen.breaches.of(broken, piece.array_id).add(piece.block_position, number, f64::NAN);
+        }
+    }
+
+    fn breaches(&self, seen: &Seen) -> Seen {
+        seen.clone()
+    }
+
+    fn merge(&self, total: &mut Seen, next: Seen) {
+        total.breaches.merge(next.breaches);
+        for (array, fault) in next.faults {
+            total.faults.entry(array).or_insert(fault);
+        }
+    }
+
+    fn conclude(&self, total: Seen, layout: &Layout, findings: &mut Findings) {
+        for (rule, id, offenders) in total.breaches.iter() {
+            match rule {
+                Rule::Readable => {
+                    let finding =
+                        offenders.finding(&codes::HEAP_REFERENCE, layout, id, "unreadable");
+                    findings.extend(finding.zip(total.faults.get(&id)).map(
+                        |(finding, (cause, place))| {
+                            let finding = Finding {
+                                message: format!("{}: {cause}", finding.message),
+                                ..finding
+                            };
+                            finding.at_spots(*place)
+                        },
+                    ));
+                }
+                Rule::Finite => findings.extend(offenders.finding(
+                    &codes::SEQUENCE_NOT_FINITE,
+                    layout,
+                    id,
+                    "not finite throughout",
+                )),
+                Rule::WithinLimits => findings.leave_unchecked(format!(
+                    "{}: some variable-length values are nested beyond the limits",
+                    layout.arrays[id].path
+                )),
+            }
         }
     }
 }
@@ -94,43 +140,4 @@ fn are_finite(source: &Source, base: &Datatype, items: ByteRange) -> bool {
                 })
             })
         })
-}
-
-impl Seen {
-    pub fn merge(&mut self, next: Seen) {
-        self.breaches.merge(next.breaches);
-        for (array, fault) in next.faults {
-            self.faults.entry(array).or_insert(fault);
-        }
-    }
-
-    pub fn conclude(self, layout: &Layout, findings: &mut Findings) {
-        for (rule, id, offenders) in self.breaches.iter() {
-            match rule {
-                Rule::Readable => {
-                    let finding =
-                        offenders.finding(&codes::HEAP_REFERENCE, layout, id, "unreadable");
-                    findings.extend(finding.zip(self.faults.get(&id)).map(
-                        |(finding, (cause, place))| {
-                            let finding = Finding {
-                                message: format!("{}: {cause}", finding.message),
-                                ..finding
-                            };
-                            finding.at_spots(*place)
-                        },
-                    ));
-                }
-                Rule::Finite => findings.extend(offenders.finding(
-                    &codes::SEQUENCE_NOT_FINITE,
-                    layout,
-                    id,
-                    "not finite throughout",
-                )),
-                Rule::WithinLimits => findings.leave_unchecked(format!(
-                    "{}: some variable-length values are nested beyond the limits",
-                    layout.arrays[id].path
-                )),
-            }
-        }
-    }
 }

@@ -1,24 +1,66 @@
 //! The rules of a deep check that need the elements.
+//!
+//! Each kind is plain data that implements [`Rules`], does nothing by default, and has a line in
+//! `value_rules!`. A schema fills in those that hold for its files.
 
-mod heap;
-mod keys;
+pub mod heap;
+pub mod positive;
+pub mod totals;
+pub mod unique_ids;
 
 use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
-use super::openpmd::{Series, particles};
-use crate::values::{Piece, Reader, Rules};
+use super::schemas::{openpmd, ph5concat};
+use crate::values::{Piece, Rules};
 use crate::{Findings, Layout, text};
 
-#[derive(Default, Serialize, Deserialize)]
-pub struct ValueRules {
-    heap: Option<heap::HeapRule>,
-    keys: keys::KeyRule,
-    particles: Option<particles::ParticleRule>,
+macro_rules! value_rules {
+    ($($name:ident: $kind:ty,)+) => {
+        #[derive(Clone, Default, Serialize, Deserialize)]
+        pub struct ValueRules {
+            $(pub $name: $kind,)+
+        }
+
+        #[derive(Default, Serialize, Deserialize)]
+        pub struct Seen {
+            $($name: <$kind as Rules>::State,)+
+        }
+
+        impl Rules for ValueRules {
+            type State = Seen;
+
+            fn inspect(&self, piece: &Piece, seen: &mut Seen) {
+                $(self.$name.inspect(piece, &mut seen.$name);)+
+            }
+
+            fn merge(&self, total: &mut Seen, next: Seen) {
+                $(self.$name.merge(&mut total.$name, next.$name);)+
+            }
+
+            fn breaches(&self, seen: &Seen) -> Seen {
+                Seen { $($name: self.$name.breaches(&seen.$name),)+ }
+            }
+
+            fn conclude(&self, total: Seen, layout: &Layout, findings: &mut Findings) {
+                $(self.$name.conclude(total.$name, layout, findings);)+
+            }
+        }
+    };
+}
+
+value_rules! {
+    heap: heap::HeapRule,
+    keys: ph5concat::KeyRule,
+    openpmd: openpmd::particles::ParticleRule,
+    positive: positive::Positive,
+    unique_ids: unique_ids::UniqueIds,
+    totals: totals::Totals,
 }
 
 impl ValueRules {
-    pub fn prepare(catalog: &Catalog, series: Option<&Series>, findings: &mut Findings) -> Self {
+    /// Adds the rules that hold whatever the schema.
+    pub fn add_general(&mut self, catalog: &Catalog, findings: &mut Findings) {
         let has_unsearched_floats = |id: &usize| {
             catalog.origins[*id]
                 .datatype
@@ -32,52 +74,7 @@ impl ValueRules {
                 "{paths}: the floats are too wide or too scattered to search for NaN"
             ));
         }
-        let reader = Reader::new(&catalog.file.source, &catalog.arrays);
-        ValueRules {
-            heap: heap::HeapRule::new(catalog),
-            keys: keys::KeyRule::new(&catalog.arrays),
-            particles: series.map(|series| particles::ParticleRule::new(series, &reader)),
-        }
-    }
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Seen {
-    heap: heap::Seen,
-    keys: keys::Seen,
-    particles: particles::Seen,
-}
-
-impl Rules for ValueRules {
-    type State = Seen;
-
-    fn inspect(&self, piece: &Piece, seen: &mut Seen) {
-        if let Some(heap) = &self.heap {
-            heap.inspect(piece, &mut seen.heap);
-        }
-        self.keys.inspect(piece, &mut seen.keys);
-        if let Some(particles) = &self.particles {
-            particles.inspect(piece, &mut seen.particles);
-        }
-    }
-
-    fn merge(&self, total: &mut Seen, next: Seen) {
-        total.heap.merge(next.heap);
-        total.keys.merge(next.keys);
-        total.particles.merge(next.particles);
-    }
-
-    fn breaches(&self, seen: &Seen) -> Seen {
-        Seen {
-            heap: seen.heap.clone(),
-            keys: seen.keys.clone(),
-            particles: seen.particles.breaches(),
-        }
-    }
-
-    fn conclude(&self, total: Seen, layout: &Layout, findings: &mut Findings) {
-        total.heap.conclude(layout, findings);
-        total.keys.conclude(layout, findings);
-        total.particles.conclude(layout, findings);
+        self.heap = heap::HeapRule::new(catalog);
+        self.keys = ph5concat::KeyRule::new(&catalog.arrays);
     }
 }

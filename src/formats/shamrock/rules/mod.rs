@@ -49,7 +49,7 @@ impl ValueRules {
     }
 
     fn repeated_ids(&self, seen: &Stats, layout: &Layout) -> Option<Finding> {
-        repeated_ids(&codes::REPEATED_ID, layout, self.ids?, seen, |count| {
+        repeated_ids(&codes::REPEATED_ID, layout, &[self.ids?], seen, |count| {
             let verb = if count == 1 { "repeats" } else { "repeat" };
             format!("{} {verb} an earlier `part_id`", text::counted(count, "particle"))
         })

@@ -2,54 +2,13 @@
 
 use itertools::Itertools;
 
+use crate::Value;
 use crate::hdf5::disk::cursor::Pointer;
 use crate::hdf5::disk::message::link::Target;
 use crate::hdf5::file::File;
-use crate::hdf5::identity::unwrapped;
-use crate::hdf5::iterations::IterationGroup;
-use crate::hdf5::lookup::Decoded;
-use crate::{Identity, Role, Value};
+pub use crate::hdf5::schemas::attributes::Attributes;
 
 pub const USUAL_BASE_PATH: &str = "/data/%T/";
-
-/// The attributes of one object, read leniently.
-pub struct Attributes(pub Vec<Decoded>);
-
-impl Attributes {
-    pub fn get(&self, name: &str) -> Option<&Decoded> {
-        self.0.iter().find(|attribute| attribute.name == name)
-    }
-
-    /// The value, with an array of one taken for a scalar.
-    pub fn scalar(&self, name: &str) -> Option<Value> {
-        Some(unwrapped(self.get(name)?.value.clone()))
-    }
-
-    pub fn text(&self, name: &str) -> Option<String> {
-        self.scalar(name)?.as_text().map(String::from)
-    }
-
-    pub fn number(&self, name: &str) -> Option<f64> {
-        self.scalar(name)?.as_f64()
-    }
-
-    /// The values, with a scalar taken for an array of one.
-    pub fn list(&self, name: &str) -> Option<&[Value]> {
-        Some(match &self.get(name)?.value {
-            Value::List(items) => items,
-            single => std::slice::from_ref(single),
-        })
-    }
-
-    /// How many entries an array has; a scalar in its place has a complaint of its own.
-    pub fn entries(&self, name: &str) -> Option<u64> {
-        self.get(name)?.dataspace.shape.first().copied()
-    }
-
-    pub fn numbers(&self, name: &str) -> Option<Vec<f64>> {
-        self.list(name)?.iter().map(Value::as_f64).collect()
-    }
-}
 
 /// The edition of the standard that a file follows.
 #[derive(Clone, Debug)]
@@ -124,29 +83,4 @@ impl Iterations {
 
 pub fn parse_index(digits: &str) -> Option<u64> {
     digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()))
-}
-
-/// The groups of all iterations, lost ones too; none unless the file is openPMD.
-pub fn iteration_groups(file: &File) -> Vec<IterationGroup> {
-    let root = Attributes(file.attributes(file.superblock.root, &|_| None));
-    let groups = Dialect::of(&root).map(|_| Iterations::find(file, &root).groups);
-    let timed = |(step, header)| {
-        let time = Attributes(file.attributes(header, &|_| None)).number("time");
-        IterationGroup { step, time, header }
-    };
-    groups.into_iter().flatten().map(timed).collect()
-}
-
-/// The time and step of the last iteration, if the file is openPMD and has one.
-pub fn identify(file: &File) -> Option<Identity> {
-    let root = Attributes(file.attributes(file.superblock.root, &|_| None));
-    Dialect::of(&root)?;
-    let (step, group) = Iterations::find(file, &root).groups.pop()?;
-    let time = Attributes(file.attributes(group, &|_| None)).number("time");
-    Some(Identity {
-        time: time.filter(|time| time.is_finite()),
-        step,
-        role: Role::Unknown,
-        part: None,
-    })
 }

@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::hdf5::codes;
-use crate::values::{Breaches, Piece};
+use crate::values::{Breaches, Piece, Rules};
 use crate::{Array, ArrayId, Findings, Layout};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct KeyRule(BTreeSet<ArrayId>);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -34,8 +34,12 @@ impl KeyRule {
         }
         KeyRule(keys)
     }
+}
 
-    pub fn inspect(&self, piece: &Piece, seen: &mut Seen) {
+impl Rules for KeyRule {
+    type State = Seen;
+
+    fn inspect(&self, piece: &Piece, seen: &mut Seen) {
         if !self.0.contains(&piece.array_id) {
             return;
         }
@@ -52,15 +56,17 @@ impl KeyRule {
             previous = key;
         }
     }
-}
 
-impl Seen {
-    pub fn merge(&mut self, next: Seen) {
-        self.0.merge(next.0);
+    fn breaches(&self, seen: &Seen) -> Seen {
+        seen.clone()
     }
 
-    pub fn conclude(self, layout: &Layout, findings: &mut Findings) {
-        for ((), id, offenders) in self.0.iter() {
+    fn merge(&self, total: &mut Seen, next: Seen) {
+        total.0.merge(next.0);
+    }
+
+    fn conclude(&self, total: Seen, layout: &Layout, findings: &mut Findings) {
+        for ((), id, offenders) in total.0.iter() {
             findings.extend(offenders.finding(
                 &codes::KEY_SEQUENCE,
                 layout,

@@ -10,7 +10,7 @@ use crate::values::Reader;
 use crate::{Node, NodeList, Table, Value, text};
 
 impl Series {
-    pub(in crate::hdf5) fn node(self: &Arc<Self>, catalog: &Arc<Catalog>) -> Node {
+    pub(super) fn branch(self: &Arc<Self>, catalog: &Arc<Catalog>) -> Node {
         let (series, catalog, count) = (self.clone(), catalog.clone(), self.iterations.len());
         let iterations =
             NodeList::generated(count, move |at| iteration(&catalog, &series.iterations[at]));

@@ -4,10 +4,9 @@ use super::checklist::{self, Complaints};
 use super::root::{Attributes, Dialect, Iterations, USUAL_BASE_PATH, parse_index};
 use super::{Iteration, Series};
 use crate::hdf5::catalog::{Catalog, ObjectId, ObjectKind};
-use crate::hdf5::codes;
 use crate::hdf5::disk::message::link::Target;
 use crate::hdf5::fault::Owner;
-use crate::{ByteRange, Findings, Severity};
+use crate::{ByteRange, Findings};
 
 /// An object of the file, under the name by which it was reached.
 pub struct NamedObject {
@@ -30,7 +29,7 @@ pub struct Reading<'a> {
 }
 
 /// Reads and checks the series, if the root says that there is one.
-pub fn read(catalog: &Catalog, findings: &mut Findings) -> Option<Series> {
+pub fn read(catalog: &Catalog, is_whole: bool, findings: &mut Findings) -> Option<Series> {
     let root = open(catalog, catalog.objects.first().and(Some(0))?, "/".into());
     let dialect = Dialect::of(&root.attributes)?;
     if dialect.major > 2 {
@@ -40,10 +39,6 @@ pub fn read(catalog: &Catalog, findings: &mut Findings) -> Option<Series> {
         ));
         return None;
     }
-    let is_loss = |finding: &crate::Finding| {
-        finding.severity == Severity::Error && *finding.code != codes::NOT_CLOSED
-    };
-    let is_whole = !findings.list().iter().any(is_loss);
     let (complaints, allowance) =
         (Complaints::new(dialect.major < 2), catalog.file.source.size() + (8 << 20));
     let mut reading = Reading { catalog, dialect, complaints, findings, is_whole, allowance };

@@ -1,7 +1,6 @@
 //! Particle patches: which rows of a species lie in which box of space.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -9,7 +8,7 @@ use super::reading::{NamedObject, Reading};
 use super::{Component, Record, Series, Species};
 use crate::hdf5::codes;
 use crate::values::Reader;
-use crate::{Array, BlockKind, Partition, Storage, Value, text};
+use crate::{BlockKind, Partition, Value, text};
 
 /// The most patches of one species that are read.
 const MAX_PATCHES: u64 = 1 << 20;
@@ -217,30 +216,18 @@ fn misfit(patches: &[Range<u64>], particles: u64) -> Option<String> {
 
 impl Series {
     /// Makes the patches of a species the blocks of those of its components that are contiguous.
-    pub(in crate::hdf5) fn divide(&self, source: &crate::Source, arrays: &mut [Array]) {
+    pub(super) fn divide(&self, file: &mut crate::hdf5::schemas::Reading) {
         for species in self.iterations.iter().flat_map(|iteration| &iteration.species) {
             let table =
                 species.patches.as_ref().filter(|table| table.is_consistent && table.count > 1);
-            let Some(rows) = table.and_then(|table| table.rows(&Reader::new(source, arrays)))
-            else {
+            let Some(rows) = table.and_then(|table| table.rows(&file.reader())) else {
                 continue;
             };
             let in_order = (0..).zip(rows).sorted_by_key(|(_, rows)| (rows.start, rows.end));
             let blocks = in_order.map(|(id, rows)| (id, None, rows.end - rows.start));
-            let shared = Arc::new(Partition::new(BlockKind::Patch, "particle", blocks));
-            for id in species
-                .records
-                .iter()
-                .flat_map(|record| &record.components)
-                .filter_map(Component::array)
-            {
-                if let Array { shape, storage: Storage::Contiguous { partition, .. }, .. } =
-                    &mut arrays[id]
-                    && shape.first() == Some(&shared.rows())
-                {
-                    *partition = Some(shared.clone());
-                }
-            }
+            let components = species.records.iter().flat_map(|record| &record.components);
+            let partition = Partition::new(BlockKind::Patch, "particle", blocks);
+            file.divide(components.filter_map(Component::array), partition);
         }
     }
 }

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Component, Data, Series, Species};
 use crate::hdf5::codes;
-use crate::values::{Breaches, Piece, Reader, Stats, repeated_ids};
+use crate::values::{Breaches, Piece, Reader, Rules, Stats, repeated_ids};
 use crate::{ArrayId, Findings, Layout, text};
 
 /// How far outside its patch a particle may be, relative to the patch's largest coordinate.
 /// Positions are often single precision.
 const TOLERANCE: f64 = 1e-6;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ParticleRule {
     ids: Vec<ArrayId>,
     /// By the array of a position component.
@@ -23,7 +23,7 @@ pub struct ParticleRule {
 }
 
 /// A coordinate in metres is `scale` times the array, plus `shift`, plus `partner` times its scale.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Axis {
     scale: f64,
     shift: f64,
@@ -77,15 +77,6 @@ impl ParticleRule {
         }
         Some(())
     }
-
-    pub fn inspect(&self, piece: &Piece, seen: &mut Seen) {
-        if self.ids.binary_search(&piece.array_id).is_ok() {
-            seen.ids.entry(piece.array_id).or_default().merge(piece.stats);
-        }
-        if let Some(axis) = self.axes.get(&piece.array_id) {
-            axis.inspect(piece, &mut seen.outside);
-        }
-    }
 }
 
 /// The array of a component that has one number per particle.
@@ -135,18 +126,29 @@ impl Axis {
     }
 }
 
-impl Seen {
-    pub fn merge(&mut self, next: Seen) {
-        next.ids.iter().for_each(|(id, stats)| self.ids.entry(*id).or_default().merge(stats));
-        self.outside.merge(next.outside);
+impl Rules for ParticleRule {
+    type State = Seen;
+
+    fn inspect(&self, piece: &Piece, seen: &mut Seen) {
+        if self.ids.binary_search(&piece.array_id).is_ok() {
+            seen.ids.entry(piece.array_id).or_default().merge(piece.stats);
+        }
+        if let Some(axis) = self.axes.get(&piece.array_id) {
+            axis.inspect(piece, &mut seen.outside);
+        }
     }
 
-    pub fn breaches(&self) -> Seen {
-        Seen { outside: self.outside.clone(), ..Seen::default() }
+    fn merge(&self, total: &mut Seen, next: Seen) {
+        next.ids.iter().for_each(|(id, stats)| total.ids.entry(*id).or_default().merge(stats));
+        total.outside.merge(next.outside);
     }
 
-    pub fn conclude(self, layout: &Layout, findings: &mut Findings) {
-        for ((), id, offenders) in self.outside.iter() {
+    fn breaches(&self, seen: &Seen) -> Seen {
+        Seen { outside: seen.outside.clone(), ..Seen::default() }
+    }
+
+    fn conclude(&self, total: Seen, layout: &Layout, findings: &mut Findings) {
+        for ((), id, offenders) in total.outside.iter() {
             findings.extend(offenders.finding(
                 &codes::OUTSIDE_PATCH,
                 layout,
@@ -154,13 +156,13 @@ impl Seen {
                 "outside the particle's patch",
             ));
         }
-        for (id, stats) in self.ids {
+        for (id, stats) in total.ids {
             let array = &layout.arrays[id];
             let lead =
                 |count| format!("{} has {}", array.path, text::counted(count, "repeated id"));
             // Ids that are lost or unwritten have their own finding.
             if stats.count == array.elements() {
-                findings.extend(repeated_ids(&codes::REPEATED_ID, layout, id, &stats, lead));
+                findings.extend(repeated_ids(&codes::REPEATED_ID, layout, &[id], &stats, lead));
             }
         }
     }

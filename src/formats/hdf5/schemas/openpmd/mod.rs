@@ -1,23 +1,23 @@
 //! openPMD: a convention that lays meshes and particles out in groups and attributes.
 
-pub(super) mod arrangement;
+mod arrangement;
 mod checklist;
 mod lengths;
 mod nodes;
-pub(super) mod particles;
+pub(in crate::hdf5) mod particles;
 mod patches;
 mod reading;
 mod records;
 mod root;
-pub(super) mod space;
+mod schema;
+mod space;
 mod summary;
 mod units;
 
 pub use patches::{Patch, PatchTable};
-pub(super) use reading::read;
-pub(super) use root::{identify, iteration_groups};
+pub(super) use schema::OpenPmd;
 
-use super::catalog::ObjectId;
+use crate::hdf5::catalog::ObjectId;
 use crate::values::Reader;
 use crate::{ArrayId, ByteRange, Dims, Value};
 

@@ -8,7 +8,7 @@ use crate::{Summary, Value, text};
 const SHOWN_LINES: usize = 8;
 
 impl Series {
-    pub(in crate::hdf5) fn add_to(&self, summary: &mut Summary) {
+    pub(super) fn add_to(&self, summary: &mut Summary) {
         summary.kind = "openPMD series".into();
         let edition =
             [&self.version].into_iter().chain(&self.extensions).chain(&self.encoding).join(", ");

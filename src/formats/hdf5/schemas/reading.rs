@@ -1,0 +1,145 @@
+//! What a schema states about a file, and the rules that all share.
+
+use std::sync::Arc;
+
+use super::{Handle, OnDemand};
+use crate::hdf5::catalog::Catalog;
+use crate::hdf5::codes;
+use crate::hdf5::fault::Owner;
+use crate::hdf5::rules::ValueRules;
+use crate::values::Reader;
+use crate::{
+    Array, ArrayId, ByteRange, Finding, Findings, NonFinite, Partition, Role, Severity, Storage,
+    Summary,
+};
+
+/// A file that has been walked, and what its schema has stated so far.
+pub struct Reading<'a> {
+    pub catalog: &'a Catalog,
+    pub findings: &'a mut Findings,
+    /// Whether all objects could be read. If not, something that seems absent may only be lost.
+    pub is_whole: bool,
+    /// The kind, the facts and the shares; the identity is already there.
+    pub summary: Summary,
+    /// The rules of a deep check.
+    pub rules: ValueRules,
+    pub on_demand: Option<Arc<dyn OnDemand>>,
+    restart_state: Vec<ArrayId>,
+    partitions: Vec<(ArrayId, Arc<Partition>)>,
+}
+
+/// All that a schema has stated.
+pub struct Knowledge {
+    pub summary: Summary,
+    pub rules: ValueRules,
+    pub on_demand: Option<Arc<dyn OnDemand>>,
+    restart_state: Vec<ArrayId>,
+    partitions: Vec<(ArrayId, Arc<Partition>)>,
+}
+
+impl<'a> Reading<'a> {
+    pub(super) fn new(catalog: &'a Catalog, findings: &'a mut Findings) -> Self {
+        let is_loss = |finding: &Finding| {
+            finding.severity == Severity::Error && *finding.code != codes::NOT_CLOSED
+        };
+        Reading {
+            catalog,
+            is_whole: !findings.list().iter().any(is_loss),
+            findings,
+            summary: Summary { kind: "groups and datasets".into(), ..Summary::default() },
+            rules: ValueRules::default(),
+            on_demand: None,
+            restart_state: Vec::new(),
+            partitions: Vec::new(),
+        }
+    }
+
+    pub(super) fn finish(self) -> Knowledge {
+        let Reading { summary, rules, on_demand, restart_state, partitions, .. } = self;
+        Knowledge { summary, rules, on_demand, restart_state, partitions }
+    }
+
+    /// Names the kind of file, and says by its role whether the code restarts from it.
+    pub fn describe(&mut self, kind: impl Into<String>) {
+        self.summary.kind = kind.into();
+        let (restarts, words) = match self.summary.identity.role {
+            Role::Restart => (true, "yes"),
+            Role::Output => (false, "no: it is output for analysis"),
+            Role::Unknown => return,
+        };
+        self.summary.add_worded("restartable", restarts, [words.into()]);
+    }
+
+    /// The array of a dataset.
+    pub fn array_id(&self, dataset: &Handle) -> Option<ArrayId> {
+        self.catalog.array_of(*self.catalog.by_address.get(&dataset.at.to)?)
+    }
+
+    /// The array at a path below a group.
+    pub fn array_at(&self, group: &Handle, path: &str) -> Option<ArrayId> {
+        self.array_id(&group.get(path)?)
+    }
+
+    /// The arrays that are members of a group, sorted by name.
+    pub fn arrays_in(&self, group: &Handle) -> Vec<ArrayId> {
+        group.members(|_| true).filter_map(|member| self.array_id(&member)).collect()
+    }
+
+    pub fn array(&self, id: ArrayId) -> &'a Array {
+        &self.catalog.arrays[id]
+    }
+
+    /// A reader for small index arrays.
+    pub fn reader(&self) -> Reader<'a> {
+        Reader::new(&self.catalog.file.source, &self.catalog.arrays)
+    }
+
+    /// The bytes of an array's object header, which state its shape.
+    pub fn header_of(&self, id: ArrayId) -> ByteRange {
+        let extents = self.catalog.extents_of(Owner::Object(self.catalog.origins[id].object));
+        extents.first().map(|header| header.range).unwrap_or_default()
+    }
+
+    /// Marks arrays that the code restarts from: NaN and infinity are errors there.
+    pub fn restart_state(&mut self, arrays: impl IntoIterator<Item = ArrayId>) {
+        self.restart_state.extend(arrays);
+    }
+
+    /// Divides arrays into the code's own blocks. Only contiguous arrays that have the partition's
+    /// number of rows are affected: the blocks of a chunked one stay its chunks.
+    pub fn divide(&mut self, arrays: impl IntoIterator<Item = ArrayId>, partition: Partition) {
+        let partition = Arc::new(partition);
+        self.partitions.extend(arrays.into_iter().map(|id| (id, partition.clone())));
+    }
+
+    /// Reports each array that has another number of rows than `declared_by` says.
+    pub fn expect_rows(&mut self, ids: &[ArrayId], rows: u64, declared_by: &str, how: Severity) {
+        for &id in ids {
+            let array = self.array(id);
+            if array.rows() != rows {
+                let found = crate::text::counted(array.rows(), "row");
+                let rows = crate::text::count(rows);
+                let message = format!("{} has {found}, but {declared_by} says {rows}", array.path);
+                let finding = Finding::new(&codes::COUNTS, self.header_of(id), message);
+                self.findings.push(finding.severity(how).hitting([&array.path]));
+            }
+        }
+    }
+}
+
+impl Knowledge {
+    /// Gives the arrays their blocks, and the weight of a NaN.
+    pub fn apply_to(&self, arrays: &mut [Array]) {
+        for &id in &self.restart_state {
+            arrays[id].non_finite = NonFinite::FATAL;
+        }
+        for (id, shared) in &self.partitions {
+            if let Array { shape, storage: Storage::Contiguous { partition, .. }, .. } =
+                &mut arrays[*id]
+                && shape.first() == Some(&shared.rows())
+            {
+                *partition = Some(shared.clone());
+            }
+        }
+    }
+}

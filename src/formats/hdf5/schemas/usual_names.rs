@@ -1,0 +1,48 @@
+//! Any other file: its time and step, from the places where codes usually put them.
+
+use super::attributes::unwrapped;
+use super::{Handle, Schema};
+use crate::{Identity, PartOf, Value};
+
+/// These names are compared in lower case, and the first that is found counts.
+const TIMES: [&str; 5] = ["time", "simulation_time", "current_time", "sim_time", "simtime"];
+const STEPS: [&str; 8] =
+    ["step", "nstep", "nsteps", "iteration", "cycle", "ncycle", "numcycles", "step_number"];
+const PART_COUNT: &str = "numfilespersnapshot";
+const HEADER_GROUPS: [&str; 3] = ["header", "info", "parameters"];
+
+pub struct UsualNames;
+
+impl Schema for UsualNames {
+    fn identify(&self, root: &Handle) -> Option<Identity> {
+        Some(identify(root, None))
+    }
+}
+
+/// Looks in the root, in the usual header groups, and last in `further`.
+pub fn identify(root: &Handle, further: Option<&Handle>) -> Identity {
+    let headers: Vec<_> = HEADER_GROUPS.iter().filter_map(|name| member(root, name)).collect();
+    let groups = || [root].into_iter().chain(&headers).chain(further);
+    let time_in = |group| {
+        TIMES.iter().find_map(|name| find(group, name)?.as_f64().filter(|time| time.is_finite()))
+    };
+    let step_in = |group| STEPS.iter().find_map(|name| find(group, name)?.as_u64());
+    let parts = groups().find_map(|group| find(group, PART_COUNT)?.as_u64());
+    Identity {
+        time: groups().find_map(time_in),
+        step: groups().find_map(step_in),
+        part: parts.filter(|&count| count > 0).map(|count| PartOf { index: None, count }),
+        ..Identity::default()
+    }
+}
+
+fn member<'a>(group: &Handle<'a>, name: &str) -> Option<Handle<'a>> {
+    group.members(|own| own.eq_ignore_ascii_case(name)).next()
+}
+
+/// An attribute, or a dataset of one element.
+fn find(group: &Handle, name: &str) -> Option<Value> {
+    let attribute = group.attributes().0.iter().find(|own| own.name.eq_ignore_ascii_case(name));
+    let value = attribute.map(|attribute| unwrapped(attribute.value.clone()));
+    value.or_else(|| member(group, name)?.scalar())
+}
