@@ -9,8 +9,18 @@ pub(crate) const MAX_ELEMENT_SIZE: u64 = 64 << 20;
 pub(crate) fn grain_of(array: &Array) -> Dims {
     match array.chunks() {
         Some(chunks) => chunks.shape.clone(),
-        None => Dims::from_elem(1, array.shape.len()),
+        None => lent_grain(array).unwrap_or_else(|| Dims::from_elem(1, array.shape.len())),
     }
+}
+
+/// The sources of a mapped array are mostly alike, so the first stands for all. Its chunks may be
+/// claimed at any size, and are not worth more memory than this.
+fn lent_grain(array: &Array) -> Option<Dims> {
+    const MOST_BYTES: u64 = 64 << 20;
+    let (lender, _) = array.mapped()?.shares.iter().find_map(|share| share.from.as_ref())?;
+    let grain = grain_of(&lender.array);
+    let bytes = volume(&grain).saturating_mul(array.element.size());
+    (grain.len() == array.shape.len() && bytes <= MOST_BYTES).then_some(grain)
 }
 
 /// A multiple of `grain`, grown from the last axis on to at most `budget` elements. It is never

@@ -1,6 +1,6 @@
 //! Work on the layout of any format: scanning, checking, explaining.
 //!
-//! Each of these modules uses only those before it: `work`, `seal`, `open`, `scan`, `stats`,
+//! Each of these modules uses only those before it: `work`, `seal`, `open` with `sources`, `scan`, `stats`,
 //! `check`, and then `series` and `rescue`.
 //!
 //! This crate is internal to dumpview: its interface may change in any release.
@@ -19,6 +19,7 @@ pub mod seal;
 mod select;
 pub mod series;
 pub mod shell;
+mod sources;
 mod stats;
 mod whole_file;
 pub mod work;

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dumpview_formats::{
-    ByteRange, FORMATS, Findings, Format, Layout, Likeness, ReadError, Severity, Source,
-    format_by_extension, format_named, recognise,
+    Array, ByteRange, FORMATS, FileId, Findings, Followed, Format, Layout, Likeness, ReadError,
+    Severity, Source, format_by_extension, format_named, recognise,
 };
 use itertools::Itertools;
 
 use crate::seal::Seal;
+use crate::sources::Sources;
 use crate::work::contain;
 
 /// Why a path could not be opened as a checkpoint.
@@ -59,6 +60,8 @@ pub struct OpenFile {
     pub format: &'static dyn Format,
     /// What was understood of it.
     pub layout: Layout,
+    /// The files that it leads to, if it names any and they were followed.
+    pub(crate) sources: Option<Box<Sources>>,
 }
 
 impl OpenFile {
@@ -67,14 +70,14 @@ impl OpenFile {
         Self::open_with(path, &OpenOptions { format, follow: Vec::new() })
     }
 
-    /// Opens and parses a file as the options say.
+    /// Opens and parses a file as the options say, and looks up what it names in other files.
     pub fn open_with(path: &Path, options: &OpenOptions) -> Result<Self, OpenError> {
-        Self::of_source(Source::open(path)?, options.format)
+        Ok(Self::open_alone(path, options.format)?.followed(&options.follow))
     }
 
-    /// The existing files that it refers to and may follow, however indirectly.
-    pub fn source_paths(&self) -> Vec<PathBuf> {
-        Vec::new()
+    /// Opens and parses a file, and no other that it names.
+    pub fn open_alone(path: &Path, format: Option<&'static dyn Format>) -> Result<Self, OpenError> {
+        Self::recognised(Source::open(path)?, format)
     }
 
     /// Parses an open file, as `format` if one is given.
@@ -82,32 +85,109 @@ impl OpenFile {
         source: Source,
         format: Option<&'static dyn Format>,
     ) -> Result<Self, OpenError> {
+        Ok(Self::recognised(source, format)?.followed(&[]))
+    }
+
+    fn recognised(source: Source, format: Option<&'static dyn Format>) -> Result<Self, OpenError> {
         let format = format.map_or_else(|| format_of(&source), Ok)?;
         Ok(Self::parse(&Arc::new(source), format))
     }
 
+    /// Parses one file by itself.
     pub(crate) fn parse(source: &Arc<Source>, format: &'static dyn Format) -> Self {
-        let layout = contain(|| format.parse(source)).unwrap_or_else(|panic| {
+        Self::parse_followed(source, format, &Followed::default())
+    }
+
+    fn parse_followed(
+        source: &Arc<Source>,
+        format: &'static dyn Format,
+        followed: &Followed,
+    ) -> Self {
+        let layout = contain(|| format.parse_followed(source, followed)).unwrap_or_else(|panic| {
             let mut findings = Findings::default();
             findings.give_up(&panic);
             Layout::blank(source, format.title(), "no metadata that could be parsed", findings)
         });
-        OpenFile { format, layout }
+        OpenFile { format, layout, sources: None }
+    }
+
+    fn followed(mut self, further: &[PathBuf]) -> Self {
+        if self.layout.parsed.references().is_none_or(|references| references.is_empty()) {
+            return self;
+        }
+        let sources = match contain(|| Sources::follow(&self.layout, self.format, further)) {
+            Ok(sources) => sources,
+            Err(panic) => {
+                self.layout.findings.give_up(&panic);
+                return self;
+            }
+        };
+        let followed = &sources.main().followed;
+        // The format's rules are to see the arrays as a reader of the file would.
+        if !followed.arrays.is_empty() || followed.linked.iter().any(|linked| !linked.is_empty()) {
+            self = Self::parse_followed(&self.layout.source, self.format, followed);
+        }
+        sources.files.close();
+        self.layout.others = Some(sources.files.clone());
+        OpenFile { sources: Some(sources.into()), ..self }
+    }
+
+    /// The same file without what it takes from others.
+    pub fn alone(self) -> Self {
+        match self.sources {
+            Some(_) => Self::parse(&self.layout.source, self.format),
+            None => self,
+        }
+    }
+
+    /// One of the sources that describe themselves, unless it cannot be opened or has changed.
+    pub(crate) fn member(sources: &Sources, file: FileId) -> Option<Self> {
+        let followed = &sources.members.get(&file)?.followed;
+        Some(Self::parse_followed(&sources.files.open(file)?, sources.files.format, followed))
+    }
+
+    /// Any source on the same terms, as a file of just these arrays.
+    pub(crate) fn bare(sources: &Sources, file: FileId, arrays: Arc<[Array]>) -> Option<Self> {
+        let (source, format) = (sources.files.open(file)?, sources.files.format);
+        let mut layout = Layout::blank(&source, format.title(), "no metadata", Findings::default());
+        layout.arrays = arrays;
+        Some(OpenFile { format, layout, sources: None })
+    }
+
+    /// The existing files that it refers to and may follow, however indirectly.
+    pub fn source_paths(&self) -> Vec<PathBuf> {
+        let found = self.sources.iter().flat_map(|sources| sources.files.others());
+        found.map(|found| found.path).collect()
+    }
+
+    /// The folders beside its own that it was followed into.
+    pub fn followed_folders(&self) -> &[PathBuf] {
+        self.sources.as_ref().map_or(&[], |sources| &sources.further)
+    }
+
+    /// The size of its sources together.
+    pub fn source_bytes(&self) -> u64 {
+        let found = self.sources.iter().flat_map(|sources| sources.files.others());
+        found.map(|found| found.size).fold(0, u64::saturating_add)
     }
 
     /// Whether the file may have had more arrays than can be listed.
     pub fn may_have_lost_arrays(&self) -> bool {
-        let layout = &self.layout;
-        let mut errors =
-            layout.findings.list().iter().filter(|finding| finding.severity == Severity::Error);
-        errors.any(|error| error.lost.is_some() || layout.arrays.is_empty())
-            || !layout.findings.unchecked().is_empty()
+        may_have_lost_arrays(&self.layout)
+            || self.sources.as_ref().is_some_and(|sources| sources.hides_arrays)
     }
 
     /// The path as the user gave it.
     pub fn path(&self) -> &Path {
         self.layout.source.path()
     }
+}
+
+pub(crate) fn may_have_lost_arrays(layout: &Layout) -> bool {
+    let mut errors =
+        layout.findings.list().iter().filter(|finding| finding.severity == Severity::Error);
+    errors.any(|error| error.lost.is_some() || layout.arrays.is_empty())
+        || !layout.findings.unchecked().is_empty()
 }
 
 pub(crate) fn format_of(source: &Source) -> Result<&'static dyn Format, OpenError> {

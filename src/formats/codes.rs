@@ -76,6 +76,25 @@ crate::declare_codes! {
         "Another part of this multi-file snapshot is damaged, or as a warning, suspect. The parts pass or \
          fail together.",
         Advice("see the findings of that part");
+    SOURCE_FAILED: Error "source.failed",
+        "A file that this one takes values or objects from is damaged, or as a warning, suspect. They \
+         pass or fail together.",
+        Advice("see the findings of that file; `dumpview latest {dir}` finds the newest good checkpoint");
+    SOURCE_MISFIT: Error "source.misfit",
+        "A source does not have what a virtual or external dataset takes from it: a dataset is too small \
+         or has another shape, or a plain file is too short.",
+        Advice("`dumpview latest {dir}` finds the newest good checkpoint");
+    SOURCE_CYCLE: Error "source.cycle",
+        "A virtual dataset takes its values from itself, directly or through others, and so cannot be read.",
+        Advice("read the datasets that store the values, and correct the program that wrote the mapping");
+    SOURCE_STALE: Error "source.stale",
+        "A source states another time than its master, although the other sources agree with the master, \
+         or the previous checkpoint's did. A source that both checkpoints share, such as a grid, is never stale.",
+        Advice("`dumpview latest {dir}` finds the newest checkpoint whose files belong together");
+    BROKEN_LINK: Note "source.broken_link",
+        "The file or object that an external link names is absent. Healthy files can have such links. It \
+         is a warning if the same link of the previous checkpoint leads somewhere.",
+        Advice("if the restart needs it, bring the file back, or name its folder in `HDF5_EXT_PREFIX`");
 
     [Format]
     LOSSY: Warning "rescue.lossy",

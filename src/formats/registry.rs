@@ -62,6 +62,11 @@ pub trait Format: Sync {
     /// Reads the metadata and runs the quick check. Damage is reported in the findings.
     fn parse(&self, source: &Arc<Source>) -> Layout;
 
+    /// The same again, once the engine has followed the references that the first reading gave.
+    fn parse_followed(&self, source: &Arc<Source>, _followed: &crate::Followed) -> Layout {
+        self.parse(source)
+    }
+
     /// Rebuilds, in another process, the rules that [`AnyRules::encode`] wrote.
     fn revive_rules(&self, encoded: &[u8]) -> postcard::Result<Box<dyn AnyRules>>;
 }

@@ -119,7 +119,7 @@ fn write_bytes(layout: &Layout, bytes: ByteRange, path: &Path, control: &Control
     if present.is_empty() {
         return Err("the file has none of these bytes".into());
     }
-    let output = WholeFile::create(path, &[source.path()], false)?;
+    let output = WholeFile::create(path, &layout.input_paths(), false)?;
     control.expect(present.len());
     for start in (present.start..present.end).step_by(BYTES_AT_A_TIME as usize) {
         control.proceed()?;

@@ -118,6 +118,9 @@ fn array_table(layout: &Layout, ids: &[ArrayId]) -> Table {
             Storage::Elsewhere(reason) => format!("its values {reason}"),
             Storage::Unwritten if array.elements() > 0 => "never written".into(),
             _ if !array.is_complete_in(&layout.source) => "INCOMPLETE".into(),
+            Storage::Mapped(mapped) => {
+                format!("its values {}", array.obstacle().unwrap_or(&mapped.words))
+            }
             _ => array.filters().iter().map(Filter::label).join(", "),
         };
         let shape = if array.shapeless { "none".into() } else { text::shape(&array.shape) };

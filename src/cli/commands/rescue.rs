@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use dumpview_engine::Depth;
 use dumpview_engine::rescue::{Rebuild, RescueError, Rescuer};
+use dumpview_engine::{Depth, OpenFile};
 use dumpview_formats::rescue::Refusal;
 
 use crate::handover::ScanFlags;
@@ -66,7 +66,10 @@ fn carry_out(
     let sibling = open(&args.like)?;
     let previous = open(&args.previous)?;
     let target = args.output.as_deref().filter(|_| !args.dry_run);
-    let inputs: Vec<_> = [&args.file].into_iter().chain(&args.like).chain(&args.previous).collect();
+    let opened = [&file].into_iter().chain(&sibling).chain(&previous);
+    let inputs: Vec<_> = opened.flat_map(|file| file.layout.input_paths()).collect();
+    // Only the file's own bytes are copied, so only they are judged.
+    let (file, previous) = (file.alone(), previous.map(OpenFile::alone));
     // Before the long read, so that a refusal comes at once.
     let output = target.map(|target| context.create(target, &inputs)).transpose()?;
     let rescuer = Rescuer {

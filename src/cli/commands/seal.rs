@@ -56,10 +56,11 @@ fn seal(path: &Path, inputs: &[PathBuf], context: &Context) -> Outcome {
     let target = path_for(path);
     // A pattern such as `run/*` names the old seals too, which are no checkpoints to protect.
     let is_seal = Seal::beside(path).is_some_and(|seal| !matches!(seal, Err(SealError::NotASeal)));
+    let own = file.layout.input_paths();
     // Before the long read, so that a refusal comes at once.
     let output = match is_seal {
-        true => context.create(&target, &[path])?,
-        false => context.create(&target, inputs)?,
+        true => context.create(&target, &own)?,
+        false => context.create(&target, &[inputs, &own].concat())?,
     };
     let options = context.checking(Depth::Deep);
     let request = Request { purpose: Purpose::Seal, ..Request::new(&file, &options) };

@@ -85,7 +85,10 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         return Err(Failure::at(&args.file, cause));
     }
     let bytes = ids.iter().map(|&id| layout.arrays[id].stored_bytes()).fold(0, u64::saturating_add);
-    if let Some(outcome) = context.hand_over_if_large("reading", bytes.min(layout.source.size())) {
+    let is_mapped = ids.iter().any(|&id| layout.arrays[id].mapped().is_some());
+    let bytes =
+        bytes.min(layout.source.size()).max(if is_mapped { file.source_bytes() } else { 0 });
+    if let Some(outcome) = context.hand_over_if_large("reading", bytes) {
         return outcome;
     }
     let detail = if args.blocks { Detail::Blocks } else { Detail::Arrays };

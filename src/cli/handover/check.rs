@@ -14,7 +14,7 @@ use crate::{Common, Failure};
 pub const REPORT_COMMAND: &str = "report";
 
 /// Carries out a request for a deep check and its measures on so many ranks. `--ignore`, `--format` and
-/// `--launcher` are taken from `common`. It prints nothing, shows its progress and its findings so
+/// `--launcher` are taken from `common`, and the folders to follow from the file. It prints nothing, shows its progress and its findings so
 /// far in `control`, and stops if that is cancelled.
 pub fn deep_check(
     common: &Common,
@@ -27,14 +27,13 @@ pub fn deep_check(
     let part = request.is_part.then(|| "--part".into());
     let ignored = common.ignore.iter().map(|code| format!("--ignore={}", code.id));
     let format = common.format.map(|format| format!("--format={}", format.id()));
-    let words = [REPORT_COMMAND.into()]
-        .into_iter()
-        .chain(ignored)
-        .chain(format)
-        .chain(part)
-        .chain(["--".into()]);
+    let words = [REPORT_COMMAND.into()].into_iter().chain(ignored).chain(format).chain(part);
+    let folders = request.file.followed_folders().iter();
+    let follow =
+        folders.map(|folder| OsString::from_iter(["--follow=".as_ref(), folder.as_os_str()]));
+    let paths = [path].into_iter().chain(previous).map(Into::into);
     let arguments: Vec<OsString> =
-        words.map(Into::into).chain([path].into_iter().chain(previous).map(Into::into)).collect();
+        words.map(Into::into).chain(follow).chain(["--".into()]).chain(paths).collect();
     let mut answer = Err(Failure::at(path, "the MPI core ended without a report"));
     Job::new(&common.ranks, Some(ranks), Screen::default(), &arguments)?.run(
         control,

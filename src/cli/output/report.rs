@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use dumpview_engine::{Depth, Iteration, Report, Verdict};
-use dumpview_formats::{ByteRange, Finding, Remedy, Severity, text};
+use dumpview_formats::{ByteRange, Finding, OtherFile, Remedy, Severity, text};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -124,6 +124,9 @@ pub fn finding_lines(finding: &Finding) -> Vec<Line> {
         };
         lines.push(labelled("where", &format!("{range} ({}){spread}", text::size(range.len()))));
     }
+    if let Some(OtherFile { path, range: Some(range) }) = finding.other_file.as_deref() {
+        lines.push(labelled("where", &format!("{range} ({}) of {path}", text::size(range.len()))));
+    }
     lines.extend(finding.lost.iter().map(|lost| labelled("lost", lost)));
     if finding.severity > Severity::Note || !matches!(finding.remedy, Remedy::Nothing(_)) {
         lines.push(labelled("next", finding.remedy.words()));
@@ -150,6 +153,8 @@ pub struct FindingJson<'a> {
     code: &'a str,
     severity: Severity,
     message: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
     #[serde(flatten)]
     range: RangeJson,
     arrays: &'a [String],
@@ -162,12 +167,15 @@ pub struct FindingJson<'a> {
 impl<'a> From<&'a Finding> for FindingJson<'a> {
     fn from(finding: &'a Finding) -> Self {
         // A finding about the file as a whole has one empty place at its start.
-        let whole_file = finding.range.is_none().then(ByteRange::default);
+        let other_file = finding.other_file.as_deref();
+        let range = other_file.map_or(finding.range, |other| other.range).unwrap_or_default();
+        let whole_file = finding.range.is_none().then_some(range);
         FindingJson {
             code: finding.code.id,
             severity: finding.severity,
             message: &finding.message,
-            range: finding.range.unwrap_or_default().into(),
+            file: other_file.map(|other| other.path.as_str()),
+            range: range.into(),
             arrays: &finding.arrays,
             hint: finding.remedy.words(),
             lost: finding.lost.as_deref(),

@@ -3,6 +3,8 @@
 mod iterations;
 mod predecessor;
 mod report;
+mod sources;
+mod stale;
 mod succession;
 mod zeros;
 
@@ -101,8 +103,22 @@ pub struct Checked {
     pub seal: Option<Seal>,
 }
 
-/// Checks a file at the depth that the options give, against its seal and its predecessor.
+/// Checks a file at the depth that the options give, against its seal and its predecessor, and with
+/// the files that it leads to.
 pub fn check(request: Request, runner: &dyn Runner) -> Result<Checked, WorkError> {
+    let (findings, measures, seal) = findings_of(request, runner)?;
+    let mut report = Report::new(request.file, request.options, &findings);
+    if let Some(sources) = &request.file.sources {
+        sources::add(&mut report, request, sources, runner)?;
+    }
+    Ok(Checked { report, measures, seal })
+}
+
+/// Checks what the file itself holds.
+fn findings_of(
+    request: Request,
+    runner: &dyn Runner,
+) -> Result<(Findings, Measures, Option<Seal>), WorkError> {
     let Request { file, previous, is_part, options, purpose } = request;
     let layout = &file.layout;
     let mut findings = match purpose {
@@ -140,7 +156,7 @@ pub fn check(request: Request, runner: &dyn Runner) -> Result<Checked, WorkError
     guarded(&mut findings, |_| layout.iterations());
     let digests = digests.unwrap_or_default();
     let seal = (purpose == Purpose::Seal).then(|| Seal::new(file.format, layout, &digests));
-    Ok(Checked { report: Report::new(file, options, &findings), measures, seal })
+    Ok((findings, measures, seal))
 }
 
 impl OpenFile {

@@ -169,6 +169,7 @@ impl Report {
     /// Whether `rescue` made the file with losses, which rules out a restart whatever is ignored.
     pub fn is_lossy(&self) -> bool {
         self.findings.iter().any(|finding| *finding.code == codes::LOSSY)
+            || self.sources.iter().any(Report::is_lossy)
     }
 
     /// The verdict that the findings add up to.

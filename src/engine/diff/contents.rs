@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use dumpview_formats::{Arrangement, ArrayId, Disturbance, Value, text};
+use dumpview_formats::{Arrangement, ArrayId, Disturbance, OtherFiles, Value, text};
 use itertools::Itertools;
 
 use super::Options;
@@ -21,6 +21,30 @@ pub(super) struct Contents<'a> {
 /// The paths of what a path or a key of metadata lies in or belongs to, itself included.
 fn owners(key: &str) -> impl Iterator<Item = &str> {
     key.match_indices(['/', '@']).map(|(at, _)| &key[..at]).chain([key])
+}
+
+/// Reports a file's metadata, with that of the object behind each external link in the link's place.
+fn visit_metadata(file: &OpenFile, visit: &mut dyn FnMut(&str, Value)) {
+    let Some(sources) = &file.sources else { return file.layout.parsed.visit_metadata(visit) };
+    let links: HashSet<&str> = sources.grafts.iter().map(|graft| graft.path.as_str()).collect();
+    let mut visit = |key: &str, value, is_object: bool| {
+        if is_object || !links.contains(key) {
+            visit(key, value);
+        }
+    };
+    file.layout.parsed.visit_metadata(&mut |key, value| visit(key, value, false));
+    for (other, grafts) in sources.grafts.iter().into_group_map_by(|graft| graft.file) {
+        let Some(layout) = sources.files.layout(other) else { continue };
+        let grafts = grafts.into_iter().into_group_map_by(|graft| graft.target.as_str());
+        layout.parsed.visit_metadata(&mut |key, value| {
+            // The root's path is empty when it leads to others.
+            let key = if key == "/" || key.starts_with("/@") { &key[1..] } else { key };
+            for graft in owners(key).filter_map(|owner| grafts.get(owner)).flatten() {
+                let rest = &key[graft.target.len()..];
+                visit(&format!("{}{rest}", graft.path), value.clone(), rest.is_empty());
+            }
+        });
+    }
 }
 
 impl<'a> Contents<'a> {
@@ -115,7 +139,7 @@ impl<'a> Contents<'a> {
     fn metadata(&self) -> BTreeMap<String, [Option<Value>; 2]> {
         let mut all: BTreeMap<String, [Option<Value>; 2]> = BTreeMap::new();
         for (side, file) in self.files.into_iter().enumerate() {
-            file.layout.parsed.visit_metadata(&mut |key, value| {
+            visit_metadata(file, &mut |key, value| {
                 if !self.options.excludes(key) && !self.is_in_bookkeeping_group(key) {
                     all.entry(key.into()).or_default()[side] = Some(value);
                 }
@@ -127,7 +151,7 @@ impl<'a> Contents<'a> {
     /// Why each file may hold something other than what was read of it.
     pub fn doubts(&self) -> impl Iterator<Item = String> {
         let doubt = |file: &OpenFile| {
-            let reason = match file.layout.source.disturbance() {
+            let reason = match file.layout.disturbance() {
                 Some(Disturbance::Changed) => "it changed while it was being read".into(),
                 Some(Disturbance::Failed(cause)) => cause,
                 None if self.options.only.is_empty() && file.may_have_lost_arrays() => {

@@ -18,7 +18,7 @@ mod tolerance;
 
 use std::collections::{HashMap, HashSet};
 
-use dumpview_formats::{Arrangement, Array, ArrayId, ByteOrder, ElementType, Storage, text};
+use dumpview_formats::{Arrangement, Array, ArrayId, ByteOrder, ElementType, text};
 use itertools::Itertools;
 
 use crate::OpenFile;
@@ -186,8 +186,8 @@ fn obstacle(pair: &Pair) -> String {
     let of = |(array, side): (&Array, usize)| {
         let source = &pair.layouts[side].source;
         let unknown = array.filters().iter().find(|filter| !filter.is_supported());
-        let reason = match (&array.storage, unknown) {
-            (Storage::Elsewhere(reason), _) => format!("its values {reason}"),
+        let reason = match (array.obstacle(), unknown) {
+            (Some(reason), _) => format!("its values {reason}"),
             (_, Some(filter)) => format!("{} is not supported", filter.label()),
             _ if !array.is_complete_in(source) => "they are lost".into(),
             _ => return None,

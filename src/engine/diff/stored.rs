@@ -7,6 +7,7 @@ use dumpview_formats::{Array, IndexBox, Source, Storage, ravel, volume};
 pub(super) fn readable_end(array: &Array, source: &Source) -> Option<u64> {
     match array.storage {
         Storage::Chunked(_) | Storage::Unwritten => None,
+        Storage::Mapped(_) if array.obstacle().is_none() => Some(volume(&array.shape)),
         _ => {
             let ends = (0..array.block_count()).rev().find_map(|position| {
                 let present = array.block_bytes(position).clipped_to(source.size()).len();
@@ -25,7 +26,7 @@ pub(super) const DENSITY: u64 = 8;
 /// end of the file.
 pub(super) fn is_mostly_claimed(array: &Array, source: &Source) -> bool {
     let present = |position| array.block_bytes(position).clipped_to(source.size()).len();
-    readable_end(array, source).is_some_and(|end| {
+    readable_end(array, source).filter(|_| array.mapped().is_none()).is_some_and(|end| {
         let bytes = (0..array.block_count()).map(present).fold(0, u64::saturating_add);
         end / DENSITY > bytes / array.element.size()
     })

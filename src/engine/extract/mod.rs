@@ -10,7 +10,7 @@ mod view;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use dumpview_formats::{Array, ArrayId, Dims, IndexBox, Layout, Storage, text, volume};
+use dumpview_formats::{Array, ArrayId, Dims, IndexBox, Layout, text, volume};
 
 use crate::WriteError;
 use crate::boxes::MAX_ELEMENT_SIZE;
@@ -97,7 +97,7 @@ impl<'a> Extraction<'a> {
             let [size, limit] = [array.element.size(), MAX_ELEMENT_SIZE].map(text::size);
             return unfit(format!("an element takes {size}, and the limit is {limit}"));
         }
-        if let Storage::Elsewhere(reason) = &array.storage {
+        if let Some(reason) = array.obstacle() {
             return unfit(format!("its values {reason}"));
         }
         let grid = match scope {

@@ -107,7 +107,7 @@ impl Extraction<'_> {
 
     /// Part of a file that is being written is worth having, but not at the cost of a whole one.
     fn spare_old(&self, target: Target) -> Result<(), ExtractError> {
-        if target.path.exists() && self.layout.source.disturbance() == Some(Disturbance::Changed) {
+        if target.path.exists() && self.layout.disturbance() == Some(Disturbance::Changed) {
             return Err(ExtractError::Kept(target.path.into()));
         }
         Ok(())
@@ -125,7 +125,7 @@ impl Extraction<'_> {
 
     /// Starts an output, unless its disk lacks room for so many bytes an element.
     fn create(&self, target: Target, element_size: u64) -> Result<WholeFile, ExtractError> {
-        let inputs = [self.layout.source.path()];
+        let inputs = self.layout.input_paths();
         let output = WholeFile::create(target.path, &inputs, target.replace);
         let output = output.map_err(failure(target.path))?;
         let needed = self.elements().saturating_mul(element_size);

@@ -48,6 +48,7 @@ impl<'a> View<'a> {
     /// Whether this axis and the later ones are one stored run of at most `bytes`.
     pub fn is_cheap_to_read_whole(&self, axis: usize, bytes: u64) -> bool {
         self.array.chunks().is_none()
+            && volume(&grain_of(self.array)) == 1
             && (self.grid.is_none() || axis >= 3)
             && volume(&self.shape[axis..]).saturating_mul(self.element().size()) <= bytes
     }

@@ -1,6 +1,6 @@
 //! How the values of an array are distributed, and the scales that they are shown on.
 
-use dumpview_formats::values::{Reader, Scratch, Slab, Stats, Values};
+use dumpview_formats::values::{Reader, Slab, Stats};
 use dumpview_formats::{ArrayId, IndexBox, unravel, volume};
 use itertools::Itertools;
 
@@ -59,7 +59,7 @@ impl Distribution {
     /// Reads an array of numbers, or a sample of a large one.
     pub fn of(reader: &Reader, id: ArrayId, control: &Control) -> Option<Self> {
         let array = &reader.arrays[id];
-        let (number, all) = (array.element.number()?, volume(&array.shape));
+        let all = array.element.number().map(|_| volume(&array.shape))?;
         let sampled = all > MOST_VALUES;
         let slabs: Box<dyn Iterator<Item = Slab>> = match sampled {
             true => Box::new((0..RUNS).map(|run| read_run(reader, id, all / RUNS * run))),
@@ -68,11 +68,10 @@ impl Distribution {
         let (mut stats, mut missing, mut finite) = (Stats::default(), 0, Vec::new());
         for slab in slabs {
             control.proceed().ok()?;
-            let (values, size) = (slab.floats(), usize::from(number.size));
+            let values = slab.floats();
+            stats.merge(&slab.stats());
             let mut first = 0;
             for lost in slab.missing.iter().chain([&(values.len()..values.len())]) {
-                let bytes = &slab.bytes[first * size..lost.start * size];
-                stats.merge(&Stats::of(Values::of(number, bytes, &mut Scratch::default())));
                 finite.extend(values[first..lost.start].iter().filter(|value| value.is_finite()));
                 (first, missing) = (lost.end, missing + lost.len() as u64);
             }

@@ -168,7 +168,8 @@ impl Rescuer<'_> {
         let Some((output, rebuild)) = output.zip(self.rebuild) else { return Ok(None) };
         let path = output.temporary_path();
         rebuild(blueprint, blueprint.account.mark().as_deref(), path)?;
-        let result = OpenFile::open(path, Some(self.file.format)).map_err(io::Error::other)?;
+        let result =
+            OpenFile::open_alone(path, Some(self.file.format)).map_err(io::Error::other)?;
         Ok(Some(check(Request::new(&result, self.options), self.runner)?.report))
     }
 }

@@ -16,6 +16,8 @@ impl Scan {
     pub fn decode(encoded: &[u8], format: &dyn Format) -> postcard::Result<Self> {
         let (arrays, file_size, goal, rules): (_, _, Goal, Option<&[u8]>) =
             postcard::from_bytes(encoded)?;
+        // A file without metadata has no rules, and those take no bytes.
+        let rules = rules.filter(|rules| !rules.is_empty());
         let rules = rules.map(|rules| format.revive_rules(rules)).transpose()?;
         Ok(Scan::new(arrays, file_size, goal, rules.unwrap_or_else(|| Box::new(NoRules))))
     }

@@ -22,7 +22,7 @@ use dumpview_formats::{Array, ArrayId, ByteMap, Finding, Findings, Layout, Sourc
 use serde::{Deserialize, Serialize};
 
 use crate::OpenFile;
-use crate::work::WorkError;
+use crate::work::{Threads, WorkError};
 pub use merger::Merger;
 pub use tally::{Tally, Totals};
 use tiling::Tiling;
@@ -58,6 +58,11 @@ pub struct Goal {
 pub trait Runner {
     /// Scans every tile and adds up the tallies in file order.
     fn run(&self, scan: &Scan, file: &OpenFile) -> Result<Totals, WorkError>;
+
+    /// The threads of this process for work beside its scans, under the same control.
+    fn threads(&self) -> Threads {
+        Threads::new(Some(1))
+    }
 
     /// Whether many small files are better scanned side by side, on a thread each. A rank is
     /// usually bound to one core, so there they are not.

@@ -25,6 +25,10 @@ impl Drop for StopOthers<'_, '_> {
 }
 
 impl Runner for Threads {
+    fn threads(&self) -> Threads {
+        self.clone()
+    }
+
     fn yields_small_files(&self) -> bool {
         true
     }

@@ -1,5 +1,6 @@
 //! All that is kept of the walk: a few words for each object and each structure.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -10,7 +11,7 @@ use super::fault::Owner;
 use super::file::File;
 use super::lookup::Decoded;
 use super::probe::Extent;
-use crate::{Array, ArrayId, ByteRange};
+use crate::{Array, ArrayId, ByteRange, References};
 
 /// The position of an object in [`Catalog::objects`]. The root is 0.
 pub type ObjectId = u32;
@@ -62,6 +63,9 @@ pub struct Catalog {
     /// Where the walk met damage, and whose it is.
     pub faults: Vec<(Owner, ByteRange)>,
     pub counts: Counts,
+    pub references: References,
+    /// By the path of an external link, the arrays behind it.
+    pub linked: HashMap<String, Range<ArrayId>>,
 }
 
 impl Catalog {
@@ -94,6 +98,11 @@ impl Catalog {
             ObjectKind::Dataset(array) => Some(array as ArrayId),
             _ => None,
         }
+    }
+
+    /// Whether an array belongs to another file, behind an external link.
+    pub fn is_linked(&self, array: ArrayId) -> bool {
+        self.array_of(self.origins[array].object) != Some(array)
     }
 
     pub fn attributes(&self, id: ObjectId) -> Vec<Decoded> {

@@ -69,8 +69,9 @@ crate::declare_codes! {
          It is a note where a checksum shows that the writer meant it.",
         Advice("compare the object with the same one in an earlier checkpoint");
     MISSING_SOURCE: Warning "hdf5.missing_source",
-        "A virtual or external dataset takes values from a file or dataset that is absent. libhdf5 \
-         reads the absent part of a virtual dataset as the fill value without complaint.",
+        "A virtual or external dataset takes values from a file or dataset that is absent. That is an \
+         error: libhdf5 reads the absent part of a virtual dataset as the fill value without complaint. \
+         It is a warning where one source of a growing dataset merely ends before the others.",
         Advice("put the source files beside this one, or name their folder in `HDF5_VDS_PREFIX` or \
          `HDF5_EXTFILE_PREFIX`");
     UNWRITTEN: Note "hdf5.unwritten",

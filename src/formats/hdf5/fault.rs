@@ -28,8 +28,6 @@ pub enum Cause {
     Inconsistent,
     /// Odd, but a checksum vouches that it was written so.
     Curious,
-    /// A file that holds values of a dataset is absent.
-    MissingSource,
     /// Legal, but beyond dumpview or one of its limits.
     Unsupported,
     /// The storage failed, which the source remembers and the engine reports.

@@ -18,6 +18,7 @@ mod lookup;
 mod object;
 mod parsed;
 mod probe;
+mod references;
 pub mod rescue;
 mod rules;
 mod schemas;
@@ -25,7 +26,6 @@ mod sources;
 mod summary;
 mod tree;
 mod value;
-mod virtual_shape;
 mod walk;
 
 use std::sync::{Arc, LazyLock};
@@ -36,8 +36,8 @@ pub use schemas::openpmd;
 
 use crate::values::{AnyRules, revive};
 use crate::{
-    Basis, Code, Convention, Findings, Format, Identity, Layout, Likeness, SeriesRules, Severity,
-    Source,
+    Basis, Code, Convention, Findings, Followed, Format, Identity, Layout, Likeness, SeriesRules,
+    Severity, Source,
 };
 use file::File;
 use parsed::Walked;
@@ -105,6 +105,10 @@ impl Format for Hdf5 {
     }
 
     fn parse(&self, source: &Arc<Source>) -> Layout {
+        self.parse_followed(source, &Followed::default())
+    }
+
+    fn parse_followed(&self, source: &Arc<Source>, followed: &Followed) -> Layout {
         let (file, opening) = File::open(source, None);
         let mut findings = Findings::default();
         let Some(file) = file else {
@@ -113,6 +117,7 @@ impl Format for Hdf5 {
         };
         let expected_size = file.superblock.expected_size.unwrap_or(source.size());
         let (mut catalog, damage) = walk::walk(file, opening);
+        catalog.adopt_sources(followed);
         check::check(&catalog, damage, &mut findings);
         let known = schemas::read(&catalog, &mut findings);
         if let Some(mark) = rescue::mark::find(&catalog) {
@@ -126,6 +131,7 @@ impl Format for Hdf5 {
         known.apply_to(Arc::make_mut(&mut catalog.arrays));
         let mut summary = known.summary;
         summary::add_structure(&catalog, &mut summary);
+        catalog.adopt_linked(followed);
         let arrays = catalog.arrays.clone();
         let tree = tree::Tree::new(catalog.into(), known.on_demand);
         let parsed = Walked { tree, rules: known.rules };

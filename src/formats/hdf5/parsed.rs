@@ -67,8 +67,20 @@ impl FormatFile for Walked {
     }
 
     fn attributes(&self, array: ArrayId) -> Vec<(String, Value)> {
+        if self.tree.catalog.is_linked(array) {
+            let lender = self.tree.catalog.arrays[array].mapped().and_then(crate::Mapped::decoder);
+            return lender.map(|(other, id)| other.parsed.attributes(id)).unwrap_or_default();
+        }
         let all = self.tree.catalog.attributes(self.tree.catalog.origins[array].object);
         all.into_iter().map(|attribute| (attribute.name, attribute.value)).collect()
+    }
+
+    fn references(&self) -> Option<&crate::References> {
+        Some(&self.tree.catalog.references)
+    }
+
+    fn names(&self) -> std::collections::HashMap<String, crate::Named> {
+        self.tree.catalog.names()
     }
 
     fn decode(&self, array: ArrayId, bytes: &[u8]) -> Value {

@@ -1,7 +1,5 @@
 //! The other files in which the values of an external or virtual dataset lie.
 
-use std::path::{Path, PathBuf};
-
 use itertools::Itertools;
 
 use super::disk::cursor::{Cursor, Pointer, lossy};
@@ -23,50 +21,6 @@ pub struct SourceFile {
     pub selections: Option<(Selection, Selection)>,
     /// The same as the offset and the size in a plain file; `u64::MAX` is no limit.
     pub span: Option<(u64, u64)>,
-}
-
-impl SourceFile {
-    /// Whether the name stands for as many numbered files or datasets as happen to exist.
-    pub fn is_pattern(&self) -> bool {
-        self.dataset
-            .as_ref()
-            .is_some_and(|dataset| dataset.contains("%b") || self.name.contains("%b"))
-    }
-
-    /// The source with this number in the place of `%b`, and `%%` unescaped.
-    pub fn numbered(&self, number: u64) -> Self {
-        let fill = |name: &str| {
-            name.split("%%").map(|part| part.replace("%b", &number.to_string())).join("%")
-        };
-        let name = if self.dataset.is_some() { fill(&self.name) } else { self.name.clone() };
-        SourceFile {
-            name,
-            dataset: self.dataset.as_deref().map(fill),
-            part: String::new(),
-            selections: None,
-            span: None,
-        }
-    }
-
-    /// The file, if it is in any of the places where a reader of `referrer` might look.
-    pub fn find_beside(&self, referrer: &Path) -> Option<PathBuf> {
-        let variable =
-            if self.dataset.is_some() { "HDF5_VDS_PREFIX" } else { "HDF5_EXTFILE_PREFIX" };
-        let (name, folder) = (Path::new(&self.name), Path::new(".").join(referrer.parent()?));
-        let prefixes = std::env::var(variable)
-            .unwrap_or_default()
-            .replace("${ORIGIN}", &folder.to_string_lossy());
-        let moved = name
-            .file_name()
-            .filter(|_| name.is_absolute() && self.dataset.is_some())
-            .map(Path::new);
-        let folders = std::env::split_paths(&prefixes)
-            .filter(|_| !prefixes.is_empty())
-            .chain([folder, PathBuf::new()]);
-        let mut places = folders
-            .flat_map(|folder| [name].into_iter().chain(moved).map(move |name| folder.join(name)));
-        places.find(|place| place.exists())
-    }
 }
 
 /// Names the files in a few words: `a.h5, b.h5 and 3 more`.

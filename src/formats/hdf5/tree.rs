@@ -148,7 +148,21 @@ impl Tree {
             Some(id) => format!("hard link to {}", self.catalog.path(id)),
             None => link.target.describe().unwrap_or_else(|| "not read".into()),
         };
-        Node::group(link.component()).note(note)
+        let path =
+            format!("{}/{}", self.catalog.path(group).trim_end_matches('/'), link.component());
+        let (arrays, linked) = (self.catalog.arrays.clone(), self.catalog.linked.get(&path));
+        let Some(ids) = linked.filter(|ids| !ids.is_empty()).cloned() else {
+            return Node::group(link.component()).note(note);
+        };
+        if arrays[ids.start].path == path {
+            let note = format!("{}, {note}", arrays[ids.start].signature());
+            return Node::of_array(link.component(), &arrays, ids.start).note(note);
+        }
+        let members = NodeList::generated(ids.len(), move |position| {
+            let id = ids.start + position;
+            Node::of_array(&arrays[id].path[path.len() + 1..], &arrays, id)
+        });
+        Node::group(link.component()).note(note).with(members.found_by(|_| None))
     }
 
     /// Child positions from the top to the structure or block that holds a byte.

@@ -14,29 +14,21 @@ use super::fault::{Cause, Damage, Fault, Loss, Owner};
 use super::file::File;
 use super::object::Object;
 use super::probe::{Log, Probe};
-use super::sources::{self, SAME_FILE, SourceFile};
-use super::virtual_shape;
-use crate::{Array, ByteRange, ElementType, text};
+use super::references;
+use crate::{Array, ByteRange, ElementType, References, text};
 
 /// Reads every object, after `opening` has read the superblock.
 pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
     let probe = file.probe();
     probe.adopt(opening);
-    let mut walk = Walk {
-        file: &file,
-        probe: &probe,
-        found: Found::default(),
-        recent_types: VecDeque::new(),
-        known_sources: HashMap::default(),
-        sources_left: virtual_shape::MAX_OPENED,
-    };
+    let mut walk = Walk { probe: &probe, found: Found::default(), recent_types: VecDeque::new() };
     if file.obstacle().is_none() {
         walk.visit_tree(file.superblock.root, "");
         for at in probe.lenders.headers() {
             walk.visit_tree(at, &format!("(datatype at byte {})", at.to));
         }
     }
-    let Found { objects, by_address, arrays, origins, counts } = walk.found;
+    let Found { objects, by_address, arrays, origins, counts, references } = walk.found;
     let Log { mut extents, damage, .. } = probe.take_log();
     extents.extend(probe.collections.extents());
     let faults = damage.iter().map(|damage| (damage.owner, damage.fault.range)).collect();
@@ -50,6 +42,8 @@ pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
             extents,
             faults,
             counts,
+            references,
+            linked: HashMap::default(),
         },
         damage,
     )
@@ -62,18 +56,14 @@ struct Found {
     arrays: Vec<Array>,
     origins: Vec<Origin>,
     counts: Counts,
+    references: References,
 }
 
 struct Walk<'a> {
-    file: &'a File,
     probe: &'a Probe<'a>,
     found: Found,
     /// Datasets mostly repeat a few composite types, which they then share.
     recent_types: VecDeque<(Arc<Datatype>, ElementType)>,
-    /// Whether each source that has been looked for exists.
-    known_sources: HashMap<(String, Option<String>), bool>,
-    /// How many more may be opened.
-    sources_left: u64,
 }
 
 /// A group whose links are being followed.
@@ -105,7 +95,17 @@ impl Walk<'_> {
                     stack.extend(self.visit(at, &name, Some(parent), &path));
                 }
                 Target::Soft(_) => self.found.counts.soft_links += 1,
-                Target::Foreign(_) => self.found.counts.foreign_links += 1,
+                Target::Foreign(_) => {
+                    self.found.counts.foreign_links += 1;
+                    let at = self.found.objects[group.id as usize].header.to;
+                    if let Err(fault) =
+                        self.probe.spend(group.path_len as u64, ByteRange::at(at, 1))
+                    {
+                        return self.probe.report(fault, Loss::Nothing);
+                    }
+                    let link = references::external_link(&path[..group.path_len], &link);
+                    self.found.references.links.extend(link);
+                }
             }
         }
     }
@@ -143,16 +143,11 @@ impl Walk<'_> {
     }
 
     fn add_array(&mut self, object: ObjectId, dataset: Dataset, path: &str) -> ObjectKind {
-        let Dataset { datatype, mut dataspace, fill, storage, sources, layout_at } = dataset;
-        if !sources.is_empty() {
-            self.look_for(&sources, layout_at);
-            virtual_shape::update(
-                self.file,
-                &mut dataspace.shape,
-                &sources,
-                &mut self.sources_left,
-            );
-        }
+        self.found
+            .references
+            .arrays
+            .extend(references::borrower(self.found.arrays.len(), &dataset));
+        let Dataset { datatype, dataspace, fill, storage, layout_at, .. } = dataset;
         let (datatype, element) = match datatype.class {
             Class::Number(number) => (None, number.into()),
             _ => self.share(datatype),
@@ -173,32 +168,5 @@ impl Walk<'_> {
             self.recent_types[0].clone()
         });
         (Some(datatype), element)
-    }
-
-    fn look_for(&mut self, sources: &[SourceFile], layout_at: ByteRange) {
-        let missing: Vec<_> =
-            sources.iter().filter(|source| !source.is_pattern() && !self.exists(source)).collect();
-        let words = match missing.first() {
-            None => return,
-            Some(SourceFile { name, dataset: Some(dataset), .. }) if name == SAME_FILE => {
-                format!("{dataset}, which is not in this file")
-            }
-            Some(_) => format!("{}, which cannot be found", sources::names(missing)),
-        };
-        let fault =
-            Fault::new(Cause::MissingSource, layout_at, format!("values come from {words}"));
-        self.probe.report(fault, Loss::Nothing);
-    }
-
-    fn exists(&mut self, source: &SourceFile) -> bool {
-        let source = source.numbered(0);
-        let own_dataset = source.dataset.as_ref().filter(|_| source.name == SAME_FILE);
-        let file = self.file;
-        *self.known_sources.entry((source.name.clone(), own_dataset.cloned())).or_insert_with(
-            || match own_dataset {
-                Some(path) => file.resolve(file.superblock.root, path).is_some(),
-                None => source.find_beside(file.source.path()).is_some(),
-            },
-        )
     }
 }

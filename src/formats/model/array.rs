@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::codec::Filter;
 use crate::{
-    Block, BlockKind, ByteRange, Chunks, Dims, ElementType, IndexBox, Partition, RangeSet,
+    Block, BlockKind, ByteRange, Chunks, Dims, ElementType, IndexBox, Mapped, Partition, RangeSet,
     RowBlock, Severity, Source, Storage, ravel, text, volume,
 };
 
@@ -113,6 +113,22 @@ impl Array {
         }
     }
 
+    /// Its sources, if its elements lie in other arrays or files.
+    pub fn mapped(&self) -> Option<&Mapped> {
+        match &self.storage {
+            Storage::Mapped(mapped) => Some(mapped),
+            _ => None,
+        }
+    }
+
+    /// Why dumpview reads none of its elements, sound or not, to follow "its values".
+    pub fn obstacle(&self) -> Option<&str> {
+        match &self.storage {
+            Storage::Elsewhere(reason) => Some(reason),
+            _ => self.mapped()?.obstacle.as_deref(),
+        }
+    }
+
     /// The filters of its blocks, in the order that the writer applied them.
     pub fn filters(&self) -> &[Filter] {
         self.chunks().map_or(&[], |chunks| &chunks.filters)
@@ -200,7 +216,9 @@ impl Array {
                     size_of(row_block.rows),
                 )
             }
-            Storage::Unwritten | Storage::Elsewhere(_) | Storage::Lost => ByteRange::default(),
+            Storage::Unwritten | Storage::Mapped(_) | Storage::Elsewhere(_) | Storage::Lost => {
+                ByteRange::default()
+            }
         }
     }
 
@@ -215,6 +233,7 @@ impl Array {
         let index_lost = self.chunks().is_some_and(|chunks| !chunks.lost.is_empty());
         !index_lost
             && !matches!(self.storage, Storage::Lost)
+            && self.mapped().is_none_or(|mapped| mapped.is_complete)
             && self.blocks().all(|block| block.is_present_in(source))
     }
 

@@ -42,6 +42,8 @@ pub struct Finding {
     pub range: Option<ByteRange>,
     /// The separate places concerned, if there are several. The list may be cut short.
     pub spots: Vec<ByteRange>,
+    /// The file that it is about, if that is not the one that was checked.
+    pub other_file: Option<Box<OtherFile>>,
     /// The paths of the arrays that are hit.
     pub arrays: Vec<String>,
     /// What is lost, in the user's terms.
@@ -52,6 +54,15 @@ pub struct Finding {
     pub remedy: Remedy<String>,
     /// How many more findings of this code were folded into this one.
     pub repeats: u64,
+}
+
+/// Where a finding lies in another file than the one that was checked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OtherFile {
+    /// The file.
+    pub path: String,
+    /// The bytes concerned there.
+    pub range: Option<ByteRange>,
 }
 
 impl Finding {
@@ -71,6 +82,7 @@ impl Finding {
             message: message.into(),
             range: None,
             spots: Vec::new(),
+            other_file: None,
             arrays: Vec::new(),
             lost: None,
             zeros: None,
@@ -88,6 +100,13 @@ impl Finding {
     pub fn hitting<S: Into<String>>(mut self, paths: impl IntoIterator<Item = S>) -> Self {
         self.arrays.extend(paths.into_iter().map(Into::into));
         self
+    }
+
+    /// Makes it a finding about another file, whose bytes are not to be taken for this one's.
+    pub fn in_file(self, path: &std::path::Path) -> Self {
+        let other = OtherFile { path: path.to_string_lossy().into(), range: self.range };
+        let other_file = Some(other.into());
+        Finding { other_file, range: None, spots: Vec::new(), zeros: None, ..self }
     }
 
     /// Says what is lost.

@@ -1,4 +1,6 @@
+use std::collections::HashMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
@@ -6,8 +8,9 @@ use itertools::Itertools;
 use crate::rescue::{Evidence, Refusal, Rescue};
 use crate::values::{AnyRules, Reader};
 use crate::{
-    Arrangement, Array, ArrayId, Block, ByteMap, ByteRange, Dims, ElementType, Findings,
-    Iterations, Kind, Node, Partition, Source, Summary, Value, text,
+    Arrangement, Array, ArrayId, Block, ByteMap, ByteRange, Dims, Disturbance, ElementType,
+    Findings, Iterations, Kind, Named, Node, OtherFiles, Partition, References, Source, Summary,
+    Value, text,
 };
 
 /// What only the format can say about a file, worked out on demand.
@@ -30,6 +33,16 @@ pub trait FormatFile: std::any::Any + Send + Sync {
 
     /// The attributes of an array, such as its unit.
     fn attributes(&self, array: ArrayId) -> Vec<(String, Value)>;
+
+    /// What it takes from other files.
+    fn references(&self) -> Option<&References> {
+        None
+    }
+
+    /// Every path by which another file can name a part of it. The root's is empty.
+    fn names(&self) -> HashMap<String, Named> {
+        HashMap::new()
+    }
 
     /// Decodes one element of an array whose type is composite.
     fn decode(&self, _array: ArrayId, bytes: &[u8]) -> Value {
@@ -84,6 +97,8 @@ pub struct Layout {
     pub expected_size: u64,
     /// The format's own knowledge.
     pub parsed: Box<dyn FormatFile>,
+    /// The files that it leads to, once the engine has followed its references.
+    pub others: Option<Arc<dyn OtherFiles>>,
     root: OnceLock<Node>,
     byte_map: OnceLock<ByteMap>,
     iterations: OnceLock<Iterations>,
@@ -135,10 +150,22 @@ impl Layout {
             findings,
             expected_size,
             parsed,
+            others: None,
             root,
             byte_map,
             iterations,
         }
+    }
+
+    /// The file and all that it names, none of which an output may replace.
+    pub fn input_paths(&self) -> Vec<PathBuf> {
+        let others = self.others.iter().flat_map(|others| others.paths());
+        others.chain([self.source.path().into()]).collect()
+    }
+
+    /// What has happened to the file, or to one that it leads to, since it was opened.
+    pub fn disturbance(&self) -> Option<Disturbance> {
+        self.source.disturbance().or_else(|| self.others.as_ref()?.disturbance())
     }
 
     /// The top of the structure tree.
@@ -188,7 +215,12 @@ impl Layout {
     pub fn decode(&self, array: ArrayId, bytes: &[u8]) -> Value {
         match &self.arrays[array].element {
             ElementType::Number(number) => number.value(bytes),
-            ElementType::Composite(_) => self.parsed.decode(array, bytes),
+            ElementType::Composite(_) => match self.arrays[array].mapped() {
+                Some(mapped) if mapped.decoded_as.is_some() => mapped
+                    .decoder()
+                    .map_or(Value::Unreadable, |(other, id)| other.decode(id, bytes)),
+                _ => self.parsed.decode(array, bytes),
+            },
         }
     }
 

@@ -78,6 +78,33 @@ impl FloatBits {
         };
         if field(bits, self.sign_at.into(), 1) == 1 { -magnitude } else { magnitude }
     }
+
+    /// The nearest such number; infinity beyond its range.
+    fn encode(self, value: f64) -> u128 {
+        match self {
+            Self::DOUBLE => return value.to_bits().into(),
+            Self::SINGLE => return (value as f32).to_bits().into(),
+            _ => {}
+        }
+        let fraction_bits = i64::from(self.mantissa_bits) - i64::from(!self.implied_one);
+        let one = 1u128.unbounded_shl(fraction_bits as u32);
+        let top = field(u128::MAX, 0, self.exponent_bits.into());
+        let power = field(value.to_bits().into(), 52, 11) as i64 - 1023;
+        let exponent = (power + i64::from(self.bias)).max(1);
+        let scale = (fraction_bits + i64::from(self.bias) - exponent).clamp(-2000, 2000) as i32;
+        let scaled = value.abs() * 2f64.powi(scale / 2) * 2f64.powi(scale - scale / 2);
+        let (exponent, significand) = match scaled.round_ties_even() as u128 {
+            _ if value.is_nan() => (top, one | one >> 1),
+            _ if value.is_infinite() => (top, one),
+            rounded if rounded < one => (0, rounded),
+            rounded if rounded / 2 >= one => (exponent as u128 + 1, one),
+            rounded => (exponent as u128, rounded),
+        };
+        let significand = if exponent >= top && !value.is_nan() { one } else { significand };
+        field(significand, 0, self.mantissa_bits.into()).unbounded_shl(self.mantissa_at.into())
+            | exponent.min(top).unbounded_shl(self.exponent_at.into())
+            | u128::from(value.is_sign_negative()).unbounded_shl(self.sign_at.into())
+    }
 }
 
 fn field(bits: u128, at: u32, width: u32) -> u128 {
@@ -215,16 +242,57 @@ impl Number {
         }
     }
 
+    /// Numbers of another type as numbers of this one, by the rules of libhdf5: an integer drops any
+    /// fraction, stops at the ends of its range, and has the lower end for NaN.
+    pub(crate) fn converted(self, from: Number, bytes: &[u8]) -> Vec<u8> {
+        let size = usize::from(self.size.clamp(1, Self::MAX_SIZE));
+        let numbers = bytes.chunks_exact(from.size.max(1).into());
+        let mut converted = Vec::with_capacity(numbers.len() * size);
+        for number in numbers {
+            let bits = match self.kind == from.kind {
+                true => from.bits(number),
+                false => self.encode(&from.value(number)),
+            };
+            let stored = &mut bits.to_le_bytes()[..size];
+            self.reorder(stored);
+            converted.extend_from_slice(stored);
+        }
+        converted
+    }
+
+    fn encode(self, value: &Value) -> u128 {
+        let float = value.as_f64().unwrap_or_default();
+        match self.kind {
+            NumberKind::Float(layout) => layout.encode(float),
+            NumberKind::Integer { signed, at, bits } => {
+                let width = u32::from(bits).saturating_sub(signed.into()).min(127);
+                let most = field(u128::MAX, 0, width) as i128;
+                let whole = match *value {
+                    Value::Int(whole) => whole,
+                    _ if float.is_nan() => i128::MIN,
+                    _ => float as i128,
+                };
+                let whole = whole.clamp(if signed { !most } else { 0 }, most);
+                field(whole as u128, 0, bits.into()).unbounded_shl(at.into())
+            }
+        }
+    }
+
+    /// Turns stored bytes into little-endian ones, or back.
+    fn reorder(self, bytes: &mut [u8]) {
+        if self.order != ByteOrder::Little {
+            bytes.reverse();
+        }
+        if self.order == ByteOrder::Vax {
+            bytes.chunks_exact_mut(2).for_each(<[u8]>::reverse);
+        }
+    }
+
     fn bits(self, bytes: &[u8]) -> u128 {
         let mut little = [0; 16];
         let stored = &mut little[..self.size.min(Self::MAX_SIZE).into()];
         stored.iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
-        if self.order != ByteOrder::Little {
-            stored.reverse();
-        }
-        if self.order == ByteOrder::Vax {
-            stored.chunks_exact_mut(2).for_each(<[u8]>::reverse);
-        }
+        self.reorder(stored);
         u128::from_le_bytes(little)
     }
 }

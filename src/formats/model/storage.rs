@@ -4,7 +4,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Filter;
-use crate::{ByteRange, Dims, IndexBox, Source, ravel, unravel};
+use crate::{ByteRange, Dims, IndexBox, Mapped, Source, ravel, unravel};
 
 /// Where the elements of an array are. Blocks are computed from this on demand, so that a million
 /// of them cost little. Ranges may lie past the end of a cut file.
@@ -28,8 +28,10 @@ pub enum Storage {
     Chunked(Box<Chunks>),
     /// Never written: every element is the fill value.
     Unwritten,
-    /// In other files, or in a form that cannot be read. The text says which, to follow
-    /// "its values": `lie in other files`.
+    /// In other arrays or files, which have been looked up.
+    Mapped(Arc<Mapped>),
+    /// In other files that have not been looked up, or in a form that cannot be read. The text says
+    /// which, to follow "its values": `lie in other files`.
     Elsewhere(String),
     /// The metadata that located the elements is lost; a finding says so.
     Lost,

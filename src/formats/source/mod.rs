@@ -282,7 +282,12 @@ impl Source {
         if mapping.as_ref().is_some_and(Mapping::has_faulted) {
             return Some(Disturbance::Failed("the storage failed under the mapped file".into()));
         }
-        self.first_failure.get().cloned().map(Disturbance::Failed)
+        self.failure().map(Disturbance::Failed)
+    }
+
+    /// Why the first read that failed did so.
+    pub fn failure(&self) -> Option<String> {
+        self.first_failure.get().cloned()
     }
 
     fn admit(&self, range: ByteRange) -> Result<(), ReadError> {

@@ -1,5 +1,6 @@
 //! Reading array elements, and the rules that a deep check folds over them.
 
+mod gather;
 mod offenders;
 mod reader;
 mod repeats;

@@ -7,11 +7,12 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{Scalar, Scratch, Values};
+use super::gather::gather;
+use super::{Scalar, Scratch, Stats, Values};
 use crate::codec::Decoder;
 use crate::{
-    Array, ArrayId, Block, Chunks, Dims, ElementType, IndexBox, Source, Storage, ravel, unravel,
-    volume, with_values,
+    Array, ArrayId, Block, Chunks, Dims, ElementType, FileId, IndexBox, Lender, Mapped, Source,
+    Storage, ravel, unravel, volume, with_values,
 };
 
 const CACHE_BYTES: usize = 32 << 20;
@@ -56,6 +57,19 @@ impl Slab {
         number.map_or(Values::U8(&[]), |number| Values::of(number, &self.bytes, scratch))
     }
 
+    /// The statistics of the numbers that could be read.
+    pub fn stats(&self) -> Stats {
+        let Some(number) = self.element.number() else { return Stats::default() };
+        let (size, end) = (self.element.size() as usize, self.elements().len());
+        let (mut stats, mut scratch, mut first) = (Stats::default(), Scratch::default(), 0);
+        for lost in self.missing.iter().chain([&(end..end)]) {
+            let bytes = &self.bytes[first * size..lost.start * size];
+            stats.merge(&Stats::of(Values::of(number, bytes, &mut scratch)));
+            first = lost.end;
+        }
+        stats
+    }
+
     /// The numbers as doubles.
     pub fn floats(&self) -> Vec<f64> {
         with_values!(self.values(&mut Scratch::default()), slice => {
@@ -70,7 +84,7 @@ impl Slab {
         })
     }
 
-    fn lose(&mut self, positions: Range<usize>) {
+    pub(super) fn lose(&mut self, positions: Range<usize>) {
         let size = self.element.size() as usize;
         self.bytes[positions.start * size..positions.end * size].fill(0);
         self.missing.push(positions);
@@ -78,6 +92,16 @@ impl Slab {
 }
 
 type Decoded = Option<Rc<Vec<u8>>>;
+/// Tells an array from all others that a reader meets; its own file has no number.
+type ArrayKey = (Option<FileId>, ArrayId);
+
+/// An array with the file that stores it.
+#[derive(Clone, Copy)]
+struct Stored<'s> {
+    key: ArrayKey,
+    array: &'s Array,
+    source: &'s Source,
+}
 
 /// Reads arrays on one thread, keeping the chunks that it decoded last.
 pub struct Reader<'a> {
@@ -87,7 +111,7 @@ pub struct Reader<'a> {
     pub arrays: &'a [Array],
     cache_bytes: usize,
     decoder: RefCell<Decoder>,
-    decoded: RefCell<VecDeque<((ArrayId, u64), Decoded)>>,
+    decoded: RefCell<VecDeque<((ArrayKey, u64), Decoded)>>,
 }
 
 impl<'a> Reader<'a> {
@@ -142,7 +166,25 @@ impl<'a> Reader<'a> {
 
     /// A box that lies within the array. The caller bounds its size.
     pub fn read_box(&self, id: ArrayId, wanted: &IndexBox) -> Slab {
-        let array = &self.arrays[id];
+        self.read((None, id), &self.arrays[id], Some(self.source), wanted)
+    }
+
+    /// A box of one of the sources of a mapped array.
+    pub(super) fn read_lent(&self, mapped: &Mapped, lender: &Lender, wanted: &IndexBox) -> Slab {
+        let Lender { file, id, array } = lender;
+        // A source that is mapped itself needs no file, and so keeps none open.
+        let files = mapped.files.as_ref().filter(|_| array.mapped().is_none());
+        let source = files.and_then(|files| files.source(*file));
+        self.read((Some(*file), *id), array, source.as_deref(), wanted)
+    }
+
+    fn read(
+        &self,
+        key: ArrayKey,
+        array: &Array,
+        source: Option<&Source>,
+        wanted: &IndexBox,
+    ) -> Slab {
         let count = wanted.volume() as usize;
         let mut slab = Slab {
             element: array.element.clone(),
@@ -153,17 +195,24 @@ impl<'a> Reader<'a> {
             return slab;
         }
 
-        match &array.storage {
-            Storage::Unwritten => {}
-            Storage::Lost | Storage::Elsewhere(_) => slab.lose(0..count),
-            Storage::Chunked(chunks) => self.copy_chunks(id, chunks, wanted, &mut slab),
-            Storage::Contiguous { .. } | Storage::Scattered { .. } => {
+        match (&array.storage, source.map(|source| Stored { key, array, source })) {
+            (Storage::Mapped(mapped), _) if mapped.obstacle.is_none() => {
+                gather(self, (array, mapped), wanted, &mut slab);
+            }
+            (Storage::Lost | Storage::Mapped(_) | Storage::Elsewhere(_), _) | (_, None) => {
+                slab.lose(0..count);
+            }
+            (Storage::Unwritten, _) => {}
+            (Storage::Chunked(chunks), Some(stored)) => {
+                self.copy_chunks(stored, chunks, wanted, &mut slab);
+            }
+            (Storage::Contiguous { .. } | Storage::Scattered { .. }, Some(stored)) => {
                 let positions = match array.partition() {
                     Some(partition) => partition.blocks_holding(wanted.along(0)),
                     None => 0..array.block_count(),
                 };
                 for position in positions {
-                    self.copy_block(id, &array.block(position), wanted, &mut slab);
+                    self.copy_block(stored, &array.block(position), wanted, &mut slab);
                 }
             }
         }
@@ -175,8 +224,8 @@ impl<'a> Reader<'a> {
         slab
     }
 
-    fn copy_chunks(&self, id: ArrayId, chunks: &Chunks, wanted: &IndexBox, slab: &mut Slab) {
-        let array = &self.arrays[id];
+    fn copy_chunks(&self, stored: Stored, chunks: &Chunks, wanted: &IndexBox, slab: &mut Slab) {
+        let array = stored.array;
         let grid = chunks.grid(&array.shape);
         let cells = chunks.shape.iter().enumerate().map(|(axis, &one)| {
             let indices = wanted.along(axis);
@@ -186,7 +235,7 @@ impl<'a> Reader<'a> {
         for touched in 0..cells.volume() {
             let number = ravel(&cells.index_at(touched), &grid);
             match chunks.position(number) {
-                Some(position) => self.copy_block(id, &array.block(position), wanted, slab),
+                Some(position) => self.copy_block(stored, &array.block(position), wanted, slab),
                 None if chunks.is_lost(number) => {
                     let lost = chunks.box_of(&array.shape, number);
                     for_each_run(wanted, &lost, &chunks.shape, |_, run| slab.lose(run));
@@ -196,14 +245,15 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn copy_block(&self, id: ArrayId, block: &Block, wanted: &IndexBox, slab: &mut Slab) {
+    fn copy_block(&self, stored: Stored, block: &Block, wanted: &IndexBox, slab: &mut Slab) {
+        let Stored { array, source, .. } = stored;
         let size = slab.element.size() as usize;
         // A small chunk is fetched whole: its rows would each cost a read.
         let whole = block.filtered
-            || self.arrays[id].chunks().is_some()
+            || array.chunks().is_some()
                 && block.bytes.len() <= BATCH_BYTES
-                && self.source.holds(block.bytes);
-        let decoded = whole.then(|| self.decode(id, block));
+                && source.holds(block.bytes);
+        let decoded = whole.then(|| self.decode(stored, block));
         for_each_run(wanted, &block.region, &block.stored_shape, |from, run| {
             let target = &mut slab.bytes[run.start * size..run.end * size];
             let skipped = from.saturating_mul(size as u64);
@@ -216,11 +266,9 @@ impl<'a> Reader<'a> {
                 }
                 None => {
                     let offset = block.bytes.start.saturating_add(skipped);
-                    let left = block.bytes.end.min(self.source.size()).saturating_sub(offset);
+                    let left = block.bytes.end.min(source.size()).saturating_sub(offset);
                     let present = run.len().min(left as usize / size);
-                    self.source
-                        .read_into(offset, &mut target[..present * size])
-                        .map_or(0, |()| present)
+                    source.read_into(offset, &mut target[..present * size]).map_or(0, |()| present)
                 }
             };
             if copied < run.len() {
@@ -229,14 +277,13 @@ impl<'a> Reader<'a> {
         });
     }
 
-    fn decode(&self, id: ArrayId, block: &Block) -> Decoded {
+    fn decode(&self, Stored { key, array, source }: Stored, block: &Block) -> Decoded {
         let mut cache = self.decoded.borrow_mut();
-        if let Some((_, decoded)) = cache.iter().rev().find(|(key, _)| *key == (id, block.id)) {
+        if let Some((_, decoded)) = cache.iter().rev().find(|(old, _)| *old == (key, block.id)) {
             return decoded.clone();
         }
-        let array = &self.arrays[id];
         let size = volume(&block.stored_shape).saturating_mul(array.element.size());
-        let decoded = self.source.read_vec(block.bytes).ok().and_then(|stored| {
+        let decoded = source.read_vec(block.bytes).ok().and_then(|stored| {
             let mut decoder = self.decoder.borrow_mut();
             decoder
                 .decode_to_keep(array.filters(), block.skipped_filters, stored, size)
@@ -249,14 +296,14 @@ impl<'a> Reader<'a> {
         while cache.len() >= CACHE_BLOCKS || (held > self.cache_bytes && cache.len() > 1) {
             held -= cache.pop_front().map_or(0, |(_, old)| size_of(&old));
         }
-        cache.push_back(((id, block.id), decoded.clone()));
+        cache.push_back(((key, block.id), decoded.clone()));
         decoded
     }
 }
 
 /// Visits the runs of elements that the wanted box shares with a block and that are consecutive in
 /// both, giving the stored position of each run's first element and its positions in the box.
-fn for_each_run(
+pub(super) fn for_each_run(
     wanted: &IndexBox,
     block: &IndexBox,
     stored_shape: &[u64],

@@ -27,7 +27,7 @@ pub struct Input {
 impl Input {
     pub fn open(job: &Job, position: usize) -> Result<Self> {
         let path = &job.paths[position];
-        let file = OpenFile::open(path, None).map_err(|error| Failure::at(path, error))?;
+        let file = OpenFile::open_alone(path, None).map_err(|error| Failure::at(path, error))?;
         if file.format.id() != "hdf5" {
             return Err(Failure::at(path, format!("it is {}, not HDF5", file.format.title())));
         }

@@ -45,7 +45,11 @@ impl Target {
             }
             error => Failure::at(&name, error),
         };
-        let read = paths.iter().chain(&args.list).cloned().collect_vec();
+        let mut read = paths.iter().chain(&args.list).cloned().collect_vec();
+        if context.common.force && !args.append && name.exists() {
+            let opened = paths.iter().flat_map(|path| context.open(path));
+            read.extend(opened.flat_map(|file| file.layout.input_paths()));
+        }
         let file = match args.append {
             true => successor(&name, &read, context).map_err(failed)?,
             false => context.create_as(&name, &read, context.common.force).map_err(failed)?,

@@ -44,7 +44,7 @@ pub fn ensure_rank(space: &Dataspace, rank: usize) -> Result<()> {
 pub fn selected(shape: &Shape, cells: &Cells) -> Result<Dataspace> {
     let space = of(shape)?;
     let id = space.id();
-    if let Some(rank) = rank_of(cells) {
+    if let Some(rank) = cells.rank() {
         ensure_rank(&space, rank)?;
     }
     match cells {
@@ -100,7 +100,7 @@ pub fn select_box(space: &Dataspace, start: &[u64], extent: &[u64]) -> Result<()
 pub fn map(properties: &PropertyList, shape: &Shape, mapping: &Mapping) -> Result<()> {
     let to = selected(shape, &mapping.to)?;
     // The extent of a source is not stored: any will do that has the right number of elements.
-    let dims = match (rank_of(&mapping.from), &mapping.to) {
+    let dims = match (mapping.from.rank(), &mapping.to) {
         (Some(rank), _) => Dims::from_elem(1, rank),
         (None, Cells::Regular(axes)) => {
             let once = |count| if count == H5S_UNLIMITED { 1 } else { count };
@@ -112,12 +112,4 @@ pub fn map(properties: &PropertyList, shape: &Shape, mapping: &Mapping) -> Resul
     let from = selected(&source, &mapping.from)?;
     let (file, dataset) = (c_name(mapping.file.as_bytes())?, c_name(mapping.dataset.as_bytes())?);
     call!(H5Pset_virtual(properties.id(), to.id(), &file, &dataset, from.id())).map(drop)
-}
-
-fn rank_of(cells: &Cells) -> Option<usize> {
-    match cells {
-        Cells::Nothing | Cells::All => None,
-        Cells::Points(rank, _) | Cells::Blocks(rank, _) => Some(*rank),
-        Cells::Regular(axes) => Some(axes.len()),
-    }
 }

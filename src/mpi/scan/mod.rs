@@ -10,7 +10,7 @@ use dumpview_cli::{Context, Failure, Outcome, Status};
 use dumpview_engine::OpenFile;
 use dumpview_engine::assign::{AssignError, Readers, assign_tiles};
 use dumpview_engine::scan::{Merger, Runner, Scan, Totals};
-use dumpview_engine::work::{Control, WorkError};
+use dumpview_engine::work::{Control, Threads, WorkError};
 use dumpview_formats::{Disturbance, format_named, text};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -128,6 +128,10 @@ impl Ranks {
 }
 
 impl Runner for Ranks {
+    fn threads(&self) -> Threads {
+        Threads { count: 1, control: self.control.clone() }
+    }
+
     fn run(&self, scan: &Scan, file: &OpenFile) -> Result<Totals, WorkError> {
         let plan = self.plan(scan, file).map_err(|error| {
             WorkError::Failed(format!("--strategy {}: {error}", self.flags.strategy))

@@ -175,7 +175,10 @@ impl Values {
             Some(rank) if array.block_kind() == BlockKind::Patch => Some(format!("rank {rank}")),
             _ => None,
         }));
-        facts.extend(block.is_none().then(|| "not stored".into()));
+        facts.extend(block.is_none().then(|| match array.mapped() {
+            Some(mapped) => format!("its values {}", mapped.words),
+            None => "not stored".into(),
+        }));
         canvas.text(0, 1, &facts.join(", "), PLAIN);
         Some(())
     }

@@ -107,6 +107,9 @@ pub fn storage(array: &Array) -> String {
     let blocks = text::counted(array.block_count(), array.block_noun());
     match &array.storage {
         Storage::Unwritten => "nothing: it was never written, and reads as its fill value".into(),
+        Storage::Mapped(mapped) => {
+            format!("nothing here: its values {}", array.obstacle().unwrap_or(&mapped.words))
+        }
         Storage::Elsewhere(reason) => format!("nothing here: its values {reason}"),
         Storage::Lost => "nothing that can be found: the metadata that located it is lost".into(),
         _ => {

@@ -17,4 +17,5 @@ mod rescue_hdf5;
 mod rescue_shamrock;
 mod rescue_vlsv;
 mod seals;
+mod sources;
 mod zero_runs;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use dumpview_engine::OpenFile;
 use dumpview_formats::hdf5::Hdf5;
-use dumpview_formats::{ElementType, Format, Layout, Storage, Value};
+use dumpview_formats::{ElementType, Format, Layout, Value};
 use serde_json::{Value as Json, json};
 
 use crate::dumpview;
@@ -60,7 +60,7 @@ fn healthy_files_raise_no_false_alarm() {
             };
             assert!(is_real && checked.0["verdict"] != "damaged", "{name}: {:#}", checked.0);
         }
-        let is_out_of_reach = datasets().any(is_elsewhere) || name.contains("blosc2");
+        let is_out_of_reach = name.contains("blosc2");
         assert_eq!(
             checked.0["verdict"] == "inconclusive",
             is_out_of_reach,
@@ -73,8 +73,14 @@ fn healthy_files_raise_no_false_alarm() {
 #[test]
 fn datasets_are_listed_as_h5py_lists_them() {
     for_each_readable(|name, path, record| {
-        let (listed, expected) =
+        let (mut listed, expected) =
             (by_path(dumpview!("ls", "--json", path).objects()), &record["datasets"]);
+        // h5py's visit stays within the file.
+        let metadata = metadata(path);
+        let links = metadata.iter().filter(|(_, it)| it.to_string().starts_with("external link"));
+        for (link, _) in links {
+            listed.retain(|array, _| !Path::new(array).starts_with(link));
+        }
         assert_eq!(listed.len(), expected.as_object().unwrap().len(), "{name}");
         for (array, found) in listed {
             let (expected, context) = (&expected[&array], format!("{name} {array}"));
@@ -96,8 +102,7 @@ fn statistics_equal_those_of_numpy() {
     for_each_readable(|name, path, record| {
         for (array, found) in by_path(dumpview!("stats", "--json", path).objects()) {
             let expected = &record["datasets"][&array];
-            if expected.get("crc32").is_none() || is_elsewhere(expected) || name.contains("blosc2")
-            {
+            if expected.get("crc32").is_none() || name.contains("blosc2") {
                 continue;
             }
             for key in ["nan", "inf"] {
@@ -127,10 +132,7 @@ fn values_and_attribute_counts_equal_those_of_h5py() {
         let layout = open(path);
         for (id, array) in layout.arrays.iter().enumerate() {
             let expected = record["datasets"][&array.path]["crc32"].as_u64();
-            if expected.is_some()
-                && !matches!(array.storage, Storage::Elsewhere(_))
-                && !name.contains("blosc2")
-            {
+            if expected.is_some() && !name.contains("blosc2") {
                 let mut crc = crc32fast::Hasher::new();
                 layout
                     .reader()
@@ -162,13 +164,10 @@ fn samples_hold_the_numbers_that_were_written() {
 }
 
 #[test]
-fn a_virtual_dataset_is_unchecked_and_its_missing_source_a_warning() {
-    let beside_its_source = Checked::deep(&sample("hdf5/format_2x.h5"));
-    assert!(beside_its_source.is("inconclusive").alarms().is_empty());
-    assert_says(&beside_its_source.0["unchecked"], "/virtual");
-
+fn a_virtual_dataset_is_damaged_without_its_source() {
+    dumpview!("check", "--deep", sample("hdf5/format_2x.h5")).exits(0);
     let alone = Specimen::sample("format_2x.h5").quick();
-    let finding = only(alone.is("suspect"), "hdf5.missing_source");
+    let finding = only(alone.is("damaged"), "hdf5.missing_source");
     assert_says(finding, "vds_source.h5");
     assert_eq!(finding["arrays"], json!(["/virtual"]));
 }

@@ -142,19 +142,21 @@ h5py.File("b.h5", "w").close()
 }
 
 #[test]
-fn nothing_is_taken_from_a_file_that_an_hdf5_file_points_at() {
+fn nothing_is_taken_from_a_file_outside_the_folder() {
     let script = r#"
 secret = np.full(8, 424242)
 secret.tofile("secret.raw")
 with h5py.File("secret.h5", "w") as file:
     file["x"] = secret
+os.mkdir("run")
+os.chdir("run")
 with h5py.File("linked.h5", "w") as file:
-    file["x"] = h5py.ExternalLink("secret.h5", "/x")
+    file["x"] = h5py.ExternalLink("../secret.h5", "/x")
 with h5py.File("external.h5", "w") as file:
-    file.create_dataset("x", (8,), "i8", external=[("secret.raw", 0, 64)])
+    file.create_dataset("x", (8,), "i8", external=[("../secret.raw", 0, 64)])
 with h5py.File("virtual.h5", "w") as file:
     layout = h5py.VirtualLayout((8,), "i8")
-    layout[:] = h5py.VirtualSource("secret.h5", "x", (8,))
+    layout[:] = h5py.VirtualSource("../secret.h5", "x", (8,))
     file.create_virtual_dataset("x", layout)
 with h5py.File("plain.h5", "w") as file:
     file["x"] = np.arange(8)
@@ -163,10 +165,13 @@ for name in "linked", "external", "virtual":
 "#;
     let Some(scratch) = written_by_h5py(script) else { return };
     let core = Core::find();
-    for name in ["linked.h5", "external.h5", "virtual.h5"] {
-        for words in
-            ["extract FILE x -o -", "extract FILE x -o x.npy", "stats FILE x", "diff FILE plain.h5"]
-        {
+    for name in ["run/linked.h5", "run/external.h5", "run/virtual.h5"] {
+        for words in [
+            "extract FILE x -o -",
+            "extract FILE x -o x.npy",
+            "stats FILE x",
+            "diff FILE run/plain.h5",
+        ] {
             let run = run(command(), &scratch, words, name);
             let shown = format!("{run:?}").replace(',', "");
             assert!(run.code != Some(0) && !shown.contains("424242"), "{words}: {shown}");
@@ -174,7 +179,7 @@ for name in "linked", "external", "virtual":
         assert!(!scratch.path("x.npy").exists());
         let Some(core) = &core else { continue };
         let run = run(core.dumpview(), &scratch, "concat FILE -z 0 --force -o out.h5", name);
-        run.exits(if name == "linked.h5" { 0 } else { 2 });
+        run.exits(if name == "run/linked.h5" { 0 } else { 2 });
         let joined = read(&scratch.path("out.h5"));
         assert!(!joined.windows(8).any(|word| word == 424_242u64.to_le_bytes()));
     }

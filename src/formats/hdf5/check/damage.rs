@@ -25,9 +25,7 @@ pub fn report(catalog: &Catalog, damage: Vec<Damage>, findings: &mut Findings) {
             Cause::Curious => {
                 findings.push(finding(catalog, &[damage], None, false).severity(Severity::Note))
             }
-            Cause::Inconsistent | Cause::MissingSource => {
-                findings.push(finding(catalog, &[damage], None, false))
-            }
+            Cause::Inconsistent => findings.push(finding(catalog, &[damage], None, false)),
             _ => local.push(damage),
         }
     }
@@ -119,7 +117,6 @@ fn code_for(cause: Cause) -> &'static Code {
         Cause::Cycle => &codes::CYCLE,
         Cause::PastEnd => &codes::PAST_END,
         Cause::Inconsistent | Cause::Curious => &codes::INCONSISTENT,
-        Cause::MissingSource => &codes::MISSING_SOURCE,
         Cause::Invalid | Cause::Unknown | Cause::Unsupported | Cause::Unreadable => &codes::INVALID,
     }
 }

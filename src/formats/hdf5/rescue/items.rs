@@ -89,8 +89,9 @@ impl<'a> Fetcher<'a> {
                 let mut cursor = region.cursor();
                 let id = self.kept(cursor.pointer("address").ok()?)?;
                 let array = &self.catalog.arrays[self.catalog.array_of(id as u32)?];
-                let Selection { cells, ends, growth, .. } = Selection::read(&mut cursor).ok()?;
-                let fits = ends.is_empty() || ends.len() == array.shape.len() && growth.is_none();
+                let Selection { cells, .. } = Selection::read(&mut cursor).ok()?;
+                let fits = cells.rank().is_none_or(|rank| rank == array.shape.len())
+                    && cells.growth().is_none();
                 (fits && cells.is_well_formed()).then(|| Item::Region(id, cells.into()))
             }
             Referent::Encoded { .. } => None,

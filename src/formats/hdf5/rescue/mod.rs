@@ -15,7 +15,7 @@ mod objects;
 mod types;
 mod values;
 
-pub use super::disk::selection::Cells;
+pub use crate::Cells;
 pub use blueprint::Blueprint;
 pub use content::*;
 

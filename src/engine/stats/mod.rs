@@ -1,7 +1,12 @@
 //! Statistics of whole arrays and of their blocks.
 
+mod mapped;
+
+use std::collections::HashMap;
+
 use dumpview_formats::values::{NoRules, Scratch, Stats, Values};
 use dumpview_formats::{Array, ArrayId, Findings, Layout};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::OpenFile;
@@ -38,19 +43,29 @@ pub fn stats(
     };
     let scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, Box::new(NoRules));
     let mut totals = runner.run(&scan, file)?;
-    let (all, mut findings) = (take_stats(&scan, &mut totals, layout), Findings::default());
+    let (mut all, mut findings) = (take_stats(&scan, &mut totals, layout), Findings::default());
     scan.conclude(totals, layout, &mut findings);
+    let ids = &scan.goal().arrays;
+    let mapped =
+        ids.iter().copied().filter(|&id| layout.arrays[id].mapped().is_some()).collect_vec();
+    if !mapped.is_empty() {
+        all.extend(mapped::of(file, &mapped, runner, &mut findings)?);
+        let places: HashMap<_, _> = ids.iter().zip(0..).collect();
+        all.sort_by_key(|found| places[&found.array]);
+    }
     Ok((all, findings))
 }
 
-/// The statistics of the arrays of numbers, if the scan was to keep any.
+/// The statistics of the arrays of numbers that the file itself stores, if the scan was to keep any.
 pub(crate) fn take_stats(scan: &Scan, totals: &mut Totals, layout: &Layout) -> Vec<ArrayStats> {
     let Some(detail) = scan.goal().stats else { return Vec::new() };
-    let numeric = |id: &&ArrayId| layout.arrays[**id].element.number().is_some();
+    let is_counted = |&&id: &&ArrayId| {
+        layout.arrays[id].element.number().is_some() && layout.arrays[id].mapped().is_none()
+    };
     let of_array = |&id: &ArrayId| {
         let array = &layout.arrays[id];
         let (mut stats, mut blocks) = totals.take_stats(id);
-        stats.merge(&unwritten_stats(array));
+        stats.merge(&fill_stats(array, array.unwritten_elements()));
         if detail == Detail::Blocks {
             blocks.resize(array.block_count(), Stats::default());
         }
@@ -61,11 +76,10 @@ pub(crate) fn take_stats(scan: &Scan, totals: &mut Totals, layout: &Layout) -> V
             blocks,
         }
     };
-    scan.goal().arrays.iter().filter(numeric).map(of_array).collect()
+    scan.goal().arrays.iter().filter(is_counted).map(of_array).collect()
 }
 
-fn unwritten_stats(array: &Array) -> Stats {
+fn fill_stats(array: &Array, count: u128) -> Stats {
     let Some(number) = array.element.number() else { return Stats::default() };
-    Stats::of(Values::of(number, &array.filled(1), &mut Scratch::default()))
-        .repeated(array.unwritten_elements())
+    Stats::of(Values::of(number, &array.filled(1), &mut Scratch::default())).repeated(count)
 }
