@@ -63,6 +63,6 @@ impl<'a> Bits<'a> {
 }
 
 #[cold]
-fn padded(rest: &[u8]) -> [u8; 8] {
+pub fn padded(rest: &[u8]) -> [u8; 8] {
     std::array::from_fn(|position| rest.get(position).copied().unwrap_or(0))
 }

@@ -8,11 +8,11 @@ use super::stage::{ENDS_EARLY, Fault, Input, Output, fill};
 use super::{deflate, lz4, lzf, zstd};
 
 const HEADER_SIZE: usize = 16;
-const BYTE_SHUFFLED: u8 = 1;
-const UNCOMPRESSED: u8 = 2;
-const BIT_SHUFFLED: u8 = 4;
+pub const BYTE_SHUFFLED: u8 = 1;
+pub const UNCOMPRESSED: u8 = 2;
+pub const BIT_SHUFFLED: u8 = 4;
 const RESERVED: u8 = 8;
-const NOT_SPLIT: u8 = 16;
+pub const NOT_SPLIT: u8 = 16;
 
 struct Header {
     flags: u8,
@@ -22,7 +22,7 @@ struct Header {
 }
 
 #[derive(Clone, Copy)]
-enum Codec {
+pub enum Codec {
     BloscLz,
     Lz4,
     Snappy,
@@ -83,7 +83,7 @@ impl Header {
         let count = block.len() / self.width;
         let by_byte = self.has(BYTE_SHUFFLED) && self.width > 1;
         let by_bit = self.has(BIT_SHUFFLED) && count > 0 && count.is_multiple_of(8);
-        let Tools { inflater, zstd, shuffled, planes } = tools;
+        let Tools { inflater, zstd, shuffled, planes, .. } = tools;
         let mut input = Input(streams);
         let target = if by_byte || by_bit { shuffled.room(block.len())? } else { &mut *block };
         for part in target.chunks_mut(self.stream_size(target.len())) {
@@ -113,7 +113,7 @@ impl Header {
 }
 
 impl Codec {
-    fn numbered(number: u8) -> Result<Self, Fault> {
+    pub fn numbered(number: u8) -> Result<Self, Fault> {
         let all = [Self::BloscLz, Self::Lz4, Self::Snappy, Self::Zlib, Self::Zstd];
         all.get(usize::from(number)).copied().ok_or(Fault::Variant("with this compressor"))
     }
@@ -129,7 +129,7 @@ impl Codec {
         }
     }
 
-    fn decompress(
+    pub fn decompress(
         self,
         input: &[u8],
         output: &mut [u8],

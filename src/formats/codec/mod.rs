@@ -3,6 +3,7 @@
 mod bits;
 mod bitshuffle;
 mod blosc;
+mod blosc2;
 mod bzip2;
 mod deflate;
 mod fletcher32;
@@ -16,6 +17,7 @@ mod stage;
 mod szip;
 #[cfg(test)]
 mod tests;
+mod zfp;
 mod zstd;
 
 use serde::{Deserialize, Serialize};
@@ -39,10 +41,12 @@ const LZF: u16 = 32000;
 const BLOSC: u16 = 32001;
 const LZ4: u16 = 32004;
 const BITSHUFFLE: u16 = 32008;
+const ZFP: u16 = 32013;
 const ZSTD: u16 = 32015;
+const BLOSC2: u16 = 32026;
 
 /// The filters that can be undone.
-const SUPPORTED: [(u16, &str); 12] = [
+const SUPPORTED: [(u16, &str); 14] = [
     (DEFLATE, "deflate"),
     (SHUFFLE, "shuffle"),
     (FLETCHER32, "fletcher32"),
@@ -54,7 +58,9 @@ const SUPPORTED: [(u16, &str); 12] = [
     (BLOSC, "blosc"),
     (LZ4, "lz4"),
     (BITSHUFFLE, "bitshuffle"),
+    (ZFP, "zfp"),
     (ZSTD, "zstd"),
+    (BLOSC2, "blosc2"),
 ];
 
 /// One step of a filter pipeline, numbered as in the registry of HDF5 filters.
@@ -69,7 +75,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// A short name for people: `deflate`, or `filter 32026 (blosc2)` if it cannot be undone.
+    /// A short name for people: `deflate`, or `filter 32017 (sz)` if it cannot be undone.
     pub fn label(&self) -> String {
         // Plug-ins follow their name with a description or an address.
         let given = self.name.split([';', ':', ',']).next().unwrap_or_default().trim();

@@ -20,6 +20,8 @@ pub(super) struct Tools {
     pub shuffled: Buffer,
     /// Bytes halfway through a bit unshuffle.
     pub planes: Buffer,
+    /// The blocks of a Blosc2 array, before their rows are put in order.
+    pub padded: Buffer,
 }
 
 impl Decoder {
@@ -109,6 +111,8 @@ fn undo(filter: &Filter, input: &[u8], output: Output, tools: &mut Tools) -> Res
         LZ4 => lz4::undo(input, output),
         SZIP => szip::undo(parameters, input, output, &mut tools.shuffled),
         BLOSC => blosc::undo(input, output, tools),
+        BLOSC2 => blosc2::undo(parameters, input, output, tools),
+        ZFP => zfp::undo(parameters, input, output),
         BITSHUFFLE => bitshuffle::undo(parameters, input, output, tools),
         _ => Err(Fault::Variant("")),
     };

@@ -93,7 +93,7 @@ fn a_chunk_of_another_size_is_damaged() {
 
 #[test]
 fn a_zeroed_chunk_is_damaged_if_it_was_compressed() {
-    let compressors = [DEFLATE, SZIP, SCALEOFFSET, BZIP2, LZF, BLOSC, LZ4, ZSTD];
+    let compressors = [DEFLATE, SZIP, SCALEOFFSET, BZIP2, LZF, BLOSC, LZ4, ZSTD, BLOSC2];
     for mut sample in SAMPLES.iter().cloned() {
         let is_compressed = (sample.stored.len() as u64) < sample.size;
         if is_compressed && sample.filters.iter().any(|filter| compressors.contains(&filter.id)) {
@@ -110,13 +110,37 @@ fn limits_and_unknown_filters_are_not_damage() {
     assert_eq!(Sample { size, ..sample.clone() }.error(), DecodeError::TooLarge(size));
 
     let mut unknown = sample.clone();
-    unknown.filters[0] = Filter { name: "zfp\x1b; see elsewhere".into(), ..filter(32013, &[]) };
-    assert_eq!(unknown.error().to_string(), "filter 32013 (zfp\\u{1b}) is not supported");
+    unknown.filters[0] = Filter { name: "sz\x1b; see elsewhere".into(), ..filter(32017, &[]) };
+    assert_eq!(unknown.error().to_string(), "filter 32017 (sz\\u{1b}) is not supported");
     unknown.stored[9] ^= 1;
     assert_eq!(unknown.error(), DecodeError::Checksum("fletcher32".into()));
 
     let odd = Sample { filters: vec![filter(BITSHUFFLE, &[0, 4, 4, 0, 9])], ..sample };
     assert_eq!(odd.error().to_string(), "bitshuffle with this compressor is not supported");
+}
+
+#[test]
+fn zeros_in_place_of_a_zfp_stream_of_varying_rate_are_damage() {
+    let mut sample = Sample::named("zfp-reversible-f4");
+    sample.stored.fill(0);
+    assert_eq!(
+        sample.error().to_string(),
+        "zfp cannot decode it: the stream goes on after its last value"
+    );
+}
+
+#[test]
+fn later_versions_and_plug_ins_of_zfp_and_blosc2_are_not_damage() {
+    let mut zfp = Sample::named("zfp-rate-1d");
+    zfp.filters[0].parameters[1] += 1 << 24;
+    assert_eq!(zfp.error().to_string(), "zfp in this version is not supported");
+
+    const CHUNK_AT: usize = 97;
+    for (at, byte) in [(0, 6), (2, 0xc5), (16, 35), (31, 1)] {
+        let mut blosc2 = Sample::named("blosc2-zstd");
+        blosc2.stored[CHUNK_AT + at] = byte;
+        assert!(!blosc2.error().is_damage(), "byte {at}: {}", blosc2.error());
+    }
 }
 
 #[test]

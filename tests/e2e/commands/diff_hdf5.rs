@@ -2,16 +2,22 @@
 
 use crate::dumpview;
 use crate::support::corpus;
-use crate::support::python::python;
+use crate::support::python::{python, written_by_h5py};
 
 #[test]
 fn filters_are_not_content_but_one_that_cannot_be_undone_is_never_the_same() {
     let Some(folder) = corpus("hdf5/written") else { return };
     let file = |filter| folder.join(format!("filter_{filter}.h5"));
-    for filter in ["zstd", "shuffle", "bzip2", "lzf"] {
+    for filter in ["zstd", "shuffle", "bzip2", "lzf", "blosc2"] {
         dumpview!("diff", file("gzip"), file(filter)).exits(0).prints("10,096 values");
     }
-    dumpview!("diff", file("blosc2"), file("blosc2")).exits(3).prints("is not supported");
+    let Some(made) = written_by_h5py(
+        "d = h5py.File('sz.h5', 'w').create_dataset('a', (4,), 'f8', compression=32017, allow_unknown_filter=True)\n\
+         d.id.write_direct_chunk((0,), b'packed')",
+    ) else {
+        return;
+    };
+    dumpview!("diff", made.path("sz.h5"), made.path("sz.h5")).exits(3).prints("is not supported");
     let repacked = folder.join("format_2x_repacked_openpmd.h5");
     dumpview!("diff", folder.join("openpmd/group_based.h5"), repacked).exits(0);
 }

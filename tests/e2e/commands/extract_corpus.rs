@@ -95,7 +95,7 @@ fn hdf5_datasets_have_h5pys_checksums() {
         r#"
 checked = 0
 for name, file in json.loads((folder / "expected.json").read_text())["files"].items():
-    if "killed" in name or "blosc2" in name:
+    if "killed" in name:
         continue
     numeric = [(path, dataset) for path, dataset in file.get("datasets", {}).items()
                if "crc32" in dataset and dataset["layout"] != "virtual" and "_ex" not in name

@@ -60,13 +60,7 @@ fn healthy_files_raise_no_false_alarm() {
             };
             assert!(is_real && checked.0["verdict"] != "damaged", "{name}: {:#}", checked.0);
         }
-        let is_out_of_reach = name.contains("blosc2");
-        assert_eq!(
-            checked.0["verdict"] == "inconclusive",
-            is_out_of_reach,
-            "{name}: {:#}",
-            checked.0
-        );
+        assert_ne!(checked.0["verdict"], "inconclusive", "{name}: {:#}", checked.0);
     });
 }
 
@@ -102,7 +96,7 @@ fn statistics_equal_those_of_numpy() {
     for_each_readable(|name, path, record| {
         for (array, found) in by_path(dumpview!("stats", "--json", path).objects()) {
             let expected = &record["datasets"][&array];
-            if expected.get("crc32").is_none() || name.contains("blosc2") {
+            if expected.get("crc32").is_none() {
                 continue;
             }
             for key in ["nan", "inf"] {
@@ -132,7 +126,7 @@ fn values_and_attribute_counts_equal_those_of_h5py() {
         let layout = open(path);
         for (id, array) in layout.arrays.iter().enumerate() {
             let expected = record["datasets"][&array.path]["crc32"].as_u64();
-            if expected.is_some() && !name.contains("blosc2") {
+            if expected.is_some() {
                 let mut crc = crc32fast::Hasher::new();
                 layout
                     .reader()

@@ -2,6 +2,7 @@
 
 mod hdf5;
 mod hdf5_damage;
+mod hdf5_filters;
 mod hdf5_tree;
 mod iterations;
 mod openpmd;
