@@ -254,7 +254,11 @@ impl App {
                 self.open(path);
             }
             (Command::Folder, _) => return self.visit_folder(None),
-            (Command::Checkpoint(way), _) => return self.visit_folder(Some(way)),
+            (Command::Checkpoint(way), Some(file)) => {
+                if !file.step_iteration(way) {
+                    return self.visit_folder(Some(way));
+                }
+            }
             (Command::DeepCheck, Some(file)) => {
                 if self.folder.as_ref().is_some_and(|folder| folder.listing.is_none()) {
                     return Outcome::Wait;

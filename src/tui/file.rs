@@ -9,6 +9,7 @@ use crate::areas::{self, PaneId, View};
 use crate::canvas::{Canvas, rect};
 use crate::command::{Command, Move, Outcome, Spot, Way};
 use crate::document::{Assessment, Document};
+use crate::iterations::{self, Stop};
 use crate::jobs::Jobs;
 use crate::overlay::Overlay;
 use crate::panes::{self, Panes, Room, Strip};
@@ -24,6 +25,8 @@ pub struct File {
     strip: Strip,
     /// The visible panes, each with its title row.
     visible: Vec<(PaneId, Rect)>,
+    /// The way of the last step, which decides where the next file is entered.
+    left_by: Option<Way>,
 }
 
 impl File {
@@ -52,16 +55,32 @@ impl File {
             shared.select_finding(0, 0);
         }
         let (jobs, panes, strip) = (Jobs::default(), Panes::new(), Strip::default());
-        File { shared, jobs, panes, strip, visible: Vec::new() }
+        File { shared, jobs, panes, strip, visible: Vec::new(), left_by: None }
     }
 
     /// Takes over the view and the selection of the file that was open before.
     pub fn resume(&mut self, before: &File) {
+        let way = before.left_by.filter(|_| before.path() != self.path());
         let (shared, before) = (&mut self.shared, &before.shared);
         shared.settings = before.settings.clone();
         if shared.settings.view != View::Findings || shared.finding.is_none() {
-            shared.selection = before.selection.carried(before.layout(), shared.layout());
+            let from = Stop::holding(before.layout(), before.selection.array);
+            let layout = shared.layout();
+            let to = match way {
+                Some(way) => Stop::entering(layout, way),
+                None => {
+                    let mut all = layout.iterations().list.iter();
+                    Stop { layout, position: all.position(|one| one.prefix == from.prefix()) }
+                }
+            };
+            shared.selection = before.selection.carried(from, to);
         }
+    }
+
+    /// Steps to the neighbouring iteration, and tells whether this file has one.
+    pub fn step_iteration(&mut self, way: Way) -> bool {
+        self.left_by = Some(way);
+        iterations::step(&mut self.shared, way)
     }
 
     /// Takes in what workers have finished, and asks for what the visible panes now need.

@@ -81,7 +81,7 @@ pub static BINDINGS: &[Binding] = bindings! {
     [] "e" "extract" "extract the selection" {Char('e') => C::Extract}
     [] "y" "copy" "copy path, offset, command" {Char('y') => C::Copy}
     [] "r" "reload" "read the file again" {Char('r') => C::Reload}
-    [] "( )" "" "previous, next checkpoint" {Char('(') => C::Checkpoint(Way::Back), Char(')') => C::Checkpoint(Way::On)}
+    [] "( )" "" "previous, next time step" {Char('(') => C::Checkpoint(Way::Back), Char(')') => C::Checkpoint(Way::On)}
     [] "f" "folder" "list the folder" {Char('f') => C::Folder, KeyCode::Backspace => C::Folder}
     [] "M" "" "mouse on, off" {Char('M') => C::Mouse}
     [] "Esc" "" "stop, or go back" {KeyCode::Esc => C::Escape}

@@ -17,6 +17,7 @@ mod file;
 mod folder;
 mod frame_writer;
 mod inspector;
+mod iterations;
 mod jobs;
 mod keys;
 mod options;

@@ -2,6 +2,7 @@
 
 use dumpview_formats::{Array, ArrayId, ByteRange, Dims, Layout, Node};
 
+use crate::iterations::Stop;
 use crate::outline::Step;
 
 /// What the user chose; the rest of the selection follows from it.
@@ -29,6 +30,8 @@ pub struct Selection {
     pub index: Dims,
     /// Goes up with every change, which lets a pane notice changes made by others.
     pub moves: u64,
+    /// An array that was selected for lack of the one with this name.
+    stand_in: Option<(ArrayId, String)>,
 }
 
 impl Selection {
@@ -42,6 +45,7 @@ impl Selection {
             block: None,
             index: Dims::new(),
             moves: 0,
+            stand_in: None,
         };
         let telling = |array: &Array| {
             let floats = array.element.number().is_some_and(|number| number.is_float());
@@ -119,27 +123,51 @@ impl Selection {
         self.choose(Subject::Node(path), node.range.or(self.bytes));
     }
 
-    /// The same place in another file, as nearly as it has one.
-    pub fn carried(&self, from: &Layout, to: &Layout) -> Self {
-        let mut next = Selection::new(to);
-        let path = self.array.map(|id| &from.arrays[id].path);
-        let same = to.arrays.iter().position(|array| Some(&array.path) == path);
-        if let Some(id) = same {
-            next.select_element(to, id, &self.index);
+    /// The same place in another iteration or another file, as nearly as that has one.
+    pub fn carried(&self, from: Stop, to: Stop) -> Self {
+        let layout = to.layout;
+        let mut next = Selection { moves: self.moves, ..Selection::new(layout) };
+        let name = self.missed().or(self.array.map(|id| from.name_of(id)));
+        let same = name.and_then(|name| to.array_named(name));
+        match (same, name.zip(to.first_array())) {
+            (Some(id), _) => next.select_element(layout, id, &self.index),
+            (None, Some((name, id))) => {
+                next.select_array(layout, id);
+                next.stand_in = Some((id, name.into()));
+            }
+            (None, None) => {}
         }
+        let is_one_file = std::ptr::eq(from.layout, layout);
+        let has_moved = from.prefix() != to.prefix();
         match (&self.subject, same) {
-            (Subject::Bytes, _) => next.point_at(to, self.cursor.min(crate::document::extent(to))),
-            (Subject::Node(_), _) => next.subject = self.subject.clone(),
-            (Subject::Array, Some(id)) => next.select_array(to, id),
+            (Subject::Bytes, _) if !has_moved => {
+                next.point_at(layout, self.cursor.min(crate::document::extent(layout)))
+            }
+            (Subject::Node(steps), _) if !has_moved => next.subject = Subject::Node(steps.clone()),
+            (Subject::Node(steps), Some(id)) => match renamed(steps, from.prefix(), to.prefix()) {
+                Some(steps) => next.subject = Subject::Node(steps),
+                // Another branch of the tree can show the array too.
+                None if is_one_file || self.is_in_data(from.layout) => {
+                    next.select_array(layout, id)
+                }
+                None => next.subject = self.subject.clone(),
+            },
+            (Subject::Array, Some(id)) => next.select_array(layout, id),
             (Subject::Block, Some(id)) => {
-                let old = self.array.zip(self.block).map(|(id, at)| from.arrays[id].block(at).id);
-                if let Some(position) = to.arrays[id].blocks().position(|b| Some(b.id) == old) {
-                    next.select_block(to, id, position);
+                let old =
+                    self.array.zip(self.block).map(|(id, at)| from.layout.arrays[id].block(at).id);
+                if let Some(position) = layout.arrays[id].blocks().position(|b| Some(b.id) == old) {
+                    next.select_block(layout, id, position);
                 }
             }
             _ => {}
         }
         next
+    }
+
+    /// The name of the array that the present one stands in for, because its iteration lacks it.
+    pub fn missed(&self) -> Option<&str> {
+        self.stand_in.as_ref().filter(|(id, _)| Some(*id) == self.array).map(|(_, name)| &**name)
     }
 
     /// Moves to the block of the present array that lies within a structure, such as a patch.
@@ -179,4 +207,17 @@ impl Selection {
 fn within(index: &[u64], shape: &[u64]) -> Dims {
     let given = index.iter().chain(std::iter::repeat(&0));
     shape.iter().zip(given).map(|(extent, &at)| at.min(extent.saturating_sub(1))).collect()
+}
+
+/// A path in the tree with the groups of one prefix replaced, if it leads through them.
+fn renamed(steps: &[Step], old: &str, new: &str) -> Option<Vec<Step>> {
+    let groups = |prefix: &str| {
+        let names = prefix.split('/').filter(|name| !name.is_empty());
+        names.map(|name| Step { position: 0, name: name.into() }).collect::<Vec<_>>()
+    };
+    let old = Some(groups(old)).filter(|old| !old.is_empty())?;
+    let at = steps
+        .windows(old.len())
+        .position(|run| run.iter().zip(&old).all(|(a, b)| a.name == b.name))?;
+    Some([&steps[..at], &groups(new), &steps[at + old.len()..]].concat())
 }

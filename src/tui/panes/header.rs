@@ -34,8 +34,12 @@ pub fn draw(shared: &Shared, deep_check: Option<&Control>, canvas: &mut Canvas) 
         canvas.text(at, 0, &tail(&shared.document.name(), canvas.width().saturating_sub(at)), BOLD);
 
     let summary = &shared.layout().summary;
-    let facts =
-        [Some(summary.kind.clone()), moment(&summary.identity), Some(text::size(report.size))];
+    let kind = Some(summary.kind.clone());
+    let size = Some(text::size(report.size));
+    let facts = match crate::iterations::words(shared) {
+        Some(iteration) => [kind, size, Some(iteration)],
+        None => [kind, moment(&summary.identity), size],
+    };
     let shortened = (0..facts.len()).map(|left_out| facts[left_out..].iter().flatten().join(" · "));
     if let Some(facts) = { shortened }.find(|facts| at + 2 + width_of(facts) <= canvas.width()) {
         canvas.text_before(canvas.width(), 0, &facts, PLAIN);

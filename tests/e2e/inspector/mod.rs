@@ -1,5 +1,6 @@
 //! The inspector, in this process and in a pseudo-terminal.
 
+mod iterations;
 mod live_findings;
 mod tasks;
 mod terminal;
