@@ -1,20 +1,29 @@
 //! What `ls`, `stats` and `extract` share when they give what they can of a damaged file.
 
-use dumpview_engine::{Mishap, OpenFile, SelectError, Verdict, select_arrays};
+use dumpview_engine::{Mishap, OpenFile, SelectError, Verdict, is_pattern, select_arrays};
 use dumpview_formats::{ArrayId, Severity};
 
 use crate::output::report;
 use crate::{Context, Failure, Status};
 
-/// The arrays named, or all of them. An array that a damaged file lacks may well be among its
-/// losses: that is a `None`, and incomplete, rather than bad usage.
+/// The arrays named, or all of them, [unless one may be lost](unless_lost).
 pub fn select(
     file: &OpenFile,
     names: &[String],
     context: &Context,
 ) -> Result<Option<Vec<ArrayId>>, Failure> {
-    match select_arrays(&file.layout.arrays, names) {
-        Ok(ids) => Ok(Some(ids)),
+    unless_lost(file, select_arrays(&file.layout.arrays, names), context)
+}
+
+/// What was selected. An array that a damaged file lacks may well be among its losses: that is a
+/// `None`, and incomplete, rather than bad usage.
+pub fn unless_lost<T>(
+    file: &OpenFile,
+    selected: Result<T, SelectError>,
+    context: &Context,
+) -> Result<Option<T>, Failure> {
+    match selected {
+        Ok(selected) => Ok(Some(selected)),
         Err(error @ SelectError::Unknown { .. }) if file.may_have_lost_arrays() => {
             tell_of_damage(file, context);
             context.complain(&Failure::at(file.path(), error));
@@ -34,8 +43,9 @@ pub fn tell_of_damage(file: &OpenFile, context: &Context) -> Status {
     if report.mishap == Some(Mishap::Changed) { Status::Inconclusive } else { Status::Good }
 }
 
-/// Tells of any damage, and gives the status of an answer about the arrays of these names, or about all without a name. It is
-/// incomplete if it `lacks_values`, or if it is about all and some may be lost.
+/// Tells of any damage, and gives the status of an answer about the arrays of these names, or
+/// about all without a name. It is incomplete if it `lacks_values`, or if it is about all or about
+/// a pattern and some may be lost.
 pub fn conclude(
     file: &OpenFile,
     names: &[String],
@@ -43,9 +53,6 @@ pub fn conclude(
     context: &Context,
 ) -> Status {
     let status = tell_of_damage(file, context);
-    if lacks_values || names.is_empty() && file.may_have_lost_arrays() {
-        Status::Bad
-    } else {
-        status
-    }
+    let is_open_ended = names.is_empty() || names.iter().any(|name| is_pattern(name));
+    if lacks_values || is_open_ended && file.may_have_lost_arrays() { Status::Bad } else { status }
 }

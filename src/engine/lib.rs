@@ -30,6 +30,6 @@ pub use check::{
 };
 pub use explain::{Element, Explanation, explain};
 pub use open::{OpenError, OpenFile, OpenOptions};
-pub use select::{SelectError, select_array, select_arrays};
+pub use select::{SelectError, is_pattern, select_array, select_arrays, select_paths};
 pub use stats::{ArrayStats, stats};
 pub use whole_file::{WholeFile, WriteError};

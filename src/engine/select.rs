@@ -25,37 +25,91 @@ pub enum SelectError {
         /// Their paths.
         candidates: Vec<String>,
     },
+    /// A pattern fits several arrays where one is needed.
+    #[error("`{name}` matches {} arrays, but exactly one is needed here: {}", text::count(matches.len()), text::some_of(matches, 8))]
+    Several {
+        /// What was typed.
+        name: String,
+        /// Their paths.
+        matches: Vec<String>,
+    },
 }
 
-/// The array with this whole path, or else the only one whose path ends in these whole components.
+/// The one array that a name picks out.
 pub fn select_array(arrays: &[Array], name: &str) -> Result<ArrayId, SelectError> {
-    let suffix = if name.starts_with('/') { name.to_owned() } else { format!("/{name}") };
-    if let Some(id) = arrays.iter().position(|array| array.path == suffix) {
-        return Ok(id);
-    }
-    let paths = |ids: Vec<ArrayId>| ids.into_iter().map(|id| arrays[id].path.clone()).collect();
-    let matching = arrays.iter().positions(|array| array.path.ends_with(&suffix)).collect_vec();
-    match matching[..] {
+    let paths = paths_of(arrays);
+    match named(&paths, name)?[..] {
         [id] => Ok(id),
-        [] => {
-            let lower = name.to_lowercase();
-            let similar =
-                arrays.iter().positions(|array| array.path.to_lowercase().contains(&lower));
-            Err(SelectError::Unknown { name: name.into(), similar: paths(similar.collect()) })
-        }
-        _ => Err(SelectError::Ambiguous { name: name.into(), candidates: paths(matching) }),
+        ref ids => Err(SelectError::Several { name: name.into(), matches: listed(&paths, ids) }),
     }
 }
 
 /// The arrays named, each once; all of them if there are no names.
 pub fn select_arrays(arrays: &[Array], names: &[String]) -> Result<Vec<ArrayId>, SelectError> {
+    select_paths(&paths_of(arrays), names)
+}
+
+/// The positions of the paths named, each once; all of them if there are no names.
+pub fn select_paths(paths: &[&str], names: &[String]) -> Result<Vec<usize>, SelectError> {
     if names.is_empty() {
-        return Ok((0..arrays.len()).collect());
+        return Ok((0..paths.len()).collect());
     }
-    names
-        .iter()
-        .map(|name| select_array(arrays, name))
-        .process_results(|ids| ids.unique().collect())
+    let all = names.iter().map(|name| named(paths, name));
+    all.flatten_ok().process_results(|positions| positions.unique().collect())
+}
+
+/// Whether a name has a `*` in it.
+pub fn is_pattern(name: &str) -> bool {
+    name.contains('*')
+}
+
+/// Whether a pattern fits a whole path or, unless it begins with `/`, its last whole components.
+/// A `*` stands for any text, with or without `/`.
+pub(crate) fn fits(pattern: &str, path: &str) -> bool {
+    let whole =
+        if pattern.starts_with(['/', '*']) { pattern.into() } else { format!("*/{pattern}") };
+    let Some((first, rest)) = whole.split_once('*') else { return whole == path };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = path.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    between
+        .and_then(|text| {
+            middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1))
+        })
+        .is_some()
+}
+
+/// The path that equals the name, or else the only one that ends in these whole components. Only
+/// if there is neither does a `*` make the name a pattern.
+fn named(paths: &[&str], name: &str) -> Result<Vec<usize>, SelectError> {
+    let suffix = if name.starts_with('/') { name.to_owned() } else { format!("/{name}") };
+    if let Some(position) = paths.iter().position(|path| *path == suffix) {
+        return Ok(vec![position]);
+    }
+    let mut found = paths.iter().positions(|path| path.ends_with(&suffix)).collect_vec();
+    if found.len() > 1 {
+        return Err(SelectError::Ambiguous {
+            name: name.into(),
+            candidates: listed(paths, &found),
+        });
+    }
+    if found.is_empty() && is_pattern(name) {
+        found.extend(paths.iter().positions(|path| fits(name, path)));
+    }
+    if found.is_empty() {
+        let lower = name.trim_matches('*').to_lowercase();
+        let similar =
+            paths.iter().positions(|path| path.to_lowercase().contains(&lower)).collect_vec();
+        return Err(SelectError::Unknown { name: name.into(), similar: listed(paths, &similar) });
+    }
+    Ok(found)
+}
+
+fn paths_of(arrays: &[Array]) -> Vec<&str> {
+    arrays.iter().map(|array| array.path.as_str()).collect()
+}
+
+fn listed(paths: &[&str], positions: &[usize]) -> Vec<String> {
+    positions.iter().map(|&position| paths[position].into()).collect()
 }
 
 #[cfg(test)]

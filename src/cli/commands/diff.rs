@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use dumpview_engine::diff::{Likeness, Options, Tolerance, diff};
-use dumpview_engine::{OpenFile, SelectError, select_array};
+use dumpview_engine::{OpenFile, SelectError, select_arrays};
 use dumpview_formats::text;
 use itertools::Itertools;
 
@@ -26,7 +26,7 @@ pub struct Args {
     pub a: PathBuf,
     /// The checkpoint to compare it with
     pub b: PathBuf,
-    /// Compare only these arrays [default: all, and the metadata]
+    /// Compare only these arrays; * stands for any text [default: all, and the metadata]
     #[arg(value_name = "ARRAY")]
     pub arrays: Vec<String>,
     /// Count numbers as the same if |a - b| <= atol + rtol * |b|
@@ -88,8 +88,8 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
 fn paths_named(files: [&OpenFile; 2], name: &str) -> Result<Vec<String>, Failure> {
     let (mut paths, mut unknown) = (Vec::new(), None);
     for file in files {
-        match select_array(&file.layout.arrays, name) {
-            Ok(id) => paths.push(file.layout.arrays[id].path.clone()),
+        match select_arrays(&file.layout.arrays, &[name.into()]) {
+            Ok(ids) => paths.extend(ids.iter().map(|&id| file.layout.arrays[id].path.clone())),
             Err(error @ SelectError::Unknown { .. }) => {
                 unknown = Some(Failure::at(file.path(), error))
             }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use dumpview_engine::extract::{
     ExtractError, Extracted, Extraction, FileKind, Scope, Slice, Target,
 };
+use dumpview_engine::select_array;
 use dumpview_formats::{Array, Dims, text};
 use serde::Serialize;
 
@@ -48,8 +49,8 @@ struct ExtractJson<'a> {
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let target = args.target(context)?;
     let file = context.open(&args.file)?;
-    let names = std::slice::from_ref(&args.array);
-    let Some(&[id]) = partial::select(&file, names, context)?.as_deref() else {
+    let selected = select_array(&file.layout.arrays, &args.array);
+    let Some(id) = partial::unless_lost(&file, selected, context)? else {
         return Ok(Status::Bad);
     };
     let (layout, control) = (&file.layout, &context.threads.control);

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use dumpview_engine::{OpenFile, select_paths};
 use dumpview_formats::codec::Filter;
 use dumpview_formats::{Array, ArrayId, Block, IndexBox, Layout, Source, Storage, Value, text};
 use itertools::Itertools;
@@ -13,17 +14,27 @@ use crate::output::{Line, Table, style};
 use crate::partial;
 use crate::{Context, Outcome, Status};
 
-/// List the arrays of a checkpoint, or their blocks
+/// List the arrays of a checkpoint, their blocks, or attributes
 #[derive(clap::Args)]
 pub struct Args {
     /// A checkpoint
     file: PathBuf,
-    /// Arrays, by their whole paths or their last components [default: all]
+    /// Arrays, by their whole paths or their last components; * stands for any text [default: all]
     #[arg(value_name = "ARRAY")]
     arrays: Vec<String>,
     /// List each array's blocks, with their byte ranges
     #[arg(long)]
     blocks: bool,
+    /// List the attributes of groups and arrays; groups can then be named too
+    #[arg(long, conflicts_with = "blocks")]
+    attributes: bool,
+}
+
+#[derive(Serialize)]
+struct GroupJson<'a> {
+    path: &'a str,
+    group: bool,
+    attributes: Value,
 }
 
 #[derive(Serialize)]
@@ -66,6 +77,9 @@ impl BlockJson {
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let file = context.open(&args.file)?;
+    if args.attributes {
+        return list_attributes(&file, &args.arrays, context);
+    }
     let layout = &file.layout;
     let Some(ids) = partial::select(&file, &args.arrays, context)? else {
         return Ok(Status::Bad);
@@ -84,6 +98,59 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     }
     let is_cut = ids.iter().any(|&id| !layout.arrays[id].is_complete_in(&layout.source));
     Ok(partial::conclude(&file, &args.arrays, is_cut, context))
+}
+
+fn list_attributes(file: &OpenFile, names: &[String], context: &Context) -> Outcome {
+    let layout = &file.layout;
+    let groups = layout.parsed.groups();
+    let of_arrays = layout.arrays.iter().map(|array| array.path.as_str());
+    let paths = of_arrays.chain(groups.iter().map(|(_, path)| path.as_str())).collect_vec();
+    let Some(mut positions) = partial::unless_lost(file, select_paths(&paths, names), context)?
+    else {
+        return Ok(Status::Bad);
+    };
+    if !groups.is_empty() {
+        positions.sort_by(|&a, &b| paths[a].split('/').cmp(paths[b].split('/')));
+    }
+    let mut is_bare = true;
+    for position in positions {
+        let path = paths[position];
+        let group = position.checked_sub(layout.arrays.len()).map(|at| groups[at].0);
+        let attributes = || match group {
+            Some(group) => layout.parsed.group_attributes(group),
+            None => layout.parsed.attributes(position),
+        };
+        match (context.common.json, group) {
+            (true, None) => context.out.json(&array_json(layout, position, false)),
+            (true, Some(_)) => context.out.json(&GroupJson {
+                path,
+                group: true,
+                attributes: Value::Record(attributes()),
+            }),
+            (false, _) => {
+                let kind =
+                    group.map_or_else(|| layout.arrays[position].signature(), |_| "group".into());
+                let lines = attribute_lines(path, &kind, attributes());
+                is_bare &= lines.is_empty();
+                context.out.lines(lines);
+            }
+        }
+    }
+    if is_bare && !context.common.json {
+        context.out.tell("there are no attributes");
+    }
+    Ok(partial::conclude(file, names, file.may_have_lost_arrays(), context))
+}
+
+/// A heading and a line for each attribute; nothing if there is none.
+fn attribute_lines(path: &str, kind: &str, attributes: Vec<(String, Value)>) -> Vec<Line> {
+    if attributes.is_empty() {
+        return Vec::new();
+    }
+    let mut table = Table::new(&[("", Left); 2]);
+    attributes.into_iter().for_each(|(name, value)| table.row([name, value.to_string()]));
+    let heading = Line::of(style::STRONG, path).plain(format!("  {kind}"));
+    [heading].into_iter().chain(table.lines("  ")).collect()
 }
 
 fn array_json(layout: &Layout, id: ArrayId, with_blocks: bool) -> ArrayJson<'_> {

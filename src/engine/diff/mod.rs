@@ -23,6 +23,7 @@ use itertools::Itertools;
 
 use crate::OpenFile;
 use crate::boxes::MAX_ELEMENT_SIZE;
+use crate::select::{fits, is_pattern};
 use crate::work::{Threads, WorkError};
 use contents::Contents;
 use counts::{Counts, Pair, Spot};
@@ -49,16 +50,20 @@ pub struct Options {
 }
 
 impl Options {
-    /// Whether a path or key has an excluded name as one or more whole components.
+    /// Whether a path or key has an excluded name as one or more whole components, or lies
+    /// at or below a path that an excluded pattern fits.
     fn excludes(&self, key: &str) -> bool {
         const SEPARATORS: [char; 4] = ['/', '@', '.', '['];
-        self.exclude.iter().any(|name| {
-            key.match_indices(name.as_str()).any(|(at, _)| {
-                let (before, after) = (&key[..at], &key[at + name.len()..]);
-                (before.is_empty() || before.ends_with(SEPARATORS) || name.starts_with('@'))
-                    && (after.is_empty() || after.starts_with(SEPARATORS))
+        let heads = || key.match_indices(SEPARATORS).map(|(at, _)| &key[..at]).chain([key]);
+        let fits = |name: &String| is_pattern(name) && heads().any(|head| fits(name, head));
+        self.exclude.iter().any(fits)
+            || self.exclude.iter().any(|name| {
+                key.match_indices(name.as_str()).any(|(at, _)| {
+                    let (before, after) = (&key[..at], &key[at + name.len()..]);
+                    (before.is_empty() || before.ends_with(SEPARATORS) || name.starts_with('@'))
+                        && (after.is_empty() || after.starts_with(SEPARATORS))
+                })
             })
-        })
     }
 }
 

@@ -71,8 +71,18 @@ impl FormatFile for Walked {
             let lender = self.tree.catalog.arrays[array].mapped().and_then(crate::Mapped::decoder);
             return lender.map(|(other, id)| other.parsed.attributes(id)).unwrap_or_default();
         }
-        let all = self.tree.catalog.attributes(self.tree.catalog.origins[array].object);
-        all.into_iter().map(|attribute| (attribute.name, attribute.value)).collect()
+        self.attributes_of(self.tree.catalog.origins[array].object)
+    }
+
+    fn groups(&self) -> Vec<(usize, String)> {
+        let catalog = &self.tree.catalog;
+        let ids =
+            (0..catalog.objects.len()).filter(|&id| catalog.objects[id].kind == ObjectKind::Group);
+        ids.map(|id| (id, catalog.path(id as ObjectId))).collect()
+    }
+
+    fn group_attributes(&self, group: usize) -> Vec<(String, Value)> {
+        self.attributes_of(group as ObjectId)
     }
 
     fn references(&self) -> Option<&crate::References> {
@@ -129,6 +139,11 @@ impl FormatFile for Walked {
 }
 
 impl Walked {
+    fn attributes_of(&self, id: ObjectId) -> Vec<(String, Value)> {
+        let all = self.tree.catalog.attributes(id);
+        all.into_iter().map(|attribute| (attribute.name, attribute.value)).collect()
+    }
+
     /// Reports a group, and those of its links that are not an object's first name.
     fn visit_group(&self, id: ObjectId, path: &str, visit: &mut dyn FnMut(&str, Value)) {
         let catalog = &self.tree.catalog;

@@ -44,6 +44,16 @@ pub trait FormatFile: std::any::Any + Send + Sync {
         HashMap::new()
     }
 
+    /// The groups that hold the arrays, if the format has any: a number for each, and its path.
+    fn groups(&self) -> Vec<(usize, String)> {
+        Vec::new()
+    }
+
+    /// The attributes of the group with this number.
+    fn group_attributes(&self, _group: usize) -> Vec<(String, Value)> {
+        Vec::new()
+    }
+
     /// Decodes one element of an array whose type is composite.
     fn decode(&self, _array: ArrayId, bytes: &[u8]) -> Value {
         Value::Bytes(bytes.into())

@@ -9,6 +9,7 @@ mod extract_corpus;
 mod findings_page;
 mod folders;
 mod latest;
+mod names;
 mod output;
 mod plan;
 mod release;
