@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use dumpview_engine::scan::Detail;
-use dumpview_engine::{ArrayStats, stats};
+use dumpview_engine::{ArrayStats, select_arrays, stats};
 use dumpview_formats::values::Stats;
-use dumpview_formats::{Findings, Layout, Value, text};
+use dumpview_formats::{Array, Findings, Layout, Value, text};
 use serde::Serialize;
 
 use super::ls::BlockJson;
@@ -20,7 +20,7 @@ use crate::{Context, Failure, Outcome, Status};
 pub struct Args {
     /// A checkpoint
     pub file: PathBuf,
-    /// Arrays, by their whole paths or their last components [default: all that hold numbers]
+    /// Arrays, by their whole paths or their last components; * stands for any text [default: all that hold numbers]
     #[arg(value_name = "ARRAY")]
     pub arrays: Vec<String>,
     /// Show each block too
@@ -40,14 +40,16 @@ struct StatsJson {
     nan: u128,
     inf: u128,
     zeros: u128,
+    fill: Option<u128>,
     sum: Value,
 }
 
-impl From<&Stats> for StatsJson {
-    fn from(stats: &Stats) -> Self {
+impl StatsJson {
+    fn new(array: &Array, stats: &Stats) -> Self {
         let (min, max) = stats.extremes().unwrap_or((Value::Null, Value::Null));
         let Stats { count, nan, inf, zeros, .. } = *stats;
-        StatsJson { count, min, max, mean: stats.mean(), nan, inf, zeros, sum: stats.sum() }
+        let fill = array.fill_mark.map(|_| stats.fill);
+        StatsJson { count, min, max, mean: stats.mean(), nan, inf, zeros, fill, sum: stats.sum() }
     }
 }
 
@@ -79,10 +81,16 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     let Some(ids) = partial::select(&file, &args.arrays, context)? else {
         return Ok(Status::Bad);
     };
-    let mut named = ids.iter().map(|&id| &layout.arrays[id]).filter(|_| !args.arrays.is_empty());
-    if let Some(array) = named.find(|array| array.element.number().is_none()) {
-        let cause = format!("{} holds {}, not plain numbers", array.path, array.element.name());
-        return Err(Failure::at(&args.file, cause));
+    for name in args.arrays.chunks(1) {
+        // A pattern may fit other arrays too, as long as it fits one of numbers.
+        let named = select_arrays(&layout.arrays, name).unwrap_or_default();
+        let mut named = named.iter().map(|&id| &layout.arrays[id]);
+        if named.clone().all(|array| array.element.number().is_none())
+            && let Some(array) = named.next()
+        {
+            let cause = format!("{} holds {}, not plain numbers", array.path, array.element.name());
+            return Err(Failure::at(&args.file, cause));
+        }
     }
     let bytes = ids.iter().map(|&id| layout.arrays[id].stored_bytes()).fold(0, u64::saturating_add);
     let is_mapped = ids.iter().any(|&id| layout.arrays[id].mapped().is_some());
@@ -110,11 +118,11 @@ fn array_json<'a>(layout: &'a Layout, found: &ArrayStats, with_blocks: bool) -> 
     let blocks = array.blocks().zip(&found.blocks);
     let blocks = blocks.map(|(block, stats)| BlockStatsJson {
         block: BlockJson::new(block, &layout.source),
-        stats: stats.into(),
+        stats: StatsJson::new(array, stats),
     });
     ArrayJson {
         path: &array.path,
-        stats: (&found.stats).into(),
+        stats: StatsJson::new(array, &found.stats),
         missing: found.missing,
         block_list: with_blocks.then(|| blocks.collect()),
     }
@@ -123,9 +131,12 @@ fn array_json<'a>(layout: &'a Layout, found: &ArrayStats, with_blocks: bool) -> 
 fn table(layout: &Layout, all: &[ArrayStats]) -> Table {
     let numbers =
         ["count", "min", "max", "mean", "NaN", "inf", "zeros"].map(|title| (title, Right));
-    let mut table = Table::new(&[&[("array", Left)], &numbers[..]].concat());
-    let mut row = |name: String, stats: &Stats| {
-        let StatsJson { count, min, max, mean, nan, inf, zeros, .. } = stats.into();
+    let has_fill = all.iter().any(|found| layout.arrays[found.array].fill_mark.is_some());
+    let fill = has_fill.then_some(("fill", Right));
+    let mut table = Table::new(&[&[("array", Left)], &numbers[..], fill.as_slice()].concat());
+    let mut row = |name: String, array: &Array, stats: &Stats| {
+        let StatsJson { count, min, max, mean, nan, inf, zeros, fill, .. } =
+            StatsJson::new(array, stats);
         let numbers = [min, max, mean.into()].map(|number| match number {
             Value::Null => "-".into(),
             Value::Float(number) => text::short_float(number),
@@ -135,16 +146,15 @@ fn table(layout: &Layout, all: &[ArrayStats]) -> Table {
             [name, text::count(count)]
                 .into_iter()
                 .chain(numbers)
-                .chain([nan, inf, zeros].map(text::count)),
+                .chain([nan, inf, zeros].into_iter().chain(fill).map(text::count)),
         );
     };
     for found in all {
         let array = &layout.arrays[found.array];
-        row(array.path.clone(), &found.stats);
-        array
-            .blocks()
-            .zip(&found.blocks)
-            .for_each(|(block, stats)| row(format!("  {}", array.block_name(&block)), stats));
+        row(array.path.clone(), array, &found.stats);
+        array.blocks().zip(&found.blocks).for_each(|(block, stats)| {
+            row(format!("  {}", array.block_name(&block)), array, stats)
+        });
     }
     table
 }

@@ -156,7 +156,7 @@ impl PieceFolder<'_> {
         let number = array.element.number();
         let values =
             number.map_or(Values::U8(&[]), |number| Values::of(number, bytes, &mut self.scratch));
-        let stats = Stats::of(values);
+        let stats = Stats::of_array(array, values);
         if scan.goal.stats.is_some() {
             tally.add_stats(share.array, share.position, &stats);
         }

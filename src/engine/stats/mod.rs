@@ -81,5 +81,6 @@ pub(crate) fn take_stats(scan: &Scan, totals: &mut Totals, layout: &Layout) -> V
 
 fn fill_stats(array: &Array, count: u128) -> Stats {
     let Some(number) = array.element.number() else { return Stats::default() };
-    Stats::of(Values::of(number, &array.filled(1), &mut Scratch::default())).repeated(count)
+    Stats::of_array(array, Values::of(number, &array.filled(1), &mut Scratch::default()))
+        .repeated(count)
 }

@@ -103,6 +103,11 @@ crate::declare_codes! {
         "Two particles have the same id. Part of the array may be overwritten or unwritten. Gadget-4 \
          refuses to start from such a snapshot.",
         Advice("take an earlier checkpoint; if your setup reuses ids, `--ignore sim.repeated_id`");
+    FILL_IN_COORDINATE: Warning "netcdf.fill_in_coordinate",
+        "A coordinate variable, such as the time, holds its `_FillValue` or netCDF's default for its \
+         type, or is shorter than its dimension. Those records were skipped, or their writer was \
+         stopped before it had finished them.",
+        Advice("do not trust those records; `dumpview stats {file}` counts the fill values of each variable");
     NONCONFORMING: Note "openpmd.nonconforming",
         "Metadata departs from the openPMD standard: an attribute or record is missing, has another \
          type, or has a value that the standard does not allow. Many codes write such files.",

@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Filter;
+use crate::values::FillMark;
 use crate::{
     Block, BlockKind, ByteRange, Chunks, Dims, ElementType, IndexBox, Mapped, Partition, RangeSet,
     RowBlock, Severity, Source, Storage, ravel, text, volume,
@@ -42,6 +43,8 @@ pub struct Array {
     pub storage: Storage,
     /// The bytes of one unwritten element; empty means zeros. A NaN equal to it is only a note.
     pub fill: Vec<u8>,
+    /// The value that its readers take for a missing one, where a convention says so.
+    pub fill_mark: Option<FillMark>,
     /// How bad NaN and infinity are here.
     pub non_finite: NonFinite,
 }
@@ -56,6 +59,7 @@ impl Array {
             shapeless: false,
             storage,
             fill: Vec::new(),
+            fill_mark: None,
             non_finite: NonFinite::SUSPECT,
         }
     }

@@ -1,5 +1,6 @@
 //! Reading array elements, and the rules that a deep check folds over them.
 
+mod fill_mark;
 mod gather;
 mod offenders;
 mod reader;
@@ -8,6 +9,7 @@ mod rules;
 mod stats;
 mod view;
 
+pub use fill_mark::FillMark;
 pub use offenders::{Breaches, Offenders};
 pub use reader::{Reader, Slab};
 pub use repeats::repeated_ids;

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Scalar, Unaligned, Values, vectorised};
-use crate::Value;
+use crate::{Array, Value};
 
 const LANES: usize = 16;
 /// Numbers per run: few enough that the narrow counters of the loops cannot overflow.
@@ -25,6 +25,8 @@ pub struct Stats {
     pub inf: u128,
     /// How many are zero, of either sign.
     pub zeros: u128,
+    /// How many are the [fill mark](Array::fill_mark) of their array. They count as numbers too.
+    pub fill: u128,
     finite: Finite,
 }
 
@@ -46,6 +48,15 @@ enum Finite {
 }
 
 impl Stats {
+    /// The statistics of these numbers of an array.
+    pub fn of_array(array: &Array, values: Values) -> Self {
+        let mut fill = 0u64;
+        if let Some(mark) = array.fill_mark {
+            mark.find_in(values, |_| fill += 1);
+        }
+        Stats { fill: fill.into(), ..Stats::of(values) }
+    }
+
     /// The statistics of these numbers.
     pub fn of(values: Values) -> Self {
         match values {
@@ -80,9 +91,10 @@ impl Stats {
                 Finite::Floats { min, max, sum: sum * times, huge_sum: huge_sum * times }
             }
         };
-        let [count, nan, inf, zeros] =
-            [self.count, self.nan, self.inf, self.zeros].map(|count| count.saturating_mul(times));
-        Stats { count, nan, inf, zeros, finite }
+        let [count, nan, inf, zeros, fill] =
+            [self.count, self.nan, self.inf, self.zeros, self.fill]
+                .map(|count| count.saturating_mul(times));
+        Stats { count, nan, inf, zeros, fill, finite }
     }
 
     /// Adds the statistics of further numbers of the same type.
@@ -91,6 +103,7 @@ impl Stats {
         self.nan = self.nan.saturating_add(next.nan);
         self.inf = self.inf.saturating_add(next.inf);
         self.zeros = self.zeros.saturating_add(next.zeros);
+        self.fill = self.fill.saturating_add(next.fill);
         match (&mut self.finite, next.finite) {
             (_, Finite::None) => {}
             (
@@ -238,6 +251,7 @@ fn floats_one_by_one<T: Scalar>(run: &[Unaligned<T>]) -> Stats {
     }
     let finite = if min <= max { Finite::Floats { min, max, sum, huge_sum } } else { Finite::None };
     Stats {
+        fill: 0,
         count: run.len() as u128,
         nan: nan.into(),
         inf: inf.into(),

@@ -5,6 +5,7 @@ mod hdf5_damage;
 mod hdf5_filters;
 mod hdf5_tree;
 mod iterations;
+mod netcdf;
 mod openpmd;
 mod shamrock_corpus;
 mod shamrock_damage;

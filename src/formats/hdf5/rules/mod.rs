@@ -11,7 +11,7 @@ pub mod unique_ids;
 use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
-use super::schemas::{openpmd, ph5concat};
+use super::schemas::{netcdf, openpmd, ph5concat};
 use crate::values::{Piece, Rules};
 use crate::{Findings, Layout, text};
 
@@ -51,6 +51,7 @@ macro_rules! value_rules {
 
 value_rules! {
     heap: heap::HeapRule,
+    coordinates: netcdf::CoordinateRule,
     keys: ph5concat::KeyRule,
     openpmd: openpmd::particles::ParticleRule,
     positive: positive::Positive,

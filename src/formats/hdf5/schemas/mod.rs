@@ -8,6 +8,7 @@ mod bout;
 mod gadget;
 mod handle;
 mod names;
+pub(super) mod netcdf;
 pub mod openpmd;
 pub(super) mod ph5concat;
 mod pluto;
@@ -107,6 +108,7 @@ pub(super) fn identify(file: &File) -> Identity {
 pub(super) fn read(catalog: &Catalog, findings: &mut Findings) -> Knowledge {
     let root = Handle::root(&catalog.file);
     let mut reading = Reading::new(catalog, findings);
+    netcdf::read(&root, &mut reading);
     if let Some((schema, identity)) = claim(&root) {
         reading.summary.identity = identity;
         schema.read(&root, &mut reading);

@@ -7,7 +7,7 @@ use crate::hdf5::catalog::Catalog;
 use crate::hdf5::codes;
 use crate::hdf5::fault::Owner;
 use crate::hdf5::rules::ValueRules;
-use crate::values::Reader;
+use crate::values::{FillMark, Reader};
 use crate::{
     Array, ArrayId, ByteRange, Finding, Findings, NonFinite, Partition, Role, Severity, Storage,
     Summary,
@@ -25,6 +25,7 @@ pub struct Reading<'a> {
     pub rules: ValueRules,
     pub on_demand: Option<Arc<dyn OnDemand>>,
     restart_state: Vec<ArrayId>,
+    fill_marks: Vec<(ArrayId, FillMark)>,
     partitions: Vec<(ArrayId, Arc<Partition>)>,
 }
 
@@ -34,6 +35,7 @@ pub struct Knowledge {
     pub rules: ValueRules,
     pub on_demand: Option<Arc<dyn OnDemand>>,
     restart_state: Vec<ArrayId>,
+    fill_marks: Vec<(ArrayId, FillMark)>,
     partitions: Vec<(ArrayId, Arc<Partition>)>,
 }
 
@@ -50,13 +52,14 @@ impl<'a> Reading<'a> {
             rules: ValueRules::default(),
             on_demand: None,
             restart_state: Vec::new(),
+            fill_marks: Vec::new(),
             partitions: Vec::new(),
         }
     }
 
     pub(super) fn finish(self) -> Knowledge {
-        let Reading { summary, rules, on_demand, restart_state, partitions, .. } = self;
-        Knowledge { summary, rules, on_demand, restart_state, partitions }
+        let Reading { summary, rules, on_demand, restart_state, fill_marks, partitions, .. } = self;
+        Knowledge { summary, rules, on_demand, restart_state, fill_marks, partitions }
     }
 
     /// Names the kind of file, and says by its role whether the code restarts from it.
@@ -105,6 +108,11 @@ impl<'a> Reading<'a> {
         self.restart_state.extend(arrays);
     }
 
+    /// States which value the readers of an array take for a missing one.
+    pub fn mark_fill(&mut self, id: ArrayId, mark: FillMark) {
+        self.fill_marks.push((id, mark));
+    }
+
     /// Divides arrays into the code's own blocks. Only contiguous arrays that have the partition's
     /// number of rows are affected: the blocks of a chunked one stay its chunks.
     pub fn divide(&mut self, arrays: impl IntoIterator<Item = ArrayId>, partition: Partition) {
@@ -128,10 +136,13 @@ impl<'a> Reading<'a> {
 }
 
 impl Knowledge {
-    /// Gives the arrays their blocks, and the weight of a NaN.
+    /// Gives the arrays their blocks, their fill marks, and the weight of a NaN.
     pub fn apply_to(&self, arrays: &mut [Array]) {
         for &id in &self.restart_state {
             arrays[id].non_finite = NonFinite::FATAL;
+        }
+        for &(id, mark) in &self.fill_marks {
+            arrays[id].fill_mark = Some(mark);
         }
         for (id, shared) in &self.partitions {
             if let Array { shape, storage: Storage::Contiguous { partition, .. }, .. } =
