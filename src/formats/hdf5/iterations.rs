@@ -89,7 +89,7 @@ fn mark_borrowers(catalog: &Catalog, homes: &[Option<usize>], list: &mut [Stored
             }
             _ => catalog.array_of(id as ObjectId).is_some_and(|array| {
                 let datatype = catalog.origins[array].datatype.as_ref();
-                matches!(catalog.arrays[array].storage, Storage::Elsewhere(_))
+                matches!(catalog.arrays[array].storage, Storage::Elsewhere(_) | Storage::Mapped(_))
                     || datatype.is_some_and(|datatype| datatype.uses_heap())
             }),
         };

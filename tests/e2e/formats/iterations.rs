@@ -120,3 +120,12 @@ fn an_iteration_shares_the_faults_of_what_it_links_to() {
     let Some(specimen) = specimen(change) else { return };
     assert_eq!(judged(&specimen), ("suspect suspect ok suspect".into(), Some(20)));
 }
+
+#[test]
+fn an_iteration_shares_the_faults_of_the_sources_of_its_virtual_datasets() {
+    let change = "source = f.create_dataset('data/10/raw', data=[1.0, np.nan]); \
+        layout = h5py.VirtualLayout((2,), 'f8'); layout[:] = h5py.VirtualSource(source); \
+        f.create_virtual_dataset('data/100/view', layout)";
+    let Some(specimen) = specimen(change) else { return };
+    assert_eq!(judged(&specimen), ("ok suspect ok suspect".into(), Some(20)));
+}
