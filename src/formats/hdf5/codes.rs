@@ -7,6 +7,9 @@ const EARLIER: Remedy = Rescue(
     `dumpview rescue {file} -o OUT` saves what can still be read",
 );
 
+/// For what a file lacks because its user cut it down.
+pub(super) const TRIMMED: Remedy = Nothing("nothing, if the file was cut down on purpose");
+
 crate::declare_codes! {
     [Format]
     NO_SUPERBLOCK: Error "hdf5.no_superblock",
@@ -93,8 +96,19 @@ crate::declare_codes! {
     COUNTS: Error "sim.counts",
         "Arrays that belong together differ in length, or from the count that the file declares for \
          them. It is a warning where the file may have been trimmed on purpose, or where the rule \
-         is known only from the code's source.",
+         is known only from the code's source, and a note where it evidently was trimmed.",
         Advice("restart from an earlier checkpoint, unless you cut this one down yourself");
+    INCOMPLETE: Warning "sim.incomplete",
+        "An array that a restart needs is absent, or some of its values were never written. An absent \
+         one is a note in a file that may be meant for analysis only.",
+        Advice("restart from an earlier checkpoint");
+    TIME_ORDER: Warning "sim.time_order",
+        "Within a file of several writes the time goes backwards, so part of it was lost or overwritten.",
+        Advice("restart from a write before that one, or from an earlier file");
+    PILED_UP: Warning "sim.piled_up",
+        "At least 16 particles in a row have exactly the same position, or at least 2 lie at the \
+         origin. Their coordinates were lost or overwritten, or the initial conditions are faulty.",
+        Advice("take an earlier checkpoint; if your setup stacks particles, `--ignore sim.piled_up`");
     NOT_POSITIVE: Warning "sim.not_positive",
         "A quantity that the code keeps above zero, such as a density or a mass, is zero or negative. \
          Part of the array was lost or never written, or the run has gone wrong.",

@@ -4,6 +4,7 @@
 //! `value_rules!`. A schema fills in those that hold for its files.
 
 pub mod heap;
+pub mod pile_ups;
 pub mod positive;
 pub mod totals;
 pub mod unique_ids;
@@ -55,6 +56,7 @@ value_rules! {
     keys: ph5concat::KeyRule,
     openpmd: openpmd::particles::ParticleRule,
     positive: positive::Positive,
+    pile_ups: pile_ups::PileUps,
     unique_ids: unique_ids::UniqueIds,
     totals: totals::Totals,
 }

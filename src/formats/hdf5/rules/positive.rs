@@ -9,12 +9,21 @@ use crate::values::{Breaches, Piece, Rules};
 use crate::{ArrayId, Findings, Layout, Severity};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Positive(BTreeMap<ArrayId, Severity>);
+pub struct Positive {
+    severities: BTreeMap<ArrayId, Severity>,
+    may_be_all_zero: Vec<ArrayId>,
+}
 
 impl Positive {
     /// Every value of these arrays is above zero, or there is a finding of this severity.
     pub fn add(&mut self, arrays: impl IntoIterator<Item = ArrayId>, severity: Severity) {
-        self.0.extend(arrays.into_iter().map(|id| (id, severity)));
+        self.severities.extend(arrays.into_iter().map(|id| (id, severity)));
+    }
+
+    /// Every value of these arrays is above zero, unless an array is a placeholder of zeros.
+    pub fn add_unless_all_zero(&mut self, arrays: Vec<ArrayId>) {
+        self.add(arrays.iter().copied(), Severity::Warning);
+        self.may_be_all_zero.extend(arrays);
     }
 }
 
@@ -22,7 +31,7 @@ impl Rules for Positive {
     type State = Breaches<()>;
 
     fn inspect(&self, piece: &Piece, seen: &mut Self::State) {
-        if self.0.contains_key(&piece.array_id)
+        if self.severities.contains_key(&piece.array_id)
             && piece.stats.bounds().is_some_and(|(least, _)| least <= 0.0)
         {
             seen.flag_where((), piece, |_, value| value.is_finite() && value <= 0.0);
@@ -39,8 +48,12 @@ impl Rules for Positive {
 
     fn conclude(&self, total: Self::State, layout: &Layout, findings: &mut Findings) {
         for ((), id, offenders) in total.iter() {
+            let is_all = u128::from(offenders.count()) == layout.arrays[id].elements();
+            if is_all && offenders.begin_with_zero() && self.may_be_all_zero.contains(&id) {
+                continue;
+            }
             let finding = offenders.finding(&codes::NOT_POSITIVE, layout, id, "not positive");
-            findings.extend(finding.map(|finding| finding.severity(self.0[&id])));
+            findings.extend(finding.map(|finding| finding.severity(self.severities[&id])));
         }
     }
 }

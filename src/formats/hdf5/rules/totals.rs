@@ -1,6 +1,6 @@
 //! Sums over arrays that a physicist knows by name, such as the mass.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,8 +10,8 @@ use crate::{ArrayId, Findings, Layout, Total};
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Totals {
     sums: Vec<Sum>,
-    /// The arrays of all sums, sorted.
-    arrays: Vec<ArrayId>,
+    /// The arrays of all sums.
+    arrays: BTreeSet<ArrayId>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -25,7 +25,6 @@ impl Totals {
     /// A total: what is `known` already, plus the sum of each array times its factor.
     pub fn add(&mut self, name: impl Into<String>, known: f64, terms: Vec<(ArrayId, f64)>) {
         self.arrays.extend(terms.iter().map(|&(id, _)| id));
-        self.arrays.sort();
         self.sums.push(Sum { name: name.into(), known, terms });
     }
 }
@@ -34,7 +33,7 @@ impl Rules for Totals {
     type State = BTreeMap<ArrayId, Stats>;
 
     fn inspect(&self, piece: &Piece, seen: &mut Self::State) {
-        if self.arrays.binary_search(&piece.array_id).is_ok() {
+        if self.arrays.contains(&piece.array_id) {
             seen.entry(piece.array_id).or_default().merge(piece.stats);
         }
     }

@@ -24,9 +24,9 @@ impl Attributes {
         self.scalar(name)?.as_f64()
     }
 
-    /// The integer, unless it is negative.
+    /// The whole number, unless it is negative.
     pub fn count(&self, name: &str) -> Option<u64> {
-        self.scalar(name)?.as_u64()
+        count_of(&self.scalar(name)?)
     }
 
     /// The values, with a scalar taken for an array of one.
@@ -46,9 +46,17 @@ impl Attributes {
         self.list(name)?.iter().map(Value::as_f64).collect()
     }
 
-    /// The integers, unless one is negative.
+    /// The whole numbers, unless one is negative.
     pub fn counts(&self, name: &str) -> Option<Vec<u64>> {
-        self.list(name)?.iter().map(Value::as_u64).collect()
+        self.list(name)?.iter().map(count_of).collect()
+    }
+}
+
+/// Scripts that write initial conditions often store counts as floats.
+fn count_of(value: &Value) -> Option<u64> {
+    match *value {
+        Value::Float(number) => Some(number as u64).filter(|&whole| whole as f64 == number),
+        _ => value.as_u64(),
     }
 }
 

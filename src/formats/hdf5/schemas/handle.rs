@@ -65,6 +65,10 @@ impl<'a> Handle<'a> {
         self.link(name).is_some()
     }
 
+    pub fn member_count(&self) -> usize {
+        self.links().len()
+    }
+
     /// The object at a path below this group: `Header`, `scales/sim_time`.
     pub fn get(&self, path: &str) -> Option<Handle<'a>> {
         match path.split_once('/') {

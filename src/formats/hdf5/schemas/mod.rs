@@ -5,11 +5,16 @@
 
 mod attributes;
 mod bout;
+mod cholla;
+mod dedalus;
 mod gadget;
+mod h5md;
 mod handle;
 mod names;
 pub(super) mod netcdf;
 pub mod openpmd;
+mod osiris;
+mod particles;
 pub(super) mod ph5concat;
 mod pluto;
 mod reading;
@@ -38,6 +43,10 @@ static SCHEMAS: &[&dyn Schema] = &[
     &gadget::Gadget,
     &smilei::Smilei,
     &bout::Bout,
+    &dedalus::Dedalus,
+    &cholla::Cholla,
+    &h5md::H5md,
+    &osiris::Osiris,
     &pluto::Pluto,
     // This one takes any file.
     &usual_names::UsualNames,

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::{Handle, OnDemand};
 use crate::hdf5::catalog::Catalog;
 use crate::hdf5::codes;
@@ -9,8 +11,8 @@ use crate::hdf5::fault::Owner;
 use crate::hdf5::rules::ValueRules;
 use crate::values::{FillMark, Reader};
 use crate::{
-    Array, ArrayId, ByteRange, Finding, Findings, NonFinite, Partition, Role, Severity, Storage,
-    Summary,
+    Array, ArrayId, ByteRange, Finding, Findings, Identity, NonFinite, PartOf, Partition, Role,
+    Severity, Storage, Summary, text,
 };
 
 /// A file that has been walked, and what its schema has stated so far.
@@ -64,13 +66,21 @@ impl<'a> Reading<'a> {
 
     /// Names the kind of file, and says by its role whether the code restarts from it.
     pub fn describe(&mut self, kind: impl Into<String>) {
+        let is_restart = self.summary.identity.role == Role::Restart;
+        self.describe_as(kind, if is_restart { "yes" } else { "no: it is output for analysis" });
+    }
+
+    /// Names the kind of file, with words of its own on whether the code restarts from it.
+    pub fn describe_as(&mut self, kind: impl Into<String>, restarts: &str) {
         self.summary.kind = kind.into();
-        let (restarts, words) = match self.summary.identity.role {
-            Role::Restart => (true, "yes"),
-            Role::Output => (false, "no: it is output for analysis"),
-            Role::Unknown => return,
-        };
-        self.summary.add_worded("restartable", restarts, [words.into()]);
+        let Identity { role, part, .. } = self.summary.identity;
+        if role != Role::Unknown {
+            self.summary.add_worded("restartable", role == Role::Restart, [restarts.into()]);
+        }
+        if let Some(PartOf { index, count }) = part.filter(|part| part.count > 1) {
+            let own = index.map(|index| format!("; this is part {index}")).unwrap_or_default();
+            self.summary.add_worded("parts", count, [text::count(count) + &own]);
+        }
     }
 
     /// The array of a dataset.
@@ -120,13 +130,33 @@ impl<'a> Reading<'a> {
         self.partitions.extend(arrays.into_iter().map(|id| (id, partition.clone())));
     }
 
+    /// The rows that some arrays should have: as declared if any has, else as most have.
+    pub fn rows_of(&self, ids: &[ArrayId], declared: u64) -> u64 {
+        let counts = ids.iter().map(|&id| self.array(id).rows()).counts();
+        let best = counts.into_iter().max_by_key(|&(rows, count)| (rows == declared, count, rows));
+        best.map_or(0, |(rows, _)| rows)
+    }
+
+    /// Reports each array of which some values were never written.
+    pub fn expect_stored(&mut self, ids: &[ArrayId]) {
+        for &id in ids {
+            let array = self.array(id);
+            if let unwritten @ 1.. = array.unwritten_elements() {
+                let lost = format!("{} of {}", text::counted(unwritten, "value"), array.path);
+                let message = format!("{lost} were never written, and read as the fill value");
+                let finding = Finding::new(&codes::INCOMPLETE, self.header_of(id), message);
+                self.findings.push(finding.hitting([&array.path]).losing(lost));
+            }
+        }
+    }
+
     /// Reports each array that has another number of rows than `declared_by` says.
     pub fn expect_rows(&mut self, ids: &[ArrayId], rows: u64, declared_by: &str, how: Severity) {
         for &id in ids {
             let array = self.array(id);
             if array.rows() != rows {
-                let found = crate::text::counted(array.rows(), "row");
-                let rows = crate::text::count(rows);
+                let found = text::counted(array.rows(), "row");
+                let rows = text::count(rows);
                 let message = format!("{} has {found}, but {declared_by} says {rows}", array.path);
                 let finding = Finding::new(&codes::COUNTS, self.header_of(id), message);
                 self.findings.push(finding.severity(how).hitting([&array.path]));

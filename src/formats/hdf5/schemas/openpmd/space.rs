@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use super::{Component, Data, Patch, Record, Series, Species};
+use crate::hdf5::schemas::particles::around;
 use crate::values::Reader;
 use crate::{ArrayId, Bounds, Cell, Content, Point, Space, Spread, Subdomain};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
-/// Without patches, the domain is the box around the particles in so many runs of so many rows.
-const SAMPLE: (u64, u64) = (512, 8192);
 
 /// For each axis, the components whose sum is the position.
 type Terms = [Vec<Component>; 3];
@@ -29,8 +28,8 @@ pub fn of(series: &Series, reader: &Reader, array: ArrayId) -> Option<Space> {
     }
     let subdomains = subdomains(species, reader).unwrap_or_default();
     let around_patches = subdomains.iter().map(|region| region.cell.bounds).reduce(Bounds::hull);
-    let bounds =
-        around_patches.or_else(|| around_particles(&terms, reader, reader.arrays[array].rows()))?;
+    let bounds = around_patches
+        .or_else(|| around(reader.arrays[array].rows(), |rows| place(&terms, reader, rows)))?;
     let place = Box::new(move |reader: &Reader, rows| place(&terms, reader, rows));
     Some(Space {
         bounds,
@@ -52,14 +51,6 @@ fn subdomains(species: &Species, reader: &Reader) -> Option<Vec<Subdomain>> {
             .then_some(Subdomain { cell: Cell::unrefined(placed), content: Content::Rows(rows) })
     };
     table.read(reader)?.into_iter().map(region).collect()
-}
-
-fn around_particles(terms: &Terms, reader: &Reader, rows: u64) -> Option<Bounds> {
-    let (runs, run) = SAMPLE;
-    let starts = (0..rows).step_by(rows.div_ceil(runs).max(run) as usize);
-    let cells =
-        starts.flat_map(|start| place(terms, reader, start..rows.min(start.saturating_add(run))));
-    cells.flatten().map(|cell| cell.bounds).reduce(Bounds::hull)
 }
 
 fn place(terms: &Terms, reader: &Reader, rows: Range<u64>) -> Vec<Option<Cell>> {

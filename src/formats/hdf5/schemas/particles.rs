@@ -1,0 +1,124 @@
+//! Where particles lie and what they are known by, for any code that has arrays of them.
+
+use std::ops::Range;
+
+use super::OnDemand;
+use crate::values::Reader;
+use crate::{ArrayId, Bounds, Cell, Content, Point, Space, Spread, Subdomain, Value};
+
+/// The most cells that are read.
+pub const MAX_CELLS: u64 = 1 << 21;
+/// Without cells, the domain is the box around the particles in so many runs of so many rows.
+const SAMPLE: (u64, u64) = (512, 8192);
+
+pub struct Particles(pub Vec<ParticleSet>);
+
+/// Arrays with a row for each of the same particles.
+pub struct ParticleSet {
+    pub arrays: Vec<ArrayId>,
+    /// The arrays whose columns, taken in turn, are the coordinates.
+    pub positions: Vec<ArrayId>,
+    /// A column of integers.
+    pub ids: Option<ArrayId>,
+    pub cells: Option<Cells>,
+}
+
+/// Boxes of one size that each hold consecutive particles.
+pub struct Cells {
+    /// The number and the rows of each that has any, in the order of the rows.
+    pub rows: Vec<(u64, Range<u64>)>,
+    /// The array with the middle of each cell.
+    pub centres: ArrayId,
+    pub size: Point,
+}
+
+impl Particles {
+    fn set_of(&self, array: ArrayId) -> Option<&ParticleSet> {
+        self.0.iter().find(|set| set.arrays.contains(&array))
+    }
+}
+
+impl OnDemand for Particles {
+    fn space(&self, reader: &Reader, array: ArrayId) -> Option<Space> {
+        let set = self.set_of(array)?;
+        let rows = *reader.arrays[array].shape.first()?;
+        let positions = set.positions.clone();
+        let fits = |&id: &ArrayId| reader.arrays[id].rows() == rows && has_coordinates(reader, id);
+        if positions.is_empty() || !positions.iter().all(fits) {
+            return None;
+        }
+        let subdomains = set.cells.as_ref().and_then(|cells| cells.subdomains(reader));
+        let subdomains = subdomains.unwrap_or_default();
+        let around_cells = subdomains.iter().map(|region| region.cell.bounds).reduce(Bounds::hull);
+        Some(Space {
+            bounds: around_cells
+                .or_else(|| around(rows, |rows| place(&positions, reader, rows)))?,
+            subdomains,
+            markers: Vec::new(),
+            spread: Spread::Points { positions: positions.clone() },
+            place: Box::new(move |reader, rows| place(&positions, reader, rows)),
+        })
+    }
+
+    fn row_identity(&self, reader: &Reader, array: ArrayId, row: u64) -> Vec<(String, Value)> {
+        let Some(set) = self.set_of(array) else { return Vec::new() };
+        let id = set.ids.filter(|&ids| ids != array).and_then(|ids| {
+            let slab = reader.rows(ids, row..row.saturating_add(1)).complete()?;
+            Some(("id".into(), slab.element.number()?.value(slab.elements().next()?)))
+        });
+        let cell = set.cells.as_ref().and_then(|cells| {
+            let position = cells.rows.partition_point(|(_, rows)| rows.end <= row);
+            Some(("in cell".into(), cells.rows.get(position)?.0.into()))
+        });
+        id.into_iter().chain(cell).collect()
+    }
+}
+
+impl Cells {
+    fn subdomains(&self, reader: &Reader) -> Option<Vec<Subdomain>> {
+        let count = reader.arrays[self.centres].rows();
+        if count > MAX_CELLS || !has_coordinates(reader, self.centres) {
+            return None;
+        }
+        let centres = place(&[self.centres], reader, 0..count);
+        let subdomain = |(number, rows): &(u64, Range<u64>)| {
+            let centre = (*centres.get(*number as usize)?)?.bounds.low;
+            let low = std::array::from_fn(|axis| centre[axis] - self.size[axis] / 2.0);
+            let bounds = Some(Bounds::sized(low, self.size)).filter(Bounds::is_sound)?;
+            Some(Subdomain { cell: Cell::unrefined(bounds), content: Content::Rows(rows.clone()) })
+        };
+        self.rows.iter().map(subdomain).collect()
+    }
+}
+
+fn has_coordinates(reader: &Reader, id: ArrayId) -> bool {
+    reader.arrays[id].element.number().is_some() && (1..=3).contains(&reader.arrays[id].row_len())
+}
+
+/// The box around a sample of so many rows.
+pub fn around(rows: u64, place: impl Fn(Range<u64>) -> Vec<Option<Cell>>) -> Option<Bounds> {
+    let (runs, run) = SAMPLE;
+    let starts = (0..rows).step_by(rows.div_ceil(runs).max(run) as usize);
+    let cells = starts.flat_map(|start| place(start..rows.min(start.saturating_add(run))));
+    cells.flatten().map(|cell| cell.bounds).reduce(Bounds::hull)
+}
+
+fn place(positions: &[ArrayId], reader: &Reader, rows: Range<u64>) -> Vec<Option<Cell>> {
+    let mut points: Vec<Point> = rows.clone().map(|_| [0.0; 3]).collect();
+    let mut first_axis = 0;
+    for &id in positions {
+        let width = reader.arrays[id].row_len() as usize;
+        let slab = reader.rows(id, rows.clone());
+        let values = slab.floats();
+        for (row, point) in points.iter_mut().enumerate() {
+            for (at, coordinate) in
+                (row * width..).zip(point.iter_mut().skip(first_axis).take(width))
+            {
+                *coordinate = *values.get(at).filter(|_| !slab.is_missing(at)).unwrap_or(&f64::NAN);
+            }
+        }
+        first_axis += width;
+    }
+    let cell = |at| Some(Bounds::at(at)).filter(Bounds::is_sound).map(Cell::unrefined);
+    points.into_iter().map(cell).collect()
+}
