@@ -11,6 +11,7 @@ mod writers;
 mod support;
 
 mod after_job;
+mod codes;
 mod concat;
 mod diff;
 mod hdf5;
@@ -28,6 +29,7 @@ const GROUPS: &[Group] = &[
     // One line per group.
     ("diff", diff::run),
     ("hdf5", hdf5::run),
+    ("codes", codes::run),
     ("concat", concat::run),
     ("shamrock", shamrock::run),
     ("after-job", after_job::run),

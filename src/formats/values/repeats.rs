@@ -5,6 +5,9 @@ use crate::{ArrayId, Code, Finding, Layout, Value, unravel};
 
 /// The memory that one pass may use: a bit per possible id, or 16 bytes per id if they are sparse.
 const PASS_BYTES: u64 = 32 << 20;
+/// With many ids a pass may use this much for each, which keeps the passes to 8 up to the cap.
+const PASS_BYTES_PER_ID: u64 = 2;
+const MAX_PASS_BYTES: u64 = 512 << 20;
 
 /// Ids that occur more than once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +21,7 @@ struct Repeats {
 }
 
 /// Looks for repeats among the readable elements of columns of integers, reading them once for
-/// every 32 MiB of bookkeeping. `seen` is what a scan found there, and `lead` words their number.
+/// each share of the bookkeeping. `seen` is what a scan found there, and `lead` words their number.
 pub fn repeated_ids(
     code: &'static Code,
     layout: &Layout,
@@ -27,7 +30,9 @@ pub fn repeated_ids(
     lead: impl FnOnce(u64) -> String,
 ) -> Option<Finding> {
     let (Value::Int(min), Value::Int(max)) = seen.extremes()? else { return None };
-    let repeats = find_within(&layout.reader(), columns, (min, max), PASS_BYTES)?;
+    let wanted = seen.count.saturating_mul(PASS_BYTES_PER_ID.into());
+    let pass_bytes = wanted.clamp(PASS_BYTES.into(), MAX_PASS_BYTES.into()) as u64;
+    let repeats = find_within(&layout.reader(), columns, (min, max), pass_bytes)?;
     let mut position = repeats.position;
     let id = *columns.iter().find(|&&id| {
         let beyond = position.checked_sub(layout.arrays[id].elements() as u64);

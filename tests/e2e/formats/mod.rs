@@ -1,5 +1,8 @@
 //! Reading each format: healthy files, damaged ones, and what independent readers make of them.
 
+mod codes_corpus;
+mod codes_particles;
+mod codes_sets;
 mod hdf5;
 mod hdf5_damage;
 mod hdf5_filters;

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::hdf5::codes;
-use crate::values::{Piece, Rules, Scalar, Stats, repeated_ids, vectorised};
+use crate::values::{Breaches, Piece, Rules, Scalar, Stats, repeated_ids, vectorised};
 use crate::{ArrayId, Findings, Layout, Value, text, with_values};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -19,7 +19,13 @@ pub struct UniqueIds {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct SeenIds {
+pub struct Seen {
+    sets: BTreeMap<usize, SeenIds>,
+    zeros: Breaches<()>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct SeenIds {
     stats: Stats,
     hashes: u64,
 }
@@ -38,7 +44,7 @@ impl UniqueIds {
 /// halves are what every processor's SIMD has.
 #[inline(always)]
 fn hash(id: u64) -> u64 {
-    let fold = |word: u64| (word & 0xffff_ffff) * (word >> 32) ^ word.rotate_left(32);
+    let fold = |word: u64| ((word & 0xffff_ffff) * (word >> 32)) ^ word.rotate_left(32);
     fold(fold(id ^ 0x9e37_79b9_7f4a_7c15) ^ 0xbf58_476d_1ce4_e5b9)
 }
 
@@ -67,7 +73,7 @@ impl SeenIds {
 }
 
 impl Rules for UniqueIds {
-    type State = BTreeMap<usize, SeenIds>;
+    type State = Seen;
 
     fn inspect(&self, piece: &Piece, seen: &mut Self::State) {
         let Some(&set) = self.set_of.get(&piece.array_id) else { return };
@@ -75,21 +81,33 @@ impl Rules for UniqueIds {
             #[inline(always)]
             || slice.iter().map(|id| hash(id.get().to_i128() as u64)).fold(0, u64::wrapping_add),
         ));
-        seen.entry(set).or_default().add(piece.stats, hashes);
-    }
-
-    fn merge(&self, total: &mut Self::State, next: Self::State) {
-        for (set, seen) in next {
-            total.entry(set).or_default().add(&seen.stats, seen.hashes);
+        seen.sets.entry(set).or_default().add(piece.stats, hashes);
+        if piece.stats.zeros > 0 {
+            seen.zeros.flag_where((), piece, |_, id| id == 0.0);
         }
     }
 
-    fn breaches(&self, _: &Self::State) -> Self::State {
-        BTreeMap::new()
+    fn merge(&self, total: &mut Self::State, next: Self::State) {
+        for (set, seen) in next.sets {
+            total.sets.entry(set).or_default().add(&seen.stats, seen.hashes);
+        }
+        total.zeros.merge(next.zeros);
+    }
+
+    fn breaches(&self, seen: &Self::State) -> Self::State {
+        Seen { zeros: seen.zeros.clone(), ..Seen::default() }
     }
 
     fn conclude(&self, total: Self::State, layout: &Layout, findings: &mut Findings) {
-        for (set, seen) in total {
+        // Many codes count from 0, but more than one such id is a loss whose place is known.
+        let mut zeroed_sets = Vec::new();
+        for ((), id, zeros) in total.zeros.iter().filter(|(.., zeros)| zeros.count() > 1) {
+            let finding = zeros.finding(&codes::SAME_ID, layout, id, "the same id");
+            let lost = format!("the ids of {}", text::counted(zeros.count(), "particle"));
+            findings.extend(finding.map(|finding| finding.losing(lost)));
+            zeroed_sets.push(self.set_of[&id]);
+        }
+        for (set, seen) in total.sets.into_iter().filter(|(set, _)| !zeroed_sets.contains(set)) {
             let columns = &self.sets[set];
             let ids = columns.iter().map(|&id| layout.arrays[id].elements());
             // Ids that are lost or unwritten have their own finding.
@@ -102,6 +120,24 @@ impl Rules for UniqueIds {
             };
             let lead = |count| format!("{owner} has {}", text::counted(count, "repeated id"));
             findings.extend(repeated_ids(&codes::SAME_ID, layout, columns, &seen.stats, lead));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::hash;
+
+    /// Two ids that turn into two others keep the count and the extremes, and may keep the sum.
+    #[test]
+    fn no_two_pairs_of_ids_have_the_same_sum_of_hashes() {
+        for first in [0, (1 << 32) - 200, 1 << 40, u64::MAX - 400] {
+            let hashes = (first..first + 400).map(hash);
+            let sums =
+                hashes.combinations_with_replacement(2).map(|two| two[0].wrapping_add(two[1]));
+            assert_eq!(sums.duplicates().count(), 0, "from {first}");
         }
     }
 }

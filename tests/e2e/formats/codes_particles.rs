@@ -1,0 +1,227 @@
+//! The rules of Gadget and its relatives, on snapshots that h5py writes.
+
+use crate::support::mpi::Core;
+use crate::support::python::{python, written_by_h5py};
+use crate::support::{Checked, Run};
+
+/// `snapshot` writes one with gas and dark matter, and returns it still open. `alarms` checks it.
+const SNAPSHOT: &str = r#"
+random = np.random.default_rng(1)
+
+def snapshot(name="snap_001.hdf5", count=1000, code="Gadget-4", ids=None, chunks=None, **header):
+    file = h5py.File(name, "w")
+    file.create_group("Header").attrs.update({
+        "Time": 1.0, "BoxSize": 1.0, "MassTable": [0, 0.5], "NumFilesPerSnapshot": 1,
+        "NumPart_ThisFile": [count, count], "NumPart_Total": [count, count], **header})
+    if code == "Gadget-4":
+        file["Header"].attrs["Git_commit"] = "0"
+        file.create_group("Config")
+    ids = random.permutation(2 * count).astype("u8") + 1 if ids is None else ids
+    for number in range(2):
+        group = file.create_group(f"PartType{number}")
+        group.create_dataset("Coordinates", data=random.random((count, 3), "f4"), chunks=chunks)
+        group["Velocities"] = random.random((count, 3), "f4")
+        group["ParticleIDs"] = ids[number * count:][:count]
+    for name in ["Masses", "Density", "InternalEnergy"]:
+        file["PartType0"][name] = 1 + random.random(count, "f4")
+    return file
+
+def shorten(file, path, rows):
+    values = file[path][:rows]
+    del file[path]
+    file[path] = values
+
+def alarms(file, *flags, exits=0):
+    name = file.filename
+    file.close()
+    global report
+    report = json.loads(dumpview("check", "--json", *flags, name, exits=exits).stdout)
+    return [(found["severity"], found["code"]) for found in report["findings"] if found["severity"] != "note"]
+"#;
+
+fn with_snapshots(script: &str) {
+    python("h5py", &[], &[SNAPSHOT, script].concat());
+}
+
+#[test]
+fn four_hundred_coordinates_for_a_thousand_masses_are_damage() {
+    with_snapshots(
+        r#"
+file = h5py.File("snap_001.hdf5", "w")
+file.create_group("Header").attrs.update(Time=1.0, NumFilesPerSnapshot=1, NumPart_ThisFile=[1000, 0], NumPart_Total=[1000, 0])
+file["PartType0/Masses"] = random.random(1000)
+file["PartType0/Coordinates"] = random.random((400, 3))
+assert alarms(file, exits=1) == [("error", "sim.counts")], report
+assert report["findings"][0]["message"] == "/PartType0/Coordinates has 400 rows, but NumPart_ThisFile says 1,000"
+"#,
+    );
+}
+
+#[test]
+fn a_trimmed_snapshot_is_not_damaged() {
+    with_snapshots(
+        r#"
+file = snapshot()
+for name in list(file["PartType1"]):
+    shorten(file, f"PartType1/{name}", 10)
+assert alarms(file) == [("warning", "sim.counts")], report
+
+file = snapshot()
+del file["PartType1"]
+assert alarms(file) == [("warning", "sim.counts")], report
+
+file = snapshot(NumPart_Total=[1000, 0])
+del file["PartType1"]
+assert alarms(file) == [], report
+
+file = snapshot(NumPart_Total_HighWord=[0, 1])
+assert alarms(file) == [("warning", "sim.counts")], report
+assert "4,294,968,296 particles of type 1" in report["findings"][0]["message"]
+"#,
+    );
+}
+
+#[test]
+fn what_a_killed_writer_leaves_out_is_missed() {
+    with_snapshots(
+        r#"
+file = snapshot()
+del file["PartType0/Masses"]
+assert alarms(file, "--deep") == [("warning", "sim.incomplete")], report
+assert [total["name"] for total in report["totals"]] == ["particles", "mass of type 1"]
+
+file = snapshot()
+del file["PartType1/Velocities"]
+file.create_dataset("PartType1/Velocities", (1000, 3), "f4", chunks=(100, 3))[:900] = 1
+assert alarms(file) == [("warning", "sim.incomplete")], report
+assert report["findings"][0]["lost"] == "300 values of /PartType1/Velocities"
+"#,
+    );
+}
+
+#[test]
+fn a_zeroed_share_is_found_to_the_byte() {
+    with_snapshots(
+        r#"
+for name, code in [("Density", "not_positive"), ("Masses", "not_positive"), ("Coordinates", "piled_up"), ("ParticleIDs", "repeated_id")]:
+    file = snapshot()
+    array = file["PartType0"][name]
+    array[333:340] = 0
+    row = array[0].nbytes
+    place = (array.id.get_offset() + 333 * row, 7 * row)
+    assert alarms(file, "--deep") == [("warning", "sim." + code)], report
+    assert (report["findings"][0]["offset"], report["findings"][0]["length"]) == place, report
+"#,
+    );
+}
+
+#[test]
+fn a_pile_needs_all_coordinates_of_many_particles() {
+    with_snapshots(
+        r#"
+for chunks in [None, (250, 1)]:
+    file = snapshot(chunks=chunks)
+    positions = file["PartType1/Coordinates"]
+    positions[:, 2] = 0
+    positions[:100, 0] = 0.5
+    positions[200] = 0
+    positions[301:316] = 0.25
+    assert alarms(file, "--deep", "--ignore", "data.zero_run") == [], report
+
+    file = snapshot(chunks=chunks)
+    file["PartType1/Coordinates"][301:317] = 0.25
+    assert alarms(file, "--deep") == [("warning", "sim.piled_up")], report
+    assert report["findings"][0]["message"].startswith("48 values"), report
+"#,
+    );
+}
+
+#[test]
+fn ids_are_unique_over_all_types_however_they_are_spread() {
+    with_snapshots(
+        r#"
+for stride in [1, 3, 1 << 40]:
+    ids = np.arange(1, 2001, dtype="u8") * np.uint64(stride)
+    assert alarms(snapshot(ids=random.permutation(ids)), "--deep") == [], report
+    # The count, the extremes and the sum stay as they were.
+    ids[[1500, 400]] = ids[[900, 1000]]
+    assert alarms(snapshot(ids=ids), "--deep") == [("warning", "sim.repeated_id")], report
+    words = f"2 repeated ids; the first is {ids[1000]} at /PartType1/ParticleIDs[0]"
+    assert words in report["findings"][0]["message"], report
+
+file = snapshot(ids=ids, GIZMO_version=2022)
+file["PartType0/ParticleChildIDsNumber"] = np.arange(1000)
+assert alarms(file, "--deep") == [], report
+assert "GIZMO snapshot" in dumpview("info", "snap_001.hdf5").stdout
+"#,
+    );
+}
+
+#[test]
+fn nan_is_an_error_only_where_the_code_restarts() {
+    with_snapshots(
+        r#"
+for header, severity, exits in [({}, "error", 1), ({"Code": "SWIFT"}, "warning", 0)]:
+    file = snapshot(**header)
+    file["PartType0/Masses"][5] = np.nan
+    assert alarms(file, "--deep", exits=exits) == [(severity, "data.nan")], report
+    assert "mass" not in [total["name"] for total in report["totals"]]
+"#,
+    );
+}
+
+#[test]
+fn initial_conditions_may_have_placeholders_and_counts_in_floats() {
+    with_snapshots(
+        r#"
+for code, expected in [(None, []), ("Gadget-4", [("warning", "sim.not_positive")])]:
+    file = snapshot(code=code, count=100, NumPart_ThisFile=[100.0, 100.0], NumPart_Total=[0, 0])
+    file["PartType0/Density"][...] = 0
+    assert alarms(file, "--deep") == expected, report
+    assert report["totals"][0] == {"name": "particles", "value": 200}
+"#,
+    );
+}
+
+#[test]
+fn a_part_of_swift_has_only_its_own_cells() {
+    with_snapshots(
+        r#"
+def part(files):
+    file = snapshot("snap_0001.1.hdf5", Code="SWIFT", NumFilesPerSnapshot=2, ThisFile=1, NumPart_Total=[1500, 1000, 77], NumPart_ThisFile=[1000, 1000, 0])
+    file.create_group("Cells/Meta-data").attrs["size"] = [1 / 3, 1, 1]
+    file["Cells/Centres"] = [[x / 6, 0.5, 0.5] for x in [1, 3, 5]]
+    for name, values in [("Counts", [400, 500, 600]), ("OffsetsInFile", [600, 0, 0]), ("Files", files)]:
+        file[f"Cells/{name}/PartType0"] = values
+    file["PartType0/Masses"][700] = -1
+    file.close()
+    done = subprocess.run([sys.argv[1], "check", "--deep", "--json", "snap_0001.1.hdf5"], capture_output=True)
+    findings = json.loads(done.stdout.splitlines()[0])["findings"]
+    return {found["code"]: found["message"] for found in findings if found["code"].startswith("sim.")}
+
+found = part([1, 0, 1])
+assert list(found) == ["sim.not_positive"] and "in cell 0," in found["sim.not_positive"], found
+assert "they end at row 600" in part([0, 0, 1])["sim.counts"]
+"#,
+    );
+}
+
+#[test]
+fn ranks_find_what_threads_find() {
+    const DAMAGE: &str = r#"
+with snapshot(count=60000) as file:
+    file["PartType0/Density"][20011:30017] = 0
+    file["PartType1/Coordinates"][20011:40009] = 0
+    file["PartType1/ParticleIDs"][777] = file["PartType0/ParticleIDs"][0]
+"#;
+    let Some(core) = Core::find() else { return };
+    let Some(folder) = written_by_h5py(&[SNAPSHOT, DAMAGE].concat()) else { return };
+    let path = folder.path("snap_001.hdf5");
+    let threads = Checked::deep(&path);
+    for code in ["sim.not_positive", "sim.piled_up", "sim.repeated_id"] {
+        threads.finding(code);
+    }
+    assert_eq!(threads.0["totals"][0]["value"], 120000.0);
+    let ranks = Checked::of(&Run::of(core.on(3).args(["check", "--deep", "--json"]).arg(&path)));
+    assert_eq!(ranks.0, threads.0);
+}
