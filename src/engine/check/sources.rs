@@ -105,8 +105,24 @@ impl Checker<'_> {
     ) -> Result<Findings, WorkError> {
         let mut findings = Findings::default();
         let had_target = previous.map(HadTarget::new);
+        let mut absent: BTreeMap<&[String], (&Hit, Vec<&String>)> = BTreeMap::new();
         for (flaw, hit) in &member.flaws {
-            add_flaw(flaw, hit, had_target.as_ref(), &mut findings);
+            match flaw {
+                Flaw::Absent(what) => {
+                    absent.entry(&hit.paths).or_insert((hit, Vec::new())).1.push(what)
+                }
+                _ => add_flaw(flaw, hit, had_target.as_ref(), &mut findings),
+            }
+        }
+        // A lost folder of sources is one finding.
+        for (hit, all) in absent.into_values() {
+            let flaw = Flaw::Absent(match all.len() {
+                1 => all[0].clone(),
+                count => {
+                    format!("{} absent sources: {}", text::count(count), text::some_of(all, 3))
+                }
+            });
+            add_flaw(&flaw, hit, None, &mut findings);
         }
         if self.options.depth == Depth::Deep {
             for (_, array) in member.followed.arrays.iter().sorted_by_key(|(id, _)| **id) {
@@ -204,7 +220,8 @@ fn failure(source: &Report, paths: &[String]) -> Option<Finding> {
     let message = format!("its source {} is {verdict}: {}", source.path.display(), worst.cited());
     let finding = Finding::nowhere(&codes::SOURCE_FAILED, message).severity(worst.severity);
     let lost =
-        source.findings.iter().filter(|it| it.tells_of_loss()).find_map(|it| it.lost.clone());
+        source.findings.iter().filter(|it| it.tells_of_loss()).find_map(|it| it.lost.as_ref());
+    let lost = lost.map(|lost| format!("in {}, {lost}", source.path.display()));
     let finding = Finding { range: worst.range, lost, ..finding }.hitting(paths);
     Some(finding.in_file(&source.path))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use dumpview_formats::{
-    Array, ArrayId, Borrowed, Borrower, ByteRange, Cells, Dims, FileId, Lender, Mapped,
+    Array, ArrayId, Borrowed, Borrower, ByteRange, Cells, Conversion, Dims, FileId, Lender, Mapped,
     MappedShare, Mapping, RawStretch, Selection, Storage, text,
 };
 use itertools::Itertools;
@@ -145,12 +145,13 @@ impl<'a> Task<'a> {
         }
         let decoded_as = self.decoded_as(each());
         let inherited = each().find_map(|source| source.lender.array.obstacle()).map(Into::into);
+        let is_unfollowed = self.obstacle.is_some();
         let obstacle = self.obstacle.or(inherited).or_else(|| self.explorer.excess(&array, effort));
         let is_whole = sources.len() == shares.len()
             && each().all(|source| source.is_complete)
             && stretches.iter().all(|stretch| stretch.file.is_some());
         // What is not followed is not known to be incomplete.
-        let is_complete = is_whole || obstacle.is_some();
+        let is_complete = is_whole || is_unfollowed;
         if obstacle.is_some() {
             shares.clear();
         }
@@ -223,7 +224,7 @@ impl<'a> Task<'a> {
         };
         let path = mapping.array.with(number);
         let object = self.explorer.object(file, &path)?;
-        let id = object.array.ok_or_else(|| Gap::Absent(format!("{path}, which is no dataset")))?;
+        let id = object.array.ok_or_else(|| Gap::Absent(format!("{path} (not a dataset)")))?;
         if self.depth >= MAX_DEPTH {
             return Err(Gap::Barred(too_deep()));
         }
@@ -299,7 +300,9 @@ impl<'a> Task<'a> {
             }
         }
         let (own, other) = (&self.array.element, &source.element);
-        if own != other && own.number().and(other.number()).is_none() {
+        // Elements with pointers are decoded by the type that their own file gives them.
+        if own != other && (self.borrower.has_pointers || Conversion::between(other, own).is_none())
+        {
             let (own, other) = (own.name(), other.name());
             self.give_up(format!("{}, and dumpview does not convert {other} to {own}", name()));
         }

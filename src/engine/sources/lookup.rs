@@ -153,7 +153,7 @@ impl Explorer {
                 self.files.fail(&path, format!("cannot open it: {error}"));
                 Err(Gap::Lost)
             }
-            Located::Absent => Err(absent(name, format!("{name}, which cannot be found"))),
+            Located::Absent => Err(absent(name, format!("{name} (not found)"))),
         };
         self.by_name.insert(key, file.clone());
         file
@@ -195,14 +195,11 @@ impl Explorer {
                     let file = self.file(at.file, &link.file, link.search)?;
                     self.descend(Object::root(file), &link.target, links)?
                 }
-                Some(_) => return Err(Gap::Absent(format!("{path}, behind a loop of links"))),
+                Some(_) => return Err(Gap::Absent(format!("{path} (behind too many links)"))),
                 None if outline.may_have_lost_names => return Err(Gap::Lost),
                 None => {
                     let file = self.files.get(at.file).path;
-                    return Err(absent(
-                        name,
-                        format!("{path}, which is not in {}", file.display()),
-                    ));
+                    return Err(absent(name, format!("{path} (not in {})", file.display())));
                 }
             };
         }

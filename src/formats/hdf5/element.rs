@@ -5,7 +5,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::disk::message::datatype::{self, Class, Datatype, Reference};
-use crate::{ByteOrder, Composite, ElementType, FloatRun, Number, text};
+use crate::{
+    ByteOrder, Composite, CompositeMember, Dims, ElementType, FloatRun, Makeup, Number, text,
+};
 
 /// The most runs of floats within one element that a deep check searches.
 const MAX_FLOAT_RUNS: usize = 1 << 12;
@@ -21,7 +23,31 @@ impl Datatype {
             floats: self.floats().unwrap_or_default(),
             numpy: self.numpy(),
             has_enum: self.any(&|class| matches!(class, Class::Enum { .. }) && !class.is_bool()),
+            makeup: self.makeup(),
         }))
+    }
+
+    fn makeup(&self) -> Makeup {
+        let repeated = |base: &Datatype, dims: &[u64]| match base.class {
+            Class::Number(number) => Makeup::Numbers(number, Dims::from_slice(dims)),
+            _ => Makeup::Sequence(base.element_type()),
+        };
+        let member = |member: &datatype::Member| CompositeMember {
+            name: member.name.clone(),
+            offset: member.offset,
+            element: member.datatype.element_type(),
+        };
+        match &self.class {
+            Class::String { space_padded } => {
+                Makeup::Text { padding: if *space_padded { b' ' } else { 0 } }
+            }
+            Class::Array { dims, base } => repeated(base, dims),
+            Class::Complex(base) => repeated(base, &[2]),
+            Class::Sequence(base) => Makeup::Sequence(base.element_type()),
+            Class::Enum { members, .. } => Makeup::Names(members.clone()),
+            Class::Compound(members) => Makeup::Members(members.iter().map(member).collect()),
+            _ => Makeup::Other,
+        }
     }
 
     pub fn name(&self) -> String {

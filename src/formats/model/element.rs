@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Number;
+use crate::{Dims, Number};
 
 /// The type of an array's elements.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,39 @@ pub struct Composite {
     pub numpy: Option<String>,
     /// Whether it holds an enum, whose numbers each file names in its own way.
     pub has_enum: bool,
+    /// What it consists of, as far as a [`crate::Conversion`] needs to know.
+    pub makeup: Makeup,
+}
+
+/// What a composite element consists of.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Makeup {
+    /// Text of a fixed size.
+    Text {
+        /// The byte that follows shorter text.
+        padding: u8,
+    },
+    /// Numbers in this shape.
+    Numbers(Number, Dims),
+    /// One of these names, each with its bytes.
+    Names(Vec<(String, Vec<u8>)>),
+    /// Named members.
+    Members(Vec<CompositeMember>),
+    /// Other composite elements, in a row or elsewhere in the file.
+    Sequence(ElementType),
+    /// Anything else.
+    Other,
+}
+
+/// A named part of a composite element.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CompositeMember {
+    /// Its name.
+    pub name: String,
+    /// Where it begins within the element.
+    pub offset: u64,
+    /// Its type.
+    pub element: ElementType,
 }
 
 /// A run of numbers within a composite element.
@@ -48,6 +81,7 @@ impl ElementType {
             floats: Vec::new(),
             numpy: Some(format!("'|V{size}'")),
             has_enum: false,
+            makeup: Makeup::Other,
         }))
     }
 

@@ -244,20 +244,17 @@ impl Number {
 
     /// Numbers of another type as numbers of this one, by the rules of libhdf5: an integer drops any
     /// fraction, stops at the ends of its range, and has the lower end for NaN.
-    pub(crate) fn converted(self, from: Number, bytes: &[u8]) -> Vec<u8> {
+    pub(crate) fn convert(self, from: Number, old: &[u8], new: &mut [u8]) {
         let size = usize::from(self.size.clamp(1, Self::MAX_SIZE));
-        let numbers = bytes.chunks_exact(from.size.max(1).into());
-        let mut converted = Vec::with_capacity(numbers.len() * size);
-        for number in numbers {
+        for (old, new) in old.chunks_exact(from.size.max(1).into()).zip(new.chunks_exact_mut(size))
+        {
             let bits = match self.kind == from.kind {
-                true => from.bits(number),
-                false => self.encode(&from.value(number)),
+                true => from.bits(old),
+                false => self.encode(&from.value(old)),
             };
-            let stored = &mut bits.to_le_bytes()[..size];
-            self.reorder(stored);
-            converted.extend_from_slice(stored);
+            new.copy_from_slice(&bits.to_le_bytes()[..size]);
+            self.reorder(new);
         }
-        converted
     }
 
     fn encode(self, value: &Value) -> u128 {

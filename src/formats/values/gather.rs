@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::reader::{Reader, Slab, for_each_run};
-use crate::{Array, Dims, IndexBox, Lender, Mapped, MappedShare, Selection};
+use crate::{Array, Conversion, Dims, IndexBox, Lender, Mapped, MappedShare, Selection};
 
 /// How many runs are looked up before they are read.
 const RUNS_AT_A_TIME: usize = 1 << 14;
@@ -128,12 +128,13 @@ impl Gathering<'_> {
     /// A box of the source, in the type of the wanted elements.
     fn read(&self, lender: &Lender, region: &IndexBox) -> Slab {
         let read = self.reader.read_lent(self.mapped, lender, region);
-        match (read.element.number(), self.slab.element.number()) {
-            (Some(from), Some(to)) if from != to => {
-                Slab { element: to.into(), bytes: to.converted(from, &read.bytes), ..read }
-            }
-            _ => read,
+        let element = &self.slab.element;
+        if read.element == *element {
+            return read;
         }
+        let conversion = Conversion::between(&read.element, element);
+        let bytes = conversion.expect("without one the array has an obstacle").apply(&read.bytes);
+        Slab { element: element.clone(), bytes, missing: read.missing }
     }
 
     fn copy(&mut self, read: &Slab, first: usize, positions: Range<usize>) {

@@ -1,9 +1,11 @@
 //! Virtual datasets, external storage and external links, against what h5py reads through them.
 
-use crate::support::inspector::Visit;
+use dumpview_engine::{Mishap, OpenFile, Verdict};
+
+use crate::support::inspector::{MONOCHROME, Visit};
 use crate::support::mpi::Core;
 use crate::support::python::{python, written_by_h5py};
-use crate::support::{Run, command};
+use crate::support::{Run, command, deep_check};
 
 const HELPERS: &str = r#"
 import os, shutil
@@ -114,6 +116,39 @@ for source, dtypes in ("floats", ["f4", ">f8", "f2", "i4", "u1"]), ("whole", ["i
         agrees("m.h5", source + dtype)
 "#,
     );
+}
+
+#[test]
+fn records_are_converted_member_by_member() {
+    with_h5py(
+        r#"
+phase = lambda base, **names: h5py.enum_dtype(names, base)
+old = np.dtype([("id", ">i8"), ("name", "S3"), ("v", "f8", (2,)), ("extra", "u1"), ("phase", phase("u1", GAS=0, STAR=1))])
+new = np.dtype([("phase", phase("i2", STAR=7, GAS=9)), ("v", "f4", (2,)), ("name", "S6"), ("id", "i2")])
+store("a.h5", rows=np.array([(70000, b"abc", (0.1, 2), 5, 1), (-3, b"d", (3, 4), 6, 0)], old))
+virtual("m.h5", "rows", (2,), new, (..., "a.h5", "rows", (2,)))
+rows, expected = h5py.File("m.h5")["rows"].id, np.zeros(2, new)
+rows.read(h5py.h5s.ALL, h5py.h5s.ALL, expected, rows.get_type())
+assert extract("m.h5", "rows").tobytes() == expected.tobytes()
+check("m.h5", "ok", "--deep")
+virtual("n.h5", "rows", (2,), "f8", (..., "a.h5", "rows", (2,)))
+assert "does not convert" in check("n.h5", "inconclusive")["unchecked"][0]
+"#,
+    );
+}
+
+#[test]
+fn a_source_that_changes_leaves_its_master_inconclusive() {
+    let script =
+        format!("{HELPERS}store('a.h5', rho=rng.random(100))\nmaster('m.h5', 1.0, 'a.h5')");
+    let Some(scratch) = written_by_h5py(&script) else { return };
+    let master = OpenFile::open(&scratch.path("m.h5"), None).unwrap();
+    assert_eq!(master.source_paths(), [scratch.path("a.h5")]);
+    let report = deep_check(&master);
+    assert_eq!((report.verdict(), report.sources.len()), (Verdict::Ok, 1));
+    scratch.write("a.h5", "being rewritten");
+    let report = deep_check(&master);
+    assert_eq!((report.verdict(), report.mishap), (Verdict::Inconclusive, Some(Mishap::Changed)));
 }
 
 const GROWING: &str = r#"
@@ -394,7 +429,7 @@ fn ranks_answer_as_threads_do() {
 fn the_inspector_draws_values_from_other_files() {
     let script = format!("{HELPERS}{RUN}master('run/v.h5', 1.0, '../far/a.h5')");
     let Some(scratch) = written_by_h5py(&script) else { return };
-    let mut options = dumpview_tui::Options::new(crate::support::inspector::MONOCHROME);
+    let mut options = dumpview_tui::Options::new(MONOCHROME);
     options.follow.push(scratch.path("far"));
     let mut visit = Visit::with(&scratch.path("run/v.h5"), options, (160, 50));
     visit.press("6").shows("7003").press("7").shows("7100");
