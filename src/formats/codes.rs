@@ -22,6 +22,10 @@ crate::declare_codes! {
          hole that the file system may have made from real zeros is a note, as is a short run whose \
          alignment may be chance.",
         Advice("take an earlier checkpoint unless the physics explains the zeros; `--ignore data.zero_run` accepts them");
+    GHOST_CELLS: Warning "data.ghost_cells",
+        "Two neighbouring boxes of a mesh both store the cells at their common face, and their values \
+         differ. One of the boxes was lost in part, or changed after the run.",
+        Advice("take an earlier checkpoint; if your run does not synchronise this variable, `--ignore data.ghost_cells`");
 
     [Seal]
     SEAL_MISMATCH: Error "seal.mismatch",

@@ -108,6 +108,7 @@ pub enum Command {
     Plan,
     Sort,
     Logarithm,
+    Projection,
     Component,
     Mouse,
     Help,

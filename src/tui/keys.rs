@@ -46,6 +46,7 @@ pub static BINDINGS: &[Binding] = bindings! {
     [P::Map, P::Space] "m" "colour" "colour by something else" {Char('m') => C::Colouring}
     [P::Plot] "L" "log" "switch between a linear and a logarithmic scale" {Char('L') => C::Logarithm}
     [P::Plot] "x" "component" "show the next component" {Char('x') => C::Component}
+    [P::Plot] "i" "" "switch a mesh between slice and projection" {Char('i') => C::Projection}
     [P::Map, P::Space, P::Plot] "+ -" "zoom" "zoom in or out"
         {Char('+') => C::Zoom(Way::On), Char('=') => C::Zoom(Way::On), Char('-') => C::Zoom(Way::Back)}
     [P::Blocks] "← →" "column" "choose a column" {}

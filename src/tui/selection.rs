@@ -52,7 +52,13 @@ impl Selection {
             (floats && array.elements() > 1, array.block_count() > 1, array.rows().min(64))
         };
         let arrays = layout.arrays.iter().enumerate().rev();
-        if let Some((id, _)) = arrays.max_by_key(|(_, array)| telling(array)) {
+        let of_cells = layout.parsed.mesh().and_then(|mesh| {
+            let arrays = mesh.arrays.iter().filter(|held| mesh.components(held) > 0);
+            Some(arrays.min_by_key(|held| held.variable)?.array)
+        });
+        if let Some(id) =
+            of_cells.or_else(|| Some(arrays.max_by_key(|(_, array)| telling(array))?.0))
+        {
             selection.enter(layout, id);
         }
         selection

@@ -1,5 +1,6 @@
 //! Checking one file. The command line, the inspector and the MPI core all do so through [`check`].
 
+mod ghost_cells;
 mod iterations;
 mod predecessor;
 mod report;
@@ -142,6 +143,11 @@ fn findings_of(
         if purpose == Purpose::Measures {
             measures.stats = take_stats(&scan, &mut totals, layout);
             measures.zero_runs = totals.zeros.longest().collect();
+        }
+        if !matches!(purpose, Purpose::Values(_)) {
+            let unlike = |_: &mut _| ghost_cells::within(layout, &runner.threads().control);
+            let found = guarded(&mut findings, unlike).transpose()?;
+            findings.extend(found.into_iter().flatten());
         }
         guarded(&mut findings, |findings| {
             conclude(&scan, totals, layout, previous.as_ref(), findings)

@@ -6,12 +6,12 @@ use std::ops::Range;
 
 use dumpview_formats::values::Reader;
 use dumpview_formats::{
-    Array, ArrayId, BlockKind, Bounds, Cell, Chunks, Content, Dims, IndexBox, Layout, Point, Space,
-    Spread, Subdomain, volume,
+    Array, ArrayId, BlockKind, Bounds, Cell, Chunks, Content, Dims, IndexBox, Layout, MeshArray,
+    Point, Space, Spread, Subdomain, volume,
 };
 use itertools::Itertools;
 
-use super::{Damage, Health};
+use super::{Damage, Health, MeshView};
 
 /// Chunks that are not stored are listed only in a grid of at most this many.
 const MOST_ABSENT_CHUNKS: u64 = 1 << 18;
@@ -35,6 +35,8 @@ pub struct PlacedBlock {
     pub health: Health,
     /// Its box, if it has one.
     pub cell: Option<Cell>,
+    /// For a box of a mesh: its position there, and the array that holds its values.
+    pub in_mesh: Option<(usize, ArrayId)>,
 }
 
 /// What the places of a block map mean.
@@ -64,6 +66,8 @@ pub struct BlockMap {
     pub blocks: Vec<PlacedBlock>,
     /// The format's account of the domain, for a physical placement.
     pub space: Option<Space>,
+    /// The variable of a mesh whose boxes the blocks are, whichever arrays hold them.
+    pub mesh: Option<MeshView>,
 }
 
 /// What one rank has.
@@ -89,6 +93,9 @@ impl Load {
 impl BlockMap {
     /// Lists and places the blocks of an array.
     pub fn new(layout: &Layout, damage: &Damage, id: ArrayId) -> Self {
+        if let Some(mesh) = MeshView::new(layout, id) {
+            return BlockMap::of_mesh(layout, damage, id, mesh);
+        }
         let array = &layout.arrays[id];
         let mut map = BlockMap {
             array: id,
@@ -98,6 +105,7 @@ impl BlockMap {
             object_noun: array.partition().map_or("value", |partition| &partition.row_noun).into(),
             blocks: stored_blocks(layout, damage, array),
             space: None,
+            mesh: None,
         };
         let divides = |space: &Space| {
             !space.subdomains.is_empty() || matches!(space.spread, Spread::Cells { .. })
@@ -109,6 +117,60 @@ impl BlockMap {
             (None, None) => map.place_in_sequence(),
         }
         map
+    }
+
+    /// Lists the boxes from the coarsest level on, so that finer ones are drawn over them.
+    fn of_mesh(layout: &Layout, damage: &Damage, id: ArrayId, view: MeshView) -> Self {
+        let describe = |(held, position): (&MeshArray, usize)| {
+            let array = &layout.arrays[held.array];
+            let own = &view.mesh.boxes[position];
+            let shares = view.mesh.shares(held, position);
+            let values = shares.iter().map(|run| run.end - run.start).fold(0, u64::saturating_add);
+            let healths = shares.into_iter().map(|run| damage.of_elements(array, run));
+            let cell = Cell { bounds: view.place(own), level: own.level };
+            PlacedBlock {
+                id: own.id,
+                stored: None,
+                rows: 0..0,
+                owner: own.writer,
+                objects: if view.components().is_empty() { values } else { volume(&own.cells) },
+                bytes: values.saturating_mul(array.element.size()),
+                health: healths.max().unwrap_or(Health::Sound),
+                cell: Some(cell).filter(|cell| cell.bounds.is_sound()),
+                in_mesh: Some((position, held.array)),
+            }
+        };
+        let mut blocks = view.boxes().map(describe).collect_vec();
+        blocks.sort_by_key(|block| block.cell.map(|cell| cell.level));
+        BlockMap {
+            array: id,
+            placement: Placement::Physical,
+            bounds: view.bounds,
+            kind: BlockKind::Box,
+            object_noun: if view.components().is_empty() { "value" } else { "cell" }.into(),
+            blocks,
+            space: None,
+            mesh: Some(view),
+        }
+    }
+
+    /// What its blocks are called.
+    pub fn noun(&self) -> &str {
+        self.mesh.as_ref().map_or(self.kind.noun(), |view| &view.mesh.noun)
+    }
+
+    /// The box of its mesh that holds the element at a row-major position of an array.
+    pub fn box_at(&self, array: ArrayId, element: u64) -> Option<usize> {
+        let mesh = &self.mesh.as_ref()?.mesh;
+        let position = mesh.box_holding(mesh.array(array)?, element)?;
+        self.blocks.iter().position(|block| block.in_mesh == Some((position, array)))
+    }
+
+    /// The array and row-major position of the first value of a box of its mesh.
+    pub fn first_of(&self, block: &PlacedBlock) -> Option<(ArrayId, u64)> {
+        let mesh = &self.mesh.as_ref()?.mesh;
+        let (position, array) = block.in_mesh?;
+        Some((array, mesh.values(mesh.array(array)?, position, 0).position_of_cell([0; 3])))
     }
 
     /// The one that is this stored block, or else the one that holds this element.
@@ -196,7 +258,17 @@ impl BlockMap {
                 blocks.map(|block| block.health).max().unwrap_or(Health::Sound)
             }
         };
-        PlacedBlock { id, stored: None, rows, owner: None, objects, bytes, health, cell }
+        PlacedBlock {
+            id,
+            stored: None,
+            rows,
+            owner: None,
+            objects,
+            bytes,
+            health,
+            cell,
+            in_mesh: None,
+        }
     }
 
     fn place_chunks(&mut self, array: &Array, chunks: &Chunks) {
@@ -219,6 +291,7 @@ impl BlockMap {
                     bytes: 0,
                     health,
                     cell: None,
+                    in_mesh: None,
                 });
             }
         }
@@ -276,6 +349,7 @@ fn stored_blocks(layout: &Layout, damage: &Damage, array: &Array) -> Vec<PlacedB
             bytes: sizes.fold(0, u64::saturating_add),
             health,
             cell: None,
+            in_mesh: None,
         }
     };
     (0..array.block_count()).map(describe).collect()

@@ -1,6 +1,8 @@
 //! The places of all findings, arranged to answer "how bad is it here?" quickly.
 
-use dumpview_formats::{Array, ByteRange, Finding, RangeSet, Severity};
+use std::ops::Range;
+
+use dumpview_formats::{Array, ByteRange, Finding, RangeSet, Severity, Storage, unravel};
 
 /// The state of a block, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -71,6 +73,27 @@ impl Damage {
             Some(Severity::Error) => Health::Damaged,
             Some(Severity::Warning) => Health::Suspect,
             _ => Health::Sound,
+        }
+    }
+
+    /// The state of the elements at these row-major positions. Where they are stored in chunks,
+    /// it is that of all chunks from the first element's to the last one's.
+    pub fn of_elements(&self, array: &Array, elements: Range<u64>) -> Health {
+        if elements.is_empty() {
+            return Health::Sound;
+        }
+        if let Storage::Contiguous { offset, .. } = array.storage {
+            let [start, end] = [elements.start, elements.end]
+                .map(|at| offset.saturating_add(at.saturating_mul(array.element.size())));
+            return self.of_bytes(ByteRange::new(start, end));
+        }
+        let ends = [elements.start, elements.end - 1];
+        match ends.map(|at| array.block_holding(&unravel(at, &array.shape))) {
+            [Some(first), Some(last)] => {
+                (first..=last).map(|at| self.of_block(array, at)).max().unwrap_or(Health::Sound)
+            }
+            _ if array.unwritten_elements() > 0 => Health::Unwritten,
+            _ => Health::Missing,
         }
     }
 

@@ -8,11 +8,9 @@ use dumpview_formats::{
 };
 use itertools::Itertools;
 
-use super::{Heat, Pixel, Viewpoint, Window};
+use super::{Heat, MOST_VALUES, MeshView, Pixel, Viewpoint, Window};
 use crate::work::Control;
 
-/// A picture of more values than this is made from a sample.
-const MOST_VALUES: u64 = 1 << 23;
 /// How many elements are read at a time; few, so that a sample is spread finely.
 const BATCH: u64 = 1 << 13;
 /// Axes this short are components, unless the whole array is tiny.
@@ -27,6 +25,8 @@ pub enum Style {
     Projection,
     /// A slice through cells in space.
     Cells,
+    /// A slice through the boxes of a mesh, or the mean along each line of sight through them.
+    Boxes,
     /// A slice through the indices along these axes of the array.
     Grid([Option<usize>; 3]),
     /// The values along this axis of the array, in one line of pixels.
@@ -43,6 +43,8 @@ pub struct Field {
     pub bounds: Bounds,
     /// Its place in the simulated domain.
     pub space: Option<Space>,
+    /// The variable of a mesh that it holds values of, which is pictured from all its arrays.
+    pub mesh: Option<MeshView>,
     shape: Dims,
 }
 
@@ -51,6 +53,19 @@ impl Field {
     pub fn new(layout: &Layout, id: ArrayId) -> Option<Self> {
         let array = &layout.arrays[id];
         array.element.number().filter(|_| array.elements() > 1)?;
+        let shape = array.shape.clone();
+        if let Some(mesh) = MeshView::new(layout, id).filter(|mesh| !mesh.components().is_empty()) {
+            let bounds = mesh.bounds;
+            let mesh = Some(mesh);
+            return Some(Field {
+                array: id,
+                style: Style::Boxes,
+                bounds,
+                space: None,
+                mesh,
+                shape,
+            });
+        }
         let space = layout.parsed.space(&layout.reader(), id).filter(|space| {
             let cells = cells_per_row(&space.spread);
             space.bounds.is_sound()
@@ -65,13 +80,23 @@ impl Field {
         };
         let size = style.axes().map(|axis| axis.map_or(1.0, |axis| array.shape[axis] as f64));
         let bounds = space.as_ref().map_or(Bounds::sized([0.0; 3], size), |space| space.bounds);
-        Some(Field { array: id, style, bounds, space, shape: array.shape.clone() })
+        Some(Field { array: id, style, bounds, space, mesh: None, shape })
+    }
+
+    /// Whether its picture is one line of pixels.
+    pub fn is_profile(&self) -> bool {
+        matches!(self.style, Style::Profile(_))
+            || self.mesh.as_ref().is_some_and(|mesh| mesh.dimensions() == 1)
     }
 
     /// How many components there are to choose from, and which one an index is in.
     pub fn component(&self, index: &[u64]) -> (u64, u64) {
         if self.style == Style::Density {
             return (1, 0);
+        }
+        if let Some(mesh) = &self.mesh {
+            let values = mesh.values_holding(self.array, ravel(index, &self.shape));
+            return (mesh.components().len() as u64, values.map_or(0, |values| values.component));
         }
         if let Some(space) = &self.space {
             let count = volume(&self.shape[1..]) / cells_per_row(&space.spread);
@@ -83,6 +108,11 @@ impl Field {
 
     /// The index at the same place in the next component.
     pub fn next_component(&self, index: &[u64]) -> Dims {
+        if let Some(mesh) = &self.mesh {
+            let element = ravel(index, &self.shape);
+            let next = mesh.in_next_component(self.array, element);
+            return unravel(next.unwrap_or(element), &self.shape);
+        }
         let (count, now) = self.component(index);
         let next = now.saturating_add(1) % count;
         if self.space.is_some() {
@@ -96,6 +126,10 @@ impl Field {
 
     /// Where an element lies.
     pub fn point_of(&self, reader: &Reader, index: &[u64]) -> Point {
+        if let Some(mesh) = &self.mesh {
+            let point = mesh.point_of(self.array, ravel(index, &self.shape));
+            return point.unwrap_or(self.bounds.centre());
+        }
         let Some(space) = &self.space else {
             return self.style.axes().map(|axis| axis.map_or(0.0, |axis| index[axis] as f64) + 0.5);
         };
@@ -113,22 +147,27 @@ impl Field {
         index: &[u64],
         control: &Control,
     ) -> Option<Heat> {
-        let window = match self.style {
-            Style::Profile(_) => {
+        let window = match self.is_profile() {
+            true => {
                 let line =
                     Viewpoint { turns: 0, room: (view.room.0, 1), pixel_height: None, ..*view };
                 Window::new(&self.bounds, &line, point, false)
             }
-            _ => Window::new(&self.bounds, view, point, self.space.is_some()),
+            false => {
+                Window::new(&self.bounds, view, point, self.space.is_some() || self.mesh.is_some())
+            }
         };
         let (pixels, layer) =
             (vec![Pixel::default(); window.width * window.height], window.whole_depth());
         let mut heat = Heat { window, pixels, layer, share: 1.0, unplaced: 0 };
-        match &self.space {
-            Some(space) => {
+        match (&self.mesh, &self.space) {
+            (Some(mesh), _) => {
+                mesh.paint(reader, self.component(index).1, view.projected, &mut heat, control)?
+            }
+            (None, Some(space)) => {
                 self.paint_rows(reader, space, self.component(index), &mut heat, control)?
             }
-            None => self.paint_grid(reader, index, &mut heat, control)?,
+            (None, None) => self.paint_grid(reader, index, &mut heat, control)?,
         }
         Some(heat)
     }
@@ -182,7 +221,7 @@ impl Field {
                     };
                     heat.paint(
                         &bounds,
-                        rows.start.saturating_mul(row_len).saturating_add(at),
+                        (self.array, rows.start.saturating_mul(row_len).saturating_add(at)),
                         value,
                     );
                 }
@@ -231,7 +270,11 @@ impl Field {
                     let index = region.index_at(first + at as u64);
                     let low = axes.map(|axis| axis.map_or(0.0, |axis| index[axis] as f64));
                     let value = Some(value).filter(|_| !slab.is_missing(at));
-                    heat.paint(&Bounds::sized(low, [1.0; 3]), ravel(&index, &self.shape), value);
+                    heat.paint(
+                        &Bounds::sized(low, [1.0; 3]),
+                        (self.array, ravel(&index, &self.shape)),
+                        value,
+                    );
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dumpview_formats::Bounds;
+use dumpview_formats::{ArrayId, Bounds};
 
 use super::Window;
 
@@ -19,13 +19,15 @@ pub struct Pixel {
     pub not_finite: Option<f64>,
     /// Whether a value could not be read.
     pub missing: bool,
-    /// The row-major position of the most remarkable element: one that is not finite, or else
-    /// the greatest.
-    pub element: Option<u64>,
+    /// The array and row-major position of the most remarkable element: one that is not finite,
+    /// or else the greatest.
+    pub element: Option<(ArrayId, u64)>,
+    /// The weights of the finite values together.
+    weight: f64,
 }
 
 impl Pixel {
-    fn add(&mut self, element: u64, value: Option<f64>) {
+    pub(super) fn add(&mut self, element: (ArrayId, u64), value: Option<f64>, weight: f64) {
         let Some(value) = value else {
             (self.missing, self.element) = (true, self.element.or(Some(element)));
             return;
@@ -41,7 +43,9 @@ impl Pixel {
         }
         let (low, high) = if self.count == 0 { (value, value) } else { self.extremes };
         self.count += 1;
-        self.mean += value / self.count as f64 - self.mean / self.count as f64;
+        self.weight += weight;
+        let parts = self.weight / weight;
+        self.mean += value / parts - self.mean / parts;
         self.extremes = (low.min(value), high.max(value));
     }
 }
@@ -61,7 +65,7 @@ pub struct Heat {
 }
 
 impl Heat {
-    pub(super) fn paint(&mut self, bounds: &Bounds, element: u64, value: Option<f64>) {
-        self.window.pixels_of(bounds).for_each(|pixel| self.pixels[pixel].add(element, value));
+    pub(super) fn paint(&mut self, bounds: &Bounds, element: (ArrayId, u64), value: Option<f64>) {
+        self.window.pixels_of(bounds).for_each(|pixel| self.pixels[pixel].add(element, value, 1.0));
     }
 }

@@ -1,6 +1,7 @@
 //! What the inspector shows, as numbers on a grid of pixels. Nothing here knows a terminal.
 
 mod block_map;
+mod boxes;
 mod damage;
 mod distribution;
 mod field;
@@ -14,6 +15,7 @@ mod tests;
 mod window;
 
 pub use block_map::{BlockMap, Load, PlacedBlock, Placement};
+pub use boxes::{MeshView, pictured_array};
 pub use damage::{Damage, Health};
 pub use distribution::{Distribution, Scale};
 pub use field::{Field, Style};
@@ -22,3 +24,6 @@ pub use heat::{Heat, Pixel};
 pub use raster::Raster;
 pub use seek::{Found, Sought, seek};
 pub use window::{Plane, Viewpoint, Window};
+
+/// A picture of more values than this is made from a sample.
+const MOST_VALUES: u64 = 1 << 23;

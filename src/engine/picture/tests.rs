@@ -74,7 +74,10 @@ fn a_slice_averages_what_shares_a_pixel_and_keeps_its_nan() {
         field.picture(&reader, &looking((4, 4)), point, &[3, 0, 0], &Control::default()).unwrap();
     assert_eq!((heat.layer.clone(), heat.pixels[1].count), (3.0..4.0, 4));
     assert!((heat.pixels[1].mean - (194 + 195 + 202 + 203) as f64 / 4.0).abs() < 1e-9);
-    assert_eq!((heat.pixels[15].not_finite.is_some(), heat.pixels[15].element), (true, Some(255)));
+    assert_eq!(
+        (heat.pixels[15].not_finite.is_some(), heat.pixels[15].element),
+        (true, Some((0, 255)))
+    );
 }
 
 #[test]

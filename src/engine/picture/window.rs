@@ -13,6 +13,12 @@ impl Plane {
 
     /// The plane in which a box looks largest, turned so many times.
     pub fn of(bounds: &Bounds, turns: usize) -> Self {
+        // A line runs across the picture.
+        match [0, 1, 2].map(|axis| bounds.size(axis) > 0.0) {
+            [false, true, false] => return Plane([1, 2, 0]),
+            [false, false, true] => return Plane([2, 0, 1]),
+            _ => {}
+        }
         let area =
             |at: usize| Self::ALL[at].0[..2].iter().map(|&a| bounds.size(a)).product::<f64>();
         let largest =
@@ -33,6 +39,8 @@ pub struct Viewpoint {
     pub turns: usize,
     /// How often the scale was doubled.
     pub zoom: u8,
+    /// Whether a mesh is shown by its mean along the line of sight instead of a slice.
+    pub projected: bool,
     /// The most pixels across and down.
     pub room: (usize, usize),
     /// How much taller than wide a pixel is; none to fill the room whatever the proportions.

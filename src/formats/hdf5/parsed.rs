@@ -120,6 +120,10 @@ impl FormatFile for Walked {
         self.tree.on_demand.as_ref()?.space(reader, array)
     }
 
+    fn mesh(&self) -> Option<&std::sync::Arc<crate::Mesh>> {
+        self.tree.on_demand.as_ref()?.mesh()
+    }
+
     fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules> {
         let mut rules = self.rules.clone();
         rules.add_general(&self.tree.catalog, findings);

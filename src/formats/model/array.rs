@@ -274,8 +274,12 @@ impl Array {
     pub fn block_name(&self, block: &Block) -> String {
         let noun = self.block_noun();
         match (self.block_kind(), block.writer) {
-            (BlockKind::Patch, Some(rank)) => format!("{noun} {} (rank {rank})", block.id),
-            (BlockKind::Patch | BlockKind::Rank, _) => format!("{noun} {}", block.id),
+            (BlockKind::Patch | BlockKind::Box, Some(rank)) => {
+                format!("{noun} {} (rank {rank})", block.id)
+            }
+            (BlockKind::Patch | BlockKind::Box | BlockKind::Rank, _) => {
+                format!("{noun} {}", block.id)
+            }
             (BlockKind::Chunk | BlockKind::Whole, _) => format!("{noun} {}", block.region),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Array, ArrayId, BlockKind, DataRef, Kind, Node, NodeList, Table, Value, text};
+use crate::{Array, ArrayId, DataRef, Kind, Node, NodeList, Table, Value, text};
 
 impl Node {
     /// An array, with its blocks as a table and, if there are several, as children.
@@ -41,7 +41,7 @@ impl NodeList {
 }
 
 fn block_table(arrays: Arc<[Array]>, id: ArrayId) -> Table {
-    let with_writer = arrays[id].block_kind() == BlockKind::Patch;
+    let with_writer = arrays[id].block_kind().is_of_domain();
     let mut columns = vec![arrays[id].block_noun(), "index", "offset", "bytes"];
     columns.extend(with_writer.then_some("rank"));
     Table::new(&columns, arrays[id].block_count(), move |position| {

@@ -79,6 +79,11 @@ pub trait FormatFile: std::any::Any + Send + Sync {
         None
     }
 
+    /// The code's own boxes of cells, if the file has any.
+    fn mesh(&self) -> Option<&Arc<crate::Mesh>> {
+        None
+    }
+
     /// The first phase of a deep check: reads the small index arrays, reports what is wrong with
     /// them, and returns the rules that the second phase folds over all blocks.
     fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules>;
@@ -234,12 +239,31 @@ impl Layout {
         }
     }
 
+    /// Names the boxes of the mesh that hold some elements of an array, which are given as runs
+    /// from one index to another.
+    pub fn name_boxes(
+        &self,
+        id: ArrayId,
+        runs: impl IntoIterator<Item = [Dims; 2]>,
+    ) -> Option<String> {
+        let mesh = self.parsed.mesh()?;
+        let held = mesh.array(id)?;
+        let boxes = runs.into_iter().flat_map(|ends| {
+            let [first, last] = ends.map(|index| crate::ravel(&index, &self.arrays[id].shape));
+            mesh.boxes_holding(held, first..last.saturating_add(1))
+        });
+        Some(mesh.name(boxes)).filter(|name| !name.is_empty())
+    }
+
     /// Names an element of a block for people.
     pub fn describe_element(&self, id: ArrayId, block: &Block, element: u64) -> ElementDescription {
         let array = &self.arrays[id];
         let index = block.region.index_at(element);
         let mut identity = Vec::new();
-        if let Some(&row) = index.first() {
+        let position = crate::ravel(&index, &array.shape);
+        if let Some(place) = self.parsed.mesh().and_then(|mesh| mesh.describe(id, position)) {
+            identity.push(place);
+        } else if let Some(&row) = index.first() {
             if let Some(Partition { row_noun, .. }) = array.partition() {
                 let within = text::count(row - block.region.start[0]);
                 identity.push(format!("{row_noun} {within} of {}", array.block_name(block)));

@@ -13,6 +13,7 @@ mod index_box;
 mod iterations;
 mod layout;
 mod mapped;
+mod mesh;
 mod node;
 mod number;
 mod range;
@@ -36,6 +37,9 @@ pub use index_box::{Dims, IndexBox, ravel, unravel, volume};
 pub use iterations::{Iterations, StoredIteration};
 pub use layout::{ElementDescription, FormatFile, Layout, Place};
 pub use mapped::{FileId, Lender, Mapped, MappedShare, OtherFiles, RawStretch};
+pub use mesh::{
+    BoxFinder, BoxValues, Geometry, GhostCells, Mesh, MeshArray, MeshBox, Packing, Triple, Variable,
+};
 pub use node::{DataRef, Kind, Node, NodeList, Table};
 pub use number::{ByteOrder, FloatBits, Number, NumberKind};
 pub use range::{ByteRange, RangeSet, batches, joined};

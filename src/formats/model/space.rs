@@ -1,5 +1,7 @@
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::ArrayId;
 use crate::values::Reader;
 
@@ -7,7 +9,7 @@ use crate::values::Reader;
 pub type Point = [f64; 3];
 
 /// A box in the simulated domain, `high` excluded.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Bounds {
     /// The lower corner.
     pub low: Point,

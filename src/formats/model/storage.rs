@@ -42,6 +42,8 @@ pub enum Storage {
 pub enum BlockKind {
     /// The rows of one patch of the domain, whichever rank wrote it.
     Patch,
+    /// The values of one box of a mesh, whichever rank wrote it.
+    Box,
     /// The rows that one rank wrote; a block's id is that rank.
     Rank,
     /// A cell of a regular grid.
@@ -51,10 +53,16 @@ pub enum BlockKind {
 }
 
 impl BlockKind {
+    /// Whether such a block is a piece of the domain, whose id says nothing of its writer.
+    pub fn is_of_domain(self) -> bool {
+        matches!(self, BlockKind::Patch | BlockKind::Box)
+    }
+
     /// What such a block is called.
     pub fn noun(self) -> &'static str {
         match self {
             BlockKind::Patch => "patch",
+            BlockKind::Box => "box",
             BlockKind::Rank => "rank",
             BlockKind::Chunk => "chunk",
             BlockKind::Whole => "block",

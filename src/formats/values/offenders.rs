@@ -103,9 +103,21 @@ impl Offenders {
             false => format!(", at byte {}", text::count(bytes.start)),
         };
         let blocks = self.clusters.iter().map(|cluster| cluster.block).dedup().collect_vec();
-        if blocks.len() > 1 {
+        let others = if self.abridged { " among others" } else { "" };
+        let runs = self.clusters.iter().map(|cluster| {
+            let region = array.block(cluster.block).region;
+            [cluster.first, cluster.last].map(|element| region.index_at(element))
+        });
+        if let Some(boxes) = layout.name_boxes(id, runs) {
+            if layout
+                .name_boxes(id, [[(); 2].map(|()| block.region.index_at(first.first))])
+                .as_ref()
+                != Some(&boxes)
+            {
+                message += &format!("; they lie within {boxes}{others}");
+            }
+        } else if blocks.len() > 1 {
             let ids = blocks.into_iter().map(|position| array.block(position).id);
-            let others = if self.abridged { " among others" } else { "" };
             message +=
                 &format!("; they lie in {}{others}", text::numbered(array.block_noun(), ids));
         }

@@ -172,7 +172,7 @@ impl Values {
             .collect_vec();
         facts.extend(block.as_ref().and_then(|block| match block.writer {
             _ if array.chunks().is_some() => Some(array.block_name(block)),
-            Some(rank) if array.block_kind() == BlockKind::Patch => Some(format!("rank {rank}")),
+            Some(rank) if array.block_kind().is_of_domain() => Some(format!("rank {rank}")),
             _ => None,
         }));
         facts.extend(block.is_none().then(|| match array.mapped() {

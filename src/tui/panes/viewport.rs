@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use dumpview_engine::picture::Window;
-use dumpview_formats::{Bounds, Point};
+use dumpview_engine::picture::{MeshView, Window, pictured_array};
+use dumpview_formats::{ArrayId, Bounds, Point};
 
 use super::words::{ends, rough};
 use crate::canvas::Canvas;
 use crate::command::{Command, Move, Spot, Way};
-use crate::shared::Settings;
+use crate::shared::{Settings, Shared};
 use crate::theme::DIM;
 
 /// The labels of the vertical axis.
@@ -24,6 +24,10 @@ pub struct Axes {
 impl Axes {
     pub fn physical() -> Self {
         Axes { names: ["x", "y", "z"].map(String::from), whole: false }
+    }
+
+    pub fn of_mesh(mesh: &MeshView) -> Self {
+        Axes { names: mesh.axis_names(), whole: false }
     }
 
     pub fn of_indices(axes: [Option<usize>; 3]) -> Self {
@@ -68,6 +72,11 @@ impl Axes {
         canvas.text((end + low.len() - high.len() - name.len()) / 2, 0, name, DIM);
         canvas.text_before(end, 0, &high, DIM);
     }
+}
+
+/// The array whose picture shows the selected one.
+pub fn pictured(shared: &Shared) -> Option<ArrayId> {
+    Some(pictured_array(shared.layout(), shared.selection.array?))
 }
 
 /// In a slice, a page is a layer.

@@ -234,11 +234,12 @@ impl ZeroRunJudge<'_> {
             self.blocks_in(run).map(move |(id, _, block)| {
                 let array = &self.layout.arrays[id];
                 let rows = rows_within(&block, run, array.element.size());
-                let owner = array
-                    .partition()
-                    .map(|_| format!(" of {}", array.block_name(&block)))
-                    .unwrap_or_default();
-                format!("{}{}{owner}", array.path, rows.unwrap_or(block.region))
+                let rows = rows.unwrap_or_else(|| block.region.clone());
+                let ends = [0, rows.volume().saturating_sub(1)].map(|at| rows.index_at(at));
+                let owner = self.layout.name_boxes(id, [ends]);
+                let owner = owner.or_else(|| array.partition().map(|_| array.block_name(&block)));
+                let owner = owner.map(|owner| format!(" of {owner}")).unwrap_or_default();
+                format!("{}{rows}{owner}", array.path)
             })
         });
         let finding = Finding::new(&codes::ZERO_RUN, runs[0], message)

@@ -12,7 +12,7 @@ pub mod unique_ids;
 use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
-use super::schemas::{netcdf, openpmd, ph5concat};
+use super::schemas::{boxes, netcdf, openpmd, ph5concat};
 use crate::values::{Piece, Rules};
 use crate::{Findings, Layout, text};
 
@@ -59,6 +59,7 @@ value_rules! {
     pile_ups: pile_ups::PileUps,
     unique_ids: unique_ids::UniqueIds,
     totals: totals::Totals,
+    mesh: boxes::MeshRules,
 }
 
 impl ValueRules {

@@ -140,7 +140,6 @@ impl<'a> Handle<'a> {
     }
 
     /// The rows of a small table with the members `name` and `value`, without blanks after names.
-    #[allow(dead_code)]
     pub fn table(&self) -> Option<Vec<(String, Value)>> {
         let entry = |row: Value| {
             let Value::Record(members) = row else { return None };

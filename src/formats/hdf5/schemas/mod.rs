@@ -3,10 +3,16 @@
 //! Each is a [`Schema`] in a file of its own, and a line in [`SCHEMAS`]. It looks at the file
 //! through [`Handle`]s, and states what it knows to a [`Reading`]; shared rules do the work.
 
+mod athena;
 mod attributes;
 mod bout;
+pub(super) mod boxes;
+mod carpet;
 mod cholla;
+mod chombo;
 mod dedalus;
+mod enzo;
+mod flash;
 mod gadget;
 mod h5md;
 mod handle;
@@ -14,6 +20,7 @@ mod names;
 pub(super) mod netcdf;
 pub mod openpmd;
 mod osiris;
+mod parthenon;
 mod particles;
 pub(super) mod ph5concat;
 mod pluto;
@@ -42,6 +49,12 @@ static SCHEMAS: &[&dyn Schema] = &[
     &openpmd::OpenPmd,
     &gadget::Gadget,
     &smilei::Smilei,
+    &flash::Flash,
+    &athena::Athena,
+    &parthenon::Parthenon,
+    &chombo::Chombo,
+    &carpet::Carpet,
+    &enzo::Enzo,
     &bout::Bout,
     &dedalus::Dedalus,
     &cholla::Cholla,
@@ -90,6 +103,11 @@ pub(super) trait OnDemand: Any + Send + Sync {
 
     /// See [`crate::FormatFile::space`].
     fn space(&self, _reader: &Reader, _array: ArrayId) -> Option<Space> {
+        None
+    }
+
+    /// See [`crate::FormatFile::mesh`].
+    fn mesh(&self) -> Option<&Arc<crate::Mesh>> {
         None
     }
 

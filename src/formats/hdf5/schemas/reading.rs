@@ -26,7 +26,7 @@ pub struct Reading<'a> {
     /// The rules of a deep check.
     pub rules: ValueRules,
     pub on_demand: Option<Arc<dyn OnDemand>>,
-    restart_state: Vec<ArrayId>,
+    non_finite: Vec<(ArrayId, NonFinite)>,
     fill_marks: Vec<(ArrayId, FillMark)>,
     partitions: Vec<(ArrayId, Arc<Partition>)>,
 }
@@ -36,7 +36,7 @@ pub struct Knowledge {
     pub summary: Summary,
     pub rules: ValueRules,
     pub on_demand: Option<Arc<dyn OnDemand>>,
-    restart_state: Vec<ArrayId>,
+    non_finite: Vec<(ArrayId, NonFinite)>,
     fill_marks: Vec<(ArrayId, FillMark)>,
     partitions: Vec<(ArrayId, Arc<Partition>)>,
 }
@@ -53,15 +53,15 @@ impl<'a> Reading<'a> {
             summary: Summary { kind: "groups and datasets".into(), ..Summary::default() },
             rules: ValueRules::default(),
             on_demand: None,
-            restart_state: Vec::new(),
+            non_finite: Vec::new(),
             fill_marks: Vec::new(),
             partitions: Vec::new(),
         }
     }
 
     pub(super) fn finish(self) -> Knowledge {
-        let Reading { summary, rules, on_demand, restart_state, fill_marks, partitions, .. } = self;
-        Knowledge { summary, rules, on_demand, restart_state, fill_marks, partitions }
+        let Reading { summary, rules, on_demand, non_finite, fill_marks, partitions, .. } = self;
+        Knowledge { summary, rules, on_demand, non_finite, fill_marks, partitions }
     }
 
     /// Names the kind of file, and says by its role whether the code restarts from it.
@@ -115,7 +115,12 @@ impl<'a> Reading<'a> {
 
     /// Marks arrays that the code restarts from: NaN and infinity are errors there.
     pub fn restart_state(&mut self, arrays: impl IntoIterator<Item = ArrayId>) {
-        self.restart_state.extend(arrays);
+        self.non_finite.extend(arrays.into_iter().map(|id| (id, NonFinite::FATAL)));
+    }
+
+    /// Says how bad NaN and infinity are in an array.
+    pub fn weigh_nan(&mut self, id: ArrayId, weight: NonFinite) {
+        self.non_finite.push((id, weight));
     }
 
     /// States which value the readers of an array take for a missing one.
@@ -168,8 +173,8 @@ impl<'a> Reading<'a> {
 impl Knowledge {
     /// Gives the arrays their blocks, their fill marks, and the weight of a NaN.
     pub fn apply_to(&self, arrays: &mut [Array]) {
-        for &id in &self.restart_state {
-            arrays[id].non_finite = NonFinite::FATAL;
+        for &(id, weight) in &self.non_finite {
+            arrays[id].non_finite = weight;
         }
         for &(id, mark) in &self.fill_marks {
             arrays[id].fill_mark = Some(mark);

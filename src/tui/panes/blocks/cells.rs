@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use dumpview_engine::picture::Health;
-use dumpview_formats::{Array, ArrayId, BlockKind, Value, text};
+use dumpview_formats::{Array, ArrayId, Value, text};
 use itertools::Itertools;
 
 use crate::document::{Assessment, Document};
@@ -39,7 +39,7 @@ impl Cells {
         let array = self.array();
         let wanted = |column: &Column| match column {
             Place => array.chunks().is_some(),
-            Rank => array.block_kind() == BlockKind::Patch,
+            Rank => array.block_kind().is_of_domain(),
             Reader => self.overlay.is_some(),
             Count => array.chunks().is_none(),
             Nan | Min | Max | Zeros => self.assessment.stats.contains_key(&self.id),

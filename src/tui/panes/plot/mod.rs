@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use dumpview_engine::picture::{Distribution, Field, Heat, Style, Viewpoint};
+use dumpview_engine::picture::{
+    Distribution, Field, Heat, MeshView, Style, Viewpoint, pictured_array,
+};
 use dumpview_formats::{ArrayId, Dims, Point, unravel};
 use itertools::Itertools;
 
@@ -32,6 +34,8 @@ pub struct Plot {
     seen_moves: Option<u64>,
     /// The pixel under the cursor.
     cursor: usize,
+    /// Whether a mesh is shown by its mean along the line of sight.
+    projected: bool,
 }
 
 fn panel_width(width: usize) -> usize {
@@ -44,21 +48,35 @@ fn pixels_per_row(shared: &Shared) -> usize {
 }
 
 fn axes(field: &Field) -> Axes {
-    if field.space.is_some() { Axes::physical() } else { Axes::of_indices(field.style.axes()) }
+    match (&field.mesh, &field.space) {
+        (Some(mesh), _) => Axes::of_mesh(mesh),
+        (None, Some(_)) => Axes::physical(),
+        (None, None) => Axes::of_indices(field.style.axes()),
+    }
+}
+
+fn can_be_projected(field: &Field) -> bool {
+    field.mesh.as_ref().is_some_and(|mesh| mesh.dimensions() == 3)
 }
 
 impl Plot {
     fn shown(&self, shared: &Shared) -> Option<&(Arc<Field>, Heat)> {
-        self.heat.latest().filter(|(field, _)| Some(field.array) == shared.selection.array)
+        let is_selected = |field: &Field| {
+            Some(pictured_array(shared.layout(), field.array)) == viewport::pictured(shared)
+        };
+        self.heat.latest().filter(|(field, _)| is_selected(field))
     }
 
     /// Makes the most remarkable value under the cursor the selection.
     fn select(&mut self, shared: &mut Shared) {
-        let Some((field, heat)) = self.heat.latest() else { return };
-        if let Some(element) = heat.pixels[self.cursor].element {
-            let index = unravel(element, &shared.layout().arrays[field.array].shape);
-            shared
-                .select(|selection, layout| selection.select_element(layout, field.array, &index));
+        let Some((_, heat)) = self.heat.latest() else { return };
+        if let Some((id, element)) = heat.pixels[self.cursor].element {
+            let index = unravel(element, &shared.layout().arrays[id].shape);
+            if shared.selection.array != Some(id) {
+                // The picture is drawn again for that array, and has to stay where it is.
+                self.aim = (index.clone(), Some(viewport::point_of(&heat.window, self.cursor)));
+            }
+            shared.select(|selection, layout| selection.select_element(layout, id, &index));
             self.seen_moves = Some(shared.selection.moves);
         }
     }
@@ -92,13 +110,18 @@ impl Pane for Plot {
             match field.style {
                 Style::Density => format!("particles counted along {along}"),
                 Style::Projection => format!("mean along {along}"),
-                Style::Cells | Style::Grid(_) => axes.depth(&heat.window, &heat.layer),
+                Style::Boxes if self.projected && can_be_projected(field) => {
+                    format!("mean along {along}")
+                }
+                Style::Cells | Style::Boxes | Style::Grid(_) => {
+                    axes.depth(&heat.window, &heat.layer)
+                }
                 Style::Profile(_) => String::new(),
             },
-            if components > 1 {
-                format!("component {component} of 0-{}", components - 1)
-            } else {
-                String::new()
+            match &field.mesh {
+                _ if components == 1 => String::new(),
+                Some(mesh) => mesh.components()[component as usize].clone(),
+                None => format!("component {component} of 0-{}", components - 1),
             },
             if heat.share < 1.0 {
                 format!("{}% sampled", words::rough(100.0 * heat.share))
@@ -139,15 +162,15 @@ impl Pane for Plot {
             room.width.saturating_sub(GUTTER + panel_width(room.width) + 2),
             room.height.saturating_sub(BELOW),
         );
+        let flat = matches!(field.style, Style::Grid([.., None]))
+            || field.mesh.as_ref().is_some_and(|mesh| mesh.dimensions() < 3);
+        let has_proportions = field.mesh.as_ref().is_none_or(MeshView::has_proportions);
         let view = Viewpoint {
-            turns: if matches!(field.style, Style::Grid([.., None])) {
-                0
-            } else {
-                shared.settings.turns
-            },
+            turns: if flat { 0 } else { shared.settings.turns },
+            projected: self.projected && can_be_projected(&field),
             zoom: shared.settings.zoom,
             room: (columns, rows * pixels_per_row(shared)),
-            pixel_height: Some(2.0 / pixels_per_row(shared) as f64),
+            pixel_height: has_proportions.then_some(2.0 / pixels_per_row(shared) as f64),
         };
         let document = shared.document.clone();
         let arrived = self.heat.want(
@@ -192,6 +215,15 @@ impl Pane for Plot {
             Command::Plane | Command::Zoom(_) => {
                 self.aim = stay;
                 viewport::adjust(command, settings);
+            }
+            Command::Projection if can_be_projected(field) => {
+                self.aim = stay;
+                self.projected ^= true;
+            }
+            Command::Projection => {
+                shared.message = Message::plain(
+                    "only boxes of cells in three dimensions have both slices and projections",
+                );
             }
             Command::Logarithm => settings.logarithmic ^= true,
             Command::Component => {

@@ -30,9 +30,9 @@ fn value_of(field: &Field, pixel: &Pixel) -> Option<f64> {
 
 impl<'a> Painter<'a> {
     pub fn new(shared: &'a Shared, field: &'a Field, heat: &'a Heat, cursor: usize) -> Self {
-        let ends = heat.pixels.iter().filter_map(|pixel| match field.style {
-            Style::Profile(_) => (pixel.count > 0).then_some(pixel.extremes.into()),
-            _ => value_of(field, pixel).map(|value| [value; 2]),
+        let ends = heat.pixels.iter().filter_map(|pixel| match field.is_profile() {
+            true => (pixel.count > 0).then_some(pixel.extremes.into()),
+            false => value_of(field, pixel).map(|value| [value; 2]),
         });
         let scale = Scale::spanning(ends.flatten(), shared.settings.logarithmic);
         Painter { shared, field, heat, cursor, scale }
@@ -41,7 +41,7 @@ impl<'a> Painter<'a> {
     /// Draws the picture in at most so many rows, and below those the legend and the readout.
     pub fn draw(&self, rows: usize, canvas: &mut Canvas) {
         let window = &self.heat.window;
-        if let Style::Profile(_) = self.field.style {
+        if self.field.is_profile() {
             self.draw_profile(rows, canvas);
             axes(self.field).draw_across(window, &mut canvas.from(GUTTER, rows));
         } else {
@@ -144,7 +144,7 @@ impl<'a> Painter<'a> {
 
     fn draw_legend(&self, canvas: &mut Canvas) {
         let mut at = 0;
-        if !matches!(self.field.style, Style::Profile(_)) {
+        if !self.field.is_profile() {
             at = histogram::draw_colour_bar(words::ends(self.scale.low, self.scale.high), canvas)
                 + 2;
         }
@@ -161,6 +161,9 @@ impl<'a> Painter<'a> {
                 _ => "missing",
             };
             at = canvas.legend(at, look, name);
+        }
+        if super::can_be_projected(self.field) {
+            at = canvas.text(at, 0, "i: slice or projection", DIM) + 2;
         }
         if self.heat.unplaced > 0 {
             canvas.text(

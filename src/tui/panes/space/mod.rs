@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use dumpview_engine::picture::{BlockMap, Raster, Viewpoint, Window};
-use dumpview_formats::{ArrayId, BlockKind, Point, text};
+use dumpview_engine::picture::{BlockMap, Placement, Raster, Viewpoint, Window};
+use dumpview_formats::{ArrayId, BlockKind, Point, ravel, text, unravel};
 use itertools::Itertools;
 
 use super::viewport::{self, GUTTER};
@@ -54,7 +54,7 @@ impl Space {
     fn shown(&self, shared: &Shared) -> Option<&(Arc<Overview>, Raster)> {
         self.raster
             .latest()
-            .filter(|(overview, _)| Some(overview.map.array) == shared.selection.array)
+            .filter(|(overview, _)| Some(overview.map.array) == viewport::pictured(shared))
     }
 
     /// Makes the block under the cursor the selection.
@@ -62,6 +62,12 @@ impl Space {
         let Some((overview, raster)) = self.raster.latest() else { return };
         let Some((at, _)) = raster.pixels[self.cursor] else { return };
         let (id, block) = (overview.map.array, &overview.map.blocks[at]);
+        if let Some((id, first)) = overview.map.first_of(block) {
+            let index = unravel(first, &shared.layout().arrays[id].shape);
+            shared.select(|selection, layout| selection.select_element(layout, id, &index));
+            (self.block, self.seen_moves) = (Some(at), Some(shared.selection.moves));
+            return;
+        }
         shared.select(|selection, layout| match (block.stored, layout.arrays[id].chunks()) {
             (Some(position), _) => selection.select_block(layout, id, position),
             (None, Some(chunks)) if overview.map.space.is_none() => {
@@ -107,7 +113,7 @@ impl Pane for Space {
         let what = if overview.map.kind == BlockKind::Rank {
             "domains".into()
         } else {
-            text::plural(overview.map.kind.noun())
+            text::plural(overview.map.noun())
         };
         let by = Colouring::chosen(shared, &overview.map).name();
         let depth = overview
@@ -122,7 +128,9 @@ impl Pane for Space {
     }
 
     fn refresh(&mut self, shared: &mut Shared, room: Room) {
-        let Some(id) = shared.selection.array else { return };
+        let Some((selected, id)) = shared.selection.array.zip(viewport::pictured(shared)) else {
+            return;
+        };
         let (document, assessment) = (shared.document.clone(), shared.assessment.clone());
         self.overview.want(&shared.workers, (id, shared.revision), move |(id, _), _| {
             Some(Arc::new(Overview::new(BlockMap::new(document.layout(), &assessment.damage, id))))
@@ -130,17 +138,26 @@ impl Pane for Space {
         let Some(overview) = self.overview.fresh().cloned() else { return };
         let selection = &shared.selection;
         if self.seen_moves.replace(selection.moves) != Some(selection.moves) {
-            self.block = overview.map.block_at(selection.block, &selection.index);
+            let element = ravel(&selection.index, &shared.layout().arrays[selected].shape);
+            self.block = match overview.map.mesh {
+                Some(_) => overview.map.box_at(selected, element),
+                None => overview.map.block_at(selection.block, &selection.index),
+            };
             self.aim = Some(Aim::Block(self.block, selection.index.first().copied().unwrap_or(0)));
         }
         let Some(aim) = self.aim else { return };
         let columns = room.width.saturating_sub(GUTTER + panel_width(room.width) + 2);
-        let flat = overview.map.bounds.size(2) == 1.0 && overview.map.space.is_none();
+        let (flat, has_proportions) = match (&overview.map.mesh, &overview.map.space) {
+            (Some(mesh), _) => (mesh.dimensions() < 3, mesh.has_proportions()),
+            (None, Some(_)) => (false, true),
+            (None, None) => (overview.map.bounds.size(2) == 1.0, false),
+        };
         let view = Viewpoint {
             turns: if flat { 0 } else { shared.settings.turns },
             zoom: shared.settings.zoom,
+            projected: false,
             room: (columns, room.height.saturating_sub(BELOW)),
-            pixel_height: overview.map.space.is_some().then_some(2.0),
+            pixel_height: has_proportions.then_some(2.0),
         };
         let document = shared.document.clone();
         let arrived = self.raster.want(
@@ -152,7 +169,8 @@ impl Pane for Space {
                     Aim::Block(block, row) => map.point_of(&layout.reader(), block, row),
                     Aim::Point(point) => point,
                 };
-                let window = Window::new(&map.bounds, &view, point, map.space.is_some());
+                let window =
+                    Window::new(&map.bounds, &view, point, map.placement == Placement::Physical);
                 Some((overview.clone(), Raster::new(layout, map, window, control)?))
             },
         );

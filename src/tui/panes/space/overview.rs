@@ -26,6 +26,10 @@ impl Overview {
         let unsound = map.blocks.iter().filter(|block| block.health > Health::Sound);
         let groups = unsound.into_group_map_by(|block| block.health).into_iter();
         let trouble = groups.sorted_by_key(|(health, _)| *health).rev().map(|(health, blocks)| {
+            if let Some(view) = &map.mesh {
+                let boxes = blocks.iter().filter_map(|block| Some(block.in_mesh?.0));
+                return (health, view.mesh.name(boxes));
+            }
             let mut words = text::numbered(map.kind.noun(), blocks.iter().map(|block| block.id));
             let owners = blocks.iter().filter_map(|block| block.owner.map(u64::from)).collect_vec();
             if !owners.is_empty() && map.kind != BlockKind::Rank {
@@ -54,7 +58,9 @@ impl Overview {
 
     pub fn axes(&self) -> Option<Axes> {
         match self.map.placement {
-            Placement::Physical => Some(Axes::physical()),
+            Placement::Physical => {
+                Some(self.map.mesh.as_ref().map_or_else(Axes::physical, Axes::of_mesh))
+            }
             Placement::Indices(axes) => Some(Axes::of_indices(axes)),
             Placement::Sequence => None,
         }
@@ -62,7 +68,7 @@ impl Overview {
 
     pub fn draw_panel(&self, shared: &Shared, canvas: &mut Canvas) {
         let map = &self.map;
-        canvas.text(0, 0, &text::counted(map.blocks.len(), map.kind.noun()), BOLD);
+        canvas.text(0, 0, &text::counted(map.blocks.len(), map.noun()), BOLD);
         let mut row = 1;
         for (health, words) in &self.trouble {
             canvas.mark(0, row, health.severity());
@@ -93,8 +99,10 @@ impl Overview {
     pub fn describe(&self, shared: &Shared, block: usize) -> Option<String> {
         let map = &self.map;
         let (block, array) = (map.blocks.get(block)?, &shared.layout().arrays[map.array]);
-        let mut name = format!("{} {}", map.kind.noun(), block.id);
-        if let Some(chunks) = array.chunks().filter(|_| map.space.is_none()) {
+        let mut name = format!("{} {}", map.noun(), block.id);
+        if let Some(cell) = block.cell.filter(|_| map.mesh.is_some()) {
+            name += &format!(" of level {}", cell.level);
+        } else if let Some(chunks) = array.chunks().filter(|_| map.space.is_none()) {
             name += &format!(" {}", chunks.box_of(&array.shape, block.id));
         }
         let facts = [

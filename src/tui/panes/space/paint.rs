@@ -27,13 +27,17 @@ pub enum Colouring {
 impl Colouring {
     /// The user's choice among those that make sense here; beside the findings, health.
     pub fn chosen(shared: &Shared, map: &BlockMap) -> Self {
+        let level_of = |block: Option<&PlacedBlock>| Some(block?.cell?.level);
+        let has_levels =
+            map.mesh.is_some() && level_of(map.blocks.first()) != level_of(map.blocks.last());
         let offered = [
-            (Colouring::Reader, shared.overlay().is_some()),
+            (Colouring::Reader, shared.overlay().is_some() && map.mesh.is_none()),
+            (Colouring::Level, has_levels),
             (Colouring::Owner, map.blocks.iter().take(64).any(|block| block.owner.is_some())),
             (Colouring::Health, true),
             (Colouring::Objects, true),
             (Colouring::Size, true),
-            (Colouring::Level, map.placement == Placement::Physical),
+            (Colouring::Level, map.placement == Placement::Physical && !has_levels),
         ];
         let offered = offered.into_iter().filter(|(_, useful)| *useful).collect_vec();
         match shared.settings.view {

@@ -1,0 +1,283 @@
+//! Comparing the ghost cells of each box with the cells of its neighbours, of which they are copies.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::{ControlFlow, Range};
+
+use dumpview_formats::values::{Offenders, Reader};
+use dumpview_formats::{
+    Bounds, BoxFinder, BoxValues, Finding, GhostCells, Layout, Mesh, MeshArray, batches, codes,
+    unravel,
+};
+use itertools::Itertools;
+
+use crate::work::{Control, WorkError};
+
+/// How many values are read at a time.
+const BATCH: u64 = 1 << 16;
+/// Copies are exact, but a code may also work out a ghost cell by itself, with other rounding. This
+/// share of the greatest value in an overlap is millions of roundings of a double.
+const TOLERANCE: f64 = 1e-9;
+
+/// Cell indices within a level, along x, y and z.
+type Region = [Range<i64>; 3];
+
+/// One of the two files whose boxes are compared; they may be the same.
+struct Side<'a> {
+    layout: &'a Layout,
+    mesh: &'a Mesh,
+    reader: Reader<'a>,
+}
+
+/// One component of one box, placed among the cells of its level.
+#[derive(Clone, Copy)]
+struct Placed {
+    values: BoxValues,
+    corner: [i64; 3],
+}
+
+/// Two boxes that share a face, and the cells that both of them store.
+struct Overlap<'a> {
+    sides: [&'a Side<'a>; 2],
+    boxes: [Placed; 2],
+    region: Region,
+}
+
+/// Whether a file has ghost cells to compare.
+pub fn has_copies(layout: &Layout) -> bool {
+    let is_known =
+        |mesh: &Mesh| mesh.variables.iter().any(|it| it.ghost_cells != GhostCells::Unknown);
+    layout.parsed.mesh().is_some_and(|mesh| is_known(mesh))
+}
+
+/// Compares the boxes of one file with each other.
+pub(super) fn within(layout: &Layout, control: &Control) -> Result<Vec<Finding>, WorkError> {
+    Ok(between([layout; 2], control)?.into_iter().map(|(_, finding)| finding).collect())
+}
+
+/// Compares the boxes of two files. Each finding comes with the position of the file that it is in.
+fn between(layouts: [&Layout; 2], control: &Control) -> Result<Vec<(usize, Finding)>, WorkError> {
+    let side = |layout| Side::new(layout).filter(|_| has_copies(layout));
+    let [Some(first), Some(second)] = layouts.map(side) else { return Ok(Vec::new()) };
+    let is_one_file = std::ptr::eq(layouts[0], layouts[1]);
+    let theirs = second.arrays_by_variable();
+    let mut reported = HashSet::new();
+    let mut findings = Vec::new();
+    for (name, ours) in first.arrays_by_variable().into_iter().sorted_by_key(|(name, _)| *name) {
+        let Some(theirs) = theirs.get(name) else { continue };
+        let variable = &first.mesh.variables[ours[0].variable];
+        let components = first.mesh.components(ours[0]).min(second.mesh.components(theirs[0]));
+        let by_level = second.boxes(theirs).into_group_map_by(|(_, placed)| second.level(placed));
+        let finders: HashMap<_, _> = by_level
+            .into_iter()
+            .map(|(level, boxes)| {
+                (level, BoxFinder::new(boxes.into_iter().map(|each| (each.1.bounds(), each))))
+            })
+            .collect();
+        for (held, own) in first.boxes(&ours) {
+            let near =
+                finders.get(&first.level(&own)).into_iter().flat_map(|it| it.meeting(own.bounds()));
+            for &(_, (other_held, other)) in near {
+                let is_new = !is_one_file || own.values.position < other.values.position;
+                let Some(region) = own.shared_across_a_face(&other).filter(|_| is_new) else {
+                    continue;
+                };
+                for component in 0..components {
+                    control.proceed()?;
+                    let boxes = [
+                        first.component(held, own, component),
+                        second.component(other_held, other, component),
+                    ];
+                    let overlap =
+                        Overlap { sides: [&first, &second], boxes, region: region.clone() };
+                    let Some(blamed) = overlap.blame(variable.ghost_cells) else { continue };
+                    let BoxValues { array, position, .. } = boxes[blamed].values;
+                    if reported.insert((blamed > 0 && !is_one_file, array, position)) {
+                        findings
+                            .extend(overlap.finding(blamed, is_one_file).map(|it| (blamed, it)));
+                    }
+                }
+            }
+        }
+    }
+    Ok(findings)
+}
+
+impl<'a> Side<'a> {
+    fn new(layout: &'a Layout) -> Option<Self> {
+        Some(Side { layout, mesh: layout.parsed.mesh()?, reader: layout.reader() })
+    }
+
+    fn arrays_by_variable(&self) -> HashMap<&'a str, Vec<&'a MeshArray>> {
+        let mesh = self.mesh;
+        let has_copies = |held: &&MeshArray| {
+            mesh.variables[held.variable].ghost_cells != GhostCells::Unknown
+                && self.layout.arrays[held.array].unwritten_elements() == 0
+        };
+        mesh.arrays
+            .iter()
+            .filter(has_copies)
+            .into_group_map_by(|held| mesh.variables[held.variable].name.as_str())
+    }
+
+    fn boxes(&self, arrays: &[&'a MeshArray]) -> impl Iterator<Item = (&'a MeshArray, Placed)> {
+        let all = arrays.iter().flat_map(|&held| held.boxes.clone().map(move |at| (held, at)));
+        all.filter_map(|(held, position)| {
+            let values = self.mesh.values(held, position, 0);
+            // No code has indices beyond 32 bits, and within these no sum overflows.
+            let corner = self.mesh.boxes[position]
+                .corner
+                .filter(|_| values.stored.iter().all(|&n| n < 1 << 31))?;
+            Some((held, Placed { values, corner }))
+        })
+    }
+
+    fn level(&self, placed: &Placed) -> u8 {
+        self.mesh.boxes[placed.values.position].level
+    }
+
+    fn component(&self, held: &MeshArray, placed: Placed, component: u64) -> Placed {
+        Placed { values: self.mesh.values(held, placed.values.position, component), ..placed }
+    }
+}
+
+impl Placed {
+    fn own(&self, axis: usize) -> Range<i64> {
+        self.corner[axis]..self.corner[axis] + self.values.cells[axis] as i64
+    }
+
+    fn stored(&self, axis: usize) -> Range<i64> {
+        let start = self.corner[axis] - self.values.before[axis] as i64;
+        start..start + self.values.stored[axis] as i64
+    }
+
+    fn bounds(&self) -> Bounds {
+        let ranges = [0, 1, 2].map(|axis| self.own(axis));
+        Bounds {
+            low: ranges.clone().map(|it| it.start as f64),
+            high: ranges.map(|it| it.end as f64),
+        }
+    }
+
+    /// The cells on both sides of a face, as far as both boxes store them. Those beyond its edges
+    /// are left out: they are ghost cells of both, and often not filled.
+    fn shared_across_a_face(&self, other: &Placed) -> Option<Region> {
+        let common = |a: Range<i64>, b: Range<i64>| a.start.max(b.start)..a.end.min(b.end);
+        let mut region: Region =
+            std::array::from_fn(|axis| common(self.own(axis), other.own(axis)));
+        let normal = region.iter().positions(Range::is_empty).exactly_one().ok()?;
+        region[normal] = common(self.stored(normal), other.stored(normal));
+        (!region[normal].is_empty()).then_some(region)
+    }
+
+    fn position_of(&self, cell: [i64; 3]) -> u64 {
+        self.values
+            .position_of(std::array::from_fn(|axis| (cell[axis] - self.stored(axis).start) as u64))
+    }
+}
+
+impl Overlap<'_> {
+    /// Visits each cell with its two values, unless one is lost or not finite.
+    fn visit(
+        &self,
+        mut visit: impl FnMut([i64; 3], [f64; 2]) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let [xs, ys, zs] = &self.region;
+        let longest_line =
+            self.boxes.iter().map(|placed| placed.values.stored[0]).max().unwrap_or(1);
+        let in_batches = |all: &Range<i64>, most: u64| {
+            let start = all.start;
+            batches(0..all.end.abs_diff(start), most)
+                .map(move |it| start + it.start as i64..start + it.end as i64)
+        };
+        for z in zs.clone() {
+            for ys in in_batches(ys, (BATCH / longest_line).max(1)) {
+                for xs in in_batches(xs, BATCH) {
+                    let read = [0, 1].map(|side| {
+                        let placed = &self.boxes[side];
+                        let first = placed.position_of([xs.start, ys.start, z]);
+                        let last = placed.position_of([xs.end - 1, ys.end - 1, z]);
+                        placed.values.read(&self.sides[side].reader, first..last.saturating_add(1))
+                    });
+                    for (y, x) in ys.clone().cartesian_product(xs.clone()) {
+                        let values = [0, 1].map(|side| {
+                            let line = (y - ys.start) as u64 * self.boxes[side].values.stored[0];
+                            let at = line as usize + (x - xs.start) as usize;
+                            read[side].get(at).copied().flatten().filter(|value| value.is_finite())
+                        });
+                        if let [Some(first), Some(second)] = values {
+                            visit([x, y, z], [first, second])?;
+                        }
+                    }
+                }
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// The side to report, if any. Ghost cells that need not be up to date only count if one box
+    /// has zeros on both sides of the face, where the other has data: no stale copy looks like that.
+    fn blame(&self, ghost_cells: GhostCells) -> Option<usize> {
+        // For each side: whether it has a zero in place of data in a ghost cell, and in an own one.
+        let mut zeros = [[false; 2]; 2];
+        let mut differs_otherwise = false;
+        let mut greatest_value = 0f64;
+        let mut greatest_difference = 0f64;
+        let outcome = self.visit(|cell, values| {
+            greatest_value = greatest_value.max(values[0].abs());
+            if values[0] != values[1] {
+                greatest_difference = greatest_difference.max((values[0] - values[1]).abs());
+                match values.iter().position(|&value| value == 0.0) {
+                    Some(side) => {
+                        let is_own =
+                            (0..3).all(|axis| self.boxes[side].own(axis).contains(&cell[axis]));
+                        zeros[side][usize::from(is_own)] = true;
+                    }
+                    None => differs_otherwise = true,
+                }
+            }
+            match differs_otherwise && ghost_cells != GhostCells::Copies {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
+            }
+        });
+        if outcome.is_break() || greatest_difference <= TOLERANCE * greatest_value {
+            return None;
+        }
+        match (zeros, ghost_cells) {
+            ([[true, true], [false, false]], _) => Some(0),
+            ([[false, false], [true, true]], _) => Some(1),
+            ([[false, false], second], GhostCells::Copies) if second != [false; 2] => Some(1),
+            (_, GhostCells::Copies) => Some(0),
+            _ => None,
+        }
+    }
+
+    fn finding(&self, blamed: usize, is_one_file: bool) -> Option<Finding> {
+        let Side { layout, .. } = self.sides[blamed];
+        let id = self.boxes[blamed].values.array;
+        let array = &layout.arrays[id];
+        let mut offenders = Offenders::default();
+        let _ = self.visit(|cell, values| {
+            if values[0] != values[1] {
+                let index = unravel(self.boxes[blamed].position_of(cell), &array.shape);
+                if let Some(block) = array.block_holding(&index) {
+                    offenders.add(
+                        block,
+                        array.block(block).region.position_of(&index),
+                        values[blamed],
+                    );
+                }
+            }
+            ControlFlow::Continue(())
+        });
+        let other = self.sides[1 - blamed];
+        let mut fault = format!(
+            "unlike the same cells in {}",
+            other.mesh.name([self.boxes[1 - blamed].values.position])
+        );
+        if !is_one_file {
+            fault += &format!(" in {}", other.layout.source.path().file_name()?.to_string_lossy());
+        }
+        offenders.finding(&codes::GHOST_CELLS, layout, id, &fault)
+    }
+}
