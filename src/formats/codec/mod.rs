@@ -96,6 +96,11 @@ impl Filter {
         self.id == FLETCHER32
     }
 
+    /// How many zeros end whatever it writes. A run of zeros that follows a chunk takes them in.
+    pub fn trailing_zeros(&self) -> u64 {
+        if self.id == BLOSC2 { blosc2::FINGERPRINT_SIZE } else { 0 }
+    }
+
     fn supported_name(&self) -> Option<&'static str> {
         SUPPORTED.iter().find(|(id, _)| *id == self.id).map(|(_, name)| *name)
     }

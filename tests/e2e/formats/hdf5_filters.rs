@@ -35,3 +35,21 @@ assert [f["arrays"] for f in findings if f["severity"] == "error"] == [["/d3"], 
 "#,
     );
 }
+
+#[test]
+fn a_hole_costs_a_rescue_its_own_blosc2_chunk_but_not_the_one_before() {
+    python(
+        "h5py, hdf5plugin",
+        &[],
+        r#"
+with h5py.File("a.h5", "w") as file:
+    data = np.sin(np.arange(16000.0))
+    chunk = file.create_dataset("a", data=data, chunks=(4000,), compression=hdf5plugin.Blosc2()).id.get_chunk_info(2)
+with open("a.h5", "r+b") as file:
+    file.seek(chunk.byte_offset)
+    file.write(bytes(chunk.size))
+account = dumpview("rescue", "a.h5", "--dry-run", exits=1).stdout
+assert "4,000 of 16,000 values of /a" in account and "[8000:12000]" in account, account
+"#,
+    );
+}

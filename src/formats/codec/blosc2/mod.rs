@@ -21,6 +21,8 @@ const BYTES32: u8 = 0xc6;
 const LAYERS_AT: usize = 91;
 /// The trailer ends with its own length and a fingerprint that is not in use.
 const TRAILER_END: usize = 23;
+/// The bytes of that fingerprint and of its type, which are all zero.
+pub const FINGERPRINT_SIZE: u64 = 17;
 
 struct Frame<'a> {
     header: &'a [u8],

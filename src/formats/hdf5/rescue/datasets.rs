@@ -119,7 +119,9 @@ fn sort_chunks(
     let mut is_intact = |chunk: &Chunk| {
         let was_applied = |position: usize| chunk.skipped_filters >> position & 1 == 0;
         let mut applied = chunks.filters.iter().enumerate().filter(|(at, _)| was_applied(*at));
-        let is_holed = intact.holes.overlaps(chunk.bytes);
+        let idle = applied.clone().next_back().map_or(0, |(_, filter)| filter.trailing_zeros());
+        let content = ByteRange::new(chunk.bytes.start, chunk.bytes.end.saturating_sub(idle));
+        let is_holed = intact.holes.overlaps(content);
         if !source.holds(chunk.bytes) || !(1..=u32::MAX.into()).contains(&chunk.bytes.len()) {
             return false;
         } else if applied.clone().next().is_none() {

@@ -9,7 +9,7 @@ use super::{Handle, Reading};
 use crate::hdf5::codes::FILL_IN_COORDINATE;
 use crate::hdf5::fault::Owner;
 use crate::values::{Breaches, FillMark, Piece, Rules};
-use crate::{Array, ArrayId, Finding, Findings, Layout, Number, NumberKind, Value, text};
+use crate::{Array, ArrayId, Finding, Findings, Layout, Number, NumberKind, Storage, Value, text};
 
 /// How the name begins of a dimension that has no variable, and so no values.
 const BARE_DIMENSION: &str = "This is a netCDF dimension but not a netCDF variable";
@@ -42,7 +42,9 @@ pub fn read(root: &Handle, reading: &mut Reading) {
             continue;
         };
         let stated = attributes.scalar("_FillValue").and_then(|value| stated_mark(number, &value));
-        if let Some(mark) = stated.or_else(|| default_mark(number)) {
+        // Values that lie in other arrays are counted there, without this mark.
+        let is_own = !matches!(array.storage, Storage::Elsewhere(_));
+        if let Some(mark) = stated.or_else(|| default_mark(number)).filter(|_| is_own) {
             reading.mark_fill(id, mark);
         }
         if array.shape.len() == 1 && attributes.text("CLASS").as_deref() == Some("DIMENSION_SCALE")
