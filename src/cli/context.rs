@@ -55,6 +55,15 @@ impl Context {
         OpenOptions { format: self.common.format, follow: self.common.follow.clone() }
     }
 
+    /// How to open the files at and below these paths: sources are followed within each folder too.
+    pub fn opening_below(&self, paths: &[impl AsRef<Path>]) -> OpenOptions {
+        let mut opening = self.opening();
+        opening.follow.extend(
+            paths.iter().map(AsRef::as_ref).filter(|path| path.is_dir()).map(Path::to_owned),
+        );
+        opening
+    }
+
     /// Opens a checkpoint as the flags say.
     pub fn open(&self, path: &Path) -> Result<OpenFile, Failure> {
         OpenFile::open_with(path, &self.opening()).map_err(|error| Failure::at(path, error))
@@ -80,7 +89,7 @@ impl Context {
 
     /// How to check at a depth, with `--ignore` applied.
     pub fn checking(&self, depth: Depth) -> CheckOptions {
-        CheckOptions { depth, ignore: self.common.ignore.clone() }
+        CheckOptions { depth, ignore: self.common.ignore.clone(), run_folder: None }
     }
 
     /// What carries out scans.

@@ -25,6 +25,9 @@ pub enum OpenError {
     /// It is a known kind of file that stands in for, or wraps, a checkpoint.
     #[error("it is {0}")]
     Foreign(&'static str),
+    /// It has no bytes, and its name points to no format.
+    #[error("it is empty")]
+    Empty,
     /// Neither its content nor its name points to a format.
     #[error(
         "it is not a checkpoint of a known format ({}); --format reads it as one regardless",
@@ -203,11 +206,7 @@ pub(crate) fn format_of(source: &Source) -> Result<&'static dyn Format, OpenErro
         // Its seal knows what a file was before its signature was damaged.
         (None, None) => {
             let seal = Seal::beside(source.path()).and_then(Result::ok);
-            let unknown = if start.is_empty() {
-                OpenError::Foreign("empty")
-            } else {
-                OpenError::Unrecognised
-            };
+            let unknown = if start.is_empty() { OpenError::Empty } else { OpenError::Unrecognised };
             seal.and_then(|seal| format_named(&seal.format)).ok_or(unknown)
         }
     }

@@ -1,6 +1,6 @@
 //! The findings that belong to no format.
 
-use crate::Remedy::{Advice, Nothing};
+use crate::Remedy::{Advice, Ignorable, Nothing};
 use crate::{Code, FORMATS};
 
 crate::declare_codes! {
@@ -8,10 +8,10 @@ crate::declare_codes! {
     NAN: Warning "data.nan",
         "An array holds NaN. This is an error in state that a known code restarts from, a note where \
          NaN is the fill value or normal for that array, and otherwise a warning.",
-        Advice("if the restart needs this array, take an earlier checkpoint; `--ignore data.nan` accepts the warning");
+        Ignorable("if the restart needs this array, take an earlier checkpoint; `--ignore data.nan` accepts the warning");
     INFINITY: Warning "data.infinity",
         "An array holds an infinity. The severity is chosen as for `data.nan`.",
-        Advice("if the restart needs this array, take an earlier checkpoint; `--ignore data.infinity` accepts the warning");
+        Ignorable("if the restart needs this array, take an earlier checkpoint; `--ignore data.infinity` accepts the warning");
     UNDECODABLE: Error "data.undecodable",
         "A stored chunk fails its checksum, does not decompress, or decodes to the wrong size. Its \
          bytes were overwritten or never written.",
@@ -34,10 +34,10 @@ crate::declare_codes! {
     SEAL_STALE: Warning "seal.stale",
         "The seal records another time or step and other data: the file was rewritten since, as a \
          cycling `recover.0.vlsv` is. Nothing was verified.",
-        Advice("`dumpview seal --force {file}` seals the present content");
+        Ignorable("`dumpview seal --force {file}` seals the present content");
     SEAL_UNREADABLE: Warning "seal.unreadable",
         "The seal is damaged, unreadable, or from a newer dumpview. That says nothing about the checkpoint.",
-        Advice("restore the seal from a copy, or replace it with `dumpview seal --force {file}`");
+        Ignorable("restore the seal from a copy, or replace it with `dumpview seal --force {file}`");
     SEAL_UNVERIFIED: Note "seal.unverified",
         "The file has a seal, of which a quick check compares only the size.",
         Advice("`dumpview check --deep {file}` verifies every byte");
@@ -49,13 +49,13 @@ crate::declare_codes! {
     TIME_BACKWARDS: Warning "series.time_backwards",
         "A file has an earlier time than the one numbered before it: two runs share the folder, or a \
          restart from an earlier point left later files behind.",
-        Advice("move the files of the abandoned run elsewhere");
+        Ignorable("move the files of the abandoned run elsewhere");
 
     [Predecessor]
     LAYOUT_CHANGED: Warning "series.layout_changed",
         "An array has another type, rank or number of components than in the previous checkpoint. New arrays are a \
          warning for Shamrock, whose fields are fixed, and otherwise a note.",
-        Advice("if the setup was changed on purpose, `--ignore series.layout_changed`");
+        Ignorable("if the setup was changed on purpose, `--ignore series.layout_changed`");
     SIZE_DROP: Warning "series.size_drop",
         "A file is less than half the size of the previous checkpoint.",
         Advice("if the run really shrank, `--ignore series.size_drop`");
@@ -73,13 +73,25 @@ crate::declare_codes! {
          to restart from it. If only later dumps have one, this is a warning.",
         Advice("`dumpview latest --set-aside {dir}` moves the dump out of the way");
     MISSING_PARTS: Error "series.missing_parts",
-        "A multi-file snapshot has a gap in its part numbers, or fewer parts than it declares. Fewer than \
-         the previous snapshot is a warning.",
-        Advice("`dumpview latest {dir}` finds the newest complete snapshot");
+        "A checkpoint of several files has fewer than it declares, a gap in their numbers, or lacks files \
+         that the checkpoints before it have. It is a warning if only later ones have them, or if its parts \
+         have grown as they do when a job has fewer ranks.",
+        Advice("`dumpview latest {dir}` finds the newest complete checkpoint");
+    MIXED_TIMES: Error "series.mixed_times",
+        "The parts of a checkpoint are not of one time and step: some are left from an earlier one, as \
+         when a job dies while it overwrites a slot.",
+        Advice("`dumpview latest {dir}` finds the newest whole checkpoint");
+    WRONG_TOTAL: Warning "series.wrong_total",
+        "The counts of a checkpoint's parts do not add up to the total that they declare.",
+        Advice("unless the files were trimmed on purpose, take an earlier checkpoint");
     PART_FAILED: Error "series.part_failed",
-        "Another part of this multi-file snapshot is damaged, or as a warning, suspect. The parts pass or \
-         fail together.",
+        "Another part of this checkpoint is damaged, or as a warning, suspect. The parts pass or fail \
+         together.",
         Advice("see the findings of that part");
+    PART_ALONE: Note "series.part_alone",
+        "The file is one part of a checkpoint, and was named by itself. Its verdict says nothing of the \
+         other parts.",
+        Advice("`dumpview check {dir}` checks the parts together");
     SOURCE_FAILED: Error "source.failed",
         "A file that this one takes values or objects from is damaged, or as a warning, suspect. They \
          pass or fail together.",
@@ -105,6 +117,11 @@ crate::declare_codes! {
         "`dumpview rescue` made this file from a damaged one, and data was lost or may have been. \
          `latest` never offers it, whatever its flags.",
         Advice("use it for analysis; `dumpview latest {dir}` finds a checkpoint to restart from");
+}
+
+/// Whether a finding of this code only repeats that another file of the checkpoint has one.
+pub fn is_echo(code: &Code) -> bool {
+    *code == PART_FAILED
 }
 
 /// These codes, and those of all formats.

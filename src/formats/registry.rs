@@ -1,6 +1,6 @@
 //! The formats that dumpview knows, and telling them apart.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -8,7 +8,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::values::AnyRules;
-use crate::{Code, Convention, Identity, Layout, SeriesRules, Source};
+use crate::{Code, Convention, Finding, Identity, Layout, SeriesRules, Source};
 
 /// Every supported format.
 pub static FORMATS: &[&dyn Format] = &[
@@ -56,6 +56,21 @@ pub trait Format: Sync {
 
     /// What a file name says, if it follows a convention of the format's codes.
     fn convention(&self, _file_name: &str) -> Option<Convention> {
+        None
+    }
+
+    /// The file of another kind that may go with the one at a path.
+    fn companion(&self, _path: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    /// What is wrong with that companion, given the files before and after it, the nearest first.
+    fn check_companion(
+        &self,
+        _path: &Path,
+        _earlier: &[&Path],
+        _later: &[&Path],
+    ) -> Option<Finding> {
         None
     }
 

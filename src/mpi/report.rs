@@ -36,11 +36,10 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     let checked = |file| {
         let previous = args.previous.as_ref().map(|path| context.open(path)).transpose()?;
         let request = Request {
-            file: &file,
             previous: previous.as_ref(),
             is_part: args.part,
-            options: &options,
             purpose: Purpose::Measures,
+            ..Request::new(&file, &options)
         };
         let checked = check(request, context.runner())?;
         Ok(Box::new((checked.report, checked.measures)))

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crossterm::event::{KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use dumpview_engine::picture::Sought;
-use dumpview_engine::shell::{self, name_of};
+use dumpview_engine::shell::name_of;
 use ratatui::layout::{Position, Size};
 
 use crate::areas::PaneId;
@@ -87,7 +87,8 @@ impl App {
             return;
         }
         let known = self.folder.as_ref().and_then(|folder| folder.report_of(&path)).cloned();
-        let options = self.options.clone();
+        let mut options = self.options.clone();
+        options.follow.extend(self.folder.as_ref().map(|folder| folder.path().to_owned()));
         self.opening = Some(path.clone());
         self.opener.start(&self.workers, move |_| {
             Some(Document::open(&path, &options, known).map_err(|error| error.to_string()))
@@ -115,7 +116,7 @@ impl App {
         }
         let failure = match &folder.listing {
             Some(Err(error)) => Some(error.clone()),
-            Some(Ok(listing)) if listing.series.is_empty() => {
+            Some(Ok(contents)) if contents.listing.series.is_empty() => {
                 Some("there is no checkpoint in this folder".into())
             }
             _ => None,
@@ -250,7 +251,7 @@ impl App {
                 self.folder = self
                     .folder
                     .take()
-                    .map(|old| Folder::new(&old.path, &self.options, &self.workers));
+                    .map(|old| Folder::new(&old.start, &self.options, &self.workers));
                 self.open(path);
             }
             (Command::Folder, _) => return self.visit_folder(None),
@@ -284,14 +285,14 @@ impl App {
         let Some(path) = self.file.as_ref().map(|file| file.path().to_owned()) else {
             return Outcome::Done;
         };
-        let list = || Folder::new(shell::folder_of(&path), &self.options, &self.workers);
+        let list = || Folder::new(&path, &self.options, &self.workers);
         let folder = self.folder.get_or_insert_with(list);
         if folder.listing.is_none() {
             return Outcome::Wait;
         }
         match step.map(|way| (way, folder.neighbour(&path, way))) {
-            Some((_, Some(member))) => {
-                let next = member.path.clone();
+            Some((_, Some(next))) => {
+                let next = next.to_owned();
                 self.open(next);
             }
             Some((Way::On, None)) => self.message = Message::plain("there is no later checkpoint"),
@@ -299,8 +300,7 @@ impl App {
                 self.message = Message::plain("there is no earlier checkpoint")
             }
             None => {
-                (folder.cursor, folder.steered) =
-                    (folder.row_of(&path).unwrap_or(folder.cursor), true);
+                folder.steer_to(&path);
                 self.in_folder = true;
                 self.report_to_folder();
             }
@@ -310,8 +310,22 @@ impl App {
 
     fn command_in_folder(&mut self, command: Command) {
         let Some(folder) = &mut self.folder else { return };
-        let chosen = folder.places.get(folder.cursor).and_then(|&place| folder.member(place));
-        match (command, chosen.map(|member| member.path.clone())) {
+        let row = folder.rows.get(folder.cursor).cloned();
+        let is_set =
+            row.as_ref().is_some_and(|row| row.file.is_none() && folder.files(row.place).len() > 1);
+        let is_unfolded = row.as_ref().is_some_and(|row| folder.is_unfolded(row.place));
+        let checkpoint = row
+            .as_ref()
+            .zip(folder.contents())
+            .map(|(row, contents)| contents.checkpoint(row.place));
+        let path = row.and_then(|row| row.file).or(checkpoint.map(|checkpoint| match command {
+            Command::Copy => checkpoint.path.clone(),
+            _ => checkpoint.first().path.clone(),
+        }));
+        match (command, path) {
+            (Command::Enter, _) if is_set => folder.unfold(!is_unfolded),
+            (Command::Move(Move::Right), _) if is_set => folder.unfold(true),
+            (Command::Move(Move::Left), _) if is_unfolded => folder.unfold(false),
             (Command::Enter | Command::Move(Move::Right), Some(path)) => self.open(path),
             (Command::Move(way), _) => panes::folder::step(folder, way, self.screen),
             (Command::DeepCheck, _) if folder.stop() => {
@@ -319,7 +333,7 @@ impl App {
             }
             (Command::DeepCheck, _) => folder.check_deeply(&self.options, &self.background),
             (Command::Reload, _) => {
-                *folder = Folder::new(&folder.path, &self.options, &self.workers)
+                *folder = Folder::new(&folder.start, &self.options, &self.workers)
             }
             (Command::Copy, Some(path)) => self.copy(&path.to_string_lossy()),
             (Command::Escape | Command::Folder, _) => self.in_folder = self.file.is_none(),

@@ -37,7 +37,7 @@ pub static BINDINGS: &[Binding] = bindings! {
     [P::Details] "Enter" "go there" "select what the row of the table stands for" {}
     [P::Hex] "v" "select" "start or end a selection of bytes" {Char('v') => C::Mark}
     [P::Hex] "Enter" "value" "show the byte's element among the values" {}
-    [P::Folder] "Enter" "open" "open the checkpoint" {}
+    [P::Folder] "Enter" "open" "open the file, or show the files of a checkpoint" {}
     [P::Map] "Enter" "select" "select what lies under the cursor" {}
     [P::Values] "Enter" "bytes" "show the bytes of the value" {}
     [P::Space, P::Plot] "< >" "depth" "step through the depth"

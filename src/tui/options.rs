@@ -51,7 +51,7 @@ impl Options {
     }
 
     pub(crate) fn checking(&self, depth: Depth) -> CheckOptions {
-        CheckOptions { depth, ignore: self.ignore.clone() }
+        CheckOptions { depth, ignore: self.ignore.clone(), run_folder: None }
     }
 
     /// Carries out a request: a deep one on the ranks if there are any, and else on threads.

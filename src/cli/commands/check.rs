@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use dumpview_engine::Depth;
-use dumpview_engine::series::{Listing, Task, check_all, folders_below};
+use dumpview_engine::series::{
+    Grounds, Listing, Pattern, Search, Series, Standing, Task, check_all,
+};
+use dumpview_engine::{Depth, shell};
 
 use crate::handover::ScanFlags;
 use crate::output::check::CheckPrinter;
@@ -24,6 +26,9 @@ pub struct Args {
     /// Descend into subfolders
     #[arg(short, long)]
     pub recursive: bool,
+    /// Say how paths below a folder form checkpoints, as in 'dump-{number}-{part}.h5'
+    #[arg(long)]
+    pub pattern: Option<Pattern>,
     /// Compare the files named with this earlier checkpoint, as the check of a folder does
     #[arg(long, value_name = "FILE")]
     pub previous: Option<PathBuf>,
@@ -47,61 +52,86 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     let depth = if args.deep { Depth::Deep } else { Depth::Quick };
     let options = context.checking(depth);
     let previous = args.previous.as_ref().map(|path| context.open(path)).transpose()?;
+    let opening = context.opening_below(&args.paths);
+    let search = Search {
+        opening: &opening,
+        pattern: args.pattern.as_ref(),
+        is_recursive: args.recursive,
+        threads: &context.threads,
+    };
     let mut status = Status::Good;
-    let targets = args.paths.iter().flat_map(|path| targets_at(path, args.recursive, context));
-    let targets: Vec<Target> = targets
-        .filter_map(|target| target.map_err(|failure| status = context.complain(&failure)).ok())
-        .collect();
+    let mut complain = |failure: Failure| status = context.complain(&failure);
+    let targets: Vec<Target> =
+        args.paths.iter().filter_map(|path| target_at(path, search, &mut complain)).collect();
 
-    let (mut tasks, mut skipped) = (Vec::new(), 0);
+    let mut tasks = Vec::new();
+    let mut sources = Vec::new();
+    let mut skipped = 0;
     for target in &targets {
         match target {
-            Target::File(path) => tasks.push(Task::File {
-                path,
-                format: context.common.format,
-                previous: previous.as_ref(),
-            }),
+            Target::File(path) => tasks.push(Task::File { path, previous: previous.as_ref() }),
             Target::Folder(listing) => {
                 skipped += listing.skipped;
-                tasks.extend(listing.series.iter().flat_map(|series| {
-                    (0..series.checkpoints.len()).map(|at| Task::Checkpoint(series, at))
-                }));
+                for series in &listing.series {
+                    tell_if_unclear(series, context);
+                    let list = if series.standing == Standing::Sources {
+                        &mut sources
+                    } else {
+                        &mut tasks
+                    };
+                    list.extend(
+                        (0..series.checkpoints.len()).map(|at| Task::Checkpoint(series, at)),
+                    );
+                }
             }
         }
     }
     let mut printer = CheckPrinter::new(&tasks, matches!(targets[..], [Target::File(_)]), context);
     context.with_progress("checking", || {
-        check_all(&tasks, &options, &context.threads, context.runner(), |checked| {
-            printer.add(checked)
-        })
+        let run = |tasks: &[Task], printer: &mut CheckPrinter| {
+            check_all(tasks, &opening, &options, &context.threads, context.runner(), |set| {
+                printer.add(set)
+            })
+        };
+        run(&tasks, &mut printer)?;
+        // What is left of the sources has no master, and is checked by itself.
+        sources.retain(|task| !task.files().any(|path| printer.has_reported(path)));
+        run(&sources, &mut printer)
     })?;
     Ok(status.max(printer.finish(depth, skipped, args.strict)))
 }
 
-fn targets_at<'a>(
+fn target_at<'a>(
     path: &'a Path,
-    recursive: bool,
-    context: &Context,
-) -> Vec<Result<Target<'a>, Failure>> {
+    search: Search,
+    complain: &mut impl FnMut(Failure),
+) -> Option<Target<'a>> {
     if !path.is_dir() {
-        return vec![Ok(Target::File(path))];
+        return Some(Target::File(path));
     }
-    let unlisted = |folder: &Path, error| Failure::at(folder, format!("cannot list it: {error}"));
-    let folders = folders_below(path).take(if recursive { usize::MAX } else { 1 });
-    let mut listings: Vec<Result<Listing, Failure>> = folders
-        .map(|folder| {
-            let folder = folder.map_err(|(folder, error)| unlisted(&folder, error))?;
-            Listing::of_folder(&folder, context.common.format, &context.threads)
-                .map_err(|error| unlisted(&folder, error))
-        })
-        .collect();
-    if listings
-        .iter()
-        .all(|listing| listing.as_ref().is_ok_and(|listing| listing.series.is_empty()))
-    {
-        let advice = if recursive { "" } else { "; -r looks in its subfolders" };
-        listings
-            .push(Err(Failure::at(path, format!("there is no checkpoint in this folder{advice}"))));
+    let listing = Listing::of_folder(path, search)
+        .map_err(|error| complain(Failure::at(path, error)))
+        .ok()?;
+    for (folder, error) in &listing.unlisted {
+        complain(Failure::at(folder, format!("cannot list it: {error}")));
     }
-    listings.into_iter().map(|listing| listing.map(Target::Folder)).collect()
+    if listing.series.is_empty() {
+        let advice = match search.pattern {
+            Some(pattern) => format!(" whose path below it matches {pattern}"),
+            None if search.is_recursive => String::new(),
+            None => "; -r looks in its subfolders".into(),
+        };
+        complain(Failure::at(path, format!("there is no checkpoint in this folder{advice}")));
+    }
+    Some(Target::Folder(listing))
+}
+
+fn tell_if_unclear(series: &Series, context: &Context) {
+    if series.grounds == Grounds::Unclear {
+        context.out.tell(&format!(
+            "{}, so each file is checked alone; if {{part}} is the rank, use --pattern {}",
+            series.unclear(),
+            shell::word(&series.template)
+        ));
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use dumpview_engine::{OpenFile, Report, Verdict};
+use dumpview_engine::series::note_if_part;
+use dumpview_engine::{Depth, OpenFile, Report, Verdict};
 use dumpview_formats::{Array, Role, Severity, Value, text};
 use serde::Serialize;
 
@@ -40,7 +41,9 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
 }
 
 fn show(file: &OpenFile, context: &Context) -> Status {
-    let (layout, report) = (&file.layout, file.quick_report(&context.common.ignore));
+    let layout = &file.layout;
+    let mut report = file.quick_report(&context.common.ignore);
+    note_if_part(&mut report, &context.checking(Depth::Quick));
     let stored_bytes = layout.arrays.iter().map(Array::stored_bytes).fold(0, u64::saturating_add);
     if context.common.json {
         let details =

@@ -1,38 +1,59 @@
 //! `dumpview latest`.
 
-use std::borrow::Cow;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use dumpview_engine::series::{
-    Acceptance, Choice, FileOutcome, Listing, PassedOver, Series, SetAside,
+    Acceptance, Checkpoint, Choice, FolderLock, Listing, Moment, Pattern, Search, Series,
+    SeriesChecker, SetAside, Stop, choose, restart_series, set_aside,
 };
-use dumpview_engine::series::{SeriesChecker, choose, restart_series, set_aside};
-use dumpview_engine::{Depth, Request, Verdict, check};
-use dumpview_formats::{Role, Severity, text};
-use itertools::Itertools;
-use serde::Serialize;
+use dumpview_engine::{Depth, OpenOptions, Request, check};
+use dumpview_formats::text;
 
 use crate::handover::ScanFlags;
-use crate::output::report::{self, ReportJson};
-use crate::output::{Line, style};
+use crate::output::latest::{Answer, Narrator};
 use crate::{Context, Failure, Outcome, Status};
+
+/// How often the folder is listed, if files keep vanishing from it during the search.
+const ATTEMPTS: usize = 3;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  the answer is on standard output
+  1  no checkpoint passes
+  2  there is no checkpoint, there are several series, or nothing tells step from rank
+  3  a newer checkpoint cannot be judged, or --set-aside could not clear the way";
 
 /// Print the path of the newest checkpoint that is ok under a deep check
 ///
 /// For a job script: restart=$(dumpview latest run/) || exit 1
 #[derive(clap::Args)]
+#[command(after_help = EXIT_CODES)]
 pub struct Args {
     /// A run's folder, or some of its checkpoints
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    /// Print what the code's restart setting needs; with step or time, a file of many iterations
+    /// passes for its newest sound one
+    #[arg(long, value_name = "WHAT", value_enum, ignore_case = true, default_value_t)]
+    pub print: Print,
+    /// Say how paths below the folder form checkpoints, as in 'dump-{number}-{part}.h5'
+    #[arg(long)]
+    pub pattern: Option<Pattern>,
+    /// Search all subfolders, even if the folder itself has restart files
+    #[arg(short, long)]
+    pub recursive: bool,
     /// Check only the metadata
     #[arg(long)]
     pub quick: bool,
     /// Accept a checkpoint that has warnings
     #[arg(long)]
     pub allow_suspect: bool,
-    /// Move the files passed over, with their companions and seals, into a new subfolder
+    /// Accept a checkpoint whose only flaw is something that dumpview cannot decode
+    #[arg(long)]
+    pub allow_unchecked: bool,
+    /// Move the checkpoints that failed, with their companions and seals, into a new subfolder
     #[arg(long)]
     pub set_aside: bool,
     /// How MPI ranks divide and read the files.
@@ -40,20 +61,15 @@ pub struct Args {
     pub scan: ScanFlags,
 }
 
-#[derive(Serialize)]
-struct LatestJson<'a> {
-    path: Option<Cow<'a, str>>,
-    series: &'a str,
-    chosen: Vec<ReportJson<'a>>,
-    passed_over: Vec<ReportJson<'a>>,
-    set_aside: Vec<MoveJson<'a>>,
-    needs_set_aside: bool,
-}
-
-#[derive(Serialize)]
-struct MoveJson<'a> {
-    from: Cow<'a, str>,
-    to: Cow<'a, str>,
+/// What is printed of the chosen checkpoint.
+#[derive(clap::ValueEnum, Clone, Copy, Default, PartialEq)]
+#[allow(missing_docs, reason = "clap would put them into every help text")]
+pub enum Print {
+    #[default]
+    Path,
+    Number,
+    Step,
+    Time,
 }
 
 /// Runs the command.
@@ -63,132 +79,131 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     {
         return outcome;
     }
-    let listing = Listing::of_run(&args.paths, context.common.format, &context.threads)
-        .map_err(|(path, error)| Failure::at(&path, error))?;
-    let paths = text::some_of(args.paths.iter().map(|path| path.display()), 3);
-    let (series, lone) =
-        restart_series(&listing).map_err(|error| Failure::Refused(format!("{paths}: {error}")))?;
-    if !lone.is_empty() {
-        let names = text::some_of(lone.iter().map(|series| &series.pattern), 5);
-        context
-            .out
-            .tell(&format!("looking at {}; left out, having no number: {names}", series.pattern));
+    let waiting = || context.out.tell("waiting for another `latest --set-aside` in this folder");
+    let _lock = args.set_aside.then(|| FolderLock::take(&args.paths[0], waiting));
+    let opening = context.opening_below(&args.paths);
+    for attempt in 1.. {
+        if let Some(status) = search(args, &opening, attempt < ATTEMPTS, context)? {
+            return Ok(status);
+        }
+        context.out.tell("a file has vanished since the folder was listed; listing it again");
     }
-    let depth = if args.quick { Depth::Quick } else { Depth::Deep };
-    let acceptance = if args.allow_suspect { Acceptance::Suspect } else { Acceptance::Ok };
-    let tell = |passed: &PassedOver| {
-        context
-            .out
-            .aside(passed.parts.iter().flat_map(|part| reasons(series, part, passed, acceptance)))
+    unreachable!("the last attempt has a status")
+}
+
+/// There is no status if the search has to begin again, which it does only if it `may_retry`.
+fn search(
+    args: &Args,
+    opening: &OpenOptions,
+    may_retry: bool,
+    context: &Context,
+) -> Result<Option<Status>, Failure> {
+    let search = Search {
+        opening,
+        pattern: args.pattern.as_ref(),
+        is_recursive: args.recursive,
+        threads: &context.threads,
     };
-    let mut checker = SeriesChecker::default();
-    let check_snapshot = |position, depth| {
+    let listing =
+        Listing::of_run(&args.paths, search).map_err(|(path, error)| Failure::at(&path, error))?;
+    let acceptance = Acceptance {
+        suspect: args.allow_suspect,
+        unchecked: args.allow_unchecked,
+        iterations: matches!(args.print, Print::Step | Print::Time),
+    };
+    let narrator =
+        Narrator { paths: &args.paths, pattern: args.pattern.as_ref(), acceptance, context };
+    let selection = restart_series(&listing);
+    if narrator.tell_of_unlisted(&listing, selection.as_ref().ok()) {
+        return Ok(Some(Status::Inconclusive));
+    }
+    let selection = match selection {
+        Ok(selection) => selection,
+        Err(error) => return Ok(Some(narrator.refuse(&error))),
+    };
+    narrator.tell_of_selection(&selection);
+    let series = selection.series;
+
+    let depth = if args.quick { Depth::Quick } else { Depth::Deep };
+    let mut checker = SeriesChecker::new(opening);
+    let check_checkpoint = |position, depth| {
         let check_part = |request: Request| Ok(check(request, context.runner())?.report);
         checker.check(series, position, &context.checking(depth), check_part)
     };
-    let choice = context
-        .with_progress("checking", || choose(series, depth, acceptance, check_snapshot, tell))?;
-    mention_warnings(series, &choice, acceptance, context);
+    let choice = context.with_progress("checking", || {
+        choose(series, depth, acceptance, check_checkpoint, |passed| {
+            narrator.tell_of_passing_over(series, passed)
+        })
+    })?;
+    if may_retry && has_lost_a_file(&choice) {
+        return Ok(None);
+    }
+    narrator.tell_of_choice(series, &choice);
 
-    let moves = if args.set_aside { set_aside(series, &choice) } else { SetAside::default() };
-    for (from, to) in &moves.moved {
-        context.out.tell(&format!("moved {} to {}", from.display(), to.display()));
-    }
-    for (path, reason) in &moves.left {
-        context.out.tell(&format!("did not move {}: {reason}", path.display()));
-    }
-    let is_blocked = choice.is_blocked && (!args.set_aside || !moves.left.is_empty());
-    if is_blocked {
-        let remedy = if args.set_aside {
-            "so it would not take the good one"
-        } else {
-            "so --set-aside is needed to move the later files out of its way"
-        };
-        context.out.tell(&format!(
-            "{} restarts from the highest number in the folder, whatever it is told, {remedy}",
-            series.format.title()
-        ));
-    }
-
-    let (path, status) = match &choice.chosen {
-        None => {
-            context.out.tell(&format!(
-                "{paths}: none of {} passes",
-                text::counted(series.checkpoints.len(), "checkpoint")
-            ));
-            (None, Status::Bad)
-        }
-        Some(_) if is_blocked && args.set_aside => (None, Status::Inconclusive),
-        Some((position, _)) => {
-            (Some(series.checkpoints[*position].first().path.as_path()), Status::Good)
-        }
-    };
-    if context.common.json {
-        context.out.json(&json(path, series, &choice, &moves, is_blocked));
-    } else if let Some(path) = path {
-        print_path(path, context);
-    }
-    Ok(status)
-}
-
-fn reasons(
-    series: &Series,
-    part: &FileOutcome,
-    passed: &PassedOver,
-    acceptance: Acceptance,
-) -> Vec<Line> {
-    let opening = if passed.is_in_the_way { "passed over " } else { "too damaged to date, " };
-    let headline =
-        |path: &Path| Line::from(opening).styled(style::STRONG, path.to_string_lossy()).plain(": ");
-    match part {
-        Err(unopened) => vec![headline(&unopened.path).plain(&unopened.error)],
-        Ok(report) if report.identity.role == Role::Output => {
-            vec![headline(&report.path).plain("it is output for analysis, not a restart file")]
-        }
-        Ok(report) if report.is_lossy() => {
-            vec![headline(&report.path).plain("`rescue` made it with losses, for analysis only")]
-        }
-        Ok(report) if acceptance.passes(series, std::slice::from_ref(part)) => {
-            vec![headline(&report.path).plain("it has a higher number but an earlier time")]
-        }
-        Ok(report) => {
-            let alarms = report.findings.iter().filter(|finding| finding.severity > Severity::Note);
-            let unchecked = report
-                .unchecked
-                .iter()
-                .take(3)
-                .map(|what| Line::from(format!("  unchecked: {what}")));
-            let headline = headline(&report.path).then(report::verdict(report.verdict()));
-            [headline]
-                .into_iter()
-                .chain(alarms.map(report::finding_headline))
-                .chain(unchecked)
-                .collect()
-        }
-    }
-}
-
-fn mention_warnings(series: &Series, choice: &Choice, acceptance: Acceptance, context: &Context) {
-    let chosen = choice.chosen.iter().flat_map(|(_, parts)| parts).flatten();
-    for report in chosen.filter(|report| report.verdict() == Verdict::Suspect) {
-        context.out.aside(report::lines(report, Severity::Warning));
-    }
-    let merely_suspect = choice.passed_over.iter().filter(|passed| {
-        !acceptance.passes(series, &passed.parts)
-            && Acceptance::Suspect.passes(series, &passed.parts)
+    let chosen = choice.chosen.as_ref().map(|(position, report)| {
+        let iteration = acceptance.sound_iteration(report).filter(|_| acceptance.iterations);
+        (&series.checkpoints[*position], iteration.unwrap_or(report.moment()))
     });
-    let findings = merely_suspect
-        .flat_map(|passed| &passed.parts)
-        .flatten()
-        .flat_map(|report| &report.findings);
-    let codes = findings
-        .filter(|finding| finding.severity == Severity::Warning)
-        .map(|finding| finding.code.id)
-        .unique()
-        .join(",");
-    if !codes.is_empty() {
-        context.out.tell(&format!("only warnings stood in the way of a newer checkpoint; if they are harmless, pass `--ignore {codes}` or `--allow-suspect`"));
+    // Before anything is moved, as it may fail.
+    let value =
+        chosen.map(|(checkpoint, moment)| value_of(args.print, checkpoint, moment)).transpose()?;
+    let moves = if args.set_aside {
+        set_aside(&listing, series, &choice, opening)
+    } else {
+        SetAside::default()
+    };
+    let is_blocked = choice.is_blocked && (!args.set_aside || !moves.left.is_empty());
+    narrator.tell_of_moves(series, &moves, is_blocked, args.set_aside);
+    let status = status_of(series, &choice, is_blocked && args.set_aside, &narrator);
+
+    let chosen = chosen.filter(|_| status == Status::Good);
+    if context.common.json {
+        Answer { series, choice: &choice, chosen, moves: &moves, is_blocked }.print(context);
+    } else if let Some((checkpoint, _)) = chosen {
+        match value.flatten() {
+            Some(value) => context.out.line(value),
+            None => print_path(&checkpoint.path, context),
+        }
     }
+    Ok(Some(status))
+}
+
+/// A running job removes its old checkpoints, and renames the new ones.
+fn has_lost_a_file(choice: &Choice) -> bool {
+    let is_gone = |path: &Path| {
+        path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+    };
+    let last = choice.passed_over.last().filter(|_| choice.stop.is_some());
+    last.is_some_and(|passed| passed.report.unopened().any(|unopened| is_gone(&unopened.path)))
+}
+
+fn status_of(series: &Series, choice: &Choice, is_stuck: bool, narrator: &Narrator) -> Status {
+    match choice.stop {
+        Some(Stop::MayBeAPart) => narrator.refuse(&series.unclear()),
+        Some(Stop::Unjudged(_)) => Status::Inconclusive,
+        None if choice.chosen.is_none() => Status::Bad,
+        None if is_stuck => Status::Inconclusive,
+        None => Status::Good,
+    }
+}
+
+/// The text to print; none for the path, which need not be text.
+fn value_of(
+    print: Print,
+    checkpoint: &Checkpoint,
+    moment: Moment,
+) -> Result<Option<String>, Failure> {
+    let (value, lack) = match print {
+        Print::Path => return Ok(None),
+        Print::Number => {
+            (checkpoint.number.map(|number| number.to_string()), "its name has no number")
+        }
+        Print::Step => (moment.step.map(|step| step.to_string()), "it states no step"),
+        Print::Time => (moment.time.map(text::float), "it states no time"),
+    };
+    let refusal =
+        || Failure::at(&checkpoint.path, format!("it is the one to restart from, but {lack}"));
+    value.map(Some).ok_or_else(refusal)
 }
 
 /// A script gets the path's own bytes; a terminal gets nothing that it would act on.
@@ -197,38 +212,5 @@ fn print_path(path: &Path, context: &Context) {
         context.out.line(&*path.to_string_lossy());
     } else {
         context.out.raw(|out| out.write_all(&[path.as_os_str().as_bytes(), b"\n"].concat()));
-    }
-}
-
-fn json<'a>(
-    path: Option<&'a Path>,
-    series: &'a Series,
-    choice: &'a Choice,
-    moves: &'a SetAside,
-    is_blocked: bool,
-) -> LatestJson<'a> {
-    LatestJson {
-        path: path.map(Path::to_string_lossy),
-        series: &series.pattern,
-        chosen: choice
-            .chosen
-            .iter()
-            .flat_map(|(_, parts)| parts)
-            .flatten()
-            .map(Into::into)
-            .collect(),
-        passed_over: choice
-            .passed_over
-            .iter()
-            .flat_map(|passed| &passed.parts)
-            .flatten()
-            .map(Into::into)
-            .collect(),
-        set_aside: moves
-            .moved
-            .iter()
-            .map(|(from, to)| MoveJson { from: from.to_string_lossy(), to: to.to_string_lossy() })
-            .collect(),
-        needs_set_aside: is_blocked,
     }
 }

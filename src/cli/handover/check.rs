@@ -23,7 +23,8 @@ pub fn deep_check(
     control: &Control,
 ) -> Result<(Report, Measures), Failure> {
     let path = request.file.path();
-    let previous = request.previous.map(|previous| previous.path());
+    let previous =
+        request.previous.or_else(|| request.previous_on_demand?()).map(|previous| previous.path());
     let part = request.is_part.then(|| "--part".into());
     let ignored = common.ignore.iter().map(|code| format!("--ignore={}", code.id));
     let format = common.format.map(|format| format!("--format={}", format.id()));

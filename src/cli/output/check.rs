@@ -1,88 +1,173 @@
-//! The outcome of checking files: a line for each, then details of the bad ones and a summary.
+//! The outcome of checking checkpoints: a line for each, then details of the bad ones and a summary.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
 
-use dumpview_engine::series::{FileOutcome, Task};
+use dumpview_engine::series::{SetReport, Task};
 use dumpview_engine::{Depth, Report, Verdict};
-use dumpview_formats::{Severity, text};
+use dumpview_formats::{Basis, Severity, text};
 use itertools::Itertools;
+use serde::Serialize;
 
 use super::report::{self, ReportJson};
 use super::{Line, style};
 use crate::{Context, Failure, Status};
 
 const WIDEST_PATH: usize = 72;
+/// Of the files of one checkpoint that have faults of their own, so many are shown.
+const SHOWN_FILES: usize = 5;
 
-/// Prints each outcome as it arrives.
+/// The report of a file in JSON, with what its checkpoint is known by.
+#[derive(Serialize)]
+pub struct FileJson<'a> {
+    #[serde(flatten)]
+    report: ReportJson<'a>,
+    checkpoint: Cow<'a, str>,
+}
+
+/// An object for each file of a checkpoint, its sources too.
+pub fn files_json(set: &SetReport) -> impl Iterator<Item = FileJson<'_>> {
+    set.reports()
+        .map(|report| FileJson { report: report.into(), checkpoint: set.path.to_string_lossy() })
+}
+
+/// What `lines_of` says of a checkpoint: once for the set as a whole, and beneath that for each
+/// file with faults of its own.
+pub fn folded_lines(set: &SetReport, lines_of: impl Fn(&Report) -> Vec<Line>) -> Vec<Line> {
+    let only = set.parts.iter().exactly_one().ok().and_then(|part| part.as_ref().ok());
+    let of_set = |report: &Report, is_wanted: bool| {
+        let mut report = report.clone();
+        report.findings.retain(|finding| (finding.code.basis == Basis::Series) == is_wanted);
+        report.unchecked.retain(|_| !is_wanted);
+        report
+    };
+    let mut lines = match only {
+        Some(report) => lines_of(report),
+        None => set
+            .parts
+            .iter()
+            .flatten()
+            .next()
+            .map_or(Vec::new(), |first| lines_of(&of_set(first, true))),
+    };
+    let others =
+        set.reports().skip(usize::from(only.is_some())).map(|report| of_set(report, false));
+    let faulty = others.filter(|report| report.verdict() > Verdict::Ok).map(|report| {
+        let headline =
+            Line::from("  ").styled(style::STRONG, report.path.to_string_lossy()).plain(": ");
+        let details = lines_of(&report).into_iter().map(|line| Line::from("  ").then(line));
+        [headline.then(report::verdict(report.verdict()))].into_iter().chain(details).collect_vec()
+    });
+    let unopened = set
+        .unopened()
+        .map(|file| vec![Line::from(format!("  {}: {}", file.path.display(), file.error))]);
+    let mut files = unopened.chain(faulty);
+    lines.extend(files.by_ref().take(SHOWN_FILES).flatten());
+    if let more @ 1.. = files.count() {
+        lines.push(Line::from(format!(
+            "  and {}; --json lists all",
+            text::counted(more, "more file")
+        )));
+    }
+    lines
+}
+
+/// Prints each checkpoint's outcome as it arrives.
 pub struct CheckPrinter<'a> {
     context: &'a Context,
     /// One file named by itself is reported in full, with no summary.
     in_full: bool,
     path_width: usize,
     verdicts: BTreeMap<Verdict, usize>,
+    /// The checkpoints of which no file could be opened.
     unopened: usize,
+    has_unopened_file: bool,
+    files: usize,
+    /// The canonical paths of the sources that have been reported with their masters.
+    sources: HashSet<PathBuf>,
     details: Vec<Line>,
 }
 
 impl<'a> CheckPrinter<'a> {
-    /// A printer for the files of these tasks.
+    /// A printer for the checkpoints of these tasks.
     pub fn new(tasks: &[Task], in_full: bool, context: &'a Context) -> Self {
-        let widths = tasks
-            .iter()
-            .flat_map(|task| task.paths())
-            .map(|path| Line::from(&*path.to_string_lossy()).width());
-        let path_width = widths.max().unwrap_or(0).min(WIDEST_PATH);
+        let widths = tasks.iter().map(|task| Line::from(&*task.path().to_string_lossy()).width());
         CheckPrinter {
             context,
             in_full,
-            path_width,
+            path_width: widths.max().unwrap_or(0).min(WIDEST_PATH),
             verdicts: BTreeMap::new(),
             unopened: 0,
+            has_unopened_file: false,
+            files: 0,
+            sources: HashSet::new(),
             details: Vec::new(),
         }
     }
 
-    /// Prints one file's outcome.
-    pub fn add(&mut self, checked: FileOutcome) {
+    /// Whether a file has been reported as the source of a master.
+    pub fn has_reported(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|path| self.sources.contains(&path))
+    }
+
+    /// Prints one checkpoint's outcome.
+    pub fn add(&mut self, set: SetReport) {
         let out = &self.context.out;
-        let report = match checked {
-            Ok(report) => report,
-            Err(unopened) => {
-                self.unopened += 1;
-                self.context.complain(&Failure::at(&unopened.path, unopened.error));
-                return;
-            }
+        for unopened in set.unopened() {
+            self.has_unopened_file = true;
+            self.context.complain(&Failure::at(&unopened.path, &unopened.error));
+        }
+        let own = set.parts.iter().flatten().count();
+        if own == 0 {
+            self.unopened += 1;
+            return;
+        }
+        // A source that several masters share is one file.
+        let mut is_new = |source: &Report| {
+            self.sources.insert(source.path.canonicalize().unwrap_or(source.path.clone()))
         };
-        *self.verdicts.entry(report.verdict()).or_default() += 1;
+        let are_new = set
+            .reports()
+            .enumerate()
+            .map(|(nth, report)| nth < own || is_new(report))
+            .collect_vec();
+        self.files += are_new.iter().filter(|&&is_new| is_new).count();
+        *self.verdicts.entry(set.verdict()).or_default() += 1;
         if self.context.common.json {
-            out.json(&ReportJson::from(&report));
+            files_json(&set)
+                .zip(are_new)
+                .filter(|(_, is_new)| *is_new)
+                .for_each(|(file, _)| out.json(&file));
         } else if self.in_full {
-            out.lines(report::lines(&report, Severity::Note));
+            out.lines(details(&set, Severity::Note));
         } else {
-            out.line(self.row(&report));
-            if report.verdict() > Verdict::Ok {
+            out.line(self.row(&set));
+            if set.verdict() > Verdict::Ok {
                 self.details.push(Line::default());
-                self.details.extend(report::lines(&report, Severity::Warning));
+                self.details.extend(details(&set, Severity::Warning));
             }
         }
         out.raw(|stream| stream.flush());
     }
 
-    fn row(&self, report: &Report) -> Line {
-        let path = Line::from(&*report.path.to_string_lossy());
+    fn row(&self, set: &SetReport) -> Line {
+        let path = Line::from(&*set.path.to_string_lossy());
         let padding = " ".repeat(self.path_width.saturating_sub(path.width()));
-        let time = report
-            .identity
-            .time
-            .map_or("-".into(), |time| format!("t={}", text::short_float(time)));
-        path.plain(format!("{padding}  {time:<14} {:>10}  ", text::size(report.size)))
-            .then(report::verdict(report.verdict()))
+        let moment = match (set.moment().time, set.moment().step) {
+            (Some(time), _) => format!("t={}", text::short_float(time)),
+            (None, Some(step)) => format!("step {step}"),
+            (None, None) => "-".into(),
+        };
+        path.plain(format!("{padding}  {moment:<14} {:>10}  ", text::size(set.size())))
+            .then(report::verdict(set.verdict()))
+            .styled(style::FAINT, files_remark(set))
     }
 
     /// Prints the details and the summary, and returns the status of all the files together.
     pub fn finish(self, depth: Depth, skipped: usize, strict: bool) -> Status {
-        let files = self.verdicts.values().sum::<usize>() + self.unopened;
-        if !self.in_full && !self.context.common.json && files > 0 {
+        let opened: usize = self.verdicts.values().sum();
+        if !self.in_full && !self.context.common.json && opened + self.unopened > 0 {
             let verdicts = self
                 .verdicts
                 .iter()
@@ -91,9 +176,12 @@ impl<'a> CheckPrinter<'a> {
                 (self.unopened > 0).then(|| format!("{} not opened", text::count(self.unopened)));
             let mut summary = format!(
                 "{}: {}",
-                text::counted(files, "checkpoint"),
+                text::counted(opened + self.unopened, "checkpoint"),
                 verdicts.chain(unopened).join(", ")
             );
+            if self.files > opened {
+                summary += &format!("; {} checked", text::counted(self.files, "file"));
+            }
             if skipped > 0 {
                 summary += &format!("; {} skipped", text::counted(skipped, "other file"));
             }
@@ -104,6 +192,28 @@ impl<'a> CheckPrinter<'a> {
             ]);
         }
         let statuses = self.verdicts.keys().map(|&verdict| Status::of(verdict, strict));
-        statuses.chain((self.unopened > 0).then_some(Status::Failed)).max().unwrap_or(Status::Good)
+        statuses
+            .chain(self.has_unopened_file.then_some(Status::Failed))
+            .max()
+            .unwrap_or(Status::Good)
     }
+}
+
+fn files_remark(set: &SetReport) -> String {
+    match set.reports().count() + set.unopened().count() {
+        1 => String::new(),
+        files => format!("  ({})", text::counted(files, "file")),
+    }
+}
+
+/// `path: verdict`, then the findings of at least this severity.
+fn details(set: &SetReport, least: Severity) -> Vec<Line> {
+    let mut headline = Line::of(style::STRONG, set.path.to_string_lossy())
+        .plain(": ")
+        .then(report::verdict(set.verdict()));
+    if let Some(first) = set.reports().next().filter(|_| set.verdict() <= Verdict::Suspect) {
+        headline = headline.styled(style::FAINT, report::depth_remark(first.depth));
+    }
+    let lines = folded_lines(set, |report| report::details(report, least));
+    [headline.styled(style::FAINT, files_remark(set))].into_iter().chain(lines).collect()
 }

@@ -4,6 +4,7 @@ pub mod account;
 pub mod check;
 pub mod differences;
 mod json;
+pub mod latest;
 mod line;
 pub mod plan;
 mod progress;

@@ -19,6 +19,7 @@ use crate::stats::{ArrayStats, take_stats};
 use crate::work::{Threads, WorkError, contain};
 pub use iterations::Iteration;
 use predecessor::Predecessor;
+pub(crate) use predecessor::without_numbers;
 pub use report::{Mishap, Report, Verdict};
 
 /// How much of a file a check reads.
@@ -48,6 +49,8 @@ pub struct CheckOptions {
     pub depth: Depth,
     /// Codes whose warnings count as notes.
     pub ignore: Vec<&'static Code>,
+    /// The folder that advice is to name as the run's, if that is not the file's own.
+    pub run_folder: Option<std::path::PathBuf>,
 }
 
 /// What a check is for.
@@ -70,6 +73,8 @@ pub struct Request<'a> {
     pub file: &'a OpenFile,
     /// The file before it in its series, to compare it with.
     pub previous: Option<&'a OpenFile>,
+    /// Gives that file where `previous` does not. It is only asked if there are zeros to weigh.
+    pub previous_on_demand: Option<&'a dyn Fn() -> Option<&'a OpenFile>>,
     /// Whether it is one of several parts of a checkpoint.
     pub is_part: bool,
     /// How to check.
@@ -81,7 +86,14 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     /// A request for the verdict on a file by itself.
     pub fn new(file: &'a OpenFile, options: &'a CheckOptions) -> Self {
-        Request { file, previous: None, is_part: false, options, purpose: Purpose::Verdict }
+        Request {
+            file,
+            previous: None,
+            previous_on_demand: None,
+            is_part: false,
+            options,
+            purpose: Purpose::Verdict,
+        }
     }
 }
 
@@ -120,7 +132,7 @@ fn findings_of(
     request: Request,
     runner: &dyn Runner,
 ) -> Result<(Findings, Measures, Option<Seal>), WorkError> {
-    let Request { file, previous, is_part, options, purpose } = request;
+    let Request { file, previous, previous_on_demand, is_part, options, purpose } = request;
     let layout = &file.layout;
     let mut findings = match purpose {
         Purpose::Values(_) => Findings::default(),
@@ -144,13 +156,16 @@ fn findings_of(
             measures.stats = take_stats(&scan, &mut totals, layout);
             measures.zero_runs = totals.zeros.longest().collect();
         }
+        let has_zeros = totals.zeros.longest().next().is_some();
+        let late = previous_on_demand.filter(|_| has_zeros).and_then(|open| open());
+        let late = late.map(|previous| Predecessor::new(&previous.layout, layout));
         if !matches!(purpose, Purpose::Values(_)) {
             let unlike = |_: &mut _| ghost_cells::within(layout, &runner.threads().control);
             let found = guarded(&mut findings, unlike).transpose()?;
             findings.extend(found.into_iter().flatten());
         }
         guarded(&mut findings, |findings| {
-            conclude(&scan, totals, layout, previous.as_ref(), findings)
+            conclude(&scan, totals, layout, previous.as_ref().or(late.as_ref()), findings)
         });
     }
     guarded(&mut findings, |findings| {
@@ -168,7 +183,8 @@ fn findings_of(
 impl OpenFile {
     /// The report of a [`check`] at the quick depth, which opening the file has all but run.
     pub fn quick_report(&self, ignore: &[&'static Code]) -> Report {
-        let options = CheckOptions { depth: Depth::Quick, ignore: ignore.to_vec() };
+        let options =
+            CheckOptions { depth: Depth::Quick, ignore: ignore.to_vec(), run_folder: None };
         let checked = check(Request::new(self, &options), &Threads::new(Some(1)));
         checked.expect("only a scan can fail").report
     }

@@ -12,7 +12,7 @@ pub struct Predecessor<'a> {
 }
 
 /// A path without its numbers: `/data/100/E` and `/data/200/E` are one array at two steps.
-pub(super) fn without_numbers(path: &str) -> String {
+pub(crate) fn without_numbers(path: &str) -> String {
     path.replace(|character: char| character.is_ascii_digit(), "")
 }
 

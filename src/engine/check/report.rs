@@ -144,7 +144,8 @@ impl Report {
     /// iteration, until [`Self::judge_iterations`] places them.
     pub fn add(&mut self, findings: impl IntoIterator<Item = Finding>, options: &CheckOptions) {
         let file = shell::path_word(&self.path);
-        let dir = shell::path_word(shell::folder_of(&self.path));
+        let dir =
+            shell::path_word(options.run_folder.as_deref().unwrap_or(shell::folder_of(&self.path)));
         let complete =
             |words: &str| words.split("{file}").map(|text| text.replace("{dir}", &dir)).join(&file);
         for mut finding in findings {

@@ -22,6 +22,9 @@ pub(super) fn add(
     sources: &Sources,
     runner: &dyn Runner,
 ) -> Result<(), WorkError> {
+    let run_folder =
+        options.run_folder.clone().or_else(|| Some(crate::shell::folder_of(file.path()).into()));
+    let options = &CheckOptions { run_folder, ..options.clone() };
     let previous = previous.and_then(|previous| previous.sources.as_deref());
     let checker = Checker { sources, options, runner };
     let mut reports = BTreeMap::new();

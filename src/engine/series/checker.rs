@@ -1,20 +1,21 @@
-//! Checking one snapshot as a member of its series.
+//! Checking the files of one checkpoint together, beside the checkpoints before it.
 
-use std::fs::File;
-use std::io::BufReader;
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use dumpview_formats::{Finding, Format, Severity, Value, codes, text};
+use dumpview_formats::{Finding, Severity, codes, text};
 use itertools::Itertools;
-use serde::de::IgnoredAny;
 
-use super::naming::Name;
-use super::{Checkpoint, ListedFile, Series, name_of};
+use super::{ListedFile, Moment, Series, completeness};
+use crate::check::without_numbers;
+use crate::open::{OpenFile, OpenOptions};
+use crate::shell::name_of;
 use crate::work::WorkError;
-use crate::{CheckOptions, OpenFile, Report, Request, Verdict};
+use crate::{CheckOptions, Report, Request, Verdict};
 
 /// How far back to look for a predecessor that is not itself damaged.
-const LOOK_BACK: usize = 3;
+pub(super) const LOOK_BACK: usize = 3;
 /// How many checkpoints on each side are asked whether the run writes companions.
 const NEIGHBOURS: usize = 12;
 
@@ -30,81 +31,146 @@ pub struct Unopened {
 /// The outcome for one file.
 pub type FileOutcome = Result<Report, Unopened>;
 
-pub(super) fn open(path: &Path, format: Option<&'static dyn Format>) -> Result<OpenFile, Unopened> {
-    OpenFile::open(path, format)
+/// The outcome for one checkpoint.
+#[derive(Clone)]
+pub struct SetReport {
+    /// What the checkpoint is known by.
+    pub path: PathBuf,
+    /// One for each of its files. What is wrong with the set as a whole is in every report.
+    pub parts: Vec<FileOutcome>,
+}
+
+impl SetReport {
+    /// The worst verdict. A file that could not be opened makes it inconclusive at best.
+    pub fn verdict(&self) -> Verdict {
+        self.parts.iter().map(verdict_of).max().unwrap_or(Verdict::Inconclusive)
+    }
+
+    /// The reports of its files, and then those of their sources, each once.
+    pub fn reports(&self) -> impl Iterator<Item = &Report> {
+        let own = self.parts.iter().flatten();
+        own.clone().chain(own.flat_map(|report| &report.sources)).unique_by(|report| &report.path)
+    }
+
+    /// Its files that could not be opened.
+    pub fn unopened(&self) -> impl Iterator<Item = &Unopened> {
+        self.parts.iter().filter_map(|part| part.as_ref().err())
+    }
+
+    /// The time and step of its first file that has one.
+    pub fn moment(&self) -> Moment {
+        let mut moments = self.reports().map(|report| Moment::from(report.identity));
+        moments.find(|moment| moment.is_known()).unwrap_or_default()
+    }
+
+    /// The bytes of all its files.
+    pub fn size(&self) -> u64 {
+        self.reports().map(|report| report.size).fold(0, u64::saturating_add)
+    }
+}
+
+fn verdict_of(outcome: &FileOutcome) -> Verdict {
+    outcome.as_ref().map_or(Verdict::Inconclusive, Report::verdict)
+}
+
+pub(super) fn open(path: &Path, opening: &OpenOptions) -> Result<OpenFile, Unopened> {
+    OpenFile::open_with(path, opening)
         .map_err(|error| Unopened { path: path.into(), error: error.to_string() })
 }
 
-/// The companion file that a checkpoint may have.
-pub(super) fn companion_of(listed: &ListedFile) -> Option<PathBuf> {
-    Some(listed.path.with_extension(listed.format.series_rules().companion_extension?))
-}
-
-/// Checks the snapshots of series. It keeps the files of its last check open, as the next one mostly
-/// needs one of them again: the same file more deeply, or a neighbour as the predecessor.
-#[derive(Default)]
+/// Checks the checkpoints of series. It keeps the files of its last check open, as the next one
+/// mostly needs one of them again: the same file more deeply, or a neighbour as the predecessor.
 pub struct SeriesChecker {
+    opening: OpenOptions,
     recent: Vec<OpenFile>,
 }
 
 impl SeriesChecker {
-    fn open(&mut self, listed: &ListedFile) -> Result<OpenFile, Unopened> {
-        let kept = self.recent.extract_if(.., |kept| kept.path() == listed.path).next();
-        match kept.filter(|kept| kept.layout.source.disturbance().is_none()) {
-            Some(kept) => Ok(kept),
-            // A file that is known only by its name has to say itself what it is.
-            None => open(&listed.path, listed.modified.and(Some(listed.format))),
-        }
+    /// A checker that opens files in this way.
+    pub fn new(opening: &OpenOptions) -> Self {
+        SeriesChecker { opening: opening.clone(), recent: Vec::new() }
     }
 
-    /// Checks each part of the snapshot at a position, beside its predecessor and its siblings.
-    /// `check` carries out the request for one part, here or on the MPI core.
+    fn open(&mut self, listed: &ListedFile) -> Result<OpenFile, Unopened> {
+        let kept = self.recent.extract_if(.., |kept| kept.path() == listed.path).next();
+        kept.filter(|kept| kept.layout.source.disturbance().is_none())
+            .map_or_else(|| open_listed(listed, &self.opening), Ok)
+    }
+
+    /// Checks each file of the checkpoint at a position, beside its predecessor and its siblings.
+    /// `check` carries out the request for one file, here or on the MPI core.
     pub fn check(
         &mut self,
         series: &Series,
         position: usize,
         options: &CheckOptions,
         mut check: impl FnMut(Request) -> Result<Report, WorkError>,
-    ) -> Result<Vec<FileOutcome>, WorkError> {
+    ) -> Result<SetReport, WorkError> {
         let checkpoint = &series.checkpoints[position];
+        let options = &CheckOptions { run_folder: series.home(), ..options.clone() };
         let mut parts = Vec::new();
-        let mut declared_parts = None;
+        let mut shares = Vec::new();
+        let mut outlines = HashSet::new();
         for listed in &checkpoint.parts {
             let earlier = series.predecessors(position, listed);
             let is_needed =
                 |path: &Path| earlier.iter().take(1).chain([&listed]).any(|one| one.path == path);
             self.recent.retain(|kept| is_needed(kept.path()));
-            parts.push(match self.open(listed) {
-                Err(unopened) => Err(unopened),
-                Ok(file) => {
-                    if checkpoint.is_multi_file && declared_parts.is_none() {
-                        declared_parts = declared_part_count(&file);
-                    }
-                    let previous = (earlier.iter().filter_map(|other| self.open(other).ok()))
-                        .find(|previous| previous.layout.findings.worst() < Some(Severity::Error));
-                    let report = check(Request {
-                        previous: previous.as_ref(),
-                        is_part: checkpoint.is_multi_file,
-                        ..Request::new(&file, options)
-                    })?;
-                    self.recent.extend(previous.into_iter().chain([file]));
-                    Ok(report)
+            let file = match self.open(listed) {
+                Ok(file) => file,
+                Err(unopened) => {
+                    parts.push(Err(unopened));
+                    continue;
                 }
+            };
+            // A part that is like a sibling, and has not shrunk, has lost nothing that the sibling's
+            // predecessor does not show. Its own is opened only if there are zeros to weigh.
+            let is_like_a_sibling = checkpoint.parts.len() > 1
+                && !outlines.insert((listed.stem.clone(), outline(&file)));
+            let is_compared =
+                !is_like_a_sibling || may_lack_something(&file, earlier.first().copied());
+            let is_sound = |previous: &OpenFile| {
+                previous.layout.findings.worst() < Some(Severity::Error)
+                    && previous.layout.summary.identity.role == file.layout.summary.identity.role
+            };
+            let compared = earlier.iter().filter(|_| is_compared);
+            let previous = compared.filter_map(|other| self.open(other).ok()).find(is_sound);
+            let opening = &self.opening;
+            let on_demand = LazyCell::new(|| {
+                earlier
+                    .iter()
+                    .filter(|_| !is_compared)
+                    .filter_map(|other| open_listed(other, opening).ok())
+                    .find(is_sound)
             });
+            parts.push(Ok(check(Request {
+                previous: previous.as_ref(),
+                previous_on_demand: Some(&|| (*on_demand).as_ref()),
+                is_part: checkpoint.is_set,
+                ..Request::new(&file, options)
+            })?));
+            drop(on_demand);
+            shares.extend(file.layout.summary.shares.iter().cloned());
+            self.recent.extend(previous.into_iter().chain([file]));
         }
-        let shared = [
-            series.time_backwards(position),
-            series.missing_companion(position),
-            series.missing_parts(position, declared_parts),
-        ];
-        let worst_part = worst_part(&parts);
+
+        let mut shared = Vec::from_iter(
+            [series.time_backwards(position), series.companion(position)].into_iter().flatten(),
+        );
+        shared.extend(completeness::findings(series, position, &parts, &shares));
+        let worst = parts
+            .iter()
+            .zip(&checkpoint.parts)
+            .rev()
+            .max_by_key(|(outcome, _)| verdict_of(outcome));
+        let worst = worst.map(|(outcome, listed)| (verdict_of(outcome), name_of(&listed.path)));
         for report in parts.iter_mut().flatten() {
-            report.add(shared.iter().flatten().cloned(), options);
+            report.add(shared.iter().cloned(), options);
             if let Some((verdict, name)) =
-                worst_part.as_ref().filter(|(verdict, _)| *verdict > report.verdict())
+                worst.as_ref().filter(|(verdict, _)| *verdict > report.verdict())
             {
                 let message =
-                    format!("{name}, another part of this snapshot, is {}", verdict.name());
+                    format!("{name}, another part of this checkpoint, is {}", verdict.name());
                 let finding = Finding::nowhere(&codes::PART_FAILED, message);
                 match verdict {
                     Verdict::Damaged => report.add([finding], options),
@@ -113,110 +179,89 @@ impl SeriesChecker {
                 }
             }
         }
-        Ok(parts)
+        Ok(SetReport { path: checkpoint.path.clone(), parts })
     }
 }
 
+/// A file that does not show its format is read as that of its series, which calls it damaged.
+fn open_listed(listed: &ListedFile, opening: &OpenOptions) -> Result<OpenFile, Unopened> {
+    let glance = listed.glance();
+    let format = opening.format.or(glance.format).or(listed.presumed.filter(|_| glance.is_plain));
+    open(&listed.path, &OpenOptions { format, ..opening.clone() })
+}
+
+/// The paths of a file's arrays without their numbers, each with its type and rank.
+fn outline(file: &OpenFile) -> BTreeSet<(String, u64, usize)> {
+    let arrays = file.layout.arrays.iter();
+    arrays
+        .map(|array| (without_numbers(&array.path), array.element.size(), array.shape.len()))
+        .collect()
+}
+
+fn may_lack_something(file: &OpenFile, previous: Option<&ListedFile>) -> bool {
+    let size_before =
+        previous.and_then(|previous| previous.path.metadata().ok()).map(|metadata| metadata.len());
+    size_before > Some(file.layout.source.size())
+        || file.layout.arrays.iter().any(|array| array.unwritten_elements() > 0)
+        || !file.source_paths().is_empty()
+}
+
 impl Series {
-    /// The files that may serve as the predecessor of a member, the nearest first.
-    fn predecessors(&self, position: usize, listed: &ListedFile) -> Vec<&ListedFile> {
-        // Two such names are too little to go on: they are as likely two unrelated files.
-        if self.checkpoints.len() == 2 && Name::of_member(listed).has_only_incidental_numbers() {
-            return Vec::new();
-        }
-        let part_of = |listed: &ListedFile| {
-            Name::of_member(listed).part().filter(|_| self.checkpoints[position].is_multi_file)
+    /// The folder that holds all its checkpoints, if they have one in common.
+    fn home(&self) -> Option<PathBuf> {
+        let newest = self.checkpoints.last()?.home();
+        let holds_all = |folder: &&Path| {
+            self.checkpoints.iter().all(|checkpoint| checkpoint.first().path.starts_with(folder))
         };
-        let earlier = self.checkpoints[..position].iter().rev().take(LOOK_BACK);
-        let alike = earlier.filter_map(|Checkpoint { parts, .. }| {
-            Some(&parts[parts.binary_search_by_key(&part_of(listed), part_of).ok()?])
+        let home = newest.ancestors().find(holds_all)?;
+        Some(if home == "" { ".".into() } else { home.into() })
+    }
+
+    /// The files that may serve as the predecessor of one of a checkpoint, the nearest first.
+    fn predecessors(&self, position: usize, listed: &ListedFile) -> Vec<&ListedFile> {
+        let own = &self.checkpoints[position];
+        let earlier = self.checkpoints[..position]
+            .iter()
+            .rev()
+            .take(LOOK_BACK)
+            .filter(|_| self.is_comparable);
+        // With another number of ranks, a part holds other things than its namesake did.
+        let count = |checkpoint: &super::Checkpoint| {
+            checkpoint.parts.iter().filter(|part| part.stem == listed.stem).count()
+        };
+        let is_alike = |other: &&super::Checkpoint| {
+            listed.stem.is_empty() && other.parts.len() == own.parts.len()
+                || !listed.stem.is_empty() && count(other) == count(own)
+        };
+        let namesakes = earlier.filter(is_alike).filter_map(|other| {
+            let found = other.parts.binary_search_by_key(&(&listed.stem, listed.number), |part| {
+                (&part.stem, part.number)
+            });
+            Some(&other.parts[found.ok()?])
         });
-        alike.filter(|other| other.identity.role == listed.identity.role).collect()
+        namesakes.collect()
     }
 
     fn time_backwards(&self, position: usize) -> Option<Finding> {
-        let time = self.checkpoints[position].time()?;
+        let time = self.checkpoints[position].moment.time.filter(|_| self.is_comparable)?;
         let mut named_before =
             self.around_by_name(position).0.iter().rev().map(|&other| &self.checkpoints[other]);
         let (before, its_time) =
-            named_before.find_map(|checkpoint| Some((checkpoint, checkpoint.time()?)))?;
+            named_before.find_map(|checkpoint| Some((checkpoint, checkpoint.moment.time?)))?;
         let message = format!(
             "the time goes back from {} in {} to {}",
             text::float(its_time),
-            before.first().name(),
+            name_of(&before.path),
             text::float(time)
         );
         (time < its_time).then(|| Finding::nowhere(&codes::TIME_BACKWARDS, message))
     }
 
-    fn missing_companion(&self, position: usize) -> Option<Finding> {
-        let companion = companion_of(self.checkpoints[position].first())?;
-        let name = name_of(&companion);
-        if companion.is_file() {
-            let text = BufReader::new(File::open(&companion).ok()?);
-            let error = serde_json::from_reader::<_, IgnoredAny>(text).err()?;
-            return Some(Finding::nowhere(
-                &codes::COMPANION,
-                format!("its companion {name} is not valid JSON: {error}"),
-            ));
-        }
+    fn companion(&self, position: usize) -> Option<Finding> {
         let (before, after) = self.around_by_name(position);
-        let listed = |&other: &usize| self.checkpoints[other].first();
-        let has_one = |listed: &&ListedFile| companion_of(listed).is_some_and(|path| path.exists());
-        let earlier = before.iter().rev().take(NEIGHBOURS).map(listed).find(has_one);
-        let other = earlier.or_else(|| after.iter().take(NEIGHBOURS).map(listed).find(has_one))?;
-        let finding = Finding::nowhere(
-            &codes::COMPANION,
-            format!("its companion {name} is missing, though {} has one", other.name()),
-        );
-        // If only later dumps have them, companions may have been switched on since.
-        Some(if earlier.is_some() { finding } else { finding.severity(Severity::Warning) })
+        let path = |&other: &usize| &*self.checkpoints[other].first().path;
+        let earlier = before.iter().rev().take(NEIGHBOURS).map(path).collect_vec();
+        let later = after.iter().take(NEIGHBOURS).map(path).collect_vec();
+        self.format.check_companion(path(&position), &earlier, &later)
     }
-
-    fn missing_parts(&self, position: usize, declared: Option<u64>) -> Option<Finding> {
-        let numbers_of = |checkpoint: &Checkpoint| {
-            checkpoint.parts.iter().filter_map(|part| Name::of_member(part).part()).collect_vec()
-        };
-        let checkpoint =
-            Some(&self.checkpoints[position]).filter(|checkpoint| checkpoint.is_multi_file)?;
-        let present = numbers_of(checkpoint);
-        let certain = declared.unwrap_or(0).max(present.last()?.saturating_add(1));
-        let usual = position
-            .checked_sub(1)
-            .filter(|_| declared.is_none())
-            .map_or(0, |before| self.checkpoints[before].parts.len() as u64);
-        let expected = certain.max(usual);
-        let missing = (0..expected)
-            .filter(|number| present.binary_search(number).is_err())
-            .take(1000)
-            .collect_vec();
-        let first = *missing.first()?;
-        let finding = Finding::nowhere(
-            &codes::MISSING_PARTS,
-            format!("the snapshot lacks {} of {expected}", text::numbered("part", missing)),
-        );
-        Some(if first < certain { finding } else { finding.severity(Severity::Warning) })
-    }
-}
-
-fn worst_part(parts: &[FileOutcome]) -> Option<(Verdict, String)> {
-    let verdicts = parts.iter().map(|part| match part {
-        Ok(report) => (report.verdict(), name_of(&report.path)),
-        Err(unopened) => (Verdict::Inconclusive, name_of(&unopened.path)),
-    });
-    verdicts.rev().max_by_key(|(verdict, _)| *verdict)
-}
-
-/// The number of parts, where a part says it.
-fn declared_part_count(part: &OpenFile) -> Option<u64> {
-    let (names, mut count) = (part.format.series_rules().part_count_attributes, None);
-    part.layout.parsed.visit_metadata(&mut |key, value| {
-        if names.iter().any(|name| key.ends_with(name)) {
-            count = match value {
-                Value::List(items) => items.first().and_then(Value::as_u64),
-                _ => value.as_u64(),
-            };
-        }
-    });
-    count
 }

@@ -1,174 +1,230 @@
 //! Choosing the checkpoint to restart from.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-use dumpview_formats::{Role, text};
-use itertools::Itertools;
+use dumpview_formats::{Role, Severity};
 
-use super::checker::companion_of;
-use super::naming::Name;
-use super::{Checkpoint, FileOutcome, Listing, Series};
-use crate::shell::{folder_of, name_of};
-use crate::{Depth, Verdict};
+use super::name::Name;
+use super::{Checkpoint, Grounds, Moment, Series, SetReport, Standing};
+use crate::shell::name_of;
+use crate::{Depth, Mishap, Report, Verdict};
 
-/// Why there is no one series to choose from.
-#[derive(Debug, thiserror::Error)]
-pub enum ChoiceError {
-    /// There are no checkpoints.
-    #[error("there is no checkpoint")]
-    Nothing,
-    /// There is only output that no code restarts from, with these patterns.
-    #[error("there is no restart file: {} is output for analysis", text::some_of(.0, 8))]
-    OnlyOutput(Vec<String>),
-    /// There are several series, with these patterns and numbers of snapshots.
-    #[error(
-        "there are {} unrelated series: {}; give a narrower path, such as one of these patterns",
-        .0.len(),
-        text::some_of(.0.iter().map(|(pattern, count)| format!("{pattern} ({count})")), 20)
-    )]
-    Several(Vec<(String, usize)>),
+/// Copying a run shuffles the times of its files by as long as the copy takes. A checkpoint that
+/// was written this much after one that is further on in the run is more likely of another branch.
+const BRANCH_GAP: Duration = Duration::from_secs(10 * 60);
+
+/// What is good enough. By default, only `ok`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Acceptance {
+    /// Warnings are.
+    pub suspect: bool,
+    /// What dumpview cannot decode is.
+    pub unchecked: bool,
+    /// An earlier iteration of a file is, if a later one is not.
+    pub iterations: bool,
 }
 
-/// The one series that a restart can come from, and the lone files that were left out for it,
-/// such as initial conditions.
-pub fn restart_series(listing: &Listing) -> Result<(&Series, Vec<&Series>), ChoiceError> {
-    let (output, candidates): (Vec<_>, Vec<_>) =
-        listing.series.iter().partition(|series| series.role == Role::Output);
-    let (numbered, lone): (Vec<_>, Vec<_>) =
-        candidates.into_iter().partition(|series| series.is_numbered);
-    let several = |all: &[&Series]| {
-        ChoiceError::Several(
-            all.iter().map(|series| (series.pattern.clone(), series.checkpoints.len())).collect(),
-        )
-    };
-    match (&numbered[..], &lone[..]) {
-        ([series], _) => Ok((series, lone)),
-        ([], [series]) => Ok((series, Vec::new())),
-        ([], []) if output.is_empty() => Err(ChoiceError::Nothing),
-        ([], []) => Err(ChoiceError::OnlyOutput(
-            output.iter().map(|series| series.pattern.clone()).collect(),
-        )),
-        ([], _) => Err(several(&lone)),
-        _ => Err(several(&numbered)),
-    }
-}
-
-/// The worst verdict that passes.
+/// What the check of a checkpoint means for a restart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Acceptance {
-    /// Only `ok`.
-    Ok,
-    /// `suspect` too.
-    Suspect,
+pub enum Judgement {
+    /// It is good enough.
+    Passes,
+    /// It was shown not to be.
+    Fails,
+    /// It is still being written.
+    Changing,
+    /// Nothing speaks against it, but dumpview cannot decode all of it.
+    Undecodable,
+    /// Nothing speaks against it, but it could not all be read.
+    Unread,
 }
 
 impl Acceptance {
-    /// Whether a snapshot of a series with these outcomes, one per part, is good enough. Output for
-    /// analysis is not, unless the series holds nothing else.
-    pub fn passes(self, series: &Series, parts: &[FileOutcome]) -> bool {
-        let worst = if self == Acceptance::Ok { Verdict::Ok } else { Verdict::Suspect };
-        parts.iter().all(|part| {
-            part.as_ref().is_ok_and(|report| {
-                let is_stray = report.identity.role == Role::Output && series.role != Role::Output;
-                report.verdict() <= worst && !is_stray && !report.is_lossy()
-            })
-        })
+    /// Judges a checkpoint of a series. Output for analysis fails, unless the series is nothing else.
+    pub fn judge(self, series: &Series, report: &SetReport) -> Judgement {
+        let own = || report.parts.iter().flatten();
+        let speaks_against = |file: &Report| {
+            let is_stray =
+                file.identity.role == Role::Output && series.standing != Standing::Output;
+            let worst = file.findings.iter().map(|finding| finding.severity).max();
+            let is_warned_of = worst == Some(Severity::Warning)
+                && !self.suspect
+                && report.reports().all(|file| file.mishap.is_none());
+            worst == Some(Severity::Error) || is_warned_of || is_stray || file.is_lossy()
+        };
+        if report.reports().any(|file| file.mishap == Some(Mishap::Changed)) {
+            Judgement::Changing
+        } else if self.iterations && self.sound_iteration(report).is_some() {
+            Judgement::Passes
+        } else if own().any(speaks_against) {
+            Judgement::Fails
+        } else if report.unopened().next().is_some()
+            || report.reports().any(|file| file.mishap.is_some())
+        {
+            Judgement::Unread
+        } else if !self.unchecked && own().any(|file| !file.unchecked.is_empty()) {
+            Judgement::Undecodable
+        } else {
+            Judgement::Passes
+        }
+    }
+
+    /// The newest iteration that is good enough, if the checkpoint is one file of several.
+    pub fn sound_iteration(self, report: &SetReport) -> Option<Moment> {
+        let [Ok(file)] = &report.parts[..] else { return None };
+        let iteration =
+            file.newest_sound_iteration(if self.suspect { Verdict::Suspect } else { Verdict::Ok })?;
+        Some(Moment { time: iteration.time, step: iteration.step })
     }
 }
 
-/// A snapshot that was not chosen, and has to be mentioned.
+/// A checkpoint that was not chosen, and has to be mentioned.
 pub struct PassedOver {
     /// Its position in the series.
     pub position: usize,
-    /// The outcome for each of its parts.
-    pub parts: Vec<FileOutcome>,
+    /// Its check.
+    pub report: SetReport,
+    /// What that means.
+    pub judgement: Judgement,
     /// Whether it comes after the one chosen, by time or by the number that its code goes by.
     pub is_in_the_way: bool,
+}
+
+/// Why the search ended without an answer, at the last checkpoint that was passed over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// It cannot be judged, and not knowing is no reason to go back in time.
+    Unjudged(Judgement),
+    /// It failed, and may be a part of the same checkpoint as the others.
+    MayBeAPart,
 }
 
 /// What [`choose`] found.
 #[derive(Default)]
 pub struct Choice {
-    /// The position of the newest snapshot that passes, and the outcome for its parts.
-    pub chosen: Option<(usize, Vec<FileOutcome>)>,
+    /// The position of the newest checkpoint that passes, and its check.
+    pub chosen: Option<(usize, SetReport)>,
     /// Those before it in the search, and any others too damaged to date.
     pub passed_over: Vec<PassedOver>,
+    /// Why none was chosen, if that is not because all failed.
+    pub stop: Option<Stop>,
     /// Companions with a higher number than the one chosen, whose checkpoint is gone.
     pub orphans: Vec<PathBuf>,
     /// Whether the code would restart from something else, as it goes by the highest number.
     pub is_blocked: bool,
 }
 
-/// Walks from the newest snapshot down, and stops at the first that passes at this depth. `check`
-/// gives the outcomes of the snapshot at a position, by checking it or from what it knows. `notify`
-/// hears of each one passed over at once, as the next check may take long.
+/// Walks from the newest checkpoint down, and stops at the first that passes at this depth or cannot
+/// be judged. `check` gives the report of the checkpoint at a position, by checking it or from what
+/// it knows. `notify` hears of each one passed over at once, as the next check may take long.
 pub fn choose<E>(
     series: &Series,
     depth: Depth,
     acceptance: Acceptance,
-    mut check: impl FnMut(usize, Depth) -> Result<Vec<FileOutcome>, E>,
+    mut check: impl FnMut(usize, Depth) -> Result<SetReport, E>,
     mut notify: impl FnMut(&PassedOver),
 ) -> Result<Choice, E> {
-    let mut choice = Choice::default();
-    let mut pass_over = |list: &mut Vec<PassedOver>, passed: PassedOver| {
-        notify(&passed);
-        list.push(passed);
-    };
-    for position in (0..series.checkpoints.len()).rev() {
+    let mut judge = |position: usize, depth: Depth| {
+        let mut report = check(position, Depth::Quick)?;
+        let mut judgement = acceptance.judge(series, &report);
         // What fails the quick check is not worth reading.
-        let mut parts = check(position, Depth::Quick)?;
-        if depth == Depth::Deep && acceptance.passes(series, &parts) {
-            parts = check(position, depth)?;
+        if depth == Depth::Deep && matches!(judgement, Judgement::Passes | Judgement::Undecodable) {
+            report = check(position, depth)?;
+            judgement = acceptance.judge(series, &report);
         }
-        if acceptance.passes(series, &parts) {
-            choice.chosen = Some((position, parts));
-            break;
-        }
-        pass_over(&mut choice.passed_over, PassedOver { position, parts, is_in_the_way: true });
-    }
-    let Some((chosen, _)) = choice.chosen else { return Ok(choice) };
+        Ok(PassedOver { position, report, judgement, is_in_the_way: true })
+    };
+    let mut choice = Choice::default();
+    let mut pass_over = |choice: &mut Choice, passed: PassedOver, stop: Option<Stop>| {
+        notify(&passed);
+        choice.passed_over.push(passed);
+        choice.stop = stop;
+    };
+    let unjudged = |judgement| {
+        matches!(judgement, Judgement::Undecodable | Judgement::Unread)
+            .then_some(Stop::Unjudged(judgement))
+    };
+    let may_be_parts = series.grounds == Grounds::NamesAtOneTime;
 
+    let mut chosen = None;
+    for position in (0..series.checkpoints.len()).rev() {
+        let is_candidate = series.checkpoints[position].is_candidate && chosen.is_none();
+        if !is_candidate && !may_be_parts {
+            continue;
+        }
+        let judged = judge(position, depth)?;
+        if judged.judgement == Judgement::Passes {
+            chosen = chosen.or(is_candidate.then_some((position, judged.report)));
+            continue;
+        }
+        let stop = unjudged(judged.judgement).or(may_be_parts.then_some(Stop::MayBeAPart));
+        pass_over(&mut choice, judged, stop);
+        if stop.is_some() {
+            return Ok(choice);
+        }
+    }
+    let Some((position, report)) = chosen else { return Ok(choice) };
+
+    let own = &series.checkpoints[position];
     let goes_by_number = series.format.series_rules().restarts_from_highest_number;
-    let higher = if goes_by_number { series.around_by_name(chosen).1 } else { &[] };
-    let others_are_dated = series.checkpoints[chosen].time().is_some();
-    for position in (0..chosen).rev() {
-        let is_in_the_way = higher.contains(&position);
-        if is_in_the_way || others_are_dated && series.checkpoints[position].time().is_none() {
-            let parts = check(position, Depth::Quick)?;
-            if is_in_the_way || !Acceptance::Suspect.passes(series, &parts) {
-                pass_over(&mut choice.passed_over, PassedOver { position, parts, is_in_the_way });
+    let higher = if goes_by_number { series.around_by_name(position).1 } else { &[] };
+    for (earlier, other) in series.checkpoints[..position].iter().enumerate().rev() {
+        let is_in_the_way = higher.contains(&earlier);
+        let is_undated = own.moment.is_known() && !other.moment.is_known();
+        if !other.is_candidate || !is_in_the_way && !is_undated {
+            continue;
+        }
+        let judged = PassedOver { is_in_the_way, ..judge(earlier, Depth::Quick)? };
+        // Names can be slots, so what could not be dated may be the newest.
+        let stop = match judged.judgement {
+            Judgement::Passes if judged.report.moment().is_after(own.moment) => {
+                unjudged(Judgement::Unread)
             }
+            judgement if is_in_the_way || other.written() > own.written() => unjudged(judgement),
+            _ => None,
+        };
+        if is_in_the_way || stop.is_some() || judged.report.verdict() > Verdict::Suspect {
+            pass_over(&mut choice, judged, stop);
+        }
+        if stop.is_some() {
+            return Ok(choice);
         }
     }
     if goes_by_number {
-        let counter = |path: &Path| Name::of(&name_of(path), &[]).counter();
-        let own = counter(&series.checkpoints[chosen].first().path);
-        choice.orphans =
-            series.orphans.iter().filter(|path| counter(path) > own).cloned().collect();
+        let counter = |path: &Path| Name::of(&name_of(path)).numbers().last().copied();
+        choice.orphans = series
+            .orphans
+            .iter()
+            .filter(|path| counter(path) > own.number && own.number.is_some())
+            .cloned()
+            .collect();
         let is_in_the_way = |passed: &PassedOver| passed.is_in_the_way;
         choice.is_blocked =
             !choice.orphans.is_empty() || choice.passed_over.iter().any(is_in_the_way);
     }
+    choice.chosen = Some((position, report));
     Ok(choice)
 }
 
-/// The companions without a checkpoint, if these snapshots have companions.
-pub(super) fn orphans_beside(checkpoints: &[Checkpoint]) -> Vec<PathBuf> {
-    let with_companion = |checkpoint: &Checkpoint| {
-        let listed = checkpoint.first();
-        Some((
-            listed.path.extension()?.to_owned(),
-            companion_of(listed).filter(|path| path.exists())?,
-        ))
-    };
-    let Some((extension, companion)) = checkpoints.iter().rev().find_map(with_companion) else {
-        return Vec::new();
-    };
-    let stem = |path: &Path| Name::of(&name_of(path), &[]).with_last("");
-    let entries = folder_of(&companion).read_dir().into_iter().flatten().flatten();
-    entries
-        .map(|entry| companion.with_file_name(entry.file_name()))
-        .filter(|path| stem(path) == stem(&companion) && !path.with_extension(&extension).exists())
-        .sorted()
-        .collect()
+impl Checkpoint {
+    /// When its first file was last written.
+    fn written(&self) -> Option<SystemTime> {
+        self.first().glance().modified
+    }
+}
+
+impl Series {
+    /// If checkpoints before the one at a position were written long after it, as they are when a run
+    /// is rolled back: those, and the ones from there up to it.
+    pub fn branches(&self, position: usize) -> Option<[&[Checkpoint]; 2]> {
+        let since = self.checkpoints[position].written()?.checked_add(BRANCH_GAP)?;
+        let is_rewritten = |checkpoint: &Checkpoint| checkpoint.written() > Some(since);
+        let end = self.checkpoints[..position].iter().rposition(is_rewritten)? + 1;
+        let start = self.checkpoints[..end]
+            .iter()
+            .rposition(|other| !is_rewritten(other))
+            .map_or(0, |last| last + 1);
+        Some([&self.checkpoints[start..end], &self.checkpoints[end..=position]])
+    }
 }

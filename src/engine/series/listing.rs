@@ -1,18 +1,38 @@
-//! Finding the checkpoints among files, by a glance at each.
+//! Finding the checkpoints at and below the paths that the user has given.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use dumpview_formats::{Format, Identity, Source, format_by_extension};
+use dumpview_formats::Source;
 use itertools::Itertools;
 use rayon::prelude::*;
+use walkdir::{DirEntry, WalkDir};
 
-use super::naming::{self, Group, Name};
-use super::{Checkpoint, ListedFile, Series, name_of};
-use crate::OpenError;
-use crate::open::format_of;
-use crate::work::{Threads, contain};
+use super::family::{Family, Found, like_named};
+use super::name::Name;
+use super::runs::runs_of;
+use super::set_aside::is_set_aside;
+use super::{Pattern, Series, Standing, joining, restart_series};
+use crate::open::{OpenError, OpenOptions, format_of};
+use crate::shell::{folder_of, name_of};
+use crate::work::Threads;
+
+/// The files of one checkpoint lie at most this many folders deep: a step's, and two that group parts.
+const DEEPEST_PART: usize = 3;
+
+/// How to look for checkpoints.
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    /// How files are opened. In a folder, only those of its format are listed, if it has one.
+    pub opening: &'a OpenOptions,
+    /// How names form checkpoints, if the files are not to say.
+    pub pattern: Option<&'a Pattern>,
+    /// Whether to list all subfolders from the start.
+    pub is_recursive: bool,
+    /// What glances at the files.
+    pub threads: &'a Threads,
+}
 
 /// The series among some files.
 #[derive(Default)]
@@ -21,164 +41,296 @@ pub struct Listing {
     pub series: Vec<Series>,
     /// How many files are no checkpoints.
     pub skipped: usize,
+    /// The subfolders that could not be listed, and why.
+    pub unlisted: Vec<(PathBuf, io::Error)>,
+}
+
+/// Which subfolders are listed.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    /// Those with a number, which may hold steps or parts.
+    Numbered,
+    /// All.
+    Tree,
+    /// All but `set-aside`, and the folders elsewhere that links in the first one lead to.
+    Run,
 }
 
 impl Listing {
-    /// Surveys the files directly in a folder; with a `format`, only those of that format.
-    pub fn of_folder(
-        folder: &Path,
-        format: Option<&'static dyn Format>,
-        threads: &Threads,
-    ) -> io::Result<Self> {
-        let files = files_in(folder)?;
-        let listed_files = members_among(&files, format, threads);
-        Ok(Listing { skipped: files.len() - listed_files.len(), series: series_of(listed_files) })
+    /// The checkpoints that lie side by side in a folder, or all below it.
+    pub fn of_folder(folder: &Path, search: Search) -> Result<Self, OpenError> {
+        let reach = if search.is_recursive { Reach::Tree } else { Reach::Numbered };
+        let mut listing = Self::of(&[folder.into()], search, reach).map_err(|(_, error)| error)?;
+        if !search.is_recursive {
+            listing.series.retain(|series| !series.is_nested);
+        }
+        Ok(listing)
     }
 
-    /// Surveys folders and named files as one run. Named files without a number join the series
-    /// of the others, and a named part of a snapshot brings the other parts.
-    pub fn of_run(
-        paths: &[PathBuf],
-        format: Option<&'static dyn Format>,
-        threads: &Threads,
-    ) -> Result<Self, (PathBuf, OpenError)> {
-        let (mut listed_files, mut named, mut skipped) = (Vec::new(), Vec::new(), 0);
+    /// The checkpoints of one run, in these folders and among these files. Subfolders are searched
+    /// unless a folder itself surely has the run. A named part brings the other parts.
+    pub fn of_run(paths: &[PathBuf], search: Search) -> Result<Self, (PathBuf, OpenError)> {
+        if !search.is_recursive {
+            let near = Self::of(paths, search, Reach::Numbered)?;
+            let is_sure = |series: &Series| {
+                series.standing > Standing::Unknown && series.is_numbered && !series.is_nested
+            };
+            let has_subfolder = |path: &PathBuf| {
+                let mut entries = path.read_dir().into_iter().flatten().flatten();
+                entries.any(|entry| {
+                    entry.file_type().is_ok_and(|kind| !kind.is_file())
+                        && !is_passed_by(&entry.path())
+                })
+            };
+            if search.pattern.is_some()
+                || near.series.iter().any(is_sure)
+                || !paths.iter().any(has_subfolder)
+            {
+                return Ok(near);
+            }
+        }
+        Self::of(paths, search, Reach::Run)
+    }
+
+    /// The checkpoints beside a file, or beside its folder if that is a step's. Gives that folder too.
+    pub fn around(file: &Path, search: Search) -> Result<(PathBuf, Self), OpenError> {
+        let folder = folder_of(file);
+        let own = Self::of_folder(folder, search)?;
+        let is_one_step = own.series.iter().all(|series| series.checkpoints.len() == 1);
+        if is_one_step && !Name::of(&name_of(folder)).digits.is_empty() {
+            let above = folder_of(folder);
+            let listing = Self::of_folder(above, search).unwrap_or_default();
+            let is_own = |step: &PathBuf| step.file_name() == folder.file_name();
+            let mut steps = listing.series.iter().flat_map(|series| &series.checkpoints);
+            if steps.any(|checkpoint| checkpoint.folder.as_ref().is_some_and(is_own)) {
+                return Ok((above.into(), listing));
+            }
+        }
+        Ok((folder.into(), own))
+    }
+
+    /// Drops the series in subfolders, but for the one that a restart would come from.
+    pub fn without_other_runs(mut self) -> Self {
+        let chosen = restart_series(&self).map(|selection| selection.series.pattern.clone());
+        if let Ok(chosen) = chosen {
+            self.series.retain(|series| !series.is_nested || series.pattern == chosen);
+        }
+        self
+    }
+
+    fn of(paths: &[PathBuf], search: Search, reach: Reach) -> Result<Self, (PathBuf, OpenError)> {
+        let mut listing = Listing::default();
+        let mut found = Vec::new();
+        let mut named = HashSet::new();
+        let prefix = prefixes(paths);
         for path in paths {
             let failed = |error: OpenError| (path.clone(), error);
             if path.is_dir() {
-                let files =
-                    files_in(path).map_err(|error| failed(OpenError::Open(error.into())))?;
-                let found = members_among(&files, format, threads);
-                skipped += files.len() - found.len();
-                listed_files.extend(found);
+                let files = listing
+                    .files_below(path, search, reach)
+                    .map_err(|error| failed(OpenError::Open(error.into())))?;
+                found.extend(
+                    files
+                        .into_iter()
+                        .map(|file| Found { below: prefix(path) + &file.below, ..file }),
+                );
                 continue;
             }
-            match glance(path, format) {
-                Ok(listed) => named.push(listed),
-                // A pattern such as `run/*` names seals and logs too.
-                Err(OpenError::Unrecognised | OpenError::Foreign(_)) if paths.len() > 1 => {
-                    skipped += 1
-                }
-                Err(error) => return Err(failed(error)),
+            let source = Source::open(path).map_err(|error| failed(error.into()))?;
+            match search.opening.format.map_or_else(|| format_of(&source), Ok) {
+                // A pattern such as `run/*` names seals and logs too. An empty file may be a part.
+                Err(OpenError::Unrecognised | OpenError::Foreign(_) | OpenError::Empty)
+                    if paths.len() > 1 => {}
+                outcome => drop(outcome.map_err(failed)?),
             }
+            named.insert(path.clone());
+            found.push(Found {
+                path: path.clone(),
+                below: prefix(folder_of(path)) + &name_of(path),
+            });
         }
-        let named_paths = named.iter().map(|listed| listed.path.clone()).collect_vec();
-        let siblings = named.iter().flat_map(other_parts).collect_vec();
-        let all = listed_files.into_iter().chain(named).chain(siblings);
-        let mut series =
-            series_of(all.unique_by(|listed| std::path::absolute(&listed.path).ok()).collect());
-        let is_loose = |series: &mut Series| {
-            !series.is_numbered && named_paths.contains(&series.checkpoints[0].first().path)
-        };
-        for loose in series.extract_if(.., is_loose).collect_vec() {
-            match series
-                .iter_mut()
-                .find(|other| other.format.id() == loose.format.id() && other.role == loose.role)
-            {
-                Some(host) => {
-                    let checkpoints = [host.checkpoints.clone(), loose.checkpoints].concat();
-                    *host = Series::of(Group {
-                        pattern: host.pattern.clone(),
-                        is_numbered: true,
-                        checkpoints,
-                    });
-                    host.ranks.clear();
-                }
-                None => series.push(Series { is_numbered: true, ..loose }),
-            }
+        let is_only_named = named.len() == paths.len();
+        if is_only_named {
+            found.extend(siblings(&found));
         }
-        Ok(Listing { series, skipped })
+        if paths.len() > 1 || is_only_named {
+            found =
+                found.into_iter().unique_by(|file| std::path::absolute(&file.path).ok()).collect();
+        }
+        let total = found.len();
+        found.retain(|file| search.pattern.is_none_or(|pattern| pattern.matches(&file.below)));
+        listing.series = search
+            .threads
+            .in_pool(|| series_of(found, &named, paths.len() > 1, is_only_named, search));
+        let listed = listing
+            .series
+            .iter()
+            .flat_map(|series| &series.checkpoints)
+            .map(|checkpoint| checkpoint.parts.len());
+        listing.skipped += total.saturating_sub(listed.sum());
+        Ok(listing)
     }
-}
 
-/// A folder and all below it, leaving out hidden ones and links, with the error of each that
-/// cannot be listed.
-pub fn folders_below(folder: &Path) -> impl Iterator<Item = Result<PathBuf, (PathBuf, io::Error)>> {
-    let walk = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
-    let folders = walk.filter_entry(|entry| {
-        entry.depth() == 0 || entry.file_type().is_dir() && !is_hidden(entry.path())
-    });
-    folders.map(move |entry| {
-        entry
-            .map(walkdir::DirEntry::into_path)
-            .map_err(|error| (error.path().unwrap_or(folder).into(), error.into()))
-    })
+    fn files_below(
+        &mut self,
+        folder: &Path,
+        search: Search,
+        reach: Reach,
+    ) -> io::Result<Vec<Found>> {
+        let depth = match (search.pattern, reach) {
+            (Some(pattern), _) => pattern.depth() + 1,
+            (None, Reach::Numbered) => DEEPEST_PART + 1,
+            (None, _) => usize::MAX,
+        };
+        let is_entered = |entry: &DirEntry| match reach {
+            _ if search.pattern.is_some() => !is_passed_by(entry.path()),
+            Reach::Numbered => {
+                !is_passed_by(entry.path())
+                    && (entry.depth() > 1
+                        || name_of(entry.path()).contains(|c: char| c.is_ascii_digit()))
+            }
+            Reach::Tree => !is_hidden(entry.path()),
+            Reach::Run => !is_passed_by(entry.path()),
+        };
+        let is_wanted = |entry: &DirEntry| match entry.file_type().is_dir() {
+            _ if entry.depth() == 0 => true,
+            true => is_entered(entry),
+            false => !is_hidden(entry.path()),
+        };
+        let mut found = Vec::new();
+        for entry in WalkDir::new(folder).max_depth(depth).into_iter().filter_entry(is_wanted) {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) if error.depth() == 0 => return Err(error.into()),
+                Err(error) => {
+                    let path = error.path().unwrap_or(folder).to_owned();
+                    // What a running job has just removed needs no mention.
+                    let error = error
+                        .into_io_error()
+                        .filter(|error| error.kind() != io::ErrorKind::NotFound);
+                    self.unlisted.extend(error.map(|error| (path, error)));
+                    continue;
+                }
+            };
+            let below = entry
+                .path()
+                .strip_prefix(folder)
+                .unwrap_or(entry.path())
+                .to_string_lossy()
+                .into_owned();
+            if entry.depth() > 0 && entry.path_is_symlink() && entry.path().is_dir() {
+                let is_followed = reach == Reach::Run || search.pattern.is_some();
+                if is_followed
+                    && entry.depth() == 1
+                    && is_entered(&entry)
+                    && leads_elsewhere(entry.path(), folder)
+                {
+                    let behind = self
+                        .files_below(entry.path(), Search { pattern: None, ..search }, Reach::Tree)
+                        .unwrap_or_default();
+                    let is_kept = |file: &Found| {
+                        !Path::new(&file.below).iter().any(|name| is_set_aside(name.as_ref()))
+                    };
+                    found.extend(
+                        behind
+                            .into_iter()
+                            .filter(is_kept)
+                            .map(|file| Found { below: format!("{below}/{}", file.below), ..file }),
+                    );
+                }
+            } else if entry.depth() > 0 && !entry.file_type().is_dir() {
+                found.push(Found { path: entry.into_path(), below });
+            }
+        }
+        Ok(found)
+    }
 }
 
 fn is_hidden(path: &Path) -> bool {
     name_of(path).starts_with('.')
 }
 
-fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let paths = folder.read_dir()?.map_ok(|entry| entry.path());
-    paths.filter_ok(|path| !is_hidden(path) && !path.is_dir()).collect()
+fn is_passed_by(folder: &Path) -> bool {
+    is_hidden(folder) || is_set_aside(folder)
 }
 
-fn glance(path: &Path, format: Option<&'static dyn Format>) -> Result<ListedFile, OpenError> {
-    let modified = path.metadata().and_then(|metadata| metadata.modified()).ok();
-    let source = Arc::new(Source::open(path)?);
-    let format = format.map_or_else(|| format_of(&source), Ok)?;
-    Ok(ListedFile {
-        path: path.into(),
-        format,
-        size: source.size(),
-        modified,
-        // Its check will meet the same bug, and report it.
-        identity: contain(|| format.identify(&source)).unwrap_or_default(),
+/// Whether a link leads neither into a folder nor to above it.
+fn leads_elsewhere(link: &Path, folder: &Path) -> bool {
+    let both = link.canonicalize().ok().zip(folder.canonicalize().ok());
+    both.is_some_and(|(target, folder)| {
+        !target.starts_with(&folder) && !folder.starts_with(&target)
     })
 }
 
-/// A file with a checkpoint's name is one even if it cannot be opened: its check will say why.
-fn members_among(
-    files: &[PathBuf],
-    only: Option<&'static dyn Format>,
-    threads: &Threads,
-) -> Vec<ListedFile> {
-    let by_name = |path: &PathBuf| {
-        let (format, identity) = (format_by_extension(path)?, Identity::default());
-        Some(ListedFile { path: path.clone(), format, size: 0, modified: None, identity })
-    };
-    let listed = |path: &PathBuf| glance(path, None).ok().or_else(|| by_name(path));
-    let listed_files: Vec<ListedFile> =
-        threads.in_pool(|| files.par_iter().filter_map(listed).collect());
-    listed_files
-        .into_iter()
-        .filter(|listed| only.is_none_or(|only| only.id() == listed.format.id()))
-        .collect()
+/// What goes before the names in each folder: its own name, if the folders are named alike as
+/// those of steps are, and else nothing.
+fn prefixes(paths: &[PathBuf]) -> impl Fn(&Path) -> String {
+    let folders = paths.iter().map(|path| if path.is_dir() { path } else { folder_of(path) });
+    let names = folders.map(name_of).unique().collect_vec();
+    let are_alike = names.len() > 1 && names.iter().map(|name| Name::of(name).texts).all_equal();
+    move |folder| if are_alike { name_of(folder) + "/" } else { String::new() }
 }
 
-fn other_parts(listed: &ListedFile) -> Vec<ListedFile> {
-    let name = Name::of_member(listed);
-    if name.part() != Some(0) || !listed.format.series_rules().has_multi_file_snapshots {
-        return Vec::new();
+/// The files beside these that are named like one that may be a part.
+fn siblings(named: &[Found]) -> Vec<Found> {
+    let may_be_part = |file: &&Found| {
+        let listed = super::ListedFile::new(file.path.clone(), None);
+        listed.own_format().is_some_and(|format| format.series_rules().may_have_parts)
+            && (Name::of(&name_of(&file.path)).digits.len() > 1
+                || listed.glance().identity.part.is_some_and(|part| part.count > 1))
+    };
+    let shape = |path: &Path| (folder_of(path).to_owned(), Name::of(&name_of(path)).texts);
+    let mut siblings = Vec::new();
+    for file in named.iter().unique_by(|file| shape(&file.path)).filter(may_be_part) {
+        let above = file.below.strip_suffix(&name_of(&file.path)).unwrap_or_default();
+        let entries = folder_of(&file.path).read_dir().into_iter().flatten().flatten();
+        let paths = entries.map(|entry| file.path.with_file_name(entry.file_name()));
+        let alike = paths.filter(|path| shape(path) == shape(&file.path));
+        siblings
+            .extend(alike.map(|path| Found { below: format!("{above}{}", name_of(&path)), path }));
     }
-    let parts = (1u64..).map_while(|part| {
-        glance(&listed.path.with_file_name(name.with_last(&part.to_string())), Some(listed.format))
-            .ok()
-    });
-    parts
-        .take_while(|part| part.identity.time.is_none_or(|time| Some(time) == listed.identity.time))
-        .collect()
+    siblings
 }
 
-fn series_of(listed_files: Vec<ListedFile>) -> Vec<Series> {
-    let known_series = |listed: &ListedFile| {
-        listed.format.convention(&listed.name()).and_then(|convention| convention.series)
-    };
-    let kinds = listed_files
-        .into_iter()
-        .into_group_map_by(|listed| (listed.format.id(), known_series(listed)));
-    let groups = kinds.into_iter().flat_map(|((_, known), listed_files)| match known {
-        None => naming::group(listed_files),
-        Some(pattern) => {
-            let checkpoints = listed_files
-                .into_iter()
-                .map(|listed| Checkpoint { parts: vec![listed], is_multi_file: false });
-            vec![Group { pattern, is_numbered: true, checkpoints: checkpoints.collect() }]
-        }
+fn series_of(
+    found: Vec<Found>,
+    named: &HashSet<PathBuf>,
+    is_one_run: bool,
+    is_only_named: bool,
+    search: Search,
+) -> Vec<Series> {
+    let format = search.opening.format;
+    let families = like_named(found, format).into_par_iter().filter_map(|files| {
+        let is_named = files.iter().any(|numbered| named.contains(&numbered.file.path));
+        Family::of(files, is_named)
+            .filter(|family| format.is_none_or(|only| only.id() == family.format.id()))
     });
-    groups
-        .map(Series::of)
-        .sorted_by_cached_key(|series| (series.pattern.clone(), series.format.id()))
-        .collect()
+    let mut runs: Vec<_> = match search.pattern {
+        Some(pattern) => {
+            let by_format = families
+                .collect::<Vec<_>>()
+                .into_iter()
+                .into_group_map_by(|family| family.format.id());
+            by_format.into_values().map(|families| pattern.run(families)).collect()
+        }
+        None => families.flat_map_iter(|family| runs_of(family, is_one_run)).collect(),
+    };
+    // The siblings of named files stay only where they help to judge a set.
+    for run in runs.iter_mut().filter(|_| is_only_named) {
+        for checkpoint in &mut run.checkpoints {
+            checkpoint.is_candidate =
+                checkpoint.parts.iter().any(|part| named.contains(&part.path));
+        }
+        run.checkpoints.retain(|checkpoint| {
+            checkpoint.is_candidate
+                || checkpoint.is_set
+                || run.grounds == super::Grounds::NamesAtOneTime
+        });
+    }
+    runs.retain(|run| run.checkpoints.iter().any(|checkpoint| checkpoint.is_candidate));
+    if search.pattern.is_none() {
+        runs = joining::join(runs, named, search.opening);
+    }
+    let series = runs.into_iter().map(Series::of);
+    series.sorted_by_cached_key(|series| (series.pattern.clone(), series.format.id())).collect()
 }

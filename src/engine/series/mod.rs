@@ -1,88 +1,114 @@
-//! Series of checkpoints: finding them in folders, checking them together, and choosing the one
-//! to restart from.
+//! Checkpoints and their series: finding them among files, checking their files together, and
+//! choosing the one to restart from.
+//!
+//! `listing` finds the files and puts like-named ones into a `family`, whose numbers `counters` and
+//! `runs` sort into parts, steps and runs, unless a `pattern` does. `joining` then brings together
+//! what is named differently, and `order` makes a [`Series`] of each result.
 
 mod batch;
 mod checker;
+mod completeness;
+mod counters;
+mod family;
+mod glance;
+mod joining;
 mod latest;
 mod listing;
-mod naming;
+mod name;
 mod order;
+mod pattern;
+mod runs;
+mod selection;
 mod set_aside;
+mod writers;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-use std::time::SystemTime;
+use std::path::{Path, PathBuf};
 
-use dumpview_formats::{Format, Identity, Role};
+use dumpview_formats::Format;
 
-use crate::shell::name_of;
 pub use batch::{Task, check_all};
-pub use checker::{FileOutcome, SeriesChecker, Unopened};
-pub use latest::{Acceptance, Choice, ChoiceError, PassedOver, choose, restart_series};
-pub use listing::{Listing, folders_below};
-pub use set_aside::{SetAside, set_aside};
+pub use checker::{FileOutcome, SeriesChecker, SetReport, Unopened};
+pub use completeness::note_if_part;
+pub use glance::{ListedFile, Moment};
+pub use latest::{Acceptance, Choice, Judgement, PassedOver, Stop, choose};
+pub use listing::{Listing, Search};
+pub use pattern::Pattern;
+pub use selection::{ChoiceError, Selection, Standing, restart_series};
+pub use set_aside::{FolderLock, SetAside, set_aside};
 
-/// A file of a series, as a glance at its headers shows it.
-#[derive(Clone)]
-pub struct ListedFile {
-    /// Its path, beginning as the user typed it.
-    pub path: PathBuf,
-    /// Its format.
-    pub format: &'static dyn Format,
-    /// Its size in bytes.
-    pub size: u64,
-    /// When it was last written; none if it could not be opened, and is known only by its name.
-    pub modified: Option<SystemTime>,
-    /// Its time, step and role, as far as they can be read.
-    pub identity: Identity,
-}
-
-impl ListedFile {
-    fn name(&self) -> String {
-        name_of(&self.path)
-    }
-}
-
-/// One moment of a run: a file, or the parts of a multi-file snapshot.
+/// One moment of a run: a file, or several that pass or fail together. The sources of a master are
+/// not among them; its check finds those.
 #[derive(Clone)]
 pub struct Checkpoint {
-    /// Its files, in the order of their part numbers; never empty.
+    /// What it is known by: what its code is given, or else its first part, or else its folder.
+    pub path: PathBuf,
+    /// Its files, in the order of their names; never empty.
     pub parts: Vec<ListedFile>,
-    /// Whether it is named as a multi-file snapshot, even if only one part is there.
-    pub is_multi_file: bool,
+    /// Its time and step, by its first and its last file.
+    pub moment: Moment,
+    /// The counter in its name.
+    pub number: Option<u64>,
+    /// The folder that holds it and no other checkpoint of its series.
+    folder: Option<PathBuf>,
+    /// Whether it is made of parts, even if only one is there.
+    is_set: bool,
+    /// The numbers by which its name sorts; none if the name says nothing about the order.
+    key: Option<Vec<u64>>,
+    /// False for one that was listed only to judge its neighbours, which the user has named.
+    is_candidate: bool,
 }
 
 impl Checkpoint {
-    /// The file that stands for it.
+    /// Its first file.
     pub fn first(&self) -> &ListedFile {
         &self.parts[0]
     }
 
-    /// Its simulated time.
-    pub fn time(&self) -> Option<f64> {
-        self.parts.iter().find_map(|part| part.identity.time)
-    }
-
-    /// The bytes of all its parts.
-    pub fn size(&self) -> u64 {
-        self.parts.iter().map(|part| part.size).sum()
+    /// The folder that its step's folder, or else all of its parts, lie in.
+    fn home(&self) -> &Path {
+        let start = self.folder.as_ref().unwrap_or(&self.first().path);
+        let holds_all =
+            |folder: &&Path| self.parts.iter().all(|part| part.path.starts_with(folder));
+        start.ancestors().skip(1).find(holds_all).unwrap_or(Path::new(""))
     }
 }
 
-/// Snapshots that follow one another in one run.
+/// What the division into checkpoints and their order rest on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grounds {
+    /// The times in the files, or the user's pattern.
+    Content,
+    /// The names, as no file has a time.
+    NamesWithoutTime,
+    /// The names, as all files have one time. They could as well be the parts of one checkpoint.
+    NamesAtOneTime,
+    /// Nothing tells rank from step.
+    Unclear,
+}
+
+/// Checkpoints that follow one another in one run.
 #[derive(Clone)]
 pub struct Series {
-    /// Its file names as a shell pattern, such as `dump_*.sham`.
+    /// Its names below the folder as a shell pattern, such as `dump_*.sham`.
     pub pattern: String,
+    /// The same for `--pattern`. Where the grounds leave it open, it takes a number for a part's.
+    pub template: String,
     /// The format of its files.
     pub format: &'static dyn Format,
-    /// What its files are good for.
-    pub role: Role,
+    /// How likely a restart is to come from it.
+    pub standing: Standing,
+    /// What its division and its order rest on.
+    pub grounds: Grounds,
     /// Whether its names have a counter. If not, it is a file that stands alone.
     pub is_numbered: bool,
+    /// Whether its checkpoints lie in a subfolder, not side by side in the folder given.
+    pub is_nested: bool,
     /// The oldest first; never empty.
     pub checkpoints: Vec<Checkpoint>,
-    /// The positions of the snapshots whose names tell their order, in that order.
+    /// Whether its checkpoints are surely of one run, so that each can be held against the last.
+    is_comparable: bool,
+    /// The positions of the checkpoints whose names tell their order, in that order.
     by_name: Vec<usize>,
     /// For the position of each of those, its place in `by_name`.
     ranks: HashMap<usize, usize>,

@@ -1,6 +1,6 @@
 //! The findings of HDF5 files.
 
-use crate::Remedy::{self, Advice, Nothing, Rescue};
+use crate::Remedy::{self, Advice, Ignorable, Nothing, Rescue};
 
 const EARLIER: Remedy = Rescue(
     "`dumpview latest {dir}` finds the newest good checkpoint; \
@@ -148,9 +148,9 @@ crate::declare_codes! {
     REPEATED_ID: Warning "openpmd.repeated_id",
         "Two particles of a species have the same `id`. Part of the array may be overwritten or \
          unwritten, or the code numbers particles per rank.",
-        Advice("compare with an earlier checkpoint; `--ignore openpmd.repeated_id` accepts the warning");
+        Ignorable("compare with an earlier checkpoint; `--ignore openpmd.repeated_id` accepts the warning");
     OUTSIDE_PATCH: Warning "openpmd.outside_patch",
         "`position` plus `positionOffset` lies outside the box of the particle's patch. A restart \
          that reads by patch gives the particle to the wrong rank, or drops it.",
-        Advice("compare with an earlier checkpoint; `--ignore openpmd.outside_patch` accepts the warning");
+        Ignorable("compare with an earlier checkpoint; `--ignore openpmd.outside_patch` accepts the warning");
 }

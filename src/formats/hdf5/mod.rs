@@ -92,12 +92,7 @@ impl Format for Hdf5 {
     }
 
     fn series_rules(&self) -> SeriesRules {
-        let part_count_attributes = &["NumFilesPerSnapshot"];
-        SeriesRules {
-            has_multi_file_snapshots: true,
-            part_count_attributes,
-            ..SeriesRules::default()
-        }
+        SeriesRules { may_have_parts: true, offers_output: true, ..SeriesRules::default() }
     }
 
     fn convention(&self, file_name: &str) -> Option<Convention> {

@@ -45,6 +45,8 @@ pub enum Remedy<Words = &'static str> {
     Nothing(Words),
     /// `dumpview rescue` can help.
     Rescue(Words),
+    /// It is often harmless, and `--ignore` then accepts it.
+    Ignorable(Words),
     /// Anything else.
     Advice(Words),
 }
@@ -52,7 +54,10 @@ pub enum Remedy<Words = &'static str> {
 impl<Words: AsRef<str>> Remedy<Words> {
     /// How it reads.
     pub fn words(&self) -> &str {
-        let (Remedy::Nothing(words) | Remedy::Rescue(words) | Remedy::Advice(words)) = self;
+        let (Remedy::Nothing(words)
+        | Remedy::Rescue(words)
+        | Remedy::Ignorable(words)
+        | Remedy::Advice(words)) = self;
         words.as_ref()
     }
 
@@ -62,6 +67,7 @@ impl<Words: AsRef<str>> Remedy<Words> {
         match self {
             Remedy::Nothing(_) => Remedy::Nothing(words),
             Remedy::Rescue(_) => Remedy::Rescue(words),
+            Remedy::Ignorable(_) => Remedy::Ignorable(words),
             Remedy::Advice(_) => Remedy::Advice(words),
         }
     }

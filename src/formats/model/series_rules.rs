@@ -5,14 +5,13 @@ use crate::Role;
 pub struct SeriesRules {
     /// The code restarts from the highest-numbered file in the folder, whatever it is told.
     pub restarts_from_highest_number: bool,
-    /// The extension of a JSON file that may go with each checkpoint. If some have one, all must.
-    pub companion_extension: Option<&'static str>,
     /// All checkpoints of a run have the same arrays.
     pub has_fixed_arrays: bool,
-    /// One snapshot may be several files, named like `snap_003.0.hdf5`.
-    pub has_multi_file_snapshots: bool,
-    /// The attributes in which such a file gives the number of parts.
-    pub part_count_attributes: &'static [&'static str],
+    /// One checkpoint may be several files of this format.
+    pub may_have_parts: bool,
+    /// Where there is nothing but output for analysis, `latest` offers the newest of that. The format
+    /// serves many codes, and some can begin from such a file.
+    pub offers_output: bool,
 }
 
 /// What a file's name says by the conventions of its code.

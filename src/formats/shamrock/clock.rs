@@ -78,7 +78,7 @@ impl Clock {
             match number {
                 None => findings.push(finding),
                 Some(number) if number < 0.0 => {
-                    findings.push(finding.severity(Severity::Warning).remedy(Remedy::Advice(
+                    findings.push(finding.severity(Severity::Warning).remedy(Remedy::Ignorable(
                         "if the run is meant to be there, pass `--ignore shamrock.time`",
                     )))
                 }

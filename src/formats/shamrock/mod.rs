@@ -4,6 +4,7 @@ mod arrangement;
 mod arrays;
 mod clock;
 pub mod codes;
+mod companion;
 mod dump;
 mod fields;
 mod frame;
@@ -25,10 +26,13 @@ mod space;
 mod spelling;
 mod summary;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::values::{AnyRules, revive};
-use crate::{Code, Findings, Format, Identity, Layout, Likeness, Role, SeriesRules, Source};
+use crate::{
+    Code, Finding, Findings, Format, Identity, Layout, Likeness, Role, SeriesRules, Source,
+};
 use dump::Dump;
 pub use repack::{Repacking, StoredPatch};
 
@@ -63,10 +67,17 @@ impl Format for Shamrock {
     fn series_rules(&self) -> SeriesRules {
         SeriesRules {
             restarts_from_highest_number: true,
-            companion_extension: Some("json"),
             has_fixed_arrays: true,
             ..SeriesRules::default()
         }
+    }
+
+    fn companion(&self, path: &Path) -> Option<PathBuf> {
+        Some(companion::of(path))
+    }
+
+    fn check_companion(&self, path: &Path, earlier: &[&Path], later: &[&Path]) -> Option<Finding> {
+        companion::check(path, earlier, later)
     }
 
     fn parse(&self, source: &Arc<Source>) -> Layout {

@@ -1,6 +1,6 @@
 //! The findings of VLSV files.
 
-use crate::Remedy::{self, Advice, Rescue};
+use crate::Remedy::{self, Advice, Ignorable, Rescue};
 
 pub(super) const GO_BACK: Remedy =
     Advice("use an earlier file: `dumpview latest {dir}` finds the newest good checkpoint");
@@ -134,5 +134,5 @@ crate::declare_codes! {
     OLD_RESTART: Warning "vlsv.old_restart",
         "A restart has no `vg_drift`, like those of Vlasiator 5.0 to 5.2. Version 5.3 and later \
          refuse it with a message about the fsgrid.",
-        Advice("restart with the version that wrote the file; `--ignore vlsv.old_restart` accepts it");
+        Ignorable("restart with the version that wrote the file; `--ignore vlsv.old_restart` accepts it");
 }

@@ -1,16 +1,15 @@
 //! The checkpoints of a folder, and the one to restart from.
 
-use dumpview_engine::Depth;
-use dumpview_engine::series::FileOutcome;
-use dumpview_formats::text;
+use dumpview_engine::series::{Moment, SetReport, Unopened};
+use dumpview_engine::{Depth, Report, Verdict};
+use dumpview_formats::{codes, text};
 use ratatui::layout::Size;
 
 use super::words;
 use crate::canvas::{Canvas, Grid, labelled, rect, scrolled, tail, width_of, wrapped};
 use crate::command::Move;
-use crate::folder::{Advice, Folder, Place};
+use crate::folder::{Advice, Contents, Folder, Row};
 use crate::theme::{ACCENT, BOLD, DIM, GOOD, PLAIN, REVERSED};
-use dumpview_engine::shell::name_of;
 
 /// The advice on three rows, the title of the list, and its column titles.
 const ROWS_ABOVE: usize = 5;
@@ -26,24 +25,23 @@ pub fn refresh(folder: &mut Folder, screen: Size) {
     if let Advice::Restart { place, .. } = folder.advice
         && !folder.steered
     {
-        folder.cursor = folder.places.iter().position(|&other| other == place).unwrap_or(0);
+        folder.cursor = folder.rows.iter().position(|row| row.place == place).unwrap_or(0);
     }
     let rows = list_rows(screen.height.into());
     // The newest files matter most, so the list starts at its end.
     let top = if folder.steered { folder.top } else { usize::MAX };
-    folder.top = scrolled(top, folder.cursor, folder.places.len(), rows);
+    folder.top = scrolled(top, folder.cursor, folder.rows.len(), rows);
 }
 
 pub fn step(folder: &mut Folder, way: Move, screen: Size) {
-    folder.cursor =
-        way.in_list(folder.cursor, folder.places.len(), list_rows(screen.height.into()));
+    folder.cursor = way.in_list(folder.cursor, folder.rows.len(), list_rows(screen.height.into()));
     folder.steered = true;
 }
 
 /// Chooses the file on a row of the screen, and tells whether it was chosen already.
 pub fn click(folder: &mut Folder, row: usize, screen: Size) -> bool {
     let within = row.checked_sub(ROWS_ABOVE).filter(|&row| row < list_rows(screen.height.into()));
-    let Some(row) = within.map(|row| folder.top + row).filter(|&row| row < folder.places.len())
+    let Some(row) = within.map(|row| folder.top + row).filter(|&row| row < folder.rows.len())
     else {
         return false;
     };
@@ -54,20 +52,40 @@ pub fn click(folder: &mut Folder, row: usize, screen: Size) -> bool {
 pub fn draw(folder: &Folder, canvas: &mut Canvas) {
     let rows = list_rows(canvas.height());
     draw_advice(folder, canvas);
-    let path = tail(&folder.path.to_string_lossy(), canvas.width().saturating_sub(26));
-    canvas.rule(
-        ROWS_ABOVE - 2,
-        &format!("{path}: {}", text::counted(folder.places.len(), "file")),
-        ACCENT.patch(REVERSED),
-    );
+    let Some(contents) = folder.contents() else { return };
+    let path = tail(&contents.path.to_string_lossy(), canvas.width().saturating_sub(32));
+    let count =
+        text::counted(folder.rows.iter().filter(|row| row.file.is_none()).count(), "checkpoint");
+    canvas.rule(ROWS_ABOVE - 2, &format!("{path}: {count}"), ACCENT.patch(REVERSED));
     let mut list = canvas.part(rect(0, ROWS_ABOVE - 1, canvas.width(), rows + 1));
     list.focused = true;
-    draw_list(folder, &mut list);
-    let member = folder.places.get(folder.cursor).and_then(|&place| folder.member(place));
-    if let Some(member) = member {
+    draw_list(folder, contents, &mut list);
+    if let Some(row) = folder.rows.get(folder.cursor) {
         let mut below = canvas.part(rect(0, ROWS_ABOVE + rows, canvas.width(), ROWS_BELOW - 1));
-        below.rule(0, &name_of(&member.path), DIM);
-        draw_account(folder.outcome(&member.path), &mut below.from(1, 1));
+        let telling = outcome_of(folder, row);
+        let path = match telling {
+            Some(Ok(report)) if report.verdict() > Verdict::Ok => &report.path,
+            Some(Err(unopened)) => &unopened.path,
+            _ => row.file.as_ref().unwrap_or(&contents.checkpoint(row.place).path),
+        };
+        below.rule(0, &contents.below(path), DIM);
+        draw_account(telling, &mut below.from(1, 1));
+    }
+}
+
+/// The outcome of a row's file. For a checkpoint, that of the file which best explains its verdict.
+fn outcome_of<'a>(folder: &'a Folder, row: &Row) -> Option<Result<&'a Report, &'a Unopened>> {
+    let set = folder.report(row.place)?;
+    let is_meant = |path: &std::path::PathBuf| row.file.as_ref().is_none_or(|file| file == path);
+    let is_own_fault =
+        |report: &Report| report.findings.first().is_some_and(|first| !codes::is_echo(first.code));
+    let reports = set.reports().filter(|report| is_meant(&report.path));
+    let worst =
+        reports.min_by_key(|report| std::cmp::Reverse((report.verdict(), is_own_fault(report))));
+    let unopened = set.unopened().find(|unopened| is_meant(&unopened.path));
+    match worst.filter(|report| unopened.is_none() || report.verdict() == Verdict::Damaged) {
+        Some(report) => Some(Ok(report)),
+        None => unopened.map(Err),
     }
 }
 
@@ -79,8 +97,10 @@ fn draw_advice(folder: &Folder, canvas: &mut Canvas) {
         Advice::Pending => ((" CHECKING ", REVERSED), String::new(), "the newest first"),
         Advice::Nothing(why) => ((" NO RESTART ", bad), String::new(), why.as_str()),
         Advice::Restart { place, depth, .. } => {
-            let name =
-                folder.member(*place).map(|member| name_of(&member.path)).unwrap_or_default();
+            let name = folder
+                .contents()
+                .map(|contents| contents.below(&contents.checkpoint(*place).path))
+                .unwrap_or_default();
             let reason = match depth {
                 Depth::Quick => "the newest that passes the quick check; c checks its values too",
                 Depth::Deep => "the newest that passes the deep check",
@@ -108,54 +128,74 @@ fn draw_advice(folder: &Folder, canvas: &mut Canvas) {
     };
 }
 
-fn draw_list(folder: &Folder, canvas: &mut Canvas) {
-    let advice = &folder.advice;
-    let places = folder.places.iter().skip(folder.top).take(canvas.height().saturating_sub(1));
-    let members: Vec<_> =
-        places.filter_map(|&place| Some((place, folder.member(place)?))).collect();
-    let name_room = canvas.width().saturating_sub(52).max(12);
-    let row = |(_, member): &(Place, &dumpview_engine::series::ListedFile)| {
-        let time = member.identity.time.map_or("-".into(), text::short_float);
-        vec![time, text::size(member.size)]
+/// The name, and the time and the size, of a row.
+fn cells(folder: &Folder, contents: &Contents, row: &Row) -> (String, Vec<String>) {
+    let checkpoint = contents.checkpoint(row.place);
+    let (name, moment, size) = match &row.file {
+        Some(path) => {
+            let report = outcome_of(folder, row).and_then(Result::ok);
+            let moment = report.map_or(Moment::default(), |report| report.identity.into());
+            (format!("  {}", contents.below(path)), moment, report.map(|report| report.size))
+        }
+        None => {
+            let name = contents.below(&checkpoint.path);
+            let marker = if folder.is_unfolded(row.place) { '▾' } else { '▸' };
+            let listed_size = || checkpoint.parts.iter().map(|part| part.known_size()).sum();
+            let size = folder.report(row.place).map(SetReport::size).or_else(listed_size);
+            match folder.files(row.place).len() {
+                1 => (name, checkpoint.moment, size),
+                files => (
+                    format!("{name} {marker} {}", text::counted(files, "file")),
+                    checkpoint.moment,
+                    size,
+                ),
+            }
+        }
     };
-    let names: Vec<_> =
-        members.iter().map(|(_, member)| tail(&name_of(&member.path), name_room)).collect();
+    let time =
+        moment.time.map(text::short_float).or(moment.step.map(|step| format!("step {step}")));
+    (name, [time, size.map(text::size)].map(|cell| cell.unwrap_or("-".into())).into())
+}
+
+fn draw_list(folder: &Folder, contents: &Contents, canvas: &mut Canvas) {
+    let shown = &folder.rows[folder.top.min(folder.rows.len())..];
+    let shown = &shown[..shown.len().min(canvas.height().saturating_sub(1))];
+    let name_room = canvas.width().saturating_sub(46).max(12);
+    let (names, rows): (Vec<_>, Vec<_>) =
+        shown.iter().map(|row| cells(folder, contents, row)).unzip();
+    let names: Vec<_> = names.iter().map(|name| tail(name, name_room)).collect();
     let start = names.iter().map(|name| width_of(name)).max().unwrap_or(0).max(4) + 4;
-    let (titles, rows) =
-        (["time", "size"].map(String::from), members.iter().map(row).collect::<Vec<_>>());
+    let titles = ["time", "size"].map(String::from);
     let grid = Grid { titles: &titles, rows: &rows, column: 0 };
     grid.draw(&mut canvas.from(start, 0));
     let end =
         start + grid.columns(canvas.width()).last().map_or(0, |(_, at, width)| at + width) + 1;
-    canvas.text(2, 0, "file", DIM);
+    canvas.text(2, 0, "name", DIM);
     canvas.text(end + 1, 0, "verdict", DIM);
-    for (row, ((place, member), name)) in (1..).zip(members.iter().zip(names)) {
+    for (row, (entry, name)) in (1..).zip(shown.iter().zip(names)) {
         canvas.text(2, row, &name, PLAIN);
-        match folder.outcome(&member.path) {
+        match outcome_of(folder, entry) {
             None => canvas.text(end + 1, row, "…", DIM),
             Some(Err(_)) => canvas.text(end + 1, row, "unreadable", BOLD),
             Some(Ok(report)) => {
                 let verdict = report.verdict();
-                let style = if verdict == dumpview_engine::Verdict::Ok {
-                    GOOD
-                } else {
-                    canvas.theme.verdict(verdict)
-                };
+                let style =
+                    if verdict == Verdict::Ok { GOOD } else { canvas.theme.verdict(verdict) };
                 let at = canvas.text(end, row, &format!(" {} ", verdict.name()), style);
                 canvas.text(at, row, if report.depth == Depth::Deep { "(deep)" } else { "" }, DIM)
             }
         };
-        if matches!(advice, Advice::Restart { place: chosen, .. } if Place { part: 0, ..*place } == *chosen)
+        if matches!(folder.advice, Advice::Restart { place, .. } if place == entry.place && entry.file.is_none())
         {
             canvas.text(end + VERDICT_WIDTH, row, "← restart", GOOD);
         }
     }
-    if !members.is_empty() {
+    if !shown.is_empty() {
         canvas.from(1, 1).highlight(folder.cursor - folder.top);
     }
 }
 
-fn draw_account(outcome: Option<&FileOutcome>, canvas: &mut Canvas) {
+fn draw_account(outcome: Option<Result<&Report, &Unopened>>, canvas: &mut Canvas) {
     let width = canvas.width().saturating_sub(1);
     let lines = match outcome {
         None => wrapped("Not checked yet.", width, DIM),

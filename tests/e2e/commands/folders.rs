@@ -48,7 +48,7 @@ fn a_file_that_cannot_be_opened_is_never_skipped() {
     let folder = Folder::shamrock(1);
     std::os::unix::fs::symlink("nowhere", folder.scratch.path("dump_0000001.sham")).unwrap();
     dumpview!("check", folder.dir()).exits(2).prints("1 ok, 1 not opened").tells("link to nowhere");
-    dumpview!("latest", folder.dir()).exits(0).tells("dump_0000001.sham: cannot open");
+    dumpview!("latest", folder.dir()).exits(3).tells("dump_0000001.sham: cannot open");
 }
 
 #[test]

@@ -36,10 +36,8 @@ fn a_cut_file_a_hole_and_a_nan_are_passed_over_in_each_format() {
             .tells("truncated")
             .tells("data.zero_run")
             .tells("data.nan");
-        assert_eq!(
-            run.tells("--allow-suspect").tells("--ignore data.zero_run").stdout,
-            line_of(&folder.files[1])
-        );
+        assert!(!run.stderr.contains("--ignore data.zero_run"), "{}", run.stderr);
+        assert_eq!(run.stdout, line_of(&folder.files[1]));
         for flags in [&["--quick"][..], &["--allow-suspect"], &["--ignore", "data.zero_run"]] {
             let run =
                 Run::of(crate::support::command().arg("latest").args(flags).arg(folder.dir()));

@@ -18,5 +18,7 @@ mod rescue_hdf5;
 mod rescue_shamrock;
 mod rescue_vlsv;
 mod seals;
+mod sets;
+mod sets_aside;
 mod sources;
 mod zero_runs;

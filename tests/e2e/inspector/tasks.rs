@@ -11,6 +11,7 @@ use dumpview_tui::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEve
 use crate::dumpview;
 use crate::support::inspector::*;
 use crate::support::series::{Folder, overwrite};
+use crate::support::sets::Runs;
 use crate::support::{Scratch, deep_check, read, sample};
 use crate::writers::shamrock::{Parts, SphDump};
 
@@ -170,6 +171,39 @@ fn a_file_that_only_its_predecessor_makes_suspect_stays_suspect() {
     // What a check of the file alone says is no advice for its folder.
     let mut visit = Visit::open(&run.files[1], SMALL);
     visit.press("c").shows("OK  deep check").press("f").shows("passes the quick check");
+}
+
+#[test]
+fn a_folder_counts_checkpoints_and_folds_their_parts() {
+    let Some(runs) = Runs::written(
+        "
+for step in (1, 2, 3):
+    for name in ('fields', 'particles'):
+        put(f'step_{step}/{name}.h5', step)
+cut('step_3/particles.h5')
+",
+    ) else {
+        return;
+    };
+    let mut visit = Visit::open(runs.0.dir(), SMALL);
+    visit.shows("RESTART FROM  step_2").shows("3 checkpoints").shows("step_3 ▸ 2 files");
+    visit.press("j").shows("─ step_3/particles.h5 ─").shows("the file ends");
+    visit
+        .press("\r")
+        .shows("  step_3/fields.h5")
+        .press("j\r")
+        .shows("DAMAGED")
+        .shows("another part");
+    visit
+        .press("c")
+        .shows("DAMAGED  deep check")
+        .press("(")
+        .shows(" OK ")
+        .press("f")
+        .shows("← restart");
+
+    let mut visit = Visit::open(&runs.0.path("step_2/particles.h5"), SMALL);
+    visit.press(")").shows("particles.h5").shows("DAMAGED");
 }
 
 #[test]

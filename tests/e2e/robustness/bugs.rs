@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use dumpview_engine::series::{Task, check_all};
 use dumpview_engine::work::Threads;
-use dumpview_engine::{CheckOptions, Depth, Mishap, Verdict};
+use dumpview_engine::{CheckOptions, Depth, Mishap, OpenOptions, Verdict};
 
 /// Shamrock, but it panics in the step after which a file is named.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -99,16 +99,16 @@ fn a_panic_makes_its_file_inconclusive_and_the_others_are_still_checked() {
     for path in &paths {
         std::os::unix::fs::symlink(&sample, path).unwrap();
     }
-    let tasks =
-        paths.each_ref().map(|path| Task::File { path, format: Some(&FORMAT), previous: None });
-    let options = CheckOptions { depth: Depth::Deep, ignore: Vec::new() };
+    let tasks = paths.each_ref().map(|path| Task::File { path, previous: None });
+    let options = CheckOptions { depth: Depth::Deep, ignore: Vec::new(), run_folder: None };
+    let opening = OpenOptions { format: Some(&FORMAT), ..OpenOptions::default() };
     let threads = Threads::new(Some(2));
     // Together each file has a thread, and alone it has both.
     for batch in [tasks.len(), 1] {
         let mut reports = Vec::new();
         for tasks in tasks.chunks(batch) {
-            check_all(tasks, &options, &threads, &threads, |outcome| {
-                reports.push(outcome.unwrap())
+            check_all(tasks, &opening, &options, &threads, &threads, |set| {
+                reports.extend(set.parts.into_iter().flatten())
             })
             .unwrap();
         }

@@ -10,6 +10,7 @@ pub mod mpi;
 pub mod python;
 pub mod rescue;
 pub mod series;
+pub mod sets;
 mod skipping;
 pub mod vlsv;
 
@@ -131,7 +132,10 @@ impl Checked {
 
     /// Also asserts that the exit code is the verdict's.
     pub fn of(run: &Run) -> Self {
-        let report = run.object();
+        // The sources of a master follow it.
+        let [report, sources @ ..] = &run.objects()[..] else { panic!("no object: {run:?}") };
+        assert!(sources.iter().all(|source| source["checkpoint"] == report["path"]), "{run:?}");
+        let report = report.clone();
         let code = match report["verdict"].as_str() {
             Some("ok" | "suspect") => 0,
             Some("damaged") => 1,

@@ -1,0 +1,259 @@
+//! Whether a checkpoint has all its files, and all of one moment.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use dumpview_formats::{Finding, Remedy, Severity, ShareOfTotal, codes, text};
+use itertools::Itertools;
+
+use super::checker::LOOK_BACK;
+use super::counters::declared_position;
+use super::joining::is_same_step;
+use super::name::Name;
+use super::{Checkpoint, FileOutcome, ListedFile, Moment, Series};
+use crate::shell::name_of;
+use crate::{CheckOptions, Report};
+
+/// A finding lists no more missing parts than this, whatever a file claims.
+const MOST_LISTED: usize = 1000;
+
+/// What is wrong with the checkpoint at a position as a set, given the outcome of each of its files
+/// and their shares of the totals.
+pub(super) fn findings(
+    series: &Series,
+    position: usize,
+    outcomes: &[FileOutcome],
+    shares: &[ShareOfTotal],
+) -> Vec<Finding> {
+    let checkpoint = &series.checkpoints[position];
+    if !checkpoint.is_set {
+        return Vec::new();
+    }
+    let files = checkpoint.parts.iter().zip(outcomes).collect_vec();
+    let like_named = files.chunk_by(|(a, _), (b, _)| a.stem == b.stem);
+    let mut findings =
+        like_named.filter_map(|alike| missing_numbers(series, position, alike)).collect_vec();
+    findings.extend(missing_names(series, position));
+    findings.extend(other_moments(&files));
+    let is_all_there = findings.is_empty()
+        && outcomes.iter().all(|outcome| {
+            outcome.as_ref().is_ok_and(|report| report.verdict() <= crate::Verdict::Suspect)
+        });
+    findings.extend(wrong_total(shares).filter(|_| is_all_there));
+    findings
+}
+
+/// The parts of a checkpoint that have this stem and a number.
+fn numbered<'a>(
+    checkpoint: &'a Checkpoint,
+    stem: &'a str,
+) -> impl Iterator<Item = (u64, &'a ListedFile)> + Clone {
+    let alike = checkpoint.parts.iter().filter(move |part| &*part.stem == stem);
+    alike.filter_map(|part| Some((part.number?, part)))
+}
+
+/// The positions of the checkpoints to hold one against: those just before it, the nearest first,
+/// and later ones in the place of those that the start of the series lacks.
+fn neighbours(series: &Series, position: usize) -> impl Iterator<Item = usize> {
+    (0..position).rev().chain(position + 1..series.checkpoints.len()).take(LOOK_BACK)
+}
+
+fn missing_numbers(
+    series: &Series,
+    position: usize,
+    alike: &[(&ListedFile, &FileOutcome)],
+) -> Option<Finding> {
+    let stem = &*alike[0].0.stem;
+    let checkpoint = &series.checkpoints[position];
+    let present: BTreeSet<u64> = numbered(checkpoint, stem).map(|(number, _)| number).collect();
+    let (&lowest, &highest) = present.first().zip(present.last())?;
+    let others = neighbours(series, position).map(|other| {
+        numbered(&series.checkpoints[other], stem)
+            .map(|(number, _)| number)
+            .collect::<BTreeSet<_>>()
+    });
+    let others = others.collect_vec();
+    let of = if stem.is_empty() { String::new() } else { format!(" of {stem}") };
+    let lacking = |numbers: &mut dyn Iterator<Item = u64>| {
+        let missing =
+            numbers.filter(|number| !present.contains(number)).take(MOST_LISTED).collect_vec();
+        (!missing.is_empty()).then(|| text::numbered("part", missing))
+    };
+    let finding = |missing: String, rest: String| {
+        Finding::nowhere(&codes::MISSING_PARTS, format!("the checkpoint lacks {missing}{rest}"))
+            .losing(format!("{missing}{of}"))
+    };
+
+    let declared = alike.iter().filter_map(|(_, outcome)| outcome.as_ref().ok()?.identity.part);
+    if let Some(count) = declared.map(|part| part.count).max() {
+        let base = u64::from(lowest > 0 && highest == count);
+        let missing = lacking(&mut (base..count.saturating_add(base)))
+            .filter(|_| (present.len() as u64) < count)?;
+        return Some(finding(missing, format!(" of {count}{of}")));
+    }
+
+    // Ranks are numbered without a gap, but the nodes of a job or every sixteenth rank are not.
+    let all: BTreeSet<u64> = others.iter().flatten().chain(&present).copied().collect();
+    let is_by_convention = series
+        .format
+        .convention(&name_of(&alike[0].0.path))
+        .is_some_and(|convention| convention.part.is_some());
+    let base = if is_by_convention { 0 } else { *all.first()? };
+    let strides = present.iter().tuple_windows().map(|(a, b)| b - a);
+    let is_strided =
+        present.len() > 2 && strides.dedup().count() == 1 && !others.is_empty() && all == present;
+    let is_dense =
+        is_by_convention || base <= 1 && all.len() as u64 > all.last()? / 2 && !is_strided;
+    if let Some(missing) = is_dense.then(|| lacking(&mut (base..highest))).flatten() {
+        return Some(finding(missing, format!("{of}, though it has part {highest}")));
+    }
+
+    let (other, theirs) = neighbours(series, position)
+        .zip(&others)
+        .find(|(_, theirs)| theirs.len() > present.len())?;
+    let fuller = &series.checkpoints[other];
+    let missing = lacking(&mut theirs.iter().copied())?;
+    let finding = finding(
+        missing,
+        format!(
+            "{of}: it has {}, and {} has {}",
+            present.len(),
+            name_of(&fuller.path),
+            theirs.len()
+        ),
+    );
+    let if_changed = |finding: Finding| {
+        Finding { lost: None, ..finding }.severity(Severity::Warning).remedy(Remedy::Ignorable(
+        "if the number of ranks was changed, `--ignore series.missing_parts`; else take an earlier checkpoint",
+    ))
+    };
+    match holds_as_much(checkpoint, fuller, stem) {
+        true => (other + 1 == position).then(|| if_changed(finding)),
+        false if other > position => Some(finding.severity(Severity::Warning)),
+        false => Some(finding),
+    }
+}
+
+/// Whether fewer parts have grown to hold what more did, as they do when a job has fewer ranks.
+/// Parts that are lost leave the others as they were, so the line is drawn halfway between the two,
+/// and only where they are at least a third apart, which one step's growth does not explain.
+fn holds_as_much(fewer: &Checkpoint, more: &Checkpoint, stem: &str) -> bool {
+    let measure = |checkpoint| {
+        let sizes = numbered(checkpoint, stem)
+            .map(|(_, part)| part.path.metadata().map_or(0, |metadata| metadata.len()));
+        sizes.fold((0.0, 0.0), |(count, bytes), size| (count + 1.0, bytes + size as f64))
+    };
+    let (count, bytes) = measure(fewer);
+    let (count_before, bytes_before) = measure(more);
+    let if_lost = count / count_before;
+    if_lost <= 0.75 && bytes / bytes_before > (1.0 + if_lost) / 2.0
+}
+
+/// The unlike files that a step's folder lacks, though at least half of those before it have them.
+fn missing_names(series: &Series, position: usize) -> Option<Finding> {
+    let has = |other: usize, stem: &str| {
+        series.checkpoints[other].parts.binary_search_by(|part| (*part.stem).cmp(stem)).is_ok()
+    };
+    let witnesses = if position == 0 { 1..series.checkpoints.len() } else { 0..position };
+    let is_usual = |stem: &str| {
+        2 * witnesses.clone().filter(|&other| has(other, stem)).count() >= witnesses.len()
+    };
+    let stems = neighbours(series, position)
+        .flat_map(|other| &series.checkpoints[other].parts)
+        .map(|part| &*part.stem)
+        .dedup()
+        .unique();
+    let missing = stems
+        .filter(|stem| !stem.is_empty() && !has(position, stem) && is_usual(stem))
+        .collect_vec();
+    let names = Some(text::some_of(&missing, 6)).filter(|_| !missing.is_empty())?;
+    let (others, severity) =
+        if position == 0 { ("after", Severity::Warning) } else { ("before", Severity::Error) };
+    let message = format!("the checkpoint lacks {names}, which those {others} it have");
+    Some(Finding::nowhere(&codes::MISSING_PARTS, message).losing(names).severity(severity))
+}
+
+/// The files that are of another moment than most.
+fn other_moments(files: &[(&ListedFile, &FileOutcome)]) -> Option<Finding> {
+    let reports =
+        files.iter().filter_map(|(listed, outcome)| Some((*listed, outcome.as_ref().ok()?)));
+    // What was read from a moving or failing file is no evidence.
+    let steady = reports.filter(|(file, report)| report.mishap.is_none() && !file.has_own_clock);
+    let dated = steady
+        .map(|(listed, report)| (listed, Moment::from(report.identity)))
+        .filter(|(_, moment)| moment.is_known());
+    let dated = dated.sorted_by(|(_, a), (_, b)| a.order(b)).collect_vec();
+    let (usual_file, usual) =
+        dated.chunk_by(|(_, a), (_, b)| a.is(*b)).max_by_key(|alike| alike.len())?[0];
+    let differs = |(file, moment): &&(&ListedFile, Moment)| match file.stem == usual_file.stem {
+        true => moment.compare(usual).is_some_and(|order| order.is_ne()),
+        false => !is_same_step(*moment, usual),
+    };
+    let others = dated.iter().filter(differs).collect_vec();
+    let (first, moment) = others.first()?;
+    let more = match others.len() - 1 {
+        0 => String::new(),
+        more => format!("; the same goes for {}", text::counted(more, "more part")),
+    };
+    let message = format!(
+        "{} is of {moment}, but {} of {usual}{more}",
+        name_of(&first.path),
+        name_of(&usual_file.path)
+    );
+    let names = text::some_of(others.iter().map(|(file, _)| name_of(&file.path)), 4);
+    Some(Finding::nowhere(&codes::MIXED_TIMES, message).losing(format!("what {names} should hold")))
+}
+
+fn wrong_total(shares: &[ShareOfTotal]) -> Option<Finding> {
+    let by_name = shares
+        .iter()
+        .into_group_map_by(|share| &share.name)
+        .into_iter()
+        .sorted_by_key(|(name, _)| *name);
+    let wrong = by_name.filter_map(|(name, shares)| {
+        let held: u128 = shares.iter().map(|share| u128::from(share.here)).sum();
+        let whole =
+            shares.iter().map(|share| share.whole).find(|&whole| u128::from(whole) != held)?;
+        Some(format!(
+            "{} of the {} {name} that they declare",
+            text::count(held),
+            text::count(whole)
+        ))
+    });
+    let wrong = wrong.collect_vec();
+    let message = format!("the parts hold {}", text::some_of(&wrong, 3));
+    (!wrong.is_empty()).then(|| Finding::nowhere(&codes::WRONG_TOTAL, message))
+}
+
+/// Notes in the report of a file that was checked by itself that it is one part of a checkpoint,
+/// if it says so, is named so, or shares its moment with the file whose last number is next to its own.
+pub fn note_if_part(report: &mut Report, options: &CheckOptions) {
+    let file_name = name_of(&report.path);
+    let name = Name::of(&file_name);
+    let convention = report.format.convention(&file_name).unwrap_or_default();
+    let is_alongside = |by: i64| {
+        let last = name.digits.len().checked_sub(1).filter(|&last| last > 0)?;
+        let number = name.numbers()[last].checked_add_signed(by)?;
+        let sibling = name.with(|position| {
+            (position == last).then(|| format!("{number:0width$}", width = name.digits[last].len()))
+        });
+        let sibling =
+            ListedFile::new(Path::with_file_name(&report.path, sibling), Some(report.format));
+        sibling.moment().is(report.identity.into()).then_some(())
+    };
+    let what = match report.identity.part {
+        _ if !report.format.series_rules().may_have_parts => return,
+        Some(part) if declared_position(&name, &file_name, &convention, part).is_some() => {
+            format!("one of {} parts", part.count)
+        }
+        None if convention.part.is_some()
+            || [1, -1].into_iter().any(|by| is_alongside(by).is_some()) =>
+        {
+            "one part".into()
+        }
+        _ => return,
+    };
+    let message =
+        format!("this file is {what} of a checkpoint, and was checked without the others");
+    report.add([Finding::nowhere(&codes::PART_ALONE, message)], options);
+}
