@@ -18,6 +18,7 @@ mod hdf5;
 mod inspector;
 mod mpi;
 mod plan;
+mod sets;
 mod shamrock;
 mod vlsv;
 
@@ -33,6 +34,7 @@ const GROUPS: &[Group] = &[
     ("concat", concat::run),
     ("shamrock", shamrock::run),
     ("after-job", after_job::run),
+    ("sets", sets::run),
     ("mpi", mpi::run),
     ("plan", plan::run),
     ("inspector", inspector::run),
