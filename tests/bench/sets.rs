@@ -24,12 +24,14 @@ for step in range(steps):
 
 pub fn run(bench: &Bench) {
     let folder = bench.path("run");
-    let mut writer = command!("python3", "-c", WRITER, folder, STEPS.to_string(), PARTS.to_string());
+    let mut writer =
+        command!("python3", "-c", WRITER, folder, STEPS.to_string(), PARTS.to_string());
     if !writer.status().is_ok_and(|status| status.success()) {
         return println!("  skipped: h5py, which makes the files, is not installed");
     }
     let title = "latest, 100 checkpoints of 1,000 parts";
-    let limited = || command!("sh", "-c", r#"ulimit -n 256 && exec "$0" latest -j 2 "$1""#, BINARY, folder);
+    let limited =
+        || command!("sh", "-c", r#"ulimit -n 256 && exec "$0" latest -j 2 "$1""#, BINARY, folder);
     let answer = String::from_utf8(limited().output().unwrap().stdout).unwrap();
     let figures = format!("{:.0} ms with at most 256 open files", 1e3 * seconds(&mut limited()));
     report(title, &figures, answer.ends_with("state-00099-0000.h5\n"));
@@ -39,15 +41,29 @@ pub fn run(bench: &Bench) {
     }
 
     let log = bench.path("opened");
-    seconds(&mut command!("strace", "-f", "-e", "trace=open,openat", "-o", log, BINARY, "latest", folder));
+    seconds(&mut command!(
+        "strace",
+        "-f",
+        "-e",
+        "trace=open,openat",
+        "-o",
+        log,
+        BINARY,
+        "latest",
+        folder
+    ));
     let log = std::fs::read_to_string(log).unwrap();
     let mut opened: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-    for name in log.lines().filter_map(|line| Some(line.split_once("/state-")?.1.split_once(".h5")?.0)) {
+    for name in
+        log.lines().filter_map(|line| Some(line.split_once("/state-")?.1.split_once(".h5")?.0))
+    {
         let (step, part) = name.split_once('-').unwrap();
         opened.entry(step).or_default().insert(part);
     }
     let newest = opened.pop_last().map_or(0, |(_, parts)| parts.len());
     let most = opened.values().map(BTreeSet::len).max().unwrap_or(0);
-    let figures = format!("opens {newest} parts of the newest, and at most {most} of each older one (target: 2)");
+    let figures = format!(
+        "opens {newest} parts of the newest, and at most {most} of each older one (target: 2)"
+    );
     report(title, &figures, newest == PARTS && most <= 2);
 }

@@ -46,15 +46,16 @@ pub fn checksum(data: &[u8]) -> u32 {
     big_endian(second) << 16 | big_endian(first)
 }
 
-/// Both sums of each column of little-endian words.
+/// Both sums of each column of little-endian words. They cannot overflow, and a check for that
+/// would keep the loop from being vectorised.
 #[inline(always)]
 fn lane_sums(rows: &[[u8; 2 * LANES]]) -> ([u32; LANES], [u32; LANES]) {
     let (mut firsts, mut seconds) = ([0u32; LANES], [0u32; LANES]);
     for row in rows {
         let words: [u16; LANES] = bytemuck::cast(*row);
         for lane in 0..LANES {
-            firsts[lane] += u32::from(u16::from_le(words[lane]));
-            seconds[lane] += firsts[lane];
+            firsts[lane] = firsts[lane].wrapping_add(u32::from(u16::from_le(words[lane])));
+            seconds[lane] = seconds[lane].wrapping_add(firsts[lane]);
         }
     }
     (firsts, seconds)

@@ -9,7 +9,8 @@ use super::{Scalar, Unaligned, Values, vectorised};
 use crate::{Array, Value};
 
 const LANES: usize = 16;
-/// Numbers per run: few enough that the narrow counters of the loops cannot overflow.
+/// Numbers per run: few enough that the narrow counters of the loops cannot overflow. The loops wrap
+/// them all the same, since a check for overflow keeps a loop from being vectorised.
 const RUN: usize = 1 << 14;
 /// Doubles from this magnitude on are summed apart, scaled down by it, so no sum overflows.
 const HUGE: f64 = f64::from_bits((1023 + 768) << 52);
@@ -223,9 +224,9 @@ fn count_zeros<T: Scalar>(run: &[Unaligned<T>]) -> u32 {
     vectorised(
         #[inline(always)]
         || {
-            let mut zeros = 0;
+            let mut zeros = 0u32;
             for value in run {
-                zeros += u32::from(value.get() == T::default());
+                zeros = zeros.wrapping_add(u32::from(value.get() == T::default()));
             }
             zeros
         },
@@ -276,8 +277,9 @@ fn integers<T: Scalar + Ord>(run: &[Unaligned<T>], halves: impl Fn(T) -> (i64, i
                 let value = value.get();
                 let (high, low) = halves(value);
                 (min, max) = (Ord::min(min, value), Ord::max(max, value));
-                (high_sum, low_sum) = (high_sum + high, low_sum + low);
-                zeros += u32::from(value == T::default());
+                high_sum = high_sum.wrapping_add(high);
+                low_sum = low_sum.wrapping_add(low);
+                zeros = zeros.wrapping_add(u32::from(value == T::default()));
             }
             let sum = (i128::from(high_sum) << 32) + i128::from(low_sum);
             let finite = Finite::Integers { min: min.to_i128(), max: max.to_i128(), sum };

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 
+use crate::support::in_repository;
 use crate::support::sets::Runs;
 
 #[test]
@@ -26,6 +27,32 @@ os.symlink('/unmounted/d_003.h5', 'link/d_003.h5')
     assert_eq!(runs.files(""), before);
     runs.latest("--allow-unchecked --set-aside filter", "filter/d_003.h5").tells("unchecked");
     assert_eq!(runs.files("filter/set-aside"), ["d_004.h5"]);
+}
+
+#[test]
+fn a_read_that_fails_in_a_file_or_its_source_is_no_reason_to_move_it() {
+    let Some(runs) = Runs::written(
+        "
+for step in (1, 2):
+    put(f'plain/d_{step:03}.h5', step, rows=50000)
+    put(f'masters/data/d{step}.h5', step, rows=50000)
+    with h5py.File(f'masters/all_{step:03}.h5', 'w') as file:
+        file.attrs['time'] = step
+        file['rho'] = h5py.ExternalLink(f'data/d{step}.h5', '/rho')
+",
+    ) else {
+        return;
+    };
+    let source = in_repository("tests/e2e/mpi/faulty_storage.c");
+    runs.shell(&format!("cc -shared -fPIC -o faulty.so '{}'", source.display())).exits(0);
+    let before = runs.files("");
+    let failing = "LD_PRELOAD=./faulty.so OMPI_COMM_WORLD_RANK=0 FAULTY_RANK=0 FAULT=read FAULTY_FROM=8000 FAULTY_TO=9999999";
+    for run in ["plain", "masters"] {
+        let refusal =
+            runs.shell(&format!("{failing} dumpview latest --set-aside --allow-unchecked {run}"));
+        assert_eq!(refusal.exits(3).tells("Input/output error").stdout, "");
+    }
+    assert_eq!(runs.files(""), before);
 }
 
 #[test]
