@@ -1,11 +1,13 @@
 //! What every command works with.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use dumpview_engine::scan::Runner;
+use dumpview_engine::series::{Listing, Search, Standing};
 use dumpview_engine::work::Threads;
 use dumpview_engine::{CheckOptions, Depth, OpenFile, OpenOptions, WholeFile, WriteError};
+use itertools::Itertools;
 
 use crate::output::{Line, Output, Progress, Streams};
 use crate::{Common, Failure, Outcome, Status};
@@ -62,6 +64,24 @@ impl Context {
             paths.iter().map(AsRef::as_ref).filter(|path| path.is_dir()).map(Path::to_owned),
         );
         opening
+    }
+
+    /// These paths, with its files in the place of each folder that is one checkpoint.
+    pub fn files_at(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let opening = self.opening();
+        let search = Search {
+            opening: &opening,
+            pattern: None,
+            is_recursive: false,
+            threads: &self.threads,
+        };
+        let files_in = |folder: &PathBuf| {
+            let listing = folder.is_dir().then(|| Listing::of_folder(folder, search).ok())??;
+            let own = listing.series.iter().filter(|series| series.standing != Standing::Sources);
+            let only = own.flat_map(|series| &series.checkpoints).exactly_one().ok()?;
+            Some(only.parts.iter().map(|part| part.path.clone()).collect())
+        };
+        paths.iter().flat_map(|path| files_in(path).unwrap_or_else(|| vec![path.clone()])).collect()
     }
 
     /// Opens a checkpoint as the flags say.

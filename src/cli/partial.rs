@@ -1,7 +1,8 @@
 //! What `ls`, `stats` and `extract` share when they give what they can of a damaged file.
 
-use dumpview_engine::{Mishap, OpenFile, SelectError, Verdict, is_pattern, select_arrays};
-use dumpview_formats::{ArrayId, Severity};
+use dumpview_engine::series::note_if_part;
+use dumpview_engine::{Depth, Mishap, OpenFile, SelectError, Verdict, is_pattern, select_arrays};
+use dumpview_formats::{ArrayId, Severity, codes};
 
 use crate::output::report;
 use crate::{Context, Failure, Status};
@@ -36,7 +37,14 @@ pub fn unless_lost<T>(
 /// Says on standard error what is wrong with the file, if anything. The status is that of an
 /// answer read from it: inconclusive if it changed meanwhile.
 pub fn tell_of_damage(file: &OpenFile, context: &Context) -> Status {
-    let report = file.quick_report(&context.common.ignore);
+    let mut report = file.quick_report(&context.common.ignore);
+    note_if_part(&mut report, &context.checking(Depth::Quick));
+    if report.findings.iter().any(|finding| *finding.code == codes::PART_ALONE) {
+        context.out.tell(&format!(
+            "{} is one part of a checkpoint; the others were not read",
+            report.path.display()
+        ));
+    }
     if report.verdict() >= Verdict::Inconclusive {
         context.out.aside(report::lines(&report, Severity::Error));
     }

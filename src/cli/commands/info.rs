@@ -14,7 +14,7 @@ use crate::{Context, Outcome, Status};
 /// Show on one screen what a checkpoint is, and the verdict of a quick check
 #[derive(clap::Args)]
 pub struct Args {
-    /// Checkpoints
+    /// Files, or the folders of single steps
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
 }
@@ -33,7 +33,8 @@ struct InfoJson<'a> {
 
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
-    let statuses = args.files.iter().map(|path| match context.open(path) {
+    let files = context.files_at(&args.files);
+    let statuses = files.iter().map(|path| match context.open(path) {
         Ok(file) => show(&file, context),
         Err(failure) => context.complain(&failure),
     });

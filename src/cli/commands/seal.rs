@@ -1,6 +1,7 @@
 //! `dumpview seal`.
 
 use std::borrow::Cow;
+use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use dumpview_engine::seal::{Seal, SealError, path_for};
@@ -17,7 +18,7 @@ use crate::{Context, Failure, Outcome, Status};
 /// --force replaces a seal that exists, and seals a damaged file.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Checkpoints
+    /// Files, or the folders of single steps; a master brings its sources
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// How MPI ranks divide and read the files.
@@ -39,19 +40,30 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     if let Some(outcome) = context.hand_over_scan_of("sealing", &args.files) {
         return outcome;
     }
+    let inputs = context.files_at(&args.files);
+    let mut waiting = VecDeque::from(inputs.clone());
+    let mut met: HashSet<PathBuf> =
+        inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let mut status = Status::Good;
     context.with_progress("sealing", || {
-        args.files.iter().try_fold(Status::Good, |status, path| {
-            match seal(path, &args.files, context) {
-                Err(Failure::Interrupted) => Err(Failure::Interrupted),
-                outcome => {
-                    Ok(status.max(outcome.unwrap_or_else(|failure| context.complain(&failure))))
-                }
-            }
-        })
+        while let Some(path) = waiting.pop_front() {
+            let mut sources = Vec::new();
+            status = status.max(match seal(&path, &inputs, &mut sources, context) {
+                Err(Failure::Interrupted) => return Err(Failure::Interrupted),
+                outcome => outcome.unwrap_or_else(|failure| context.complain(&failure)),
+            });
+            // A source that several masters share may have been sealed with an earlier one.
+            let is_due = |source: &PathBuf| context.common.force || !path_for(source).exists();
+            let is_new =
+                |source: &PathBuf| source.canonicalize().is_ok_and(|source| met.insert(source));
+            waiting.extend(sources.into_iter().filter(is_due).filter(is_new));
+        }
+        Ok(status)
     })
 }
 
-fn seal(path: &Path, inputs: &[PathBuf], context: &Context) -> Outcome {
+/// Seals one file. If that is done, `sources` gets the files that it takes values or objects from.
+fn seal(path: &Path, inputs: &[PathBuf], sources: &mut Vec<PathBuf>, context: &Context) -> Outcome {
     let file = context.open(path)?;
     let target = path_for(path);
     // A pattern such as `run/*` names the old seals too, which are no checkpoints to protect.
@@ -74,6 +86,7 @@ fn seal(path: &Path, inputs: &[PathBuf], context: &Context) -> Outcome {
     };
     if refusal.is_none() {
         seal.write(output).map_err(|error| Failure::at(&target, error))?;
+        sources.extend(report.sources.iter().map(|source| source.path.clone()));
     }
 
     if context.common.json {

@@ -107,7 +107,7 @@ impl SeriesChecker {
         mut check: impl FnMut(Request) -> Result<Report, WorkError>,
     ) -> Result<SetReport, WorkError> {
         let checkpoint = &series.checkpoints[position];
-        let options = &CheckOptions { run_folder: series.home(), ..options.clone() };
+        let options = &CheckOptions { run_folder: series.home.clone(), ..options.clone() };
         let mut parts = Vec::new();
         let mut shares = Vec::new();
         let mut outlines = HashSet::new();
@@ -207,16 +207,6 @@ fn may_lack_something(file: &OpenFile, previous: Option<&ListedFile>) -> bool {
 }
 
 impl Series {
-    /// The folder that holds all its checkpoints, if they have one in common.
-    fn home(&self) -> Option<PathBuf> {
-        let newest = self.checkpoints.last()?.home();
-        let holds_all = |folder: &&Path| {
-            self.checkpoints.iter().all(|checkpoint| checkpoint.first().path.starts_with(folder))
-        };
-        let home = newest.ancestors().find(holds_all)?;
-        Some(if home == "" { ".".into() } else { home.into() })
-    }
-
     /// The files that may serve as the predecessor of one of a checkpoint, the nearest first.
     fn predecessors(&self, position: usize, listed: &ListedFile) -> Vec<&ListedFile> {
         let own = &self.checkpoints[position];

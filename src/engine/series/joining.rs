@@ -2,6 +2,7 @@
 //! step's folder, and checkpoints that have a word in the place of a number.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
 use dumpview_formats::Severity;
@@ -15,6 +16,10 @@ use super::{Checkpoint, Grounds, ListedFile, Moment, Standing};
 use crate::check::without_numbers;
 use crate::open::{OpenFile, OpenOptions};
 use crate::shell::{folder_of, name_of};
+
+/// A run is offered to so many others at most, the likeliest first, so that a folder of thousands of
+/// unrelated files takes time in proportion.
+const MOST_HOSTS: usize = 64;
 
 /// Joins the runs of a listing. `named` are the files that the user has named one by one.
 pub(super) fn join(
@@ -30,19 +35,24 @@ pub(super) fn join(
         std::cmp::Reverse((run.standing, run.has_counter, is_dated(run), run.checkpoints.len()))
     });
     adopt_step_folders(&mut runs);
-    let runs = merged(runs, merge_step_folders);
-    let runs = merged(runs, merge_by_convention);
+    let runs = merged(runs, Run::shape_of_folders, merge_step_folders);
+    let runs = merged(runs, Run::series_by_convention, merge_by_convention);
     let mut kinds = Kinds::default();
-    let runs = merged(runs, |host, guest| merge_by_content(host, guest, &mut kinds));
+    let mut by_content =
+        |host: &mut Run, guest: &mut Run| merge_by_content(host, guest, &mut kinds);
+    let runs = merged(runs, |run| Some(run.checkpoints[0].home().to_owned()), &mut by_content);
+    // Slots and months can be folders too.
+    let runs = merged(runs, |run| Some(run.checkpoints[0].home().parent()?.to_owned()), by_content);
     let is_loose = |run: &Run| !run.is_numbered && named.contains(&run.checkpoints[0].first().path);
-    let mut runs = merged(runs, |host, guest| {
-        if is_loose(guest)
-            && host.standing.role() == guest.standing.role()
-            && (host.is_numbered || is_loose(host))
-        {
-            host.checkpoints.iter_mut().for_each(|checkpoint| {
-                checkpoint.key = checkpoint.key.take().filter(|_| !checkpoint.moment.is_known())
-            });
+    let may_take_loose =
+        |run: &Run| (is_loose(run) || run.is_numbered).then_some(run.standing == Standing::Output);
+    let mut runs = merged(runs, may_take_loose, |host, guest| {
+        if is_loose(guest) {
+            for dated in
+                host.checkpoints.iter_mut().filter(|checkpoint| checkpoint.moment.is_known())
+            {
+                dated.key = None;
+            }
             host.checkpoints.append(&mut guest.checkpoints);
         }
     });
@@ -52,20 +62,30 @@ pub(super) fn join(
     runs
 }
 
-/// Offers each run to those before it. `merge` moves over the checkpoints that belong to the host.
-fn merged(runs: Vec<Run>, mut merge: impl FnMut(&mut Run, &mut Run)) -> Vec<Run> {
-    let mut hosts: Vec<Run> = Vec::new();
+/// Offers each run to those before it that have its format and its key. `merge` moves over the
+/// checkpoints that belong to the host.
+fn merged<Key: Eq + Hash>(
+    runs: Vec<Run>,
+    key: impl Fn(&Run) -> Option<Key>,
+    mut merge: impl FnMut(&mut Run, &mut Run),
+) -> Vec<Run> {
+    let mut kept: Vec<Run> = Vec::new();
+    let mut hosts: HashMap<_, Vec<usize>> = HashMap::new();
     for mut guest in runs {
-        for host in &mut hosts {
-            let is_open =
-                |run: &Run| run.standing != Standing::Sources && !run.checkpoints.is_empty();
-            if is_open(host) && is_open(&guest) && host.format.id() == guest.format.id() {
-                merge(host, &mut guest);
+        if let Some(key) = key(&guest).filter(|_| guest.standing != Standing::Sources) {
+            let hosts = hosts.entry((guest.format.id(), key)).or_default();
+            for &host in hosts.iter() {
+                if !guest.checkpoints.is_empty() {
+                    merge(&mut kept[host], &mut guest);
+                }
             }
+            hosts.extend(
+                (!guest.checkpoints.is_empty() && hosts.len() < MOST_HOSTS).then_some(kept.len()),
+            );
         }
-        hosts.extend(Some(guest).filter(|guest| !guest.checkpoints.is_empty()));
+        kept.extend(Some(guest).filter(|guest| !guest.checkpoints.is_empty()));
     }
-    hosts
+    kept
 }
 
 /// Marks the runs whose files the newest masters of another run take their values from.
@@ -162,14 +182,8 @@ pub(super) fn is_same_step(a: Moment, b: Moment) -> bool {
 /// Makes one checkpoint of the unlike files in each step's folder. Files for plotting stay out, and
 /// a folder without the file that is named for a restart stays no checkpoint of its run.
 fn merge_step_folders(host: &mut Run, guest: &mut Run) {
-    let shape =
-        |run: &Run| Some(Name::of(&run.checkpoints[0].folder.as_ref()?.to_string_lossy()).texts);
     let is_aside = guest.standing < host.standing.min(Standing::Unknown);
-    if shape(host).is_none()
-        || shape(host) != shape(guest)
-        || is_aside
-        || !host.format.series_rules().may_have_parts
-    {
+    if is_aside || !host.format.series_rules().may_have_parts {
         return;
     }
     let positions: HashMap<_, _> =
@@ -257,10 +271,8 @@ fn name_stems(run: &mut Run) {
 
 /// Joins what the code's own names declare to be one series.
 fn merge_by_convention(host: &mut Run, guest: &mut Run) {
-    if let Some(series) = host.series_by_convention()
-        && guest.series_by_convention() == Some(series)
-        && (host.checkpoints[0].home() == guest.checkpoints[0].home()
-            || !host.is_nested && !guest.is_nested)
+    if host.checkpoints[0].home() == guest.checkpoints[0].home()
+        || !host.is_nested && !guest.is_nested
     {
         // Each kind of name has a counter of its own.
         if guest.checkpoints.iter().any(|checkpoint| checkpoint.key.is_some())
@@ -378,6 +390,11 @@ fn merge_by_content(host: &mut Run, guest: &mut Run, kinds: &mut Kinds) {
 }
 
 impl Run {
+    /// The texts between the numbers in the paths of its step folders, if it has those.
+    fn shape_of_folders(&self) -> Option<Vec<String>> {
+        Some(Name::of(&self.checkpoints[0].folder.as_ref()?.to_string_lossy()).texts)
+    }
+
     pub(super) fn series_by_convention(&self) -> Option<String> {
         let mut files = self.checkpoints[0].parts.iter().dedup_by(|a, b| a.stem == b.stem);
         files.find_map(|file| self.format.convention(&name_of(&file.path))?.series)

@@ -106,6 +106,8 @@ pub struct Series {
     pub is_nested: bool,
     /// The oldest first; never empty.
     pub checkpoints: Vec<Checkpoint>,
+    /// The folder that holds all its checkpoints, if they have one in common.
+    home: Option<PathBuf>,
     /// Whether its checkpoints are surely of one run, so that each can be held against the last.
     is_comparable: bool,
     /// The positions of the checkpoints whose names tell their order, in that order.

@@ -54,6 +54,7 @@ impl Series {
             is_numbered: run.is_numbered,
             is_nested: run.is_nested,
             is_comparable: run.is_comparable,
+            home: common_home(&checkpoints),
             orphans: orphans_beside(&checkpoints),
             checkpoints,
             ranks: by_name.iter().copied().zip(0..).collect(),
@@ -83,6 +84,14 @@ fn is_rotated(checkpoints: &[Checkpoint]) -> bool {
     falls == 1
         && moments[0].is_after(moments[moments.len() - 1])
         && named.clone().all(|checkpoint| checkpoint.number <= Some(checkpoints.len() as u64))
+}
+
+fn common_home(checkpoints: &[Checkpoint]) -> Option<PathBuf> {
+    let holds_all = |folder: &&Path| {
+        checkpoints.iter().all(|checkpoint| checkpoint.first().path.starts_with(folder))
+    };
+    let home = checkpoints.last()?.home().ancestors().find(holds_all)?;
+    Some(if home == "" { ".".into() } else { home.into() })
 }
 
 /// The companions without a checkpoint, if these checkpoints have companions.

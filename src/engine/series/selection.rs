@@ -59,11 +59,6 @@ impl Standing {
     pub(super) fn is_output(self) -> bool {
         matches!(self, Standing::Output | Standing::NamedForPlots)
     }
-
-    /// Whether its files say that they are for analysis only.
-    pub(super) fn role(self) -> Role {
-        if self == Standing::Output { Role::Output } else { Role::Unknown }
-    }
 }
 
 /// Why there is no one series to choose from.

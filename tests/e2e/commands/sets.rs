@@ -120,6 +120,31 @@ put('run/other/out_1.h5', 7)
 }
 
 #[test]
+fn info_and_seal_take_a_whole_checkpoint_and_stats_says_that_it_has_one_part() {
+    let Some(runs) = Runs::written(
+        "
+for rank in range(2):
+    put(f'step_7/{[\"e\", \"b\"][rank]}.h5', 7)
+    put(f'parts/d_007_{rank}.h5', 7)
+    with h5py.File(f'all_{rank}.h5', 'w') as file:
+        file['rho'] = h5py.ExternalLink('parts/d_007_0.h5', '/rho')
+",
+    ) else {
+        return;
+    };
+    assert_eq!(runs.run("info --json step_7").exits(0).objects().len(), 2);
+    runs.run("stats parts/d_007_1.h5").exits(0).tells("is one part of a checkpoint");
+    runs.run("seal step_7 all_0.h5").exits(0);
+    runs.run("seal all_1.h5").exits(0);
+    let seals =
+        runs.files("").into_iter().filter_map(|file| Some(file.strip_suffix(".seal")?.to_owned()));
+    assert_eq!(
+        seals.collect_vec(),
+        ["all_0.h5", "all_1.h5", "parts/d_007_0.h5", "step_7/b.h5", "step_7/e.h5"]
+    );
+}
+
+#[test]
 fn content_makes_a_series_whatever_stands_in_the_names() {
     let Some(runs) = Runs::written(
         "
