@@ -1,15 +1,16 @@
 //! Comparing the ghost cells of each box with the cells of its neighbours, of which they are copies.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::{ControlFlow, Range};
 
 use dumpview_formats::values::{Offenders, Reader};
 use dumpview_formats::{
-    Bounds, BoxFinder, BoxValues, Finding, GhostCells, Layout, Mesh, MeshArray, batches, codes,
-    unravel,
+    Bounds, BoxFinder, BoxValues, Finding, Findings, GhostCells, Layout, Mesh, MeshArray, batches,
+    codes, unravel,
 };
 use itertools::Itertools;
 
+use crate::open::OpenFile;
 use crate::work::{Control, WorkError};
 
 /// How many values are read at a time.
@@ -42,8 +43,69 @@ struct Overlap<'a> {
     region: Region,
 }
 
+/// Where the boxes of each part of a checkpoint lie, so that only neighbours need be opened again.
+#[derive(Default)]
+pub struct PartOutlines {
+    /// By first variable and level: each box's cell indices, and the position of its part.
+    boxes: BTreeMap<(String, u8), Vec<(Bounds, usize)>>,
+}
+
+impl PartOutlines {
+    /// Remembers the boxes of the part at a position.
+    pub fn add(&mut self, part: usize, layout: &Layout) {
+        let Some(side) = Side::new(layout).filter(|_| has_copies(layout)) else { return };
+        // Output has a set of parts for each variable, which have nothing to compare.
+        let variable = side.mesh.variables.iter().flat_map(|it| &it.components).min();
+        let arrays = side.mesh.arrays.iter().unique_by(|held| &held.boxes).collect_vec();
+        for (_, placed) in side.boxes(&arrays) {
+            let key = (variable.cloned().unwrap_or_default(), side.level(&placed));
+            self.boxes.entry(key).or_default().push((placed.bounds(), part));
+        }
+    }
+
+    /// Compares each two parts that share a face. A finding comes with the position of its part.
+    pub fn compare(
+        self,
+        open: impl Fn(usize) -> Option<OpenFile>,
+        control: &Control,
+    ) -> Result<Vec<(usize, Finding)>, WorkError> {
+        let mut neighbours: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
+        for boxes in self.boxes.into_values() {
+            let finder = BoxFinder::new(boxes.iter().copied());
+            for (own, part) in boxes {
+                let shares_a_face = |other: &Bounds| {
+                    let abuts = |&axis: &usize| {
+                        own.low[axis] == other.high[axis] || own.high[axis] == other.low[axis]
+                    };
+                    (0..3).filter(abuts).count() == 1
+                };
+                let later =
+                    finder.meeting(own).filter(|(at, other)| *other > part && shares_a_face(at));
+                neighbours.entry(part).or_default().extend(later.map(|(_, other)| other));
+            }
+        }
+        let mut findings = Vec::new();
+        for (part, later) in neighbours.into_iter().filter(|(_, later)| !later.is_empty()) {
+            let Some(own) = open(part) else { continue };
+            for (other_part, other) in later.into_iter().filter_map(|at| Some((at, open(at)?))) {
+                let found = between([&own.layout, &other.layout], control)?.into_iter();
+                findings.extend(found.map(|(side, finding)| ([part, other_part][side], finding)));
+            }
+        }
+        let once =
+            findings.into_iter().unique_by(|(part, finding)| (*part, finding.arrays.clone()));
+        let capped = once.into_group_map().into_iter().sorted_by_key(|(part, _)| *part);
+        let capped = capped.flat_map(|(part, all)| {
+            let mut kept = Findings::default();
+            kept.extend(all);
+            kept.list().iter().map(|finding| (part, finding.clone())).collect_vec()
+        });
+        Ok(capped.collect())
+    }
+}
+
 /// Whether a file has ghost cells to compare.
-pub fn has_copies(layout: &Layout) -> bool {
+fn has_copies(layout: &Layout) -> bool {
     let is_known =
         |mesh: &Mesh| mesh.variables.iter().any(|it| it.ghost_cells != GhostCells::Unknown);
     layout.parsed.mesh().is_some_and(|mesh| is_known(mesh))

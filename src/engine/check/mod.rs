@@ -17,6 +17,7 @@ use crate::scan::{Detail, Goal, Runner, Scan, Totals, Watcher};
 use crate::seal::{Seal, Verifier};
 use crate::stats::{ArrayStats, take_stats};
 use crate::work::{Threads, WorkError, contain};
+pub use ghost_cells::PartOutlines;
 pub use iterations::Iteration;
 use predecessor::Predecessor;
 pub(crate) use predecessor::without_numbers;

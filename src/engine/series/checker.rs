@@ -8,11 +8,11 @@ use dumpview_formats::{Finding, Severity, codes, text};
 use itertools::Itertools;
 
 use super::{ListedFile, Moment, Series, completeness};
-use crate::check::without_numbers;
+use crate::check::{PartOutlines, without_numbers};
 use crate::open::{OpenFile, OpenOptions};
 use crate::shell::name_of;
-use crate::work::WorkError;
-use crate::{CheckOptions, Report, Request, Verdict};
+use crate::work::{Control, WorkError, contain};
+use crate::{CheckOptions, Depth, Report, Request, Verdict};
 
 /// How far back to look for a predecessor that is not itself damaged.
 pub(super) const LOOK_BACK: usize = 3;
@@ -111,6 +111,7 @@ impl SeriesChecker {
         let mut parts = Vec::new();
         let mut shares = Vec::new();
         let mut outlines = HashSet::new();
+        let mut boxes = PartOutlines::default();
         for listed in &checkpoint.parts {
             let earlier = series.predecessors(position, listed);
             let is_needed =
@@ -143,6 +144,9 @@ impl SeriesChecker {
                     .filter_map(|other| open_listed(other, opening).ok())
                     .find(is_sound)
             });
+            if options.depth == Depth::Deep && checkpoint.parts.len() > 1 {
+                boxes.add(parts.len(), &file.layout);
+            }
             parts.push(Ok(check(Request {
                 previous: previous.as_ref(),
                 previous_on_demand: Some(&|| (*on_demand).as_ref()),
@@ -152,6 +156,24 @@ impl SeriesChecker {
             drop(on_demand);
             shares.extend(file.layout.summary.shares.iter().cloned());
             self.recent.extend(previous.into_iter().chain([file]));
+        }
+
+        let reopen = |part: usize| open_listed(&checkpoint.parts[part], &self.opening).ok();
+        match contain(|| boxes.compare(reopen, &Control::default())) {
+            Ok(found) => {
+                for (part, finding) in found? {
+                    if let Ok(report) = &mut parts[part] {
+                        report.add([finding], options);
+                    }
+                }
+            }
+            Err(panic) => {
+                for report in parts.iter_mut().flatten() {
+                    report.leave_unchecked(format!(
+                        "the ghost cells; please report this bug: {panic}"
+                    ));
+                }
+            }
         }
 
         let mut shared = Vec::from_iter(

@@ -50,7 +50,10 @@ pub fn draw(shared: &Shared, distribution: &Distribution, canvas: &mut Canvas) {
         ("zeros", Some(text::count(stats.zeros)), PLAIN),
     ];
     let sampled = distribution.sampled && exact.is_none();
-    canvas.text(0, 0, if sampled { "a sample; c reads all" } else { "all values" }, BOLD);
+    // The picture of a mesh shows one component, and may draw on other arrays.
+    let of_mesh = shared.selection.array.and_then(|id| shared.layout().parsed.mesh()?.array(id));
+    let all = if of_mesh.is_some() { "all values of this array" } else { "all values" };
+    canvas.text(0, 0, if sampled { "a sample; c reads all" } else { all }, BOLD);
     let mut row = 1;
     for (label, value, style) in facts {
         let Some(value) = value else { continue };

@@ -101,6 +101,101 @@ fn osiris() {
 }
 
 #[test]
+fn flash() {
+    let clock = r#"row(file, "real scalars", b"time"), row(file, "integer scalars", b"nstep")"#;
+    agrees("flash", &format!(r#""FLASH plot file", False, {clock}"#));
+}
+
+#[test]
+fn athena() {
+    agrees("athena", r#""Athena++", False, number(file.attrs["Time"]), file.attrs["NumCycles"]"#);
+}
+
+#[test]
+fn chombo() {
+    let clock =
+        r#"file.attrs["time"], file.attrs.get("iteration", file.attrs.get("current_step"))"#;
+    agrees("chombo", &format!(r#""Chombo", path.name.startswith("chk"), {clock}"#));
+}
+
+#[test]
+fn carpet() {
+    let group = r#"file["Parameters and Global Attributes"]"#;
+    let clock = format!(r#"{group}.attrs["carpet_global_time"], {group}.attrs["GH$iteration"]"#);
+    agrees("carpet", &format!(r#""Carpet", "it_64" in path.name, {clock}"#));
+}
+
+#[test]
+fn enzo() {
+    over(
+        &["enzo"],
+        r#"
+path = "enzo/DD0010/moving7_0010.cpu0000"
+info = one("info", path)
+assert [info[key] for key in ["kind", "restartable", "time", "step"]] == ["Enzo dump", True, 0.81751317119117, 10], info
+text = open("enzo/DD0010/moving7_0010.hierarchy").read()
+def column(key):
+    return [np.array(line.split("=")[1].split(), float) for line in text.splitlines() if line.startswith(key)]
+grids = h5py.File(path, "r+")
+mass = sum(
+    grid["particle_mass"][...].sum(dtype="f8") * np.prod(right - left) / grid["Density"].size
+    for grid, left, right in zip(grids.values(), column("GridLeftEdge"), column("GridRightEdge")))
+grids.close()
+report = one("check", "--deep", path)
+totals = {total["name"]: total["value"] for total in report["totals"]}
+assert report["verdict"] == "ok" and totals["particles"] == 9233, report
+assert abs(totals["mass of particles"] / mass - 1) < 1e-12, (totals, mass)
+
+with h5py.File(path, "r+") as file:
+    file["Grid00000005/Density"][2:4] = 0
+    file["Grid00000003/particle_index"][7] = file["Grid00000001/particle_index"][9]
+found = {finding["code"]: finding["message"] for finding in one("check", "--deep", path)["findings"]}
+assert set(found) == {"sim.not_positive", "sim.repeated_id"}, found
+assert "in grid 5 of level 2 (rank 0)" in found["sim.not_positive"], found
+assert "in grid 3 of level 1 (rank 0)" in found["sim.repeated_id"], found
+"#,
+    );
+}
+
+#[test]
+fn a_zeroed_share_of_a_mesh_is_found_and_named() {
+    over(
+        &["flash", "athena", "chombo"],
+        r#"
+def zeroed(path, name, where, code, *words):
+    with h5py.File(path, "r+") as file:
+        dataset = file[name]
+        share = np.arange(dataset.size).reshape(dataset.shape)[where]
+        dataset[where] = 0
+        start, end = dataset.id.get_offset() + dataset.dtype.itemsize * np.array([share.min(), share.max() + 1])
+    [finding] = one("check", "--deep", path)["findings"]
+    assert finding["code"] == code and all(word in finding["message"] for word in words), finding
+    assert start <= finding["offset"] < finding["offset"] + finding["length"] <= end, (finding, start, end)
+
+path = "athena/disk.out2.00800.athdf"
+with h5py.File(path) as file:
+    r, phi, z = (file[name][...].astype("f8") for name in ["x1f", "x2f", "x3f"])
+    mass = np.einsum("bkji,bi,bj,bk", file["prim"][0].astype("f8"), np.diff(r * r) / 2, np.diff(phi), np.diff(z))
+[total] = one("check", "--deep", path)["totals"]
+assert abs(total["value"] / mass - 1) < 1e-12, (total, mass)
+zeroed(path, "prim", np.s_[0, 20:23], "sim.not_positive", "4,800 values", "rho at r = ", "blocks 20-22 of level 0")
+
+zeroed("flash/INS_Rayleigh_hdf5_plt_cnt_0001", "temp", np.s_[17], "flash.extremes", "1,024 values", "block 18 of level 1 (rank 17)")
+
+def share(path, level, name, box):
+    with h5py.File(path) as file:
+        group = file[f"level_{level}"]
+        where = slice(*group[f"{name}:offsets=0"][box:box + 2])
+        return path, f"level_{level}/{name}:datatype=0", where, f"box {box} of level {level} (rank {group['Processors'][box]})"
+*place, box = share("chombo/data.0001.hdf5", 3, "data", 5)
+zeroed(*place, "sim.not_positive", "rho at r = ", box)
+*place, box = share("chombo/chk.mismip3D.Benn.ssa.0lev.013000.2d.hdf5", 0, "thicknessData", 1)
+zeroed(*place, "data.ghost_cells", box)
+"#,
+    );
+}
+
+#[test]
 fn pluto_restarts_from_double_precision() {
     let Some(path) = corpus("hdf5/public/pluto/data.0002.dbl.h5") else { return };
     let info = crate::dumpview!("info", "--json", path).object();

@@ -1,6 +1,7 @@
 //! Reading each format: healthy files, damaged ones, and what independent readers make of them.
 
 mod codes_corpus;
+mod codes_grids;
 mod codes_particles;
 mod codes_sets;
 mod hdf5;

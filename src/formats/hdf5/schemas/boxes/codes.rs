@@ -9,8 +9,8 @@ crate::declare_codes! {
          can have. Part of it was lost or never written. In output for analysis this is a warning.",
         Advice("take an earlier checkpoint; `dumpview latest {dir}` finds the newest good one");
     ABSENT: Warning "sim.absent",
-        "A variable, a level or a grid that the code declares is not in the file, or its values were \
-         never written. It is an error if the hierarchy of an Enzo dump lists it.",
+        "A variable, a level or a grid that the code declares is not in the file. It is an error for a \
+         grid that the hierarchy of an Enzo dump lists.",
         Advice("take an earlier checkpoint, unless you cut this one down yourself");
     EXTREMES: Warning "flash.extremes",
         "FLASH stores the least and the greatest value of each variable over the leaf blocks, and the \

@@ -11,7 +11,7 @@ pub use rules::{Claims, Extremes, MeshRules};
 use super::{Handle, OnDemand, Reading};
 use crate::values::{Reader, Slab};
 use crate::{
-    ArrayId, Bounds, Code, Finding, IndexBox, Mesh, MeshArray, NonFinite, Packing, Role, Severity,
+    ArrayId, Bounds, Finding, IndexBox, Mesh, MeshArray, NonFinite, Packing, Role, Severity,
     Triple, Value, text, volume,
 };
 
@@ -28,11 +28,9 @@ pub fn cells_of(shape: &[u64]) -> Option<Triple> {
 /// The margins that make up the difference between a box's own cells and what is stored: as many
 /// ghost layers on either side, and a last face if one is left over.
 pub fn margins_between(cells: Triple, stored: Triple) -> Option<[Triple; 2]> {
-    let extra: Triple = (0..3)
-        .map(|axis| stored[axis].checked_sub(cells[axis]))
-        .collect::<Option<Vec<_>>>()?
-        .try_into()
-        .ok()?;
+    let extra: Option<Vec<u64>> =
+        (0..3).map(|axis| stored[axis].checked_sub(cells[axis])).collect();
+    let extra = Triple::try_from(extra?).ok()?;
     Some([extra.map(|layers| layers / 2), extra.map(|layers| layers.div_ceil(2))])
 }
 
@@ -120,7 +118,7 @@ impl Reading<'_> {
         self.add_mesh_facts(&mesh, domain);
         let claims = mesh.variables.iter().map(&mut claims).collect_vec();
         for held in mesh.arrays.iter().filter(|held| mesh.components(held) > 0) {
-            self.report_unwritten(&codes::ABSENT, held.array);
+            self.expect_stored(&[held.array]);
             if claims[held.variable].is_restart_state {
                 // The rules tell a box's own cells from ghost cells, which may never have been set.
                 let has_ghosts = held.margins[0] != [0; 3];
@@ -132,17 +130,6 @@ impl Reading<'_> {
         }
         self.rules.mesh = MeshRules::new(mesh.clone(), claims);
         self.on_demand = Some(Arc::new(Boxes(mesh)));
-    }
-
-    fn report_unwritten(&mut self, code: &'static Code, id: ArrayId) {
-        let array = self.array(id);
-        let unwritten = array.unwritten_elements();
-        if unwritten > 0 {
-            let values = text::counted(unwritten, "value");
-            let message = format!("{values} of {} were never written", array.path);
-            self.findings
-                .push(Finding::new(code, self.header_of(id), message).hitting([&array.path]));
-        }
     }
 
     fn add_mesh_facts(&mut self, mesh: &Mesh, domain: Option<Bounds>) {
@@ -163,7 +150,10 @@ impl Reading<'_> {
         let axes = (0..3).filter(|&axis| extended[axis]).collect_vec();
         if let Some(Bounds { low, high }) = domain.or(mesh.bounds()).filter(|_| !axes.is_empty()) {
             let lines = axes.iter().map(|&axis| {
-                let [low, high] = [low[axis], high[axis]].map(text::short_float);
+                // An edge that was worked out from others misses zero by their rounding.
+                let noise = (high[axis] - low[axis]) * 1e-12;
+                let rounded = |at: f64| if at.abs() < noise { 0.0 } else { at };
+                let [low, high] = [low[axis], high[axis]].map(rounded).map(text::short_float);
                 format!("{} from {low} to {high}", mesh.axes[axis])
             });
             let corners =

@@ -60,7 +60,8 @@ pub struct Seen {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Sums {
-    finite_values: u128,
+    values: u128,
+    has_non_finite: bool,
     reaches_least: bool,
     reaches_greatest: bool,
     mass: f64,
@@ -82,7 +83,8 @@ impl MeshRules {
 
 impl Sums {
     fn add(&mut self, next: Sums) {
-        self.finite_values += next.finite_values;
+        self.values += next.values;
+        self.has_non_finite |= next.has_non_finite;
         self.reaches_least |= next.reaches_least;
         self.reaches_greatest |= next.reaches_greatest;
         self.mass += next.mass;
@@ -201,7 +203,8 @@ impl Rules for MeshRules {
         }
         if claims.extremes.is_some() || claims.density.is_some() {
             seen.sums.entry(piece.array_id).or_default().add(Sums {
-                finite_values: piece.stats.count - piece.stats.nan - piece.stats.inf,
+                values: piece.stats.count,
+                has_non_finite: !piece.stats.all_finite(),
                 reaches_least: claims.extremes.is_some_and(|stated| least <= stated.least),
                 reaches_greatest: claims.extremes.is_some_and(|stated| greatest >= stated.greatest),
                 mass: claims.density.map_or(0.0, |density| mass_in(mesh, held, piece, density)),
@@ -242,14 +245,14 @@ impl Rules for MeshRules {
         for (&id, sums) in &total.sums {
             let array = &layout.arrays[id];
             // What part of an array adds up to would pass for the whole.
-            let Some(claims) = claims_of(id).filter(|_| sums.finite_values == array.elements())
-            else {
+            let Some(claims) = claims_of(id).filter(|_| sums.values == array.elements()) else {
                 continue;
             };
             if claims.density.is_some() {
                 findings.add_total(Total { name: "mass".into(), value: sums.mass });
             }
-            let is_reported = total.breaches.iter().any(|(_, other, _)| other == id);
+            let is_reported =
+                sums.has_non_finite || total.breaches.iter().any(|(_, other, _)| other == id);
             let Some(stated) = claims.extremes.filter(|stated| stated.are_here && !is_reported)
             else {
                 continue;
