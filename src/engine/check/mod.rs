@@ -3,6 +3,7 @@
 mod ghost_cells;
 mod iterations;
 mod predecessor;
+mod regridding;
 mod report;
 mod sources;
 mod stale;

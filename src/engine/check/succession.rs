@@ -6,6 +6,7 @@ use dumpview_formats::{Array, Finding, Remedy, Severity, Storage, codes, text};
 use itertools::Itertools;
 
 use super::predecessor::{Predecessor, without_numbers};
+use super::regridding::Regridding;
 use crate::open::OpenFile;
 use crate::shell::name_of;
 
@@ -23,7 +24,8 @@ pub fn compare(file: &OpenFile, previous: &Predecessor, is_part: bool) -> Vec<Fi
     }
     let alike = file.layout.arrays.iter().map(|array| without_numbers(&array.path)).counts();
     let previous_name = name_of(previous.layout.source.path());
-    let succession = Succession { file, previous, previous_name, is_part, alike };
+    let regridding = Regridding::between(previous.layout, &file.layout);
+    let succession = Succession { file, previous, previous_name, is_part, alike, regridding };
     let losses = [succession.missing_arrays(), succession.missing_chunks()];
     let size_drop = losses.iter().all(Option::is_none).then(|| succession.size_drop()).flatten();
     losses
@@ -40,6 +42,7 @@ struct Succession<'a> {
     is_part: bool,
     /// How many arrays of the checkpoint have each path without numbers.
     alike: HashMap<String, usize>,
+    regridding: Option<Regridding<'a>>,
 }
 
 impl Succession<'_> {
@@ -72,7 +75,11 @@ impl Succession<'_> {
             .arrays
             .iter()
             .enumerate()
-            .filter(|(id, array)| !kept.contains(id) && is_missed(array));
+            .filter(|(id, array)| !kept.contains(id) && is_missed(array))
+            .filter(|(id, array)| {
+                let is_group_gone = !folders.contains(&folder(array));
+                !self.regridding.as_ref().is_some_and(|it| it.explains_absence(*id, is_group_gone))
+            });
         let paths = gone.map(|(_, array)| &array.path).collect_vec();
         let message = format!(
             "{} has {} that this file lacks: {}",
@@ -113,7 +120,8 @@ impl Succession<'_> {
             self.previous_name,
             text::size(was)
         );
-        (size < was / 2).then(|| Finding::nowhere(&codes::SIZE_DROP, message))
+        (size < was / 2 && self.regridding.is_none())
+            .then(|| Finding::nowhere(&codes::SIZE_DROP, message))
     }
 
     fn changed_layout(&self) -> Option<Finding> {

@@ -196,6 +196,22 @@ zeroed(*place, "data.ghost_cells", box)
 }
 
 #[test]
+fn levels_may_go_from_one_file_to_the_next_but_variables_may_not() {
+    over(
+        &["chombo"],
+        r#"
+with h5py.File("chombo/data.0000.hdf5", "r+") as file:
+    file.attrs.update(time=20.0, iteration=900)
+words = ["check", "chombo/data.0000.hdf5", "--previous", "chombo/data.0001.hdf5"]
+assert one(*words)["verdict"] == "ok"
+with h5py.File("chombo/data.0000.hdf5", "r+") as file:
+    del file["level_0/data:datatype=0"]
+assert "series.missing_arrays" in subprocess.run([sys.argv[1], *words], capture_output=True, text=True).stdout
+"#,
+    );
+}
+
+#[test]
 fn pluto_restarts_from_double_precision() {
     let Some(path) = corpus("hdf5/public/pluto/data.0002.dbl.h5") else { return };
     let info = crate::dumpview!("info", "--json", path).object();

@@ -147,6 +147,11 @@ assert dumpview("latest", "split").stdout.endswith("_hdf5_chk_0002\n")
 os.remove("split/sedov_s0001_hdf5_chk_0002")
 assert dumpview("latest", "split").stdout.endswith("_hdf5_chk_0001\n")
 
+os.mkdir("plots")
+for time, name in enumerate(["hdf5_plt_cnt_0000", "hdf5_plt_cnt_0001", "forced_hdf5_plt_cnt_0000"]):
+    flash(f"plots/sedov_{name}", time)
+assert dumpview("latest", "plots").stdout == "plots/sedov_forced_hdf5_plt_cnt_0000\n"
+
 for time, name in enumerate(["out1.00000.rhdf", "out1.00001.rhdf", "out1.final.rhdf", "out0.00007.phdf"]):
     with h5py.File(f"parthenon/run.{name}", "w") as file:
         file.create_group("Info").attrs.update(Time=time / 2, NCycle=10 * time, NumMeshBlocks=1, MeshBlockSize=[4, 4, 4], IncludesGhost=0)

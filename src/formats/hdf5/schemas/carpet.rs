@@ -78,7 +78,7 @@ impl Schema for Carpet {
         };
         let digits = named.and_then(|named| named.part);
         let index = digits.and_then(|digits| file_name[digits].parse().ok());
-        // Old versions write slices into one file, whatever `nioprocs` says.
+        // A file whose name has no number may have been joined from several after the run.
         let part = match index {
             Some(_) => Some(PartOf { index, count }),
             None => (count == 1).then_some(PartOf { index: Some(0), count }),

@@ -63,7 +63,10 @@ impl Schema for Chombo {
     }
 
     fn convention(&self, file_name: &str) -> Option<Convention> {
-        numbers_in(file_name, "*#.#d.hdf5").or_else(|| numbers_in(file_name, "chk.#.hdf5"))?;
+        let numbers =
+            numbers_in(file_name, "*#.#d.hdf5").or_else(|| numbers_in(file_name, "chk.#.hdf5"))?;
+        // The last number may be the dimension, which counts nothing.
+        let series = format!("{}*{}", &file_name[..numbers[0].start], &file_name[numbers[0].end..]);
         let name = file_name.to_lowercase();
         let says = |words: [&str; 2]| words.iter().any(|word| name.contains(word));
         let role = match (says(["chk", "check"]), says(["plt", "plot"])) {
@@ -71,7 +74,7 @@ impl Schema for Chombo {
             (false, true) => Role::Output,
             _ => return None,
         };
-        Some(Convention { role, ..Convention::default() })
+        Some(Convention { role, series: Some(series), ..Convention::default() })
     }
 }
 
@@ -275,7 +278,7 @@ fn read_offsets(
         return None;
     }
     let (&first, &last) = offsets.first().zip(offsets.last())?;
-    // Chombo gives an array of no values one element.
+    // Boxes without any value may still have a placeholder of one element.
     if first != 0 || reading.array(values).shape[..] != [last] {
         if last > 0 || reading.array(values).rows() > 1 {
             let expected = format!("its offsets run from {first} to {}", text::count(last));

@@ -101,10 +101,15 @@ impl Schema for Flash {
 
     fn convention(&self, file_name: &str) -> Option<Convention> {
         NAMES.iter().find_map(|&(ending, role)| {
-            numbers_in(file_name, &format!("*{ending}"))?;
+            let number = numbers_in(file_name, &format!("*{ending}"))?.pop()?;
             let split = numbers_in(file_name, &format!("*s#_{ending}"));
             let part = split.map(|numbers| numbers[0].clone()).filter(|digits| digits.len() == 4);
-            Some(Convention { role, part, ..Convention::default() })
+            // The plot file that FLASH forces at the end of a job has a counter of its own.
+            let kind = ending.trim_end_matches('#');
+            let base = &file_name[..number.start - kind.len()];
+            let series = (kind.contains("plt") && part.is_none())
+                .then(|| format!("{}*{kind}*", base.trim_end_matches("forced_")));
+            Some(Convention { role, part, series, ..Convention::default() })
         })
     }
 
@@ -213,8 +218,8 @@ fn unknowns(root: &Handle, reading: &mut Reading) -> Vec<(String, ArrayId, Optio
 }
 
 fn geometry(root: &Handle) -> Geometry {
-    let tables = ["string scalars", "string runtime parameters"].into_iter();
-    let name = tables.filter_map(|name| Table::read(root, name)?.0.remove("geometry")).next();
+    let mut tables = ["string scalars", "string runtime parameters"].into_iter();
+    let name = tables.find_map(|name| Table::read(root, name)?.0.remove("geometry"));
     match name.as_ref().and_then(Value::as_text).map(|name| name.trim().to_lowercase()).as_deref() {
         Some("cartesian") => Geometry::Cartesian,
         Some("cylindrical") => Geometry::Cylindrical,

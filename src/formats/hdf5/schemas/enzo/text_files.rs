@@ -13,7 +13,7 @@ use crate::{Bounds, Source, Triple};
 const MOST_PARAMETER_BYTES: u64 = 4 << 20;
 /// A hierarchy has some 700 bytes for each grid, and the largest runs have a million grids.
 const MOST_HIERARCHY_BYTES: u64 = 1 << 30;
-/// Enzo's own limit on a line is 2,000 characters.
+/// The longest lines hold a path, which has at most 4 KiB.
 const MOST_LINE_BYTES: u64 = 1 << 14;
 
 /// Why a text file is of no use.
