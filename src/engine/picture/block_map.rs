@@ -108,7 +108,11 @@ impl BlockMap {
             mesh: None,
         };
         let divides = |space: &Space| {
-            !space.subdomains.is_empty() || matches!(space.spread, Spread::Cells { .. })
+            !space.subdomains.is_empty()
+                || matches!(
+                    space.spread,
+                    Spread::Cells { .. } | Spread::Points { is_ordered: true, .. }
+                )
         };
         let space = layout.parsed.space(&layout.reader(), id);
         match (space.filter(|space| space.bounds.is_sound() && divides(space)), array.chunks()) {
@@ -220,14 +224,18 @@ impl BlockMap {
                         block.cell = cell;
                     }
                 }
+                Content::Cell(number, rows) => {
+                    self.kind = BlockKind::Cell;
+                    patches.push(self.patch(number, rows, cell, array, damage));
+                }
                 Content::Rows(rows) => {
+                    self.kind = BlockKind::Patch;
                     patches.push(self.patch(patches.len() as u64, rows, cell, array, damage));
                 }
             }
         }
         if !patches.is_empty() {
             self.blocks = patches;
-            self.kind = BlockKind::Patch;
             self.object_noun = "particle".into();
         }
         (self.placement, self.bounds) = (Placement::Physical, space.bounds);

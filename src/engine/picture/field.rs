@@ -73,7 +73,7 @@ impl Field {
                 && array.row_len().is_multiple_of(cells)
         });
         let style = match space.as_ref().map(|space| &space.spread) {
-            Some(Spread::Points { positions }) if positions.contains(&id) => Style::Density,
+            Some(Spread::Points { positions, .. }) if positions.contains(&id) => Style::Density,
             Some(Spread::Points { .. }) => Style::Projection,
             Some(Spread::Cells { .. }) => Style::Cells,
             None => style_by_shape(array),

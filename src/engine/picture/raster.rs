@@ -58,9 +58,13 @@ impl Raster {
     }
 
     fn paint(&mut self, map: &BlockMap, block: usize, Cell { bounds, level }: Cell) {
-        self.window.narrow(&mut self.layer, &bounds);
-        if !self.window.cuts(&bounds) {
-            return;
+        // No slice would meet a particle, so those of all depths are shown.
+        let is_particle = map.blocks[block].cell.is_none() && bounds.low == bounds.high;
+        if !is_particle {
+            self.window.narrow(&mut self.layer, &bounds);
+            if !self.window.cuts(&bounds) {
+                return;
+            }
         }
         let rank = |block: usize| match map.blocks[block].health {
             Health::Unwritten => None,

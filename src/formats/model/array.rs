@@ -277,7 +277,7 @@ impl Array {
             (BlockKind::Patch | BlockKind::Box, Some(rank)) => {
                 format!("{noun} {} (rank {rank})", block.id)
             }
-            (BlockKind::Patch | BlockKind::Box | BlockKind::Rank, _) => {
+            (BlockKind::Patch | BlockKind::Box | BlockKind::Cell | BlockKind::Rank, _) => {
                 format!("{noun} {}", block.id)
             }
             (BlockKind::Chunk | BlockKind::Whole, _) => format!("{noun} {}", block.region),

@@ -84,6 +84,8 @@ pub enum Content {
     Block(usize),
     /// These rows, which are a patch that the storage knows nothing of.
     Rows(Range<u64>),
+    /// These rows, which are the particles in the code's cell of this number.
+    Cell(u64, Range<u64>),
 }
 
 /// A point worth showing, such as a sink particle.
@@ -102,6 +104,8 @@ pub enum Spread {
     Points {
         /// The arrays that hold the positions.
         positions: Vec<ArrayId>,
+        /// Whether consecutive rows lie near each other, so that a block is a region of its own.
+        is_ordered: bool,
     },
     /// A box of cells, which share the row's elements equally, x running fastest.
     Cells {

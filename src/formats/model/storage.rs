@@ -44,6 +44,8 @@ pub enum BlockKind {
     Patch,
     /// The values of one box of a mesh, whichever rank wrote it.
     Box,
+    /// The particles in one cell of the code's own grid.
+    Cell,
     /// The rows that one rank wrote; a block's id is that rank.
     Rank,
     /// A cell of a regular grid.
@@ -55,7 +57,7 @@ pub enum BlockKind {
 impl BlockKind {
     /// Whether such a block is a piece of the domain, whose id says nothing of its writer.
     pub fn is_of_domain(self) -> bool {
-        matches!(self, BlockKind::Patch | BlockKind::Box)
+        matches!(self, BlockKind::Patch | BlockKind::Box | BlockKind::Cell)
     }
 
     /// What such a block is called.
@@ -63,6 +65,7 @@ impl BlockKind {
         match self {
             BlockKind::Patch => "patch",
             BlockKind::Box => "box",
+            BlockKind::Cell => "cell",
             BlockKind::Rank => "rank",
             BlockKind::Chunk => "chunk",
             BlockKind::Whole => "block",

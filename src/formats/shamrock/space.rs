@@ -32,7 +32,7 @@ pub fn of(dump: &Dump, array: ArrayId) -> Option<Space> {
         markers: dump.sinks.iter().map(|sink| Marker { noun: "sink", at: sink.pos }).collect(),
         spread: match upper {
             Some(_) => Spread::Cells { per_axis: if has_cells { 2 } else { 1 } },
-            None => Spread::Points { positions: vec![POSITIONS] },
+            None => Spread::Points { positions: vec![POSITIONS], is_ordered: false },
         },
         place: Box::new(move |reader, rows| {
             if !placeable {

@@ -275,7 +275,7 @@ fn the_particles_of_swift_lie_in_their_cells() {
     let space = file.layout.parsed.space(&reader, masses).unwrap();
     let mut particles = 0;
     for subdomain in &space.subdomains {
-        let Content::Rows(rows) = &subdomain.content else { panic!("{subdomain:?}") };
+        let Content::Cell(_, rows) = &subdomain.content else { panic!("{subdomain:?}") };
         for particle in (space.place)(&reader, rows.clone()) {
             let cell = subdomain.cell.bounds;
             assert_eq!(cell.hull(particle.unwrap().bounds), cell);

@@ -1,5 +1,6 @@
 //! The rules of Gadget and its relatives, on snapshots that h5py writes.
 
+use crate::support::inspector::{LARGE, Visit};
 use crate::support::mpi::Core;
 use crate::support::python::{python, written_by_h5py};
 use crate::support::{Checked, Run};
@@ -224,4 +225,27 @@ with snapshot(count=60000) as file:
     assert_eq!(threads.0["totals"][0]["value"], 120000.0);
     let ranks = Checked::of(&Run::of(core.on(3).args(["check", "--deep", "--json"]).arg(&path)));
     assert_eq!(ranks.0, threads.0);
+}
+
+#[test]
+fn the_inspector_draws_the_particles_of_each_chunk() {
+    let script = [SNAPSHOT, "snapshot(chunks=(250, 3)).close()"].concat();
+    let Some(folder) = written_by_h5py(&script) else { return };
+    let mut visit = Visit::open(&folder.path("snap_001.hdf5"), LARGE);
+    visit.press("/PartType1/Coordinates\r4").shows("chunks by health, z = ").shows("4 chunks");
+    visit.press("7").shows("particles counted along z");
+}
+
+#[test]
+fn the_parts_of_a_snapshot_add_up_to_its_totals() {
+    with_snapshots(
+        r#"
+for number, total in [(1, 2000), (2, 5000)]:
+    for part in range(2):
+        snapshot(f"snap_00{number}.{part}.hdf5", Time=float(number), NumFilesPerSnapshot=2, NumPart_Total=[total, 2000]).close()
+done = subprocess.run([sys.argv[1], "check", "snap_002.0.hdf5"], capture_output=True, text=True)
+assert "particles of type 0" in done.stdout and "5,000" in done.stdout and "type 1" not in done.stdout, done
+assert "snap_001" in dumpview("latest", ".").stdout
+"#,
+    );
 }

@@ -107,3 +107,13 @@ for rows, parts in [(54, 2), (104, None)]:
     assert reports("info", "bout.nc")[0]["details"].get("parts") == parts
 "#);
 }
+
+#[test]
+fn a_dedalus_part_names_its_share() {
+    run(r#"
+with h5py.File("chk_s1_p1.h5", "w") as file:
+    file["tasks/u"] = np.ones((2, 8, 4))
+    file["tasks/u"].attrs.update(global_shape=[8, 16], local_start=[0, 4], local_shape=[8, 4])
+assert "u[0:8, 4:8] of 8 x 16" in dumpview("info", "chk_s1_p1.h5").stdout
+"#);
+}

@@ -6,7 +6,7 @@ use dumpview_formats::Source;
 
 use crate::mutants::{Dice, exercise, mutate};
 use crate::support::limits::answers;
-use crate::support::{Scratch, in_repository, read, sample};
+use crate::support::{Scratch, corpus, in_repository, read, sample};
 
 /// A format, a sample, and how many of its first 40 mutants a deep check is known to notice. A change
 /// to a value or to padding cannot be noticed, and `vortex.h5` is nearly all values.
@@ -20,7 +20,11 @@ const SAMPLES: [(&str, &str, usize); 6] = [
 ];
 
 fn mutant(format: &str, name: &str, seed: u64) -> Vec<u8> {
-    let (mut bytes, mut dice) = (read(&sample(name)), Dice(seed));
+    mutated(format, read(&sample(name)), seed)
+}
+
+fn mutated(format: &str, mut bytes: Vec<u8>, seed: u64) -> Vec<u8> {
+    let mut dice = Dice(seed);
     for _ in 0..=dice.below(8) {
         let [at, byte] = [1 << 30, 256].map(|bound| dice.below(bound));
         mutate(format, &mut bytes, &mut dice, |part| {
@@ -38,6 +42,21 @@ fn mutants_of_each_format_go_through_everything() {
         let verdicts = (0..40).map(|seed| exercise(format, &mutant(format, name, seed)).verdict());
         let noticed = verdicts.filter(|&verdict| verdict != Verdict::Ok).count();
         assert!(noticed >= known, "only {noticed} changes to {name} were noticed");
+    }
+}
+
+#[test]
+fn mutants_of_known_codes_go_through_everything() {
+    for name in [
+        "swift/snapshot_uniform.hdf5",
+        "dedalus/snapshots_s1.h5",
+        "gadget4/glass_16.hdf5",
+        "bout/BOUT.restart.0.nc",
+        "h5md/sim.h5",
+    ] {
+        let Some(path) = corpus(&format!("codes/public/{name}")) else { return };
+        let verdict = |seed| exercise("hdf5", &mutated("hdf5", read(&path), seed)).verdict();
+        assert!((0..12).map(verdict).max() > Some(Verdict::Ok), "no change to {name} was noticed");
     }
 }
 

@@ -44,7 +44,7 @@ impl UniqueIds {
 /// halves are what every processor's SIMD has.
 #[inline(always)]
 fn hash(id: u64) -> u64 {
-    let fold = |word: u64| ((word & 0xffff_ffff) * (word >> 32)) ^ word.rotate_left(32);
+    let fold = |word: u64| (word & 0xffff_ffff).wrapping_mul(word >> 32) ^ word.rotate_left(32);
     fold(fold(id ^ 0x9e37_79b9_7f4a_7c15) ^ 0xbf58_476d_1ce4_e5b9)
 }
 

@@ -76,11 +76,26 @@ fn add_facts(root: &Handle, tasks: &[ArrayId], writes: u64, reading: &mut Readin
     let names = tasks.iter().filter_map(|&id| reading.array(id).path.rsplit('/').next());
     let names = names.collect_vec();
     reading.summary.add_worded("tasks", Value::list(names.clone()), [text::some_of(names, SHOWN)]);
+    let first = root.get("tasks").and_then(|tasks| tasks.members(|_| true).next());
+    if let Some((start, words)) = first.as_ref().and_then(share) {
+        reading.summary.add_worded("share", Value::list(start), [words]);
+    }
     let axes = root.get("scales").map(|scales| axes(&scales)).unwrap_or_default();
     if !axes.is_empty() {
         let (values, lines): (Vec<_>, Vec<_>) = axes.into_iter().unzip();
         reading.summary.add_worded("axes", Value::List(values), lines);
     }
+}
+
+/// Where a part's share of a task begins, and the share in words.
+fn share(task: &Handle) -> Option<(Vec<u64>, String)> {
+    let attributes = task.attributes();
+    let start = attributes.counts("local_start").or_else(|| attributes.counts("start"))?;
+    let whole = text::shape(&attributes.counts("global_shape")?);
+    let ranges = start.iter().zip(task.shape()?.get(1..)?);
+    let ranges =
+        ranges.map(|(at, extent)| format!("{at}:{}", at.saturating_add(*extent))).join(", ");
+    Some((start, format!("{}[{ranges}] of {whole}", task.name)))
 }
 
 /// The coordinates of each axis, as a value and in words. Version 2 has a group for each axis.
@@ -130,7 +145,7 @@ fn check_counts(root: &Handle, arrays: &[ArrayId], writes: u64, reading: &mut Re
 }
 
 fn check_times(root: &Handle, id: Option<ArrayId>, reading: &mut Reading) -> Option<()> {
-    let array = reading.array(id?);
+    let array = Some(reading.array(id?)).filter(|array| array.shape.len() == 1)?;
     let times: Vec<_> =
         root.get("scales/sim_time")?.values()?.iter().map(Value::as_f64).collect::<Option<_>>()?;
     let row = 1 + times.windows(2).position(|pair| pair[1] < pair[0])?;

@@ -77,6 +77,13 @@ impl<'a> Handle<'a> {
         }
     }
 
+    /// The first member of this name, in any case.
+    pub fn get_in_any_case(&self, name: &str) -> Option<Handle<'a>> {
+        self.follow(
+            self.links().iter().find(|link| link.name.eq_ignore_ascii_case(name.as_bytes()))?,
+        )
+    }
+
     /// The members whose names are wanted, sorted by name.
     pub fn members(&self, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Handle<'a>> {
         let wanted = self.links().iter().filter(move |link| is_wanted(&link.component()));

@@ -13,7 +13,7 @@ const SAMPLE: (u64, u64) = (512, 8192);
 
 pub struct Particles(pub Vec<ParticleSet>);
 
-/// Arrays with a row for each of the same particles.
+/// Arrays with a row for each of the same particles, which the code has sorted by place.
 pub struct ParticleSet {
     pub arrays: Vec<ArrayId>,
     /// The arrays whose columns, taken in turn, are the coordinates.
@@ -55,7 +55,7 @@ impl OnDemand for Particles {
                 .or_else(|| around(rows, |rows| place(&positions, reader, rows)))?,
             subdomains,
             markers: Vec::new(),
-            spread: Spread::Points { positions: positions.clone() },
+            spread: Spread::Points { positions: positions.clone(), is_ordered: true },
             place: Box::new(move |reader, rows| place(&positions, reader, rows)),
         })
     }
@@ -85,7 +85,10 @@ impl Cells {
             let centre = (*centres.get(*number as usize)?)?.bounds.low;
             let low = std::array::from_fn(|axis| centre[axis] - self.size[axis] / 2.0);
             let bounds = Some(Bounds::sized(low, self.size)).filter(Bounds::is_sound)?;
-            Some(Subdomain { cell: Cell::unrefined(bounds), content: Content::Rows(rows.clone()) })
+            Some(Subdomain {
+                cell: Cell::unrefined(bounds),
+                content: Content::Cell(*number, rows.clone()),
+            })
         };
         self.rows.iter().map(subdomain).collect()
     }

@@ -21,7 +21,8 @@ impl Schema for UsualNames {
 
 /// Looks in the root, in the usual header groups, and last in `further`.
 pub fn identify(root: &Handle, further: Option<&Handle>) -> Identity {
-    let headers: Vec<_> = HEADER_GROUPS.iter().filter_map(|name| member(root, name)).collect();
+    let headers: Vec<_> =
+        HEADER_GROUPS.iter().filter_map(|name| root.get_in_any_case(name)).collect();
     let groups = || [root].into_iter().chain(&headers).chain(further);
     let time_in = |group| {
         TIMES.iter().find_map(|name| find(group, name)?.as_f64().filter(|time| time.is_finite()))
@@ -36,13 +37,9 @@ pub fn identify(root: &Handle, further: Option<&Handle>) -> Identity {
     }
 }
 
-fn member<'a>(group: &Handle<'a>, name: &str) -> Option<Handle<'a>> {
-    group.members(|own| own.eq_ignore_ascii_case(name)).next()
-}
-
 /// An attribute, or a dataset of one element.
 fn find(group: &Handle, name: &str) -> Option<Value> {
     let attribute = group.attributes().0.iter().find(|own| own.name.eq_ignore_ascii_case(name));
     let value = attribute.map(|attribute| unwrapped(attribute.value.clone()));
-    value.or_else(|| member(group, name)?.scalar())
+    value.or_else(|| group.get_in_any_case(name)?.scalar())
 }

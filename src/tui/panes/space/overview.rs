@@ -43,13 +43,13 @@ impl Overview {
         let spans = [span(|block| block.objects), span(|block| block.bytes)];
         let loads = match map.loads() {
             // openPMD does not say who wrote a patch.
-            none if none.is_empty() && map.kind == BlockKind::Patch => {
+            none if none.is_empty() && matches!(map.kind, BlockKind::Patch | BlockKind::Cell) => {
                 let load = |block: &PlacedBlock| Load {
                     rank: block.id as u32,
                     amount: block.objects,
                     health: block.health,
                 };
-                ("patch", map.blocks.iter().map(load).collect())
+                (map.kind.noun(), map.blocks.iter().map(load).collect())
             }
             of_ranks => ("rank", of_ranks),
         };

@@ -35,7 +35,7 @@ pub fn of(series: &Series, reader: &Reader, array: ArrayId) -> Option<Space> {
         bounds,
         subdomains,
         markers: Vec::new(),
-        spread: Spread::Points { positions },
+        spread: Spread::Points { positions, is_ordered: false },
         place,
     })
 }
