@@ -243,7 +243,7 @@ fn the_parts_of_a_snapshot_add_up_to_its_totals() {
 for number, total in [(1, 2000), (2, 5000)]:
     for part in range(2):
         snapshot(f"snap_00{number}.{part}.hdf5", Time=float(number), NumFilesPerSnapshot=2, NumPart_Total=[total, 2000]).close()
-done = subprocess.run([sys.argv[1], "check", "snap_002.0.hdf5"], capture_output=True, text=True)
+done = subprocess.run([sys.argv[1], "check", "."], capture_output=True, text=True)
 assert "particles of type 0" in done.stdout and "5,000" in done.stdout and "type 1" not in done.stdout, done
 assert "snap_001" in dumpview("latest", ".").stdout
 "#,

@@ -151,14 +151,12 @@ fn read_group(
     species.count = species.count.saturating_add(count);
     match reading.array_at(group, "Weight") {
         Some(id) => species.weights.push((id, 1.0)),
-        None if count == 0 => {}
-        None => {
-            species.lacks_weights = true;
-            let particles = text::counted(count, "particle");
-            let message = format!("/{}/{} has {particles}, but no Weight", patch.name, group.name);
-            let finding = Finding::nowhere(&codes::INCOMPLETE, message);
-            reading.findings.extend(reading.is_whole.then_some(finding));
-        }
+        None => species.lacks_weights |= count > 0,
+    }
+    if count > 0 && arrays.is_empty() && reading.is_whole {
+        let particles = text::counted(count, "particle");
+        let message = format!("/{}/{} counts {particles}, but has none", patch.name, group.name);
+        reading.findings.push(Finding::nowhere(&codes::INCOMPLETE, message));
     }
     let position = |axis| reading.array_at(group, &format!("Position-{axis}"));
     ParticleSet { arrays, positions: (0..3).map_while(position).collect(), ids: None, cells: None }
