@@ -25,10 +25,7 @@ pub fn lines(report: &Report, least: Severity) -> Vec<Line> {
     if report.verdict() <= Verdict::Suspect {
         headline = headline.styled(style::FAINT, depth_remark(report.depth));
     }
-    let totals = report.totals.iter().map(|total| {
-        Line::of(style::FAINT, format!("  total {}: ", total.name)).plain(text::float(total.value))
-    });
-    [headline].into_iter().chain(details(report, least)).chain(totals).collect()
+    [headline].into_iter().chain(details(report, least)).collect()
 }
 
 /// What a good verdict at this depth rests on.
