@@ -141,7 +141,7 @@ impl<'a> CheckPrinter<'a> {
                 .for_each(|(file, _)| out.json(&file));
         } else if self.in_full {
             out.lines(details(&set, Severity::Note));
-            out.lines(total_lines(&set));
+            out.lines(set.reports().take(1).flat_map(total_lines));
         } else {
             out.line(self.row(&set));
             if set.verdict() > Verdict::Ok {
@@ -219,16 +219,8 @@ fn details(set: &SetReport, least: Severity) -> Vec<Line> {
     [headline.styled(style::FAINT, files_remark(set))].into_iter().chain(lines).collect()
 }
 
-/// The totals that every part has, added up. A set that may lack a part has none.
-fn total_lines(set: &SetReport) -> Vec<Line> {
-    let is_whole = set.parts.len() == 1 || set.verdict() <= Verdict::Suspect;
-    let Some(first) = set.reports().next().filter(|_| is_whole) else { return Vec::new() };
-    let line = |name: &str| {
-        let shares = set.parts.iter().map(|part| {
-            Some(part.as_ref().ok()?.totals.iter().find(|total| total.name == name)?.value)
-        });
-        let sum: f64 = shares.sum::<Option<_>>()?;
-        Some(Line::of(style::FAINT, format!("  total {name}: ")).plain(text::float(sum)))
-    };
-    first.totals.iter().filter_map(|total| line(&total.name)).collect()
+fn total_lines(report: &Report) -> impl Iterator<Item = Line> {
+    report.totals.iter().map(|total| {
+        Line::of(style::FAINT, format!("  total {}: ", total.name)).plain(text::float(total.value))
+    })
 }
