@@ -74,8 +74,8 @@ crate::declare_codes! {
         Advice("`dumpview latest --set-aside {dir}` moves the dump out of the way");
     MISSING_PARTS: Error "series.missing_parts",
         "A checkpoint of several files has fewer than it declares, a gap in their numbers, or lacks files \
-         that the checkpoints before it have. It is a warning if only later ones have them, or if its parts \
-         have grown as they do when a job has fewer ranks.",
+         that the checkpoints before it have. It is a warning if that may be meant: only later ones have them, or \
+         its parts have grown as they do when a job has fewer ranks.",
         Advice("`dumpview latest {dir}` finds the newest complete checkpoint");
     MIXED_TIMES: Error "series.mixed_times",
         "The parts of a checkpoint are not of one time and step: some are left from an earlier one, as \

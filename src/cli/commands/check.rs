@@ -61,8 +61,12 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     };
     let mut status = Status::Good;
     let mut complain = |failure: Failure| status = context.complain(&failure);
-    let targets: Vec<Target> =
-        args.paths.iter().filter_map(|path| target_at(path, search, &mut complain)).collect();
+    let targets: Vec<Target> = match Listing::of_steps(&args.paths, search) {
+        Some(listing) => vec![Target::Folder(listing)],
+        None => {
+            args.paths.iter().filter_map(|path| target_at(path, search, &mut complain)).collect()
+        }
+    };
 
     let mut tasks = Vec::new();
     let mut sources = Vec::new();

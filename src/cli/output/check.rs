@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use dumpview_engine::series::{SetReport, Task};
 use dumpview_engine::{Depth, Report, Verdict};
-use dumpview_formats::{Basis, Severity, text};
+use dumpview_formats::{Basis, Severity, codes, text};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -84,6 +84,8 @@ pub struct CheckPrinter<'a> {
     unopened: usize,
     has_unopened_file: bool,
     files: usize,
+    /// How many files were parts of checkpoints, and were checked without the others.
+    lone_parts: usize,
     /// The canonical paths of the sources that have been reported with their masters.
     sources: HashSet<PathBuf>,
     details: Vec<Line>,
@@ -101,6 +103,7 @@ impl<'a> CheckPrinter<'a> {
             unopened: 0,
             has_unopened_file: false,
             files: 0,
+            lone_parts: 0,
             sources: HashSet::new(),
             details: Vec::new(),
         }
@@ -133,6 +136,8 @@ impl<'a> CheckPrinter<'a> {
             .map(|(nth, report)| nth < own || is_new(report))
             .collect_vec();
         self.files += are_new.iter().filter(|&&is_new| is_new).count();
+        let findings = set.parts.iter().flatten().flat_map(|report| &report.findings);
+        self.lone_parts += findings.filter(|finding| *finding.code == codes::PART_ALONE).count();
         *self.verdicts.entry(set.verdict()).or_default() += 1;
         if self.context.common.json {
             files_json(&set)
@@ -191,6 +196,10 @@ impl<'a> CheckPrinter<'a> {
                 Line::default(),
                 Line::of(style::STRONG, summary).styled(style::FAINT, report::depth_remark(depth)),
             ]);
+        }
+        if self.lone_parts > 0 && !self.in_full {
+            let parts = text::counted(self.lone_parts, "part");
+            self.context.out.tell(&format!("{parts} of larger checkpoints had a check of their own; name the folder to find what is missing or stale"));
         }
         let statuses = self.verdicts.keys().map(|&verdict| Status::of(verdict, strict));
         statuses

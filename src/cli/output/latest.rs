@@ -84,7 +84,10 @@ impl Narrator<'_> {
     }
 
     /// Says which series is searched, where that is not the only one or rests on little.
-    pub fn tell_of_selection(&self, Selection { series, left_out }: &Selection) {
+    pub fn tell_of_selection(&self, Selection { series, left_out, without_master }: &Selection) {
+        if let Some(sources) = without_master {
+            self.tell(&format!("{} is newer, but has no master", sources.path.display()));
+        }
         if !left_out.is_empty() {
             let names = text::some_of(left_out.iter().map(|series| &series.pattern), 5);
             let why = if left_out.iter().any(|series| series.is_numbered) {
@@ -112,7 +115,7 @@ impl Narrator<'_> {
     pub fn tell_of_passing_over(&self, series: &Series, passed: &PassedOver) {
         let PassedOver { report, judgement, .. } = passed;
         let opening = match judgement {
-            Judgement::Undecodable | Judgement::Unread => "cannot judge ",
+            Judgement::InDoubt | Judgement::Undecodable | Judgement::Unread => "cannot judge ",
             _ if passed.is_in_the_way => "passed over ",
             _ => "too damaged to date, ",
         };
@@ -164,6 +167,9 @@ impl Narrator<'_> {
                 Some(Stop::Unjudged(Judgement::Undecodable)) => self.tell(
                     "not knowing is no reason to go back in time, so none is chosen; --allow-unchecked accepts what dumpview cannot decode",
                 ),
+                Some(Stop::Unjudged(Judgement::InDoubt)) => self.tell(
+                    "dumpview cannot tell whether those files are lost, so none is chosen. If the run is meant to have no more, pass `--ignore series.missing_parts`; if not, move that checkpoint away",
+                ),
                 Some(Stop::Unjudged(_)) => self.tell("not knowing is no reason to go back in time, so none is chosen; try again once it can be read"),
                 Some(Stop::MayBeAPart) => {}
                 None => self.tell(&format!("{}: none of {} passes", self.place(), text::counted(choice.passed_over.len(), "checkpoint"))),
@@ -175,6 +181,13 @@ impl Narrator<'_> {
                 .then(report::verdict(report.verdict()));
             let details = folded_lines(report, |file| report::details(file, Severity::Warning));
             self.context.out.aside([headline].into_iter().chain(details));
+        }
+        if series.checkpoints[*position].is_named_otherwise {
+            let name = name_of(&report.path);
+            self.tell(&format!(
+                "{name} counts among {}, having the same arrays and a time of its own",
+                series.pattern
+            ));
         }
         if let Some(branches) = series.branches(*position) {
             let [rewritten, older] = branches.map(|branch| match branch {

@@ -8,8 +8,8 @@ use itertools::Itertools;
 
 use super::checker::LOOK_BACK;
 use super::counters::declared_position;
-use super::joining::is_same_step;
 use super::name::Name;
+use super::step_folders::is_same_step;
 use super::{Checkpoint, FileOutcome, ListedFile, Moment, Series};
 use crate::shell::name_of;
 use crate::{CheckOptions, Report};
@@ -98,14 +98,17 @@ fn missing_numbers(
         .format
         .convention(&name_of(&alike[0].0.path))
         .is_some_and(|convention| convention.part.is_some());
-    let base = if is_by_convention { 0 } else { *all.first()? };
+    // A code that counts from 0 is taken at its word, until other checkpoints begin at 1 too.
+    let base = if is_by_convention && others.is_empty() { 0 } else { *all.first()? };
     let strides = present.iter().tuple_windows().map(|(a, b)| b - a);
     let is_strided =
         present.len() > 2 && strides.dedup().count() == 1 && !others.is_empty() && all == present;
     let is_dense =
-        is_by_convention || base <= 1 && all.len() as u64 > all.last()? / 2 && !is_strided;
+        base <= 1 && (is_by_convention || all.len() as u64 > all.last()? / 2 && !is_strided);
     if let Some(missing) = is_dense.then(|| lacking(&mut (base..highest))).flatten() {
-        return Some(finding(missing, format!("{of}, though it has part {highest}")));
+        let may_count_from_one = base == 0 && others.is_empty() && highest == present.len() as u64;
+        let finding = finding(missing, format!("{of}, though it has part {highest}"));
+        return Some(if may_count_from_one { in_doubt(finding) } else { finding });
     }
 
     let (other, theirs) = neighbours(series, position)
@@ -118,25 +121,27 @@ fn missing_numbers(
         format!(
             "{of}: it has {}, and {} has {}",
             present.len(),
-            name_of(&fuller.path),
+            fuller.path.display(),
             theirs.len()
         ),
     );
-    let if_changed = |finding: Finding| {
-        Finding { lost: None, ..finding }.severity(Severity::Warning).remedy(Remedy::Ignorable(
-        "if the number of ranks was changed, `--ignore series.missing_parts`; else take an earlier checkpoint",
-    ))
-    };
     match holds_as_much(checkpoint, fuller, stem) {
-        true => (other + 1 == position).then(|| if_changed(finding)),
-        false if other > position => Some(finding.severity(Severity::Warning)),
+        true if other > position => None,
+        true => (others[0] != present).then(|| in_doubt(finding)),
+        false if other > position => Some(in_doubt(finding)),
         false => Some(finding),
     }
 }
 
+/// Makes a finding of missing parts one that the run's owner has to settle.
+fn in_doubt(finding: Finding) -> Finding {
+    let remedy =
+        "if the run is meant to have these files and no more, `--ignore series.missing_parts`";
+    Finding { lost: None, ..finding }.severity(Severity::Warning).remedy(Remedy::Ignorable(remedy))
+}
+
 /// Whether fewer parts have grown to hold what more did, as they do when a job has fewer ranks.
-/// Parts that are lost leave the others as they were, so the line is drawn halfway between the two,
-/// and only where they are at least a third apart, which one step's growth does not explain.
+/// Parts that are lost leave the others as they were, so the line is drawn halfway between the two.
 fn holds_as_much(fewer: &Checkpoint, more: &Checkpoint, stem: &str) -> bool {
     let measure = |checkpoint| {
         let sizes = numbered(checkpoint, stem)
@@ -146,31 +151,47 @@ fn holds_as_much(fewer: &Checkpoint, more: &Checkpoint, stem: &str) -> bool {
     let (count, bytes) = measure(fewer);
     let (count_before, bytes_before) = measure(more);
     let if_lost = count / count_before;
-    if_lost <= 0.75 && bytes / bytes_before > (1.0 + if_lost) / 2.0
+    (bytes / bytes_before - 1.0).abs() < (1.0 - if_lost) / 2.0
 }
 
-/// The unlike files that a step's folder lacks, though at least half of those before it have them.
+/// The unlike files that a step's folder lacks, though those before it have them.
 fn missing_names(series: &Series, position: usize) -> Option<Finding> {
-    let has = |other: usize, stem: &str| {
-        series.checkpoints[other].parts.binary_search_by(|part| (*part.stem).cmp(stem)).is_ok()
-    };
-    let witnesses = if position == 0 { 1..series.checkpoints.len() } else { 0..position };
-    let is_usual = |stem: &str| {
-        2 * witnesses.clone().filter(|&other| has(other, stem)).count() >= witnesses.len()
-    };
-    let stems = neighbours(series, position)
-        .flat_map(|other| &series.checkpoints[other].parts)
-        .map(|part| &*part.stem)
-        .dedup()
-        .unique();
-    let missing = stems
-        .filter(|stem| !stem.is_empty() && !has(position, stem) && is_usual(stem))
-        .collect_vec();
-    let names = Some(text::some_of(&missing, 6)).filter(|_| !missing.is_empty())?;
-    let (others, severity) =
-        if position == 0 { ("after", Severity::Warning) } else { ("before", Severity::Error) };
-    let message = format!("the checkpoint lacks {names}, which those {others} it have");
-    Some(Finding::nowhere(&codes::MISSING_PARTS, message).losing(names).severity(severity))
+    let own = &series.checkpoints[position];
+    let files = neighbours(series, position).flat_map(|other| &series.checkpoints[other].parts);
+    let lacking = files.filter(|file| !file.stem.is_empty() && !has_stem(own, &file.stem));
+    let judged = lacking
+        .unique_by(|file| &file.stem)
+        .filter_map(|file| Some((&*file.stem, is_surely_due(series, position, file)?)));
+    let (sure, doubtful): (Vec<_>, Vec<_>) = judged.partition(|&(_, is_sure)| is_sure);
+    let missing = if sure.is_empty() { &doubtful } else { &sure };
+    let names = Some(text::some_of(missing.iter().map(|(stem, _)| stem), 6))
+        .filter(|_| !missing.is_empty())?;
+    let message = format!("the checkpoint lacks {names}, which others of its run have");
+    let finding = Finding::nowhere(&codes::MISSING_PARTS, message).losing(names);
+    Some(if sure.is_empty() { in_doubt(finding) } else { finding })
+}
+
+fn has_stem(checkpoint: &Checkpoint, stem: &str) -> bool {
+    checkpoint.parts.binary_search_by(|part| (*part.stem).cmp(stem)).is_ok()
+}
+
+/// Whether the checkpoint at a position surely ought to have a file like this one of a neighbour.
+/// There is no answer if it need not: the file is written once, or in few steps, or only now and then.
+fn is_surely_due(series: &Series, position: usize, file: &ListedFile) -> Option<bool> {
+    let has =
+        series.checkpoints.iter().map(|checkpoint| has_stem(checkpoint, &file.stem)).collect_vec();
+    let having = has.iter().filter(|&&has| has).count();
+    let lacking = has.len() - having;
+    let is_written_once =
+        having == 1 && series.checkpoints[position].moment.is_known() && !file.moment().is_known();
+    let before = has[..position].iter().filter(|&&has| has).count();
+    let comes_back = has.iter().tuple_windows().any(|(earlier, later)| !earlier && *later);
+    match () {
+        _ if is_written_once || lacking > having + 1 => None,
+        _ if !comes_back || lacking == 1 => Some(before > 0),
+        // Two losses of the same file are rare, and three are a habit.
+        _ => (lacking == 2).then_some(false),
+    }
 }
 
 /// The files that are of another moment than most.
@@ -247,6 +268,7 @@ pub fn note_if_part(report: &mut Report, options: &CheckOptions) {
             format!("one of {} parts", part.count)
         }
         None if convention.part.is_some()
+            || (0..name.digits.len()).any(|position| name.names_a_writer(position))
             || [1, -1].into_iter().any(|by| is_alongside(by).is_some()) =>
         {
             "one part".into()

@@ -45,6 +45,9 @@ pub(super) fn part_positions(family: &Family) -> Vec<usize> {
         if by_declaration.is_some_and(|position| !positions.contains(&position)) {
             continue;
         }
+        if !positions.iter().all(|&position| varies_within_steps(family, position, &positions)) {
+            continue;
+        }
         let is_vouched_for = by_name.is_some_and(|position| positions.contains(&position));
         let trial = Trial::of(family, &positions, &varying, false);
         let is_like_ranks = positions.iter().any(|&position| family.begins_like_ranks(position));
@@ -69,6 +72,7 @@ pub(super) fn part_positions(family: &Family) -> Vec<usize> {
     let trial = Trial::of(family, &positions, &varying, true);
     if by_declaration.is_some()
         || trial.of_one_moment > 0
+        || family.name.names_a_writer(position)
         || trial.mixed == 0 && (varying.len() > 1 || convention.part.is_some())
     {
         positions
@@ -109,7 +113,7 @@ fn named_position(family: &Family, convention: &Convention) -> Option<usize> {
         convention.part.as_ref().and_then(|digits| name.position_of(digits, &file_name));
     let by_word = (0..name.digits.len())
         .rfind(|&position| name.names_a_writer(position) && family.begins_like_ranks(position));
-    by_convention.or(by_word.filter(|_| name.digits.len() > 1))
+    by_convention.or(by_word)
 }
 
 /// The position of the ranks, if the files are the first checkpoint of a run: they are of one moment,
@@ -139,6 +143,16 @@ fn could_count_parts(family: &Family, positions: &[usize]) -> bool {
     })
 }
 
+/// Whether a number differs between the files of some checkpoint, if these positions count parts.
+/// One that repeats the step, as in `step_7/dump_7_0.h5`, does not.
+fn varies_within_steps(family: &Family, position: usize, parts: &[usize]) -> bool {
+    let steps = (0..family.name.digits.len()).filter(|other| !parts.contains(other)).collect_vec();
+    let mut seen = HashMap::new();
+    family.files.iter().any(|file| {
+        *seen.entry(file.at(&steps)).or_insert(file.numbers[position]) != file.numbers[position]
+    })
+}
+
 /// Whether the number at one position always comes with the same number at another.
 fn decides(family: &Family, one: usize, other: usize) -> bool {
     let mut seen = HashMap::new();
@@ -164,6 +178,7 @@ struct Trial {
     /// Checkpoints whose two files differ, as they do if one is stale.
     mixed: usize,
     dated: usize,
+    undated: usize,
     distinct_moments: usize,
 }
 
@@ -189,12 +204,15 @@ impl Trial {
             }
         }
         trial.dated = moments.len();
+        trial.undated = groups.len() - trial.dated;
         trial.distinct_moments = count_distinct(moments);
         trial
     }
 
     fn fits(&self) -> bool {
-        self.distinct_moments > 1 && self.mixed <= self.of_one_moment && self.of_one_moment > 0
+        // All files of a slot lose their time when a job dies while it overwrites them.
+        let are_told_apart = self.distinct_moments > 1 || self.dated == 1 && self.undated > 0;
+        are_told_apart && self.mixed <= self.of_one_moment && self.of_one_moment > 0
     }
 
     fn faults(&self) -> usize {

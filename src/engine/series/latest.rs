@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use dumpview_formats::{Role, Severity};
+use dumpview_formats::{Finding, Role, Severity, codes};
 
 use super::name::Name;
 use super::{Checkpoint, Grounds, Moment, Series, SetReport, Standing};
@@ -34,6 +34,8 @@ pub enum Judgement {
     Fails,
     /// It is still being written.
     Changing,
+    /// It has fewer files than others, which may be a loss or a change of the run.
+    InDoubt,
     /// Nothing speaks against it, but dumpview cannot decode all of it.
     Undecodable,
     /// Nothing speaks against it, but it could not all be read.
@@ -44,10 +46,14 @@ impl Acceptance {
     /// Judges a checkpoint of a series. Output for analysis fails, unless the series is nothing else.
     pub fn judge(self, series: &Series, report: &SetReport) -> Judgement {
         let own = || report.parts.iter().flatten();
+        let is_doubt = |finding: &Finding| {
+            finding.severity == Severity::Warning && *finding.code == codes::MISSING_PARTS
+        };
         let speaks_against = |file: &Report| {
             let is_stray =
                 file.identity.role == Role::Output && series.standing != Standing::Output;
-            let worst = file.findings.iter().map(|finding| finding.severity).max();
+            let certain = file.findings.iter().filter(|finding| !is_doubt(finding));
+            let worst = certain.map(|finding| finding.severity).max();
             let is_warned_of = worst == Some(Severity::Warning)
                 && !self.suspect
                 && report.reports().all(|file| file.mishap.is_none());
@@ -63,6 +69,8 @@ impl Acceptance {
             || report.reports().any(|file| file.mishap.is_some())
         {
             Judgement::Unread
+        } else if !self.suspect && own().flat_map(|file| &file.findings).any(is_doubt) {
+            Judgement::InDoubt
         } else if !self.unchecked && own().any(|file| !file.unchecked.is_empty()) {
             Judgement::Undecodable
         } else {
@@ -129,7 +137,9 @@ pub fn choose<E>(
         let mut report = check(position, Depth::Quick)?;
         let mut judgement = acceptance.judge(series, &report);
         // What fails the quick check is not worth reading.
-        if depth == Depth::Deep && matches!(judgement, Judgement::Passes | Judgement::Undecodable) {
+        if depth == Depth::Deep
+            && matches!(judgement, Judgement::Passes | Judgement::InDoubt | Judgement::Undecodable)
+        {
             report = check(position, depth)?;
             judgement = acceptance.judge(series, &report);
         }
@@ -142,7 +152,7 @@ pub fn choose<E>(
         choice.stop = stop;
     };
     let unjudged = |judgement| {
-        matches!(judgement, Judgement::Undecodable | Judgement::Unread)
+        matches!(judgement, Judgement::InDoubt | Judgement::Undecodable | Judgement::Unread)
             .then_some(Stop::Unjudged(judgement))
     };
     let may_be_parts = series.grounds == Grounds::NamesAtOneTime;

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
 use super::family::{Family, Found, like_named};
-use super::name::Name;
+use super::name::{Name, ends_in_run_word};
 use super::runs::runs_of;
 use super::set_aside::is_set_aside;
 use super::{Pattern, Series, Standing, joining, restart_series};
@@ -50,6 +50,8 @@ pub struct Listing {
 enum Reach {
     /// Those with a number, which may hold steps or parts.
     Numbered,
+    /// Those, and in the others the files that are named like some in the folder itself.
+    Near,
     /// All.
     Tree,
     /// All but `set-aside`, and the folders elsewhere that links in the first one lead to.
@@ -67,13 +69,36 @@ impl Listing {
         Ok(listing)
     }
 
+    /// The checkpoints that these folders are, if they are the step folders of one run.
+    pub fn of_steps(folders: &[PathBuf], search: Search) -> Option<Self> {
+        let are_alike = folders.iter().map(|folder| Name::of(&name_of(folder)).texts).all_equal();
+        let is_one_step = |folder: &PathBuf| {
+            let own = Self::of_folder(folder, search).unwrap_or_default();
+            let is_one_set = |series: &Series| {
+                series.checkpoints.len() == 1 || series.grounds == super::Grounds::NamesAtOneTime
+            };
+            !ends_in_run_word(&name_of(folder)) && own.series.iter().all(is_one_set)
+        };
+        let are_steps = folders.len() > 1
+            && are_alike
+            && folders.iter().all(|folder| folder.is_dir())
+            && is_one_step(&folders[0]);
+        let listing = are_steps.then(|| Self::of(folders, search, Reach::Numbered).ok())??;
+        let has_folders = |series: &Series| {
+            series.checkpoints.iter().all(|checkpoint| checkpoint.folder.is_some())
+        };
+        (!listing.series.is_empty() && listing.series.iter().all(has_folders)).then_some(listing)
+    }
+
     /// The checkpoints of one run, in these folders and among these files. Subfolders are searched
     /// unless a folder itself surely has the run. A named part brings the other parts.
     pub fn of_run(paths: &[PathBuf], search: Search) -> Result<Self, (PathBuf, OpenError)> {
         if !search.is_recursive {
-            let near = Self::of(paths, search, Reach::Numbered)?;
+            let near = Self::of(paths, search, Reach::Near)?;
             let is_sure = |series: &Series| {
-                series.standing > Standing::Unknown && series.is_numbered && !series.is_nested
+                series.standing > Standing::Unknown
+                    && series.checkpoints.len() > 1
+                    && !series.is_nested
             };
             let has_subfolder = |path: &PathBuf| {
                 let mut entries = path.read_dir().into_iter().flatten().flatten();
@@ -179,8 +204,12 @@ impl Listing {
     ) -> io::Result<Vec<Found>> {
         let depth = match (search.pattern, reach) {
             (Some(pattern), _) => pattern.depth() + 1,
-            (None, Reach::Numbered) => DEEPEST_PART + 1,
+            (None, Reach::Numbered | Reach::Near) => DEEPEST_PART + 1,
             (None, _) => usize::MAX,
+        };
+        let is_below_number = |path: &Path| {
+            let first = path.strip_prefix(folder).ok().and_then(|below| below.iter().next());
+            first.is_some_and(|name| name.to_string_lossy().contains(|c: char| c.is_ascii_digit()))
         };
         let is_entered = |entry: &DirEntry| match reach {
             _ if search.pattern.is_some() => !is_passed_by(entry.path()),
@@ -188,6 +217,9 @@ impl Listing {
                 !is_passed_by(entry.path())
                     && (entry.depth() > 1
                         || name_of(entry.path()).contains(|c: char| c.is_ascii_digit()))
+            }
+            Reach::Near => {
+                !is_passed_by(entry.path()) && (entry.depth() == 1 || is_below_number(entry.path()))
             }
             Reach::Tree => !is_hidden(entry.path()),
             Reach::Run => !is_passed_by(entry.path()),
@@ -240,6 +272,15 @@ impl Listing {
                 }
             } else if entry.depth() > 0 && !entry.file_type().is_dir() {
                 found.push(Found { path: entry.into_path(), below });
+            }
+        }
+        if reach == Reach::Near && search.pattern.is_none() {
+            let shape = |file: &Found| Name::of(&name_of(&file.path)).texts;
+            let is_apart = |file: &Found| file.below.contains('/') && !is_below_number(&file.path);
+            if found.iter().any(is_apart) {
+                let own: HashSet<_> =
+                    found.iter().filter(|file| !file.below.contains('/')).map(shape).collect();
+                found.retain(|file| !is_apart(file) || own.contains(&shape(file)));
             }
         }
         Ok(found)

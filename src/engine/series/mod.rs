@@ -5,6 +5,7 @@
 //! `runs` sort into parts, steps and runs, unless a `pattern` does. `joining` then brings together
 //! what is named differently, and `order` makes a [`Series`] of each result.
 
+mod adoption;
 mod batch;
 mod checker;
 mod completeness;
@@ -14,12 +15,14 @@ mod glance;
 mod joining;
 mod latest;
 mod listing;
+mod masters;
 mod name;
 mod order;
 mod pattern;
 mod runs;
 mod selection;
 mod set_aside;
+mod step_folders;
 mod writers;
 
 use std::collections::HashMap;
@@ -49,6 +52,8 @@ pub struct Checkpoint {
     pub moment: Moment,
     /// The counter in its name.
     pub number: Option<u64>,
+    /// Whether it is in its series for its content alone, its name being unlike the others.
+    pub is_named_otherwise: bool,
     /// The folder that holds it and no other checkpoint of its series.
     folder: Option<PathBuf>,
     /// Whether it is made of parts, even if only one is there.

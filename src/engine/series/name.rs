@@ -6,9 +6,13 @@ use dumpview_formats::FORMATS;
 use itertools::Itertools;
 
 /// Words before a number that counts the writers of one checkpoint.
-const PART_WORDS: &[&str] = &["rank", "proc", "processor", "process", "cpu", "pe", "task", "node"];
-/// Words before a number that tells runs, or the outputs of one run, apart.
-const RUN_WORDS: &[&str] = &["run", "sim", "job", "case", "seed", "test", "exp", "out", "output"];
+const RANK_WORDS: &[&str] = &["rank", "proc", "processor", "cpu"];
+/// Words that do so only in a name with another number.
+const WRITER_WORDS: &[&str] = &["process", "pe", "task", "node"];
+/// Words before a number that tells simulations apart.
+const SIMULATION_WORDS: &[&str] = &["run", "sim", "case", "seed", "test", "exp"];
+/// Words before a number that tells the jobs or the outputs of one simulation apart.
+const JOB_WORDS: &[&str] = &["job", "out", "output"];
 /// Words that stand where other checkpoints of the same run have another such word, or a number.
 const SLOT_WORDS: &[&str] = &[
     "", "*", "old", "new", "prev", "previous", "bak", "backup", "final", "last", "latest", "now",
@@ -89,13 +93,27 @@ impl Name {
     pub fn names_a_writer(&self, position: usize) -> bool {
         let word = self.word_before(position);
         let is_a_unit = position > 0 && self.texts[position].to_lowercase().starts_with(&word);
-        PART_WORDS.contains(&&*word) && !is_a_unit
+        let is_for_writers =
+            RANK_WORDS.contains(&&*word) || WRITER_WORDS.contains(&&*word) && self.digits.len() > 1;
+        is_for_writers && !is_a_unit
     }
 
     /// In `run1` the number is the run's. In `run_0001` it is mostly that of the run's step.
     pub fn names_a_run(&self, position: usize) -> bool {
-        RUN_WORDS.contains(&&*self.word_before(position))
+        ends_in_run_word(&self.word_before(position))
             && (self.is_incidental(position) || self.height(position) > 0)
+    }
+
+    /// Whether a number is that of a simulation's own folder, as in `case3/`.
+    pub fn names_a_simulation(&self, position: usize) -> bool {
+        self.height(position) > 0 && SIMULATION_WORDS.contains(&&*self.word_before(position))
+    }
+
+    /// Whether the numbers at these positions are one time with a decimal point, as in `t0.25`.
+    pub fn is_decimal(&self, positions: &[usize]) -> bool {
+        matches!(*positions, [whole, fraction] if fraction == whole + 1
+            && self.texts[fraction] == "."
+            && ["t", "time"].contains(&&*self.word_before(whole)))
     }
 
     /// Whether it has a date such as `2026-12-28` or `20261228`.
@@ -117,7 +135,9 @@ impl Name {
 
 /// Whether a text ends in a word that tells runs apart.
 pub(super) fn ends_in_run_word(text: &str) -> bool {
-    words(text).last().is_some_and(|word| RUN_WORDS.contains(&&*word))
+    words(text)
+        .last()
+        .is_some_and(|word| SIMULATION_WORDS.contains(&&*word) || JOB_WORDS.contains(&&*word))
 }
 
 /// The words of a path, in lower case.
@@ -140,6 +160,11 @@ pub(super) fn difference<'a>(a: &'a str, b: &'a str) -> (&'a str, [&'a str; 2], 
     (&a[..start], [a, b].map(|text| &text[start..text.len() - end]), &a[a.len() - end..])
 }
 
+/// Whether a word may stand where another checkpoint of the same run has a number, or another letter.
+pub(super) fn is_slot_word(word: &str) -> bool {
+    SLOT_WORDS.contains(&word) || word.len() == 1 && word.chars().all(char::is_alphabetic)
+}
+
 /// How two shell patterns are related.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kinship {
@@ -154,11 +179,9 @@ pub(super) fn kinship(a: &str, b: &str) -> Kinship {
     let (_, differing, _) = difference(a, b);
     let differing = differing.map(|text| text.trim_matches(['_', '-', '.', '~']).to_lowercase());
     let is_one_word = |text: &String| text.chars().all(char::is_alphabetic);
-    let is_slot =
-        |text: &String| SLOT_WORDS.contains(&&**text) || text.len() == 1 && is_one_word(text);
     match &differing {
         _ if differing.iter().all(|text| MONTHS.contains(&&**text)) => Kinship::Months,
-        _ if differing.iter().all(is_slot) => Kinship::Slots,
+        _ if differing.iter().all(|text| is_slot_word(text)) => Kinship::Slots,
         [counter, word] | [word, counter] if counter == "*" && is_one_word(word) => Kinship::Slots,
         _ => Kinship::None,
     }

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::name::Name;
 use super::runs::Run;
+use super::set_aside::is_set_aside;
 use super::{Checkpoint, Moment, Series};
 use crate::shell::{folder_of, name_of};
 
@@ -91,6 +92,9 @@ fn common_home(checkpoints: &[Checkpoint]) -> Option<PathBuf> {
         checkpoints.iter().all(|checkpoint| checkpoint.first().path.starts_with(folder))
     };
     let home = checkpoints.last()?.home().ancestors().find(holds_all)?;
+    // What was set aside is no run to look for a good checkpoint in.
+    let home =
+        home.ancestors().find(|folder| is_set_aside(folder)).map_or(Some(home), Path::parent)?;
     Some(if home == "" { ".".into() } else { home.into() })
 }
 

@@ -6,10 +6,10 @@ use dumpview_formats::{Format, Role};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::adoption::{Agreement, agreement};
 use super::counters::part_positions;
 use super::family::{Family, Numbered};
 use super::glance::{count_distinct, moments_at_ends};
-use super::joining::{Agreement, agreement};
 use super::name::Name;
 use super::pattern::escaped;
 use super::{Checkpoint, Grounds, ListedFile, Moment, Standing};
@@ -55,6 +55,7 @@ impl Checkpoint {
             is_set,
             key: Some(key).filter(|_| !convention.cycles),
             is_candidate: true,
+            is_named_otherwise: false,
             parts,
         }
     }
@@ -77,7 +78,7 @@ pub(super) fn runs_of(family: Family, is_one_run: bool) -> Vec<Run> {
     let parts = part_positions(&family);
     let steps =
         (0..family.name.digits.len()).filter(|position| !parts.contains(position)).collect_vec();
-    let splitter = Splitter { name: family.name.clone(), format: family.format, parts, is_one_run };
+    let splitter = Splitter { name: family.name.clone(), format: family.format, parts, is_one_run, first_counter: 0 };
     let numbering = splitter
         .parts
         .iter()
@@ -132,12 +133,15 @@ struct Step {
     numbers: Vec<u64>,
 }
 
+#[derive(Clone)]
 struct Splitter {
     name: Name,
     format: &'static dyn Format,
     /// The positions of the numbers that count parts.
     parts: Vec<usize>,
     is_one_run: bool,
+    /// The numbers before this position have told runs apart.
+    first_counter: usize,
 }
 
 impl Splitter {
@@ -162,10 +166,22 @@ impl Splitter {
             && self.format.series_rules().may_have_parts
             && steps[0].checkpoint.first().glance().identity.part.is_none_or(|part| part.count > 1);
 
+        if distinct == 0 && self.name.is_decimal(&varying) {
+            for step in &mut steps {
+                let fraction = format!("{:0<18.18}", Name::of(&step.below).digits[varying[1]]);
+                step.checkpoint.key =
+                    Some(vec![step.numbers[varying[0]], fraction.parse().unwrap_or(0)]);
+            }
+            return runs.push(self.run(steps, &varying, Grounds::NamesWithoutTime));
+        }
         let first = varying.first().copied();
         let is_one_counter =
             varying.len() < 2 || varying.iter().all(is_unique) && (steps.len() > 2 || distinct > 1);
-        let Some(first) = first.filter(|_| !is_one_counter) else {
+        let are_ranks_possible =
+            |position: usize| steps.iter().any(|step| step.numbers[position] <= 1);
+        let Some(first) =
+            first.filter(|&first| !is_one_counter || self.are_simulations(&steps, first))
+        else {
             let is_in_folder_name =
                 first.is_some_and(|first| self.name.height(first) > 0) && !self.is_one_run;
             let grounds = match distinct {
@@ -175,7 +191,10 @@ impl Splitter {
                 1 if is_in_folder_name && dated > 1 => Grounds::Unclear,
                 1 if dated > 1 => Grounds::NamesAtOneTime,
                 // So many files of one time are a set that was being overwritten, or else unheard of.
-                _ if dated > distinct && (distinct == 2 || 2 * distinct <= dated) => {
+                _ if dated > distinct
+                    && (distinct == 2 || 2 * distinct <= dated)
+                    && first.is_some_and(are_ranks_possible) =>
+                {
                     Grounds::Unclear
                 }
                 _ => Grounds::Content,
@@ -188,8 +207,9 @@ impl Splitter {
             !self.name.names_a_run(position)
                 && pieces[0].iter().any(|step| step.numbers[position] <= 1)
         };
-        let tells_runs =
-            self.name.names_a_run(first) || self.name.height(first) > 0 && distinct > 1;
+        let tells_runs = is_one_counter
+            || self.name.names_a_run(first)
+            || self.name.height(first) > 0 && distinct > 1;
         let ascends_by = |position: &usize| {
             let by_number = steps.iter().sorted_by_key(|step| step.numbers[*position]);
             let known =
@@ -197,10 +217,13 @@ impl Splitter {
             is_unique(position) && known.tuple_windows().all(|(a, b)| b.is_after(a))
         };
         let is_one_series = distinct > 1
+            && !is_one_counter
             && (follow_each_other(&pieces) || !tells_runs && varying.iter().any(ascends_by))
             && are_of_one_kind(&pieces);
-        let is_dated_by_name =
-            distinct == 0 && self.name.has_date() && !varying[1..].iter().any(is_like_ranks);
+        let is_dated_by_name = distinct == 0
+            && !tells_runs
+            && self.name.has_date()
+            && !varying[1..].iter().any(is_like_ranks);
         if is_one_series || self.is_one_run && self.name.height(first) > 0 {
             let known = moments().filter(|moment| moment.is_known());
             if known.tuple_windows().any(|(a, b)| a.is_after(b)) {
@@ -216,16 +239,31 @@ impl Splitter {
         {
             runs.push(self.run(steps, &varying, Grounds::Unclear));
         } else {
+            let splitter = Splitter { first_counter: first + 1, ..self.clone() };
             for (_, piece) in &steps.into_iter().chunk_by(|step| step.numbers[first]) {
-                self.split(piece.collect(), runs);
+                splitter.split(piece.collect(), runs);
             }
         }
+    }
+
+    /// Whether folders with one checkpoint each are those of a study of parameters, not of steps:
+    /// they are named so, or their times follow neither their numbers nor a turn through slots.
+    fn are_simulations(&self, steps: &[Step], position: usize) -> bool {
+        let moments =
+            steps.iter().map(|step| step.checkpoint.moment).filter(|moment| moment.is_known());
+        let falls = moments.tuple_windows().filter(|(a, b)| a.is_after(*b)).count();
+        let may_be_slots =
+            falls == 1 && steps.iter().all(|step| step.numbers[position] <= steps.len() as u64);
+        let is_named_for_steps = Standing::is_step_word(&self.name.word_before(position));
+        let is_out_of_order =
+            falls > 0 && !may_be_slots && !is_named_for_steps && self.name.height(position) > 0;
+        !self.is_one_run && (self.name.names_a_simulation(position) || is_out_of_order)
     }
 
     fn run(&self, steps: Vec<Step>, varying: &[usize], grounds: Grounds) -> Run {
         let below = steps[0].below.clone();
         let name = Name::of(&below);
-        let last_step = (0..name.digits.len()).rfind(|position| !self.parts.contains(position));
+        let last_step = (self.first_counter..name.digits.len()).rfind(|position| !self.parts.contains(position));
         let is_alone = varying.is_empty();
         let counters = if is_alone { Vec::from_iter(last_step) } else { varying.to_vec() };
         let guessed_part = matches!(grounds, Grounds::NamesAtOneTime | Grounds::Unclear)
@@ -244,11 +282,19 @@ impl Splitter {
         let height = self.step_folder_height(&steps, &counters);
         let depth = below.matches('/').count();
         let side_by_side = self.parts.iter().map(|&position| name.height(position)).chain(height);
-        let counter = counters.iter().copied().max_by_key(|&position| {
-            steps.iter().map(|step| step.numbers[position]).unique().count()
-        });
+        let lowest = counters.iter().map(|&position| name.height(position)).min();
+        let own_counters = counters
+            .iter()
+            .filter(|&&position| Some(name.height(position)) == lowest)
+            .collect_vec();
+        // A date, or a time with a decimal point, is no number to give to a code.
+        let number_of = |step: &Step| {
+            let mut numbers = own_counters.iter().map(|&&position| step.numbers[position]);
+            numbers.all_equal_value().ok().filter(|_| !(name.has_date() && name.digits.len() > 2))
+        };
+        let has_numbers = steps.iter().all(|step| number_of(step).is_some());
         let checkpoints = steps.into_iter().map(|step| Checkpoint {
-            number: counter.map(|position| step.numbers[position]),
+            number: number_of(&step).filter(|_| has_numbers),
             folder: height
                 .and_then(|height| step.checkpoint.first().path.ancestors().nth(height))
                 .map(Path::to_owned),
@@ -281,7 +327,10 @@ impl Splitter {
         };
         let above_parts = heights(&mut self.parts.iter().copied()).into_iter().max().unwrap_or(0);
         let numbered = match steps {
-            [only] if only.checkpoint.is_set => heights(&mut (0..self.name.digits.len())),
+            [only] if only.checkpoint.is_set => heights(
+                &mut (0..self.name.digits.len())
+                    .filter(|&position| !self.name.names_a_run(position)),
+            ),
             [_] => Vec::new(),
             _ => heights(&mut counters.iter().copied()),
         };

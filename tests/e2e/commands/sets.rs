@@ -278,8 +278,7 @@ for step, ranks in enumerate([8, 8, 4, 4]):
 
     runs.latest("undeclared", "undeclared/d_003_0.h5");
     runs.shell("rm undeclared/d_003_*").exits(0);
-    runs.latest("undeclared", "undeclared/d_001_0.h5")
-        .tells("pass `--ignore series.missing_parts`");
+    runs.refuses("--set-aside undeclared", 3).tells("pass `--ignore series.missing_parts`");
     runs.latest("--ignore series.missing_parts undeclared", "undeclared/d_002_0.h5");
 }
 
@@ -301,6 +300,97 @@ with h5py.File('shrunk/d_001_2.h5', 'a') as file:
     };
     runs.latest("zeros", "zeros/d_001_0.h5").tells("the previous checkpoint has data there");
     runs.latest("shrunk", "shrunk/d_001_0.h5").tells("series.missing_arrays");
+}
+
+#[test]
+fn names_that_only_look_like_something_else() {
+    let Some(runs) = Runs::written(
+        "
+for step in (1, 2, 3):
+    for rank in range(3):
+        put(f'repeated/step_{step}00/dump_{step}00_{rank}.h5', step)
+        put(f'from-one/chk_{step}00.{rank + 1}.h5', step)
+        put(f'final-parts/chk_{[100, 200, \"final\"][step - 1]}.{rank}.h5', step)
+        put(f'unfinished/step_{step}{\".tmp\" * (step == 3)}/d_{rank}.h5', step)
+    for name in ('rho', 'electron_temp', 'u_old'):
+        put(f'fields/step_{step}/{name}.h5', step, [name])
+        put(f'final-folder/{[\"step_1\", \"step_2\", \"final\"][step - 1]}/{name}.h5', step, [name])
+    put(f'physics/low_temp_dump_{step}.h5', step)
+    put(f'below/old_star/diags/dump_{step}.h5', step)
+    put(f'repeated-at-exit/state_{step}00.h5', min(step, 2))
+    put(f'decimal/state_t{[0.5, 2.0, 2.25][step - 1]}.h5')
+    put(f'jobs/job_44{step // 2}/chk_{step}00.h5', step)
+    put(f'ics/output/snap_{step:03}.h5', step)
+    put(f'continued/chk_{step:03}.h5', step)
+    put(f'continued/more/chk_{step + 3:03}.h5', step + 3)
+for run in ('physics', 'below'):
+    put(f'{run}/mesh.h5', names=['x'])
+put('jobs/chk_000.h5', 0)
+put('ics/ics_128.h5', 0)
+cut('fields/step_3/electron_temp.h5')
+os.symlink('nowhere', 'physics/low_temp_dump_latest.h5')
+for rank in range(4):
+    put(f'half-written/slotA.{rank}.h5', 3 if rank < 2 else 1)
+    put(f'half-written/slotB.{rank}.h5', 2)
+    put(f'emptied/d-0-{rank}.h5', 2)
+    open(f'emptied/d-1-{rank}.h5', 'w').close()
+for step in range(1, 8):
+    for name in ['fields'] + ['spectra'] * (step % 2 == 0):
+        put(f'now-and-then/step_{step}/{name}.h5', step, [name])
+",
+    ) else {
+        return;
+    };
+    for (run, answer) in [
+        ("repeated", "step_300/dump_300_0.h5"),
+        ("from-one", "chk_300.1.h5"),
+        ("final-parts", "chk_final.0.h5"),
+        ("unfinished", "step_2/d_0.h5"),
+        ("fields", "step_2"),
+        ("final-folder", "final"),
+        ("physics", "low_temp_dump_3.h5"),
+        ("below", "old_star/diags/dump_3.h5"),
+        ("repeated-at-exit", "state_300.h5"),
+        ("decimal", "state_t2.25.h5"),
+        ("jobs", "job_441/chk_300.h5"),
+        ("ics", "output/snap_003.h5"),
+        ("continued", "more/chk_006.h5"),
+        ("half-written", "slotB.0.h5"),
+        ("emptied", "d-0-0.h5"),
+        ("now-and-then", "step_7"),
+    ] {
+        runs.latest(run, &format!("{run}/{answer}"));
+    }
+    runs.refuses("--print number decimal", 2);
+    runs.shell("rm repeated/step_300/*_2.h5; dumpview check repeated/step_*")
+        .exits(1)
+        .prints("lacks part 2");
+    runs.shell("dumpview check repeated/step_300/*")
+        .exits(0)
+        .tells("2 parts of larger checkpoints");
+}
+
+#[test]
+fn simulations_side_by_side_and_ranks_of_two_times_get_no_answer() {
+    let Some(runs) = Runs::written(
+        "
+for number, time in enumerate([5, 3, 9], 1):
+    put(f'cases/case{number}/restart.h5', number)
+    put(f'sizes/N{64 << number}/restart.h5', time)
+for rank in range(2):
+    put(f'ranks/restart_rank{rank}.h5', 2 - rank)
+put('begun-from/restart_0001.h5', 1)
+for step in (2, 3):
+    put(f'begun-from/dump_{step}.h5', step)
+",
+    ) else {
+        return;
+    };
+    for run in ["cases", "sizes"] {
+        assert_eq!(runs.follow(&runs.refuses(run, 2).tells("3 unrelated series")).len(), 3);
+    }
+    runs.refuses("ranks", 1).tells("series.mixed_times");
+    runs.refuses("begun-from", 2);
 }
 
 #[test]
