@@ -106,7 +106,8 @@ fn missing_numbers(
     let is_dense =
         base <= 1 && (is_by_convention || all.len() as u64 > all.last()? / 2 && !is_strided);
     if let Some(missing) = is_dense.then(|| lacking(&mut (base..highest))).flatten() {
-        let may_count_from_one = base == 0 && others.is_empty() && highest == present.len() as u64;
+        let may_count_from_one =
+            lowest == 1 && others.is_empty() && highest == present.len() as u64;
         let finding = finding(missing, format!("{of}, though it has part {highest}"));
         return Some(if may_count_from_one { in_doubt(finding) } else { finding });
     }
@@ -146,7 +147,9 @@ fn holds_as_much(fewer: &Checkpoint, more: &Checkpoint, stem: &str) -> bool {
     let measure = |checkpoint| {
         let sizes = numbered(checkpoint, stem)
             .map(|(_, part)| part.path.metadata().map_or(0, |metadata| metadata.len()));
-        sizes.fold((0.0, 0.0), |(count, bytes), size| (count + 1.0, bytes + size as f64))
+        // By the median, since a part of either may be cut.
+        let sizes = sizes.sorted_unstable().collect_vec();
+        (sizes.len() as f64, sizes.len() as f64 * sizes[sizes.len() / 2] as f64)
     };
     let (count, bytes) = measure(fewer);
     let (count_before, bytes_before) = measure(more);

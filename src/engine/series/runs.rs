@@ -78,7 +78,13 @@ pub(super) fn runs_of(family: Family, is_one_run: bool) -> Vec<Run> {
     let parts = part_positions(&family);
     let steps =
         (0..family.name.digits.len()).filter(|position| !parts.contains(position)).collect_vec();
-    let splitter = Splitter { name: family.name.clone(), format: family.format, parts, is_one_run, first_counter: 0 };
+    let splitter = Splitter {
+        name: family.name.clone(),
+        format: family.format,
+        parts,
+        is_one_run,
+        first_counter: 0,
+    };
     let numbering = splitter
         .parts
         .iter()
@@ -216,7 +222,30 @@ impl Splitter {
                 by_number.map(|step| step.checkpoint.moment).filter(|moment| moment.is_known());
             is_unique(position) && known.tuple_windows().all(|(a, b)| b.is_after(a))
         };
+        // Too few parts may have kept their time to show that they share it.
+        let may_be_broken_sets = |&rank: &usize| {
+            let others = |step: &&Step| {
+                varying
+                    .iter()
+                    .filter(|&&other| other != rank)
+                    .map(|&other| step.numbers[other])
+                    .collect_vec()
+            };
+            let sets = steps.iter().into_group_map_by(others);
+            let is_of_one_moment = |set: &Vec<&Step>| {
+                count_distinct(set.iter().map(|step| step.checkpoint.moment)) < 2
+            };
+            are_ranks_possible(rank)
+                && sets.len() < steps.len()
+                && sets.values().all(is_of_one_moment)
+        };
+        let may_be_broken_sets = may_be_parts
+            && !tells_runs
+            && dated < steps.len()
+            && !self.name.has_date()
+            && varying.iter().any(may_be_broken_sets);
         let is_one_series = distinct > 1
+            && !may_be_broken_sets
             && !is_one_counter
             && (follow_each_other(&pieces) || !tells_runs && varying.iter().any(ascends_by))
             && are_of_one_kind(&pieces);
@@ -232,10 +261,11 @@ impl Splitter {
             runs.push(self.run(steps, &varying, Grounds::Content));
         } else if is_dated_by_name {
             runs.push(self.run(steps, &varying, Grounds::NamesWithoutTime));
-        } else if may_be_parts
-            && !tells_runs
-            && (distinct < dated || dated < steps.len())
-            && (distinct < 2 || varying.iter().any(is_like_ranks))
+        } else if may_be_broken_sets
+            || may_be_parts
+                && !tells_runs
+                && (distinct < dated || dated < steps.len())
+                && (distinct < 2 || varying.iter().any(is_like_ranks))
         {
             runs.push(self.run(steps, &varying, Grounds::Unclear));
         } else {
@@ -263,7 +293,8 @@ impl Splitter {
     fn run(&self, steps: Vec<Step>, varying: &[usize], grounds: Grounds) -> Run {
         let below = steps[0].below.clone();
         let name = Name::of(&below);
-        let last_step = (self.first_counter..name.digits.len()).rfind(|position| !self.parts.contains(position));
+        let last_step = (self.first_counter..name.digits.len())
+            .rfind(|position| !self.parts.contains(position));
         let is_alone = varying.is_empty();
         let counters = if is_alone { Vec::from_iter(last_step) } else { varying.to_vec() };
         let guessed_part = matches!(grounds, Grounds::NamesAtOneTime | Grounds::Unclear)

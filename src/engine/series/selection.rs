@@ -200,7 +200,9 @@ fn claim(series: &Series, all: &[&Series]) -> Claim {
     let is_overtaken = all.iter().any(|other| {
         let is_later =
             other.newest().moment.is_after(moment) || !moment.is_known() && !series.is_numbered;
-        let is_rival = other.standing >= Standing::Unknown && other.is_numbered && (other.checkpoints.len() > 1 || !series.is_numbered);
+        let is_rival = other.standing >= Standing::Unknown
+            && other.is_numbered
+            && (other.checkpoints.len() > 1 || !series.is_numbered);
         is_single
             && is_rival
             && is_later

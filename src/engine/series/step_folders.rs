@@ -68,8 +68,8 @@ pub(super) fn merge_step_folders(host: &mut Run, guest: &mut Run) {
     });
     let agreeing = agreeing.collect_vec();
     let is_static = |run: &Run| {
-        run.checkpoints.len() > 1
-            && count_distinct(run.checkpoints.iter().map(|checkpoint| checkpoint.moment)) == 1
+        let moments = run.checkpoints.iter().map(|checkpoint| checkpoint.moment);
+        moments.clone().all(Moment::is_known) && moments.len() > 1 && count_distinct(moments) == 1
     };
     if agreeing.len() > 1 && !agreeing.contains(&true)
         || agreeing.len() > 2 && is_static(host) != is_static(guest)

@@ -379,6 +379,9 @@ for number, time in enumerate([5, 3, 9], 1):
     put(f'sizes/N{64 << number}/restart.h5', time)
 for rank in range(2):
     put(f'ranks/restart_rank{rank}.h5', 2 - rank)
+for slot, rank, time in [(0, 0, 3), (1, 0, 4), (2, 1, 2)]:
+    put(f'remains/d-{slot}-{rank}.h5', time)
+open('remains/d-2-0.h5', 'w').close()
 put('begun-from/restart_0001.h5', 1)
 for step in (2, 3):
     put(f'begun-from/dump_{step}.h5', step)
@@ -391,6 +394,7 @@ for step in (2, 3):
     }
     runs.refuses("ranks", 1).tells("series.mixed_times");
     runs.refuses("begun-from", 2);
+    runs.refuses("remains", 2);
 }
 
 #[test]
