@@ -66,7 +66,8 @@ impl Context {
         opening
     }
 
-    /// These paths, with its files in the place of each folder that is one checkpoint.
+    /// These paths, with its files in the place of each folder or parameter file that stands for one
+    /// checkpoint.
     pub fn files_at(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
         let opening = self.opening();
         let search = Search {
@@ -76,9 +77,16 @@ impl Context {
             threads: &self.threads,
         };
         let files_in = |folder: &PathBuf| {
-            let listing = folder.is_dir().then(|| Listing::of_folder(folder, search).ok())??;
+            let listing = match folder.is_dir() {
+                true => Listing::of_folder(folder, search).ok()?,
+                false => Listing::of_entry(folder, search)?,
+            };
             let own = listing.series.iter().filter(|series| series.standing != Standing::Sources);
-            let only = own.flat_map(|series| &series.checkpoints).exactly_one().ok()?;
+            let only = own
+                .flat_map(|series| &series.checkpoints)
+                .filter(|checkpoint| checkpoint.is_candidate)
+                .exactly_one()
+                .ok()?;
             Some(only.parts.iter().map(|part| part.path.clone()).collect())
         };
         paths.iter().flat_map(|path| files_in(path).unwrap_or_else(|| vec![path.clone()])).collect()

@@ -163,6 +163,13 @@ impl OpenFile {
         found.map(|found| found.path).collect()
     }
 
+    /// Whether the target of one of its external links is absent.
+    pub(crate) fn has_dead_link(&self) -> bool {
+        self.sources.as_ref().is_some_and(|sources| {
+            sources.main().links.values().any(|leads_somewhere| !leads_somewhere)
+        })
+    }
+
     /// The folders beside its own that it was followed into.
     pub fn followed_folders(&self) -> &[PathBuf] {
         self.sources.as_ref().map_or(&[], |sources| &sources.further)

@@ -6,6 +6,7 @@ use dumpview_engine::series::{
     Grounds, Listing, Pattern, Search, Series, Standing, Task, check_all,
 };
 use dumpview_engine::{Depth, shell};
+use itertools::Itertools;
 
 use crate::handover::ScanFlags;
 use crate::output::check::CheckPrinter;
@@ -84,7 +85,11 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
                         &mut tasks
                     };
                     list.extend(
-                        (0..series.checkpoints.len()).map(|at| Task::Checkpoint(series, at)),
+                        series
+                            .checkpoints
+                            .iter()
+                            .positions(|checkpoint| checkpoint.is_candidate)
+                            .map(|at| Task::Checkpoint(series, at)),
                     );
                 }
             }
@@ -111,7 +116,7 @@ fn target_at<'a>(
     complain: &mut impl FnMut(Failure),
 ) -> Option<Target<'a>> {
     if !path.is_dir() {
-        return Some(Target::File(path));
+        return Some(Listing::of_entry(path, search).map_or(Target::File(path), Target::Folder));
     }
     let listing = Listing::of_folder(path, search)
         .map_err(|error| complain(Failure::at(path, error)))

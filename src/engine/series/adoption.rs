@@ -38,7 +38,8 @@ pub(super) fn merge_by_content(host: &mut Run, guest: &mut Run, kinds: &mut Kind
     }
     let kinship = kinship(&shape(host), &shape(guest));
     let is_akin = kinship != Kinship::None;
-    if !is_akin && !(is_lone && host.checkpoints[0].home() == guest.checkpoints[0].home()) {
+    let lies_beside = host.checkpoints[0].home() == guest.checkpoints[0].home();
+    if !(is_akin || is_lone && lies_beside) {
         return;
     }
     let newest = |run: &Run| {
@@ -114,7 +115,7 @@ pub(super) fn merge_by_content(host: &mut Run, guest: &mut Run, kinds: &mut Kind
         host.pattern = wild(&shape(host), &shape(guest), "*");
         host.template = wild(&host.template, &guest.template, "{number}");
         host.checkpoints.iter_mut().for_each(|checkpoint| checkpoint.key = None);
-        host.is_nested &= host.checkpoints[0].home() == guest.checkpoints[0].home();
+        host.is_nested &= lies_beside;
     }
     host.is_comparable &= is_akin || host.has_counter;
     host.is_numbered = true;

@@ -135,7 +135,12 @@ impl SeriesChecker {
                     && previous.layout.summary.identity.role == file.layout.summary.identity.role
             };
             let compared = earlier.iter().filter(|_| is_compared);
-            let previous = compared.filter_map(|other| self.open(other).ok()).find(is_sound);
+            let mut sound = compared.filter_map(|other| self.open(other).ok()).filter(is_sound);
+            let mut previous = sound.next();
+            // One that has lost the same data would excuse the loss.
+            if file.has_dead_link() && previous.as_ref().is_some_and(OpenFile::has_dead_link) {
+                previous = sound.find(|earlier| !earlier.has_dead_link()).or(previous);
+            }
             let opening = &self.opening;
             let on_demand = LazyCell::new(|| {
                 earlier

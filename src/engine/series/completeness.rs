@@ -160,7 +160,8 @@ fn holds_as_much(fewer: &Checkpoint, more: &Checkpoint, stem: &str) -> bool {
 /// The unlike files that a step's folder lacks, though those before it have them.
 fn missing_names(series: &Series, position: usize) -> Option<Finding> {
     let own = &series.checkpoints[position];
-    let files = neighbours(series, position).flat_map(|other| &series.checkpoints[other].parts);
+    let others = neighbours(series, position).map(|other| &series.checkpoints[other]);
+    let files = others.filter(|other| are_named_alike(own, other)).flat_map(|other| &other.parts);
     let lacking = files.filter(|file| !file.stem.is_empty() && !has_stem(own, &file.stem));
     let judged = lacking
         .unique_by(|file| &file.stem)
@@ -174,6 +175,11 @@ fn missing_names(series: &Series, position: usize) -> Option<Finding> {
     Some(if sure.is_empty() { in_doubt(finding) } else { finding })
 }
 
+/// A code may give its dumps by time and by redshift different names, and then none lacks the other's.
+fn are_named_alike(a: &Checkpoint, b: &Checkpoint) -> bool {
+    a.parts.iter().any(|part| has_stem(b, &part.stem))
+}
+
 fn has_stem(checkpoint: &Checkpoint, stem: &str) -> bool {
     checkpoint.parts.binary_search_by(|part| (*part.stem).cmp(stem)).is_ok()
 }
@@ -181,17 +187,22 @@ fn has_stem(checkpoint: &Checkpoint, stem: &str) -> bool {
 /// Whether the checkpoint at a position surely ought to have a file like this one of a neighbour.
 /// There is no answer if it need not: the file is written once, or in few steps, or only now and then.
 fn is_surely_due(series: &Series, position: usize, file: &ListedFile) -> Option<bool> {
-    let has =
-        series.checkpoints.iter().map(|checkpoint| has_stem(checkpoint, &file.stem)).collect_vec();
+    let own = &series.checkpoints[position];
+    let alike = |all: &[Checkpoint]| {
+        all.iter()
+            .filter(|other| are_named_alike(own, other))
+            .map(|other| has_stem(other, &file.stem))
+            .collect_vec()
+    };
+    let has = alike(&series.checkpoints);
     let having = has.iter().filter(|&&has| has).count();
     let lacking = has.len() - having;
-    let is_written_once =
-        having == 1 && series.checkpoints[position].moment.is_known() && !file.moment().is_known();
-    let before = has[..position].iter().filter(|&&has| has).count();
+    let is_written_once = having == 1 && own.moment.is_known() && !file.moment().is_known();
+    let was_there = alike(&series.checkpoints[..position]).contains(&true);
     let comes_back = has.iter().tuple_windows().any(|(earlier, later)| !earlier && *later);
     match () {
         _ if is_written_once || lacking > having + 1 => None,
-        _ if !comes_back || lacking == 1 => Some(before > 0),
+        _ if !comes_back || lacking == 1 => Some(was_there),
         // Two losses of the same file are rare, and three are a habit.
         _ => (lacking == 2).then_some(false),
     }

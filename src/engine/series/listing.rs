@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use dumpview_formats::Source;
+use dumpview_formats::{FORMATS, Source};
 use itertools::Itertools;
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
@@ -13,7 +13,7 @@ use super::family::{Family, Found, like_named};
 use super::name::{Name, ends_in_run_word};
 use super::runs::runs_of;
 use super::set_aside::is_set_aside;
-use super::{Pattern, Series, Standing, joining, restart_series};
+use super::{Checkpoint, Pattern, Series, Standing, joining, restart_series};
 use crate::open::{OpenError, OpenOptions, format_of};
 use crate::shell::{folder_of, name_of};
 use crate::work::Threads;
@@ -69,6 +69,28 @@ impl Listing {
         Ok(listing)
     }
 
+    /// The checkpoint whose code is given this file for a restart, if that is no file of its own.
+    pub fn of_entry(entry: &Path, search: Search) -> Option<Self> {
+        let source = Source::open(entry).ok()?;
+        format_of(&source).is_err().then_some(())?;
+        let names = folder_of(entry).read_dir().ok()?.flatten().map(|file| file.file_name());
+        let mut conventions = names.flat_map(|name| {
+            FORMATS.iter().filter_map(move |format| format.convention(name.to_str()?))
+        });
+        conventions.any(|convention| convention.entry == Some(name_of(entry))).then_some(())?;
+        let mut listing = Self::of_folder(folder_of(entry), search).ok()?;
+        listing.skipped = 0;
+        listing.series.retain_mut(|series| {
+            let is_it = |checkpoint: &Checkpoint| checkpoint.path.file_name() == entry.file_name();
+            series
+                .checkpoints
+                .iter_mut()
+                .for_each(|checkpoint| checkpoint.is_candidate = is_it(checkpoint));
+            series.checkpoints.iter().any(is_it)
+        });
+        Some(listing)
+    }
+
     /// The checkpoints that these folders are, if they are the step folders of one run.
     pub fn of_steps(folders: &[PathBuf], search: Search) -> Option<Self> {
         let are_alike = folders.iter().map(|folder| Name::of(&name_of(folder)).texts).all_equal();
@@ -93,6 +115,11 @@ impl Listing {
     /// The checkpoints of one run, in these folders and among these files. Subfolders are searched
     /// unless a folder itself surely has the run. A named part brings the other parts.
     pub fn of_run(paths: &[PathBuf], search: Search) -> Result<Self, (PathBuf, OpenError)> {
+        if let [only] = paths
+            && let Some(listing) = Self::of_entry(only, search)
+        {
+            return Ok(listing);
+        }
         if !search.is_recursive {
             let near = Self::of(paths, search, Reach::Near)?;
             let is_sure = |series: &Series| {

@@ -61,7 +61,7 @@ pub struct Checkpoint {
     /// The numbers by which its name sorts; none if the name says nothing about the order.
     key: Option<Vec<u64>>,
     /// False for one that was listed only to judge its neighbours, which the user has named.
-    is_candidate: bool,
+    pub is_candidate: bool,
 }
 
 impl Checkpoint {

@@ -32,6 +32,9 @@ enum Token {
     Any,
 }
 
+/// What a `{number}` stands for in one name: a number, or else a word.
+type Counter = Result<u64, String>;
+
 /// The text as a pattern that matches just that text.
 pub(super) fn escaped(text: &str) -> String {
     text.chars()
@@ -128,8 +131,7 @@ impl Pattern {
         let below = families[0].files[0].below.clone();
         let tries = families.iter().map(|family| family.tries).max().unwrap_or(1);
         let has_parts = self.tokens.contains(&Token::Part);
-        let mut groups: BTreeMap<(Vec<Result<u64, String>>, usize), Vec<ListedFile>> =
-            BTreeMap::new();
+        let mut groups: BTreeMap<(Vec<Counter>, usize), Vec<ListedFile>> = BTreeMap::new();
         for (nth, numbered) in families.into_iter().flat_map(|family| family.files).enumerate() {
             let captured = captures(&self.tokens, &numbered.below).unwrap_or_default();
             let of = |wanted| {

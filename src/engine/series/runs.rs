@@ -223,27 +223,21 @@ impl Splitter {
             is_unique(position) && known.tuple_windows().all(|(a, b)| b.is_after(a))
         };
         // Too few parts may have kept their time to show that they share it.
-        let may_be_broken_sets = |&rank: &usize| {
-            let others = |step: &&Step| {
+        let may_count_ranks = |&rank: &usize| {
+            let others = |step: &Step| {
                 varying
                     .iter()
                     .filter(|&&other| other != rank)
                     .map(|&other| step.numbers[other])
                     .collect_vec()
             };
-            let sets = steps.iter().into_group_map_by(others);
-            let is_of_one_moment = |set: &Vec<&Step>| {
-                count_distinct(set.iter().map(|step| step.checkpoint.moment)) < 2
-            };
-            are_ranks_possible(rank)
-                && sets.len() < steps.len()
-                && sets.values().all(is_of_one_moment)
+            are_ranks_possible(rank) && !steps.iter().map(others).all_unique()
         };
         let may_be_broken_sets = may_be_parts
             && !tells_runs
-            && dated < steps.len()
+            && distinct < steps.len()
             && !self.name.has_date()
-            && varying.iter().any(may_be_broken_sets);
+            && varying.iter().any(may_count_ranks);
         let is_one_series = distinct > 1
             && !may_be_broken_sets
             && !is_one_counter
@@ -293,8 +287,9 @@ impl Splitter {
     fn run(&self, steps: Vec<Step>, varying: &[usize], grounds: Grounds) -> Run {
         let below = steps[0].below.clone();
         let name = Name::of(&below);
-        let last_step = (self.first_counter..name.digits.len())
-            .rfind(|position| !self.parts.contains(position));
+        let free = (self.first_counter..name.digits.len())
+            .filter(|position| !self.parts.contains(position));
+        let last_step = free.max_by_key(|&position| !name.is_incidental(position));
         let is_alone = varying.is_empty();
         let counters = if is_alone { Vec::from_iter(last_step) } else { varying.to_vec() };
         let guessed_part = matches!(grounds, Grounds::NamesAtOneTime | Grounds::Unclear)

@@ -1,5 +1,6 @@
 //! Finding the file and the object that a name stands for.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -101,8 +102,8 @@ impl Explorer {
 
     /// Parses a file unless that has been done.
     pub fn outline(&mut self, file: FileId) -> Result<Rc<Outline>, Gap> {
-        if !self.outlines.contains_key(&file) {
-            self.outlines.insert(file, None);
+        if let Entry::Vacant(unread) = self.outlines.entry(file) {
+            unread.insert(None);
             if let Some(source) = self.files.open(file) {
                 self.admit(file, &OpenFile::parse(&source, self.files.format).layout);
                 self.files.retire(&source);

@@ -69,6 +69,38 @@ fn real_checkpoints_with_a_part_cut_or_removed_do_not_pass() {
 }
 
 #[test]
+fn enzo_dumps_of_two_kinds_are_one_series_and_are_known_by_their_parameter_files() {
+    let Some(dump) = corpus("codes/public/enzo/DD0010") else { return };
+    let scratch = Scratch::new();
+    for (name, time) in [("DD0010", "0.5"), ("RD0001", "0.6"), ("DD0011", "0.7")] {
+        for path in files_below(&dump, "") {
+            let own = path.file_name().unwrap().to_str().unwrap().trim_end_matches(".gz");
+            let mut bytes = read(&path);
+            if own == "moving7_0010" || own.ends_with(".hierarchy") {
+                let text = String::from_utf8(bytes).unwrap().replace("moving7_0010", name);
+                let dated = |line: &str| match line.starts_with("InitialTime") {
+                    true => format!("InitialTime = {time}\n"),
+                    false => format!("{line}\n"),
+                };
+                bytes = text.lines().map(dated).collect::<String>().into();
+            }
+            scratch.write(format!("{name}/{}", own.replace("moving7_0010", name)), bytes);
+        }
+    }
+    dumpview!("check", "--strict", scratch.dir())
+        .exits(0)
+        .prints("3 checkpoints: 3 ok; 6 files checked");
+    dumpview!("latest", scratch.dir()).exits(0).prints("DD0011/DD0011\n");
+    let boundary = scratch.path("DD0011/DD0011.boundary.hdf");
+    scratch.write(&boundary, &read(&boundary)[..30_000]);
+    dumpview!("latest", scratch.dir()).exits(0).prints("RD0001/RD0001\n");
+    dumpview!("check", scratch.path("DD0011/DD0011"))
+        .exits(1)
+        .prints("DD0011.boundary.hdf: damaged");
+    dumpview!("info", scratch.path("RD0001/RD0001")).exits(0).prints("Enzo");
+}
+
+#[test]
 fn slots_with_a_rank_cut_or_missing_and_a_final_restart() {
     let Some(cases) = corpus("../cases") else { return };
     for (folder, answer) in [
@@ -334,6 +366,11 @@ for rank in range(4):
     put(f'half-written/slotB.{rank}.h5', 2)
     put(f'emptied/d-0-{rank}.h5', 2)
     open(f'emptied/d-1-{rank}.h5', 'w').close()
+put('links/data/d1.h5', 1)
+for step in (1, 2, 3):
+    with h5py.File(f'links/all_{step}.h5', 'w') as file:
+        file.attrs['time'] = step
+        file['rho'] = h5py.ExternalLink(f'data/d{step}.h5', '/rho')
 for step in range(1, 8):
     for name in ['fields'] + ['spectra'] * (step % 2 == 0):
         put(f'now-and-then/step_{step}/{name}.h5', step, [name])
@@ -357,6 +394,7 @@ for step in range(1, 8):
         ("continued", "more/chk_006.h5"),
         ("half-written", "slotB.0.h5"),
         ("emptied", "d-0-0.h5"),
+        ("links", "all_1.h5"),
         ("now-and-then", "step_7"),
     ] {
         runs.latest(run, &format!("{run}/{answer}"));

@@ -104,9 +104,6 @@ impl Schema for Enzo {
     }
 
     fn convention(&self, file_name: &str) -> Option<Convention> {
-        if [".boundary.hdf", ".hierarchy.hdf5"].iter().any(|ending| file_name.ends_with(ending)) {
-            return Some(Convention { role: Role::Output, ..Convention::default() });
-        }
         let digits = numbers_in(file_name, "*.cpu#")?.pop().filter(|digits| digits.len() >= 4)?;
         Some(Convention {
             role: Role::Restart,
