@@ -1,9 +1,9 @@
 //! Any bytes as the seal of a healthy checkpoint.
 #![no_main]
 
-use dumpview_engine::work::{Threads};
 use dumpview_engine::seal::{Digest, Seal, path_for};
-use dumpview_engine::{CheckOptions, OpenFile, Depth, Mishap, Request, check};
+use dumpview_engine::work::Threads;
+use dumpview_engine::{CheckOptions, Depth, Mishap, OpenFile, Request, check};
 use dumpview_formats::Source;
 use libfuzzer_sys::fuzz_target;
 
@@ -27,7 +27,8 @@ fuzz_target!(|bytes: &[u8]| {
     BESIDE.with(|(_, checkpoint)| {
         std::fs::write(path_for(checkpoint.path()), mended).unwrap();
         let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
-        let deep = check(Request::new(checkpoint, &options), &Threads::new(Some(1))).unwrap().report;
+        let deep =
+            check(Request::new(checkpoint, &options), &Threads::new(Some(1))).unwrap().report;
         for report in [checkpoint.quick_report(&[]), deep] {
             assert_ne!(report.mishap, Some(Mishap::Bug), "{:?}", report.unchecked);
             let verified = report.findings.iter().any(|found| found.code.id == "seal.verified");
