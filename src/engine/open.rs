@@ -144,8 +144,8 @@ impl OpenFile {
     }
 
     /// One of the sources that describe themselves, unless it cannot be opened or has changed.
-    pub(crate) fn member(sources: &Sources, file: FileId) -> Option<Self> {
-        let followed = &sources.members.get(&file)?.followed;
+    pub(crate) fn among(sources: &Sources, file: FileId) -> Option<Self> {
+        let followed = &sources.trails.get(&file)?.followed;
         Some(Self::parse_followed(&sources.files.open(file)?, sources.files.format, followed))
     }
 

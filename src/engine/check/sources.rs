@@ -12,7 +12,7 @@ use super::predecessor::without_numbers;
 use super::{CheckOptions, Depth, Mishap, Purpose, Report, Request, Verdict, check, stale};
 use crate::open::OpenFile;
 use crate::scan::Runner;
-use crate::sources::{Flaw, Hit, MAIN, Member, Sources, raw_arrays};
+use crate::sources::{Flaw, Hit, MAIN, Sources, Trail, raw_arrays};
 use crate::work::WorkError;
 
 /// Checks each source once, and makes the report of the main file answer for them all.
@@ -28,11 +28,11 @@ pub(super) fn add(
     let previous = previous.and_then(|previous| previous.sources.as_deref());
     let checker = Checker { sources, options, runner };
     let mut reports = BTreeMap::new();
-    for (&id, member) in sources.members.range(MAIN + 1..) {
+    for (&id, trail) in sources.trails.range(MAIN + 1..) {
         runner.threads().control.proceed()?;
-        let Some(source) = OpenFile::member(sources, id) else { continue };
+        let Some(source) = OpenFile::among(sources, id) else { continue };
         let mut report = check(Request::new(&source, options), runner)?.report;
-        let findings = checker.own_findings(member, None)?;
+        let findings = checker.own_findings(trail, None)?;
         complete(&mut report, &findings, options);
         reports.insert(id, report);
     }
@@ -78,9 +78,9 @@ pub(super) fn add(
     Ok(())
 }
 
-fn is_behind_dead_link(member: &Member, path: &str) -> bool {
+fn is_behind_dead_link(trail: &Trail, path: &str) -> bool {
     let mut owners = path.match_indices('/').map(|(at, _)| &path[..at]).chain([path]);
-    owners.any(|owner| member.links.get(owner) == Some(&false))
+    owners.any(|owner| trail.links.get(owner) == Some(&false))
 }
 
 fn complete(report: &mut Report, findings: &Findings, options: &CheckOptions) {
@@ -101,15 +101,11 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     /// What is wrong with a file's references, and with its values in plain files.
-    fn own_findings(
-        &self,
-        member: &Member,
-        previous: Option<&Member>,
-    ) -> Result<Findings, WorkError> {
+    fn own_findings(&self, trail: &Trail, previous: Option<&Trail>) -> Result<Findings, WorkError> {
         let mut findings = Findings::default();
         let had_target = previous.map(HadTarget::new);
         let mut absent: BTreeMap<&[String], (&Hit, Vec<&String>)> = BTreeMap::new();
-        for (flaw, hit) in &member.flaws {
+        for (flaw, hit) in &trail.flaws {
             match flaw {
                 Flaw::Absent(what) => {
                     absent.entry(&hit.paths).or_insert((hit, Vec::new())).1.push(what)
@@ -128,7 +124,7 @@ impl Checker<'_> {
             add_flaw(&flaw, hit, None, &mut findings);
         }
         if self.options.depth == Depth::Deep {
-            for (_, array) in member.followed.arrays.iter().sorted_by_key(|(id, _)| **id) {
+            for (_, array) in trail.followed.arrays.iter().sorted_by_key(|(id, _)| **id) {
                 self.check_raw(array, &mut findings)?;
             }
         }
@@ -169,7 +165,7 @@ struct HadTarget<'a> {
 }
 
 impl<'a> HadTarget<'a> {
-    fn new(previous: &'a Member) -> Self {
+    fn new(previous: &'a Trail) -> Self {
         let stems =
             previous.links.iter().map(|(path, &resolves)| (without_numbers(path), resolves));
         HadTarget { by_path: &previous.links, by_stem: stems.into_grouping_map().min() }
@@ -240,14 +236,14 @@ struct Ways<'a> {
 
 impl<'a> Ways<'a> {
     fn new(sources: &'a Sources) -> Self {
-        let uses = sources.members.iter();
-        let uses = uses.flat_map(|(&user, member)| member.uses.keys().map(move |&it| (it, user)));
+        let uses = sources.trails.iter();
+        let uses = uses.flat_map(|(&user, trail)| trail.uses.keys().map(move |&it| (it, user)));
         let mut queue = sources.main().uses.keys().copied().collect_vec();
         let mut first_steps: HashMap<_, _> = queue.iter().map(|&file| (file, file)).collect();
         let mut done = 0;
         while let Some(&file) = queue.get(done) {
             done += 1;
-            for &next in sources.members.get(&file).iter().flat_map(|member| member.uses.keys()) {
+            for &next in sources.trails.get(&file).iter().flat_map(|trail| trail.uses.keys()) {
                 if !first_steps.contains_key(&next) {
                     first_steps.insert(next, first_steps[&file]);
                     queue.push(next);
@@ -274,7 +270,7 @@ impl<'a> Ways<'a> {
                 for &user in self.users.get(&file).into_iter().flatten() {
                     let report = reports.get_mut(&user).filter(|it| it.verdict() < cause.verdict());
                     let Some(report) = report else { continue };
-                    report.add(failure(&cause, &self.sources.members[&user].uses[&file]), options);
+                    report.add(failure(&cause, &self.sources.trails[&user].uses[&file]), options);
                     if let Some(what) = cause.unchecked.first() {
                         report.leave_unchecked(format!("{}: {what}", cause.path.display()));
                     }

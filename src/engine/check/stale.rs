@@ -26,7 +26,7 @@ impl Timed<'_> {
 
 fn timed(sources: &Sources) -> Vec<Timed<'_>> {
     let uses = sources.main().uses.iter().filter_map(|(&file, paths)| {
-        let time = sources.members.get(&file)?.time?;
+        let time = sources.trails.get(&file)?.time?;
         Some(Timed { file, time, agrees: is_same_time(time, sources.main().time?), paths })
     });
     uses.collect()

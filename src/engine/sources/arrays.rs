@@ -53,7 +53,7 @@ impl Explorer {
         let Ok(outline) = self.outline(file) else { return };
         for id in outline.references.arrays.iter().map(|borrower| borrower.array) {
             if let Some(resolved) = self.resolve(file, id, 0) {
-                self.member(file).followed.arrays.insert(id, Array::clone(&resolved.lender.array));
+                self.trail(file).followed.arrays.insert(id, Array::clone(&resolved.lender.array));
             }
         }
     }

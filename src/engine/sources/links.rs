@@ -11,7 +11,7 @@ struct Behind {
     arrays: Vec<Array>,
     grafts: Vec<Graft>,
     /// The links on the way here, each as its file and its path there.
-    trail: Vec<(FileId, String)>,
+    route: Vec<(FileId, String)>,
     is_partial: bool,
 }
 
@@ -20,7 +20,7 @@ impl Explorer {
         let Ok(outline) = self.outline(file) else { return };
         for link in &outline.references.links {
             let target = self.target(file, link);
-            self.member(file).links.insert(link.path.clone(), target.is_ok());
+            self.trail(file).links.insert(link.path.clone(), target.is_ok());
             match target {
                 Err(Gap::Absent(what)) => self.flag(file, Flaw::BrokenLink(what), &link.path),
                 Err(Gap::Barred(what)) => self.flag(file, Flaw::Unfollowed(what), &link.path),
@@ -44,8 +44,8 @@ impl Explorer {
                 self.flag(MAIN, Flaw::Unfollowed(what), &link.path);
                 behind.is_partial = true;
             }
-            behind.trail.clear();
-            self.member(MAIN).followed.linked.push(std::mem::take(&mut behind.arrays));
+            behind.route.clear();
+            self.trail(MAIN).followed.linked.push(std::mem::take(&mut behind.arrays));
         }
         (behind.grafts, behind.is_partial)
     }
@@ -66,10 +66,10 @@ impl Explorer {
             }
         };
         let prefix = format!("{}/", object.path);
-        behind.trail.push((file, link.path.clone()));
+        behind.route.push((file, link.path.clone()));
         let leads_back =
             |(file, link): &(FileId, String)| *file == object.file && link.starts_with(&prefix);
-        if behind.trail.len() <= MAX_LINKS && !behind.trail.iter().any(leads_back) {
+        if behind.route.len() <= MAX_LINKS && !behind.route.iter().any(leads_back) {
             behind.is_partial |= !self.has_all_names(object.file);
             let outline = self.outline(object.file)?;
             let below = outline.names.range(prefix.clone()..);
@@ -92,7 +92,7 @@ impl Explorer {
             }
             behind.grafts.push(Graft { path, file: object.file, target: object.path });
         }
-        behind.trail.pop();
+        behind.route.pop();
         Ok(())
     }
 }

@@ -11,7 +11,7 @@ use dumpview_formats::{Array, ArrayId, FileId, Format, Layout, Named, References
 use super::arrays::Resolved;
 use super::files::Found;
 use super::locate::{Located, Reach};
-use super::{Files, Flaw, Hit, MAIN, Member};
+use super::{Files, Flaw, Hit, MAIN, Trail};
 use crate::open::{OpenFile, may_have_lost_arrays};
 
 /// The most files that one checkpoint is followed into.
@@ -50,7 +50,7 @@ pub(super) enum Gap {
 
 pub(super) struct Explorer {
     pub files: Arc<Files>,
-    pub members: BTreeMap<FileId, Member>,
+    pub trails: BTreeMap<FileId, Trail>,
     /// The files whose references are yet to be followed.
     pub pending: VecDeque<FileId>,
     /// None while an array's own sources are being looked up.
@@ -70,7 +70,7 @@ impl Explorer {
         let mut explorer = Explorer {
             by_key: HashMap::from([(files.get(MAIN).key, MAIN)]),
             files,
-            members: BTreeMap::new(),
+            trails: BTreeMap::new(),
             pending: VecDeque::new(),
             resolved: HashMap::new(),
             bytes: layout.source.size(),
@@ -92,12 +92,12 @@ impl Explorer {
             may_have_lost_names: may_have_lost_arrays(layout),
         };
         self.outlines.insert(file, Some(outline.into()));
-        self.member(file).time = layout.summary.identity.time;
+        self.trail(file).time = layout.summary.identity.time;
         self.pending.push_back(file);
     }
 
-    pub fn member(&mut self, file: FileId) -> &mut Member {
-        self.members.entry(file).or_default()
+    pub fn trail(&mut self, file: FileId) -> &mut Trail {
+        self.trails.entry(file).or_default()
     }
 
     /// Parses a file unless that has been done.
@@ -125,7 +125,7 @@ impl Explorer {
 
     /// Records a flaw of the array or link at a path.
     pub fn flag(&mut self, file: FileId, flaw: Flaw, path: &str) -> &mut Hit {
-        let hit = self.member(file).flaws.entry(flaw).or_default();
+        let hit = self.trail(file).flaws.entry(flaw).or_default();
         add_once(&mut hit.paths, path);
         hit
     }
@@ -133,7 +133,7 @@ impl Explorer {
     /// Records that the array or link at a path names another file.
     pub fn note_use(&mut self, file: FileId, other: FileId, path: &str) {
         if other != file {
-            add_once(self.member(file).uses.entry(other).or_default(), path);
+            add_once(self.trail(file).uses.entry(other).or_default(), path);
         }
     }
 

@@ -29,8 +29,8 @@ pub(crate) struct Sources {
     pub files: Arc<Files>,
     /// The folders that were allowed beside the main file's own.
     pub further: Vec<PathBuf>,
-    /// Those that describe themselves, which raw files do not.
-    pub members: BTreeMap<FileId, Member>,
+    /// One for each file that describes itself, which raw files do not.
+    pub trails: BTreeMap<FileId, Trail>,
     /// The objects behind the main file's links.
     pub grafts: Vec<Graft>,
     /// Whether those links may lead to more arrays than are listed.
@@ -39,7 +39,7 @@ pub(crate) struct Sources {
 
 /// What following one file's references has shown.
 #[derive(Default)]
-pub(crate) struct Member {
+pub(crate) struct Trail {
     /// The simulated time that it states.
     pub time: Option<f64>,
     pub followed: Followed,
@@ -66,11 +66,11 @@ impl Sources {
             explorer.follow_links(file);
         }
         let (grafts, hides_arrays) = explorer.graft_links();
-        let Explorer { files, members, .. } = explorer;
-        Sources { files, further: further.into(), members, grafts, hides_arrays }
+        let Explorer { files, trails, .. } = explorer;
+        Sources { files, further: further.into(), trails, grafts, hides_arrays }
     }
 
-    pub fn main(&self) -> &Member {
-        &self.members[&MAIN]
+    pub fn main(&self) -> &Trail {
+        &self.trails[&MAIN]
     }
 }
