@@ -41,6 +41,13 @@ impl Slab {
         self.missing.get(next).is_some_and(|range| range.contains(&position))
     }
 
+    /// The runs of positions between the missing ones, some of which may be empty.
+    pub fn present(&self) -> impl Iterator<Item = Range<usize>> {
+        let starts = [0].into_iter().chain(self.missing.iter().map(|lost| lost.end));
+        let ends = self.missing.iter().map(|lost| lost.start).chain([self.elements().len()]);
+        starts.zip(ends).map(|(start, end)| start..end)
+    }
+
     /// Whether it has elements, and none of them could be read.
     pub fn is_all_missing(&self) -> bool {
         self.missing.first().is_some_and(|run| run.len() == self.elements().len())
@@ -60,12 +67,11 @@ impl Slab {
     /// The statistics of the numbers that could be read.
     pub fn stats(&self) -> Stats {
         let Some(number) = self.element.number() else { return Stats::default() };
-        let (size, end) = (self.element.size() as usize, self.elements().len());
-        let (mut stats, mut scratch, mut first) = (Stats::default(), Scratch::default(), 0);
-        for lost in self.missing.iter().chain([&(end..end)]) {
-            let bytes = &self.bytes[first * size..lost.start * size];
+        let size = self.element.size() as usize;
+        let (mut stats, mut scratch) = (Stats::default(), Scratch::default());
+        for run in self.present() {
+            let bytes = &self.bytes[run.start * size..run.end * size];
             stats.merge(&Stats::of(Values::of(number, bytes, &mut scratch)));
-            first = lost.end;
         }
         stats
     }

@@ -58,13 +58,12 @@ fn find_within(
     (min, max): (i128, i128),
     pass_bytes: u64,
 ) -> Option<Repeats> {
-    let each_id = |visit: &mut dyn FnMut(u64, u64)| {
+    let each_run = |visit: &mut dyn FnMut(u64, &[u64])| {
         let mut first = 0;
         for (_, slab) in columns.iter().flat_map(|&column| reader.all_batches(column)) {
-            for (position, id) in slab.integers().into_iter().enumerate() {
-                if slab.missing.is_empty() || !slab.is_missing(position) {
-                    visit(first + position as u64, id);
-                }
+            let ids = slab.integers();
+            for run in slab.present() {
+                visit(first + run.start as u64, &ids[run]);
             }
             first += slab.elements().len() as u64;
         }
@@ -81,23 +80,20 @@ fn find_within(
     let span = max.abs_diff(min) + 1;
     let ids: u128 = columns.iter().map(|&column| reader.arrays[column].elements()).sum();
     if span <= ids.saturating_mul(128) {
-        let pass_bits = span.min(8 * u128::from(pass_bytes)) as u64;
+        let pass_bits = (span.min(8 * u128::from(pass_bytes)) as u64).next_multiple_of(64);
         for pass in 0..span.div_ceil(pass_bits.into()) as u64 {
             let lowest = (min as u64).wrapping_add(pass * pass_bits);
-            let mut seen = vec![0u64; pass_bits.div_ceil(64) as usize];
-            each_id(&mut |position, id| {
-                let bit = id.wrapping_sub(lowest);
-                if bit < pass_bits {
-                    let (word, mask) = (&mut seen[bit as usize / 64], 1 << (bit % 64));
-                    if *word & mask != 0 {
-                        note(position, id);
-                    }
-                    *word |= mask;
+            let mut seen = vec![0u64; (pass_bits / 64) as usize];
+            each_run(&mut |first, mut ids| {
+                let end = first + ids.len() as u64;
+                while let Some(at) = mark_until_repeat(&mut seen, lowest, ids) {
+                    note(end - (ids.len() - at) as u64, ids[at]);
+                    ids = &ids[at + 1..];
                 }
             });
         }
     } else {
-        let passes = (16 * ids).div_ceil(pass_bytes.into()).max(1);
+        let passes = (16 * ids).div_ceil(pass_bytes.into()).max(1) as u64;
         for pass in 0..passes {
             let mut share = Vec::new();
             let mut drop_repeats = |share: &mut Vec<(u64, u64)>| {
@@ -110,9 +106,12 @@ fn find_within(
                     repeated
                 });
             };
-            each_id(&mut |position, id| {
+            let is_in_pass = |id: u64| {
                 let scattered = id.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-                if (u128::from(scattered) * passes) >> 64 == pass {
+                (u128::from(scattered) * u128::from(passes)) >> 64 == pass.into()
+            };
+            each_run(&mut |first, ids| {
+                for (position, &id) in (first..).zip(ids).filter(|(_, id)| is_in_pass(**id)) {
                     // A hole makes many equal ids, which would all land in one pass.
                     if share.len() == share.capacity() && share.len() as u64 >= pass_bytes / 16 {
                         drop_repeats(&mut share);
@@ -125,6 +124,21 @@ fn find_within(
         }
     }
     found
+}
+
+/// Sets the bit of each id that `seen` covers, from `lowest` on, and stops at one that was set.
+/// The loop is kept this bare so that many cache misses are in flight at once.
+fn mark_until_repeat(seen: &mut [u64], lowest: u64, ids: &[u64]) -> Option<usize> {
+    for (at, id) in ids.iter().enumerate() {
+        let bit = id.wrapping_sub(lowest);
+        let Some(word) = seen.get_mut((bit / 64) as usize) else { continue };
+        let mask = 1 << (bit % 64);
+        if *word & mask != 0 {
+            return Some(at);
+        }
+        *word |= mask;
+    }
+    None
 }
 
 #[cfg(test)]
