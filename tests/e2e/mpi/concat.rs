@@ -83,6 +83,8 @@ fn attributes_and_links_are_kept_and_no_link_is_followed() {
     Run::of(std::process::Command::new("mkfifo").arg(folder.scratch.path("secret.h5"))).exits(0);
     let run = folder.concat(2, "0.h5 1.h5").exits(0);
     run.tells("differ in /@run, /g@late;").tells("/z/far is a link to /secret in secret.h5");
+    Checked::deep(&folder.scratch.path("out.h5")).is("inconclusive");
+    std::fs::remove_file(folder.scratch.path("secret.h5")).unwrap();
     folder.assert_joined("0.h5 1.h5").prints("2 datasets");
 }
 
