@@ -10,7 +10,7 @@ use dumpview_formats::{
 use itertools::Itertools;
 
 use crate::seal::Seal;
-use crate::sources::Sources;
+use crate::sources::{LinkEnd, Sources};
 use crate::work::contain;
 
 /// Why a path could not be opened as a checkpoint.
@@ -166,7 +166,7 @@ impl OpenFile {
     /// Whether the target of one of its external links is absent.
     pub(crate) fn has_dead_link(&self) -> bool {
         self.sources.as_ref().is_some_and(|sources| {
-            sources.main().links.values().any(|leads_somewhere| !leads_somewhere)
+            sources.main().links.values().any(|&end| end == LinkEnd::Nowhere)
         })
     }
 

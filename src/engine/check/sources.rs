@@ -12,7 +12,7 @@ use super::predecessor::without_numbers;
 use super::{CheckOptions, Depth, Mishap, Purpose, Report, Request, Verdict, check, stale};
 use crate::open::OpenFile;
 use crate::scan::Runner;
-use crate::sources::{Flaw, Hit, MAIN, Sources, Trail, raw_arrays};
+use crate::sources::{Flaw, Hit, LinkEnd, MAIN, Sources, Trail, raw_arrays};
 use crate::work::WorkError;
 
 /// Checks each source once, and makes the report of the main file answer for them all.
@@ -80,7 +80,7 @@ pub(super) fn add(
 
 fn is_behind_dead_link(trail: &Trail, path: &str) -> bool {
     let mut owners = path.match_indices('/').map(|(at, _)| &path[..at]).chain([path]);
-    owners.any(|owner| trail.links.get(owner) == Some(&false))
+    owners.any(|owner| trail.links.get(owner).is_some_and(|&end| end < LinkEnd::Object))
 }
 
 fn complete(report: &mut Report, findings: &Findings, options: &CheckOptions) {
@@ -159,20 +159,20 @@ impl Checker<'_> {
 
 /// Which links of the previous checkpoint lead somewhere.
 struct HadTarget<'a> {
-    by_path: &'a BTreeMap<String, bool>,
+    by_path: &'a BTreeMap<String, LinkEnd>,
     /// For paths that hold the number of the step.
-    by_stem: HashMap<String, bool>,
+    by_stem: HashMap<String, LinkEnd>,
 }
 
 impl<'a> HadTarget<'a> {
     fn new(previous: &'a Trail) -> Self {
-        let stems =
-            previous.links.iter().map(|(path, &resolves)| (without_numbers(path), resolves));
+        let stems = previous.links.iter().map(|(path, &end)| (without_numbers(path), end));
         HadTarget { by_path: &previous.links, by_stem: stems.into_grouping_map().min() }
     }
 
     fn at(&self, path: &str) -> bool {
-        self.by_path.get(path).or_else(|| self.by_stem.get(&without_numbers(path))) == Some(&true)
+        let end = self.by_path.get(path).or_else(|| self.by_stem.get(&without_numbers(path)));
+        end > Some(&LinkEnd::Nowhere)
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use dumpview_formats::{Finding, Severity, codes, text};
 use itertools::Itertools;
 
-use super::{ListedFile, Moment, Series, completeness};
+use super::{Checkpoint, ListedFile, Moment, Series, completeness};
 use crate::check::{PartOutlines, without_numbers};
 use crate::open::{OpenFile, OpenOptions};
 use crate::shell::name_of;
@@ -125,29 +125,17 @@ impl SeriesChecker {
                 }
             };
             // A part that is like a sibling, and has not shrunk, has lost nothing that the sibling's
-            // predecessor does not show. Its own is opened only if there are zeros to weigh.
+            // predecessor does not show. Its own is opened only if there is a doubt to weigh.
             let is_like_a_sibling = checkpoint.parts.len() > 1
                 && !outlines.insert((listed.stem.clone(), outline(&file)));
             let is_compared =
                 !is_like_a_sibling || may_lack_something(&file, earlier.first().copied());
-            let is_sound = |previous: &OpenFile| {
-                previous.layout.findings.worst() < Some(Severity::Error)
-                    && previous.layout.summary.identity.role == file.layout.summary.identity.role
-            };
-            let compared = earlier.iter().filter(|_| is_compared);
-            let mut sound = compared.filter_map(|other| self.open(other).ok()).filter(is_sound);
-            let mut previous = sound.next();
-            // One that has lost the same data would excuse the loss.
-            if file.has_dead_link() && previous.as_ref().is_some_and(OpenFile::has_dead_link) {
-                previous = sound.find(|earlier| !earlier.has_dead_link()).or(previous);
-            }
+            let (compared, in_reserve) =
+                earlier.split_at(if is_compared { earlier.len() } else { 0 });
+            let previous = predecessor(&file, compared.iter().flat_map(|other| self.open(other)));
             let opening = &self.opening;
             let on_demand = LazyCell::new(|| {
-                earlier
-                    .iter()
-                    .filter(|_| !is_compared)
-                    .filter_map(|other| open_listed(other, opening).ok())
-                    .find(is_sound)
+                predecessor(&file, in_reserve.iter().flat_map(|other| open_listed(other, opening)))
             });
             if options.depth == Depth::Deep && checkpoint.parts.len() > 1 {
                 boxes.add(parts.len(), &file.layout);
@@ -163,6 +151,22 @@ impl SeriesChecker {
             self.recent.extend(previous.into_iter().chain([file]));
         }
 
+        self.compare_ghost_cells(checkpoint, boxes, &mut parts, options)?;
+        let mut shared = Vec::from_iter(
+            [series.time_backwards(position), series.companion(position)].into_iter().flatten(),
+        );
+        shared.extend(completeness::findings(series, position, &parts, &shares));
+        fail_together(checkpoint, &shared, &mut parts, options);
+        Ok(SetReport { path: checkpoint.path.clone(), parts })
+    }
+
+    fn compare_ghost_cells(
+        &self,
+        checkpoint: &Checkpoint,
+        boxes: PartOutlines,
+        parts: &mut [FileOutcome],
+        options: &CheckOptions,
+    ) -> Result<(), WorkError> {
         let reopen = |part: usize| open_listed(&checkpoint.parts[part], &self.opening).ok();
         match contain(|| boxes.compare(reopen, &Control::default())) {
             Ok(found) => {
@@ -180,33 +184,46 @@ impl SeriesChecker {
                 }
             }
         }
+        Ok(())
+    }
+}
 
-        let mut shared = Vec::from_iter(
-            [series.time_backwards(position), series.companion(position)].into_iter().flatten(),
-        );
-        shared.extend(completeness::findings(series, position, &parts, &shares));
-        let worst = parts
-            .iter()
-            .zip(&checkpoint.parts)
-            .rev()
-            .max_by_key(|(outcome, _)| verdict_of(outcome));
-        let worst = worst.map(|(outcome, listed)| (verdict_of(outcome), name_of(&listed.path)));
-        for report in parts.iter_mut().flatten() {
-            report.add(shared.iter().cloned(), options);
-            if let Some((verdict, name)) =
-                worst.as_ref().filter(|(verdict, _)| *verdict > report.verdict())
-            {
-                let message =
-                    format!("{name}, another part of this checkpoint, is {}", verdict.name());
-                let finding = Finding::nowhere(&codes::PART_FAILED, message);
-                match verdict {
-                    Verdict::Damaged => report.add([finding], options),
-                    Verdict::Inconclusive => report.leave_unchecked(finding.message),
-                    _ => report.add([finding.severity(Severity::Warning)], options),
-                }
+/// The nearest of the earlier files that is sound and of the same role.
+fn predecessor(file: &OpenFile, earlier: impl Iterator<Item = OpenFile>) -> Option<OpenFile> {
+    let mut sound = earlier.filter(|other| {
+        other.layout.findings.worst() < Some(Severity::Error)
+            && other.layout.summary.identity.role == file.layout.summary.identity.role
+    });
+    let nearest = sound.next()?;
+    // One that has lost the same data would excuse the loss.
+    let shares_loss = |other: &OpenFile| file.has_dead_link() && other.has_dead_link();
+    match shares_loss(&nearest) {
+        true => sound.find(|other| !shares_loss(other)).or(Some(nearest)),
+        false => Some(nearest),
+    }
+}
+
+/// Gives each part what is wrong with the whole set, and the verdict of the worst part.
+fn fail_together(
+    checkpoint: &Checkpoint,
+    shared: &[Finding],
+    parts: &mut [FileOutcome],
+    options: &CheckOptions,
+) {
+    let verdicts = parts.iter().map(verdict_of).zip(&checkpoint.parts);
+    let Some((worst, culprit)) = verdicts.rev().max_by_key(|(verdict, _)| *verdict) else { return };
+    let message =
+        format!("{}, another part of this checkpoint, is {}", name_of(&culprit.path), worst.name());
+    for report in parts.iter_mut().flatten() {
+        report.add(shared.iter().cloned(), options);
+        if worst > report.verdict() {
+            let finding = Finding::nowhere(&codes::PART_FAILED, message.clone());
+            match worst {
+                Verdict::Damaged => report.add([finding], options),
+                Verdict::Inconclusive => report.leave_unchecked(finding.message),
+                _ => report.add([finding.severity(Severity::Warning)], options),
             }
         }
-        Ok(SetReport { path: checkpoint.path.clone(), parts })
     }
 }
 
@@ -236,21 +253,19 @@ fn may_lack_something(file: &OpenFile, previous: Option<&ListedFile>) -> bool {
 impl Series {
     /// The files that may serve as the predecessor of one of a checkpoint, the nearest first.
     fn predecessors(&self, position: usize, listed: &ListedFile) -> Vec<&ListedFile> {
-        let own = &self.checkpoints[position];
-        let earlier = self.checkpoints[..position]
-            .iter()
-            .rev()
-            .take(LOOK_BACK)
-            .filter(|_| self.is_comparable);
         // With another number of ranks, a part holds other things than its namesake did.
-        let count = |checkpoint: &super::Checkpoint| {
-            checkpoint.parts.iter().filter(|part| part.stem == listed.stem).count()
+        let writers = |checkpoint: &Checkpoint| match listed.stem.is_empty() {
+            true => checkpoint.parts.len(),
+            false => {
+                checkpoint.parts.partition_point(|part| part.stem <= listed.stem)
+                    - checkpoint.parts.partition_point(|part| part.stem < listed.stem)
+            }
         };
-        let is_alike = |other: &&super::Checkpoint| {
-            listed.stem.is_empty() && other.parts.len() == own.parts.len()
-                || !listed.stem.is_empty() && count(other) == count(own)
-        };
-        let namesakes = earlier.filter(is_alike).filter_map(|other| {
+        let earlier = self.checkpoints[..position].iter().rev().take(LOOK_BACK);
+        let alike = earlier.filter(|other| {
+            self.is_comparable && writers(other) == writers(&self.checkpoints[position])
+        });
+        let namesakes = alike.filter_map(|other| {
             let found = other.parts.binary_search_by_key(&(&listed.stem, listed.number), |part| {
                 (&part.stem, part.number)
             });

@@ -3,7 +3,7 @@
 use dumpview_formats::{Array, ExternalLink, FileId, Named};
 
 use super::lookup::{Explorer, Gap, MAX_LINKS, Object};
-use super::{Flaw, Graft, MAIN};
+use super::{Flaw, Graft, LinkEnd, MAIN};
 
 /// What lies behind the links of the main file.
 #[derive(Default)]
@@ -20,7 +20,12 @@ impl Explorer {
         let Ok(outline) = self.outline(file) else { return };
         for link in &outline.references.links {
             let target = self.target(file, link);
-            self.trail(file).links.insert(link.path.clone(), target.is_ok());
+            let end = match target {
+                Ok(_) => LinkEnd::Object,
+                Err(Gap::Lost) => LinkEnd::DamagedFile,
+                Err(Gap::Absent(_) | Gap::Barred(_)) => LinkEnd::Nowhere,
+            };
+            self.trail(file).links.insert(link.path.clone(), end);
             match target {
                 Err(Gap::Absent(what)) => self.flag(file, Flaw::BrokenLink(what), &link.path),
                 Err(Gap::Barred(what)) => self.flag(file, Flaw::Unfollowed(what), &link.path),

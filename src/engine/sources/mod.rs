@@ -45,9 +45,18 @@ pub(crate) struct Trail {
     pub followed: Followed,
     /// The files that it names, each with the paths of the arrays and links that do so.
     pub uses: BTreeMap<FileId, Vec<String>>,
-    /// The path of each of its links, and whether that leads to an object.
-    pub links: BTreeMap<String, bool>,
+    /// Where each of its links ends, by its path.
+    pub links: BTreeMap<String, LinkEnd>,
     pub flaws: BTreeMap<Flaw, Hit>,
+}
+
+/// How far a link leads.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum LinkEnd {
+    Nowhere,
+    /// Its file is there, which shows that the link is meant to have a target.
+    DamagedFile,
+    Object,
 }
 
 /// An object of some file, as the main file has it under another path.

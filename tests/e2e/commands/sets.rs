@@ -400,6 +400,8 @@ for step in range(1, 8):
         runs.latest(run, &format!("{run}/{answer}"));
     }
     runs.refuses("--print number decimal", 2);
+    runs.shell("truncate -s 0 links/data/d1.h5").exits(0);
+    runs.refuses("links", 1).tells("source.broken_link");
     runs.shell("rm repeated/step_300/*_2.h5; dumpview check repeated/step_*")
         .exits(1)
         .prints("lacks part 2");
