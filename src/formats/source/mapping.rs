@@ -99,6 +99,11 @@ impl Drop for Mapping {
 /// Mapping on a cluster file system takes distributed locks and faults page by page.
 #[cfg(target_os = "linux")]
 fn is_on_network(file: &File) -> bool {
+    rustix::fs::fstatfs(file).is_ok_and(|system| is_network_type(system.f_type as u32))
+}
+
+#[cfg(target_os = "linux")]
+fn is_network_type(magic: u32) -> bool {
     const NFS: u32 = 0x6969;
     const LUSTRE: u32 = 0x0bd0_0bd0;
     const GPFS: u32 = 0x4750_4653;
@@ -107,10 +112,9 @@ fn is_on_network(file: &File) -> bool {
     const PANFS: u32 = 0xaad7_aaea;
     const CIFS: u32 = 0xff53_4d42;
     const SMB2: u32 = 0xfe53_4d42;
+    const WEKAFS: u32 = 0x1803_1977;
     const FUSE: u32 = 0x6573_5546;
-    rustix::fs::fstatfs(file).is_ok_and(|system| {
-        [NFS, LUSTRE, GPFS, BEEGFS, CEPH, PANFS, CIFS, SMB2, FUSE].contains(&(system.f_type as u32))
-    })
+    [NFS, LUSTRE, GPFS, BEEGFS, CEPH, PANFS, CIFS, SMB2, WEKAFS, FUSE].contains(&magic)
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -155,4 +159,13 @@ extern "C" fn on_bus_error(_: libc::c_int, info: *mut libc::siginfo_t, _: *mut l
     // Not ours: the access repeats on return and meets the handler that was there before.
     // SAFETY: `previous` is what `sigaction` itself reported.
     unsafe { libc::sigaction(libc::SIGBUS, &installed.previous, std::ptr::null_mut()) };
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    #[test]
+    fn wekafs_is_a_network_file_system_and_ext4_is_none() {
+        assert!(super::is_network_type(0x1803_1977));
+        assert!(!super::is_network_type(0xef53));
+    }
 }

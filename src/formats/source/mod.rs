@@ -4,28 +4,27 @@ pub(crate) mod edit;
 mod mapping;
 mod pages;
 mod splice;
+mod stamp;
 mod zeros;
 
 use std::borrow::Cow;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime};
 
 use crate::{ByteRange, text};
 use mapping::Mapping;
 use pages::PageCache;
 pub use splice::Splice;
 use splice::SpliceStretch;
+use stamp::Stamp;
 pub(crate) use zeros::ZeroFinder;
 pub use zeros::{PAGE, PAGE_SLACK};
 
 const ZEROS_FOLLOWED: u64 = 16 << 20;
-/// A few ticks of the coarse clock that stamps files.
-const CLOCK_TICKS: Duration = Duration::from_millis(30);
 
 /// Why a file could not be opened.
 #[derive(Debug, thiserror::Error)]
@@ -82,21 +81,6 @@ enum Backing {
     Spliced { original: Arc<Source>, splice: Splice },
 }
 
-/// What changes when a file is written to or replaced.
-#[derive(PartialEq, Eq)]
-struct Stamp {
-    inode: u64,
-    size: u64,
-    modified: Option<SystemTime>,
-}
-
-impl From<&Metadata> for Stamp {
-    fn from(metadata: &Metadata) -> Self {
-        let modified = metadata.modified().ok();
-        Stamp { inode: metadata.ino(), size: metadata.len(), modified }
-    }
-}
-
 /// An open file, with the size that it had when it was opened.
 pub struct Source {
     path: PathBuf,
@@ -107,11 +91,10 @@ pub struct Source {
 }
 
 impl Source {
-    /// Opens a regular file, and maps it unless it is on a network file system.
+    /// Opens a regular file, and maps it unless it is on a network file system. If it has only just
+    /// been written, this waits until a further write would show in its time.
     pub fn open(path: &Path) -> Result<Self, OpenError> {
-        // Without O_NONBLOCK, opening a FIFO waits for a writer.
-        let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path);
-        let file = file.map_err(|error| OpenError::at(path, error))?;
+        let file = open_to_read(path).map_err(|error| OpenError::at(path, error))?;
         let metadata = file.metadata()?;
         match metadata.file_type() {
             kind if kind.is_file() => {}
@@ -121,6 +104,7 @@ impl Source {
         }
         let mapping = Mapping::new(&file, metadata.len());
         let opened_as = Stamp::from(&metadata);
+        opened_as.let_pass();
         let backing = Backing::File { file, opened_as, mapping, pages: PageCache::default() };
         Ok(Self::new(path.to_owned(), metadata.len(), backing))
     }
@@ -271,9 +255,6 @@ impl Source {
             Backing::Spliced { original, .. } => return original.disturbance(),
             Backing::Memory(_) => return None,
         };
-        // A write within the same tick of the clock as the last one leaves the time as it was.
-        let age = opened_as.modified.and_then(|modified| modified.elapsed().ok());
-        std::thread::sleep(CLOCK_TICKS.saturating_sub(age.unwrap_or(CLOCK_TICKS)));
         let differs =
             |now: io::Result<Metadata>| now.map_or(true, |m| Stamp::from(&m) != *opened_as);
         if differs(file.metadata()) || differs(self.path.metadata()) {
@@ -319,6 +300,21 @@ impl Read for Stream<'_> {
     }
 }
 
+/// Opens without waiting for the writer of a pipe, but a regular file is waited for as usual: its
+/// lease may have to be given up, or its data recalled from tape.
+fn open_to_read(path: &Path) -> io::Result<File> {
+    match File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path) {
+        Ok(file) => {
+            rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::empty())?;
+            Ok(file)
+        }
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock && path.is_file() => {
+            File::open(path)
+        }
+        Err(error) => Err(error),
+    }
+}
+
 /// A buffer for the range; running out of memory is an error here, not an abort.
 fn zeroed(range: ByteRange) -> io::Result<Vec<u8>> {
     bytemuck::allocation::try_zeroed_vec(range.len() as usize)
@@ -344,6 +340,29 @@ mod tests {
         let huge = ByteRange::at(1, 1 << 62);
         assert_eq!(source.read_vec(huge), Err(ReadError::PastEnd { range: huge, size: 6 }));
         assert_eq!(source.disturbance(), None);
+    }
+
+    #[test]
+    fn reads_of_a_regular_file_may_block() {
+        let (_file, source) = file_of(b"abcdef");
+        let Backing::File { file, .. } = &source.backing else { unreachable!() };
+        assert!(!rustix::fs::fcntl_getfl(file).unwrap().contains(rustix::fs::OFlags::NONBLOCK));
+    }
+
+    #[test]
+    fn a_write_shows_where_times_are_kept_in_whole_seconds() {
+        use std::time::{Duration, UNIX_EPOCH};
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let write = |bytes: &[u8]| {
+            file.as_file().write_all_at(bytes, 0).unwrap();
+            let seconds = UNIX_EPOCH.elapsed().unwrap().as_secs();
+            file.as_file().set_modified(UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+        };
+        write(b"old");
+        let source = Source::open(file.path()).unwrap();
+        assert_eq!(source.disturbance(), None);
+        write(b"new");
+        assert_eq!(source.disturbance(), Some(Disturbance::Changed));
     }
 
     #[test]
