@@ -64,3 +64,33 @@ need_python_packages() {
     done
     export PATH=$environment/bin:$PATH
 }
+
+# Unpacks Debian's Slurm into target/slurm. Installing it would add users and enable daemons.
+need_slurm() {
+    local folder=$PWD/target/slurm package lacking=()
+    has ip || lacking+=(iproute2)
+    has script || lacking+=(bsdutils)
+    for package in libhwloc15 libnuma1 liblz4-1 libreadline8 libpam0g libpmix-dev; do
+        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            lacking+=("$package")
+    done
+    install_packages "${lacking[@]}"
+    [[ -d $folder ]] && return
+
+    local packages=(slurmctld slurmd slurm-client slurm-wlm-basic-plugins) draft=$folder.partial
+    say "unpacking into target/slurm: ${packages[*]}"
+    rm -rf "$draft"
+    mkdir -p "$draft"
+    download() { (cd "$draft" && apt-get download -qq -o APT::Sandbox::User=root "${packages[@]}"); }
+    download 2>/dev/null || { apt-get update -qq || true; download; } ||
+        fail "could not download: ${packages[*]}"
+    for package in "$draft"/*.deb; do
+        dpkg-deb --extract "$package" "$draft"
+        rm "$package"
+    done
+    # Debian's installation would make these links.
+    for package in "$draft"/usr/sbin/*-wlm; do
+        ln -s "${package##*/}" "${package%-wlm}"
+    done
+    mv "$draft" "$folder"
+}

@@ -27,6 +27,6 @@ END {
     for (test in is_skipped) skipped++
     printf "%s", reasons
     if (ignored) print "The tests marked #[ignore] were skipped."
-    if (cargo_status && !failed) print "cargo failed before all tests had reported, so the counts are incomplete."
+    if (cargo_status && !failed) print "The run failed before all tests had reported, so the counts are incomplete."
     printf "%d passed, %d failed, %d skipped\n", (passed > skipped ? passed - skipped : 0), failed, skipped + ignored
 }

@@ -7,6 +7,7 @@ use dumpview_engine::scan::Runner;
 use dumpview_engine::series::{Listing, Search, Standing};
 use dumpview_engine::work::Threads;
 use dumpview_engine::{CheckOptions, Depth, OpenFile, OpenOptions, WholeFile, WriteError};
+use dumpview_formats::text;
 use itertools::Itertools;
 
 use crate::output::{Line, Output, Progress, Streams};
@@ -90,6 +91,14 @@ impl Context {
             Some(only.parts.iter().map(|part| part.path.clone()).collect())
         };
         paths.iter().flat_map(|path| files_in(path).unwrap_or_else(|| vec![path.clone()])).collect()
+    }
+
+    /// Names the files that a listing has left unopened, so as not to recall them from tape.
+    pub fn tell_of_files_on_tape(&self, listing: &Listing) {
+        if !listing.on_tape.is_empty() {
+            let names = text::some_of(listing.on_tape.iter().map(|path| path.display()), 3);
+            self.out.tell(&format!("not opened, seeming to be on tape and no checkpoint: {names}"));
+        }
     }
 
     /// Opens a checkpoint as the flags say.

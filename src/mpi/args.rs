@@ -3,7 +3,7 @@
 
 use clap::{Parser, Subcommand};
 use dumpview_cli::commands::{self, check, latest, seal, stats};
-use dumpview_cli::handover::{CORE, REPORT_COMMAND, ScanFlags};
+use dumpview_cli::handover::{CORE, REPORT_COMMAND, Reads, ScanFlags};
 use dumpview_cli::{Common, Context, Outcome};
 
 use crate::scan::Ranks;
@@ -47,6 +47,12 @@ impl Cli {
             Command::Concat(_) | Command::Bench(_) => None,
             Command::Report(_) => Some(ScanFlags::default()),
         }
+    }
+
+    /// Whether the command opens files through MPI-IO.
+    pub fn uses_mpi_io(&self) -> bool {
+        matches!(self.command, Command::Repack(_) | Command::Bench(_))
+            || self.scan_flags().is_some_and(|flags| flags.read.reads == Reads::Collective)
     }
 
     /// Runs the command, on every rank. The root's outcome is the job's.

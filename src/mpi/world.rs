@@ -1,11 +1,12 @@
 //! The ranks of the job, and plain data passing between them.
 //!
-//! Only the main thread may use a [`World`]. Unless it says otherwise, each method is collective:
-//! all ranks call it, in the same order.
+//! Only the main thread may communicate through a [`World`]. Unless it says otherwise, each method is
+//! collective: all ranks call it, in the same order.
 
 use std::cmp::Ordering;
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use dumpview_cli::{Failure, Status};
@@ -26,6 +27,9 @@ const LONGEST_MESSAGE: usize = 1 << 30;
 const PATIENCE: Duration = Duration::from_secs(3);
 const ONE_PROGRAM: &str = "all ranks run the same program on plain data";
 
+/// Asked of MPI once, so that any thread can name it.
+static HOST: OnceLock<String> = OnceLock::new();
+
 /// All ranks, as seen from one of them.
 #[derive(Clone, Copy)]
 pub struct World {
@@ -44,6 +48,7 @@ impl World {
             describe(panic);
             abort();
         }));
+        HOST.get_or_init(|| mpi::environment::processor_name().unwrap_or_default());
         let all = universe.world();
         (universe, World { rank: all.rank() as usize, size: all.size() as usize })
     }
@@ -70,7 +75,7 @@ impl World {
 
     /// This rank's host name; not collective.
     pub fn host(self) -> String {
-        mpi::environment::processor_name().unwrap_or_default()
+        HOST.get().cloned().unwrap_or_default()
     }
 
     /// A failure that concerns a file and names this rank; not collective.

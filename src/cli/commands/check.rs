@@ -46,7 +46,7 @@ enum Target<'a> {
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
     if args.deep
-        && let Some(outcome) = context.hand_over_scan_of("checking", &args.paths)
+        && let Some(outcome) = context.hand_over_if_asked("checking")
     {
         return outcome;
     }
@@ -77,6 +77,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
             Target::File(path) => tasks.push(Task::File { path, previous: previous.as_ref() }),
             Target::Folder(listing) => {
                 skipped += listing.skipped;
+                context.tell_of_files_on_tape(listing);
                 for series in &listing.series {
                     tell_if_unclear(series, context);
                     let list = if series.standing == Standing::Sources {
@@ -94,6 +95,16 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
                 }
             }
         }
+    }
+    let size = |task: &Task| match task {
+        Task::File { path, .. } => context.size_to_scan(path),
+        Task::Checkpoint(series, position) => series.checkpoints[*position].part_size(),
+    };
+    if args.deep
+        && let Some(largest) = tasks.iter().chain(&sources).map(size).max()
+        && let Some(outcome) = context.hand_over_if_large("checking", largest)
+    {
+        return outcome;
     }
     let mut printer = CheckPrinter::new(&tasks, matches!(targets[..], [Target::File(_)]), context);
     context.with_progress("checking", || {

@@ -42,7 +42,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         follow: common.follow.clone(),
         ignore: common.ignore.clone(),
         threads: common.threads.map(usize::from),
-        on_ranks: common.ranks.ranks_for(0).map(|ranks| on_ranks(common.clone(), ranks)),
+        on_ranks: common.ranks.asked_ranks().map(|ranks| on_ranks(common.clone(), ranks)),
         mouse: !args.no_mouse,
         theme,
     };

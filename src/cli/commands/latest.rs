@@ -5,8 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use dumpview_engine::series::{
-    Acceptance, Checkpoint, Choice, FolderLock, Listing, Moment, Pattern, Search, Series,
-    SeriesChecker, SetAside, Stop, choose, restart_series, set_aside,
+    Acceptance, Checkpoint, Choice, ChoiceError, FolderLock, Listing, Moment, Pattern, Search,
+    Series, SeriesChecker, SetAside, Standing, Stop, choose, restart_series, set_aside,
 };
 use dumpview_engine::{Depth, OpenOptions, Request, check};
 use dumpview_formats::text;
@@ -53,6 +53,9 @@ pub struct Args {
     /// Accept a checkpoint whose only flaw is something that dumpview cannot decode
     #[arg(long)]
     pub allow_unchecked: bool,
+    /// Print nothing and exit with 0 if there is no checkpoint at all, as before a run's first
+    #[arg(long)]
+    pub allow_none: bool,
     /// Move the checkpoints that failed, with their companions and seals, into a new subfolder
     #[arg(long)]
     pub set_aside: bool,
@@ -75,37 +78,65 @@ pub enum Print {
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
     if !args.quick
-        && let Some(outcome) = context.hand_over_scan_of("checking", &args.paths)
+        && let Some(outcome) = context.hand_over_if_asked("checking")
     {
         return outcome;
     }
     let waiting = || context.out.tell("waiting for another `latest --set-aside` in this folder");
-    let _lock = args.set_aside.then(|| FolderLock::take(&args.paths[0], waiting));
+    let lock = || args.set_aside.then(|| FolderLock::take(&args.paths[0], waiting));
     let opening = context.opening_below(&args.paths);
+    let mut held = lock();
+    let mut listing = list(args, &opening, context)?;
+    if !args.quick
+        && let Some(ranks) = context.unasked_ranks(size_to_scan(&listing))
+    {
+        // The core takes the lock itself.
+        drop(held);
+        if let Some(outcome) = context.try_on_ranks("checking", ranks) {
+            return outcome;
+        }
+        held = lock();
+        listing = list(args, &opening, context)?;
+    }
     for attempt in 1.. {
-        if let Some(status) = search(args, &opening, attempt < ATTEMPTS, context)? {
+        if let Some(status) = search(args, &listing, &opening, attempt < ATTEMPTS, context)? {
+            drop(held);
             return Ok(status);
         }
         context.out.tell("a file has vanished since the folder was listed; listing it again");
+        listing = list(args, &opening, context)?;
     }
     unreachable!("the last attempt has a status")
 }
 
-/// There is no status if the search has to begin again, which it does only if it `may_retry`.
-fn search(
-    args: &Args,
-    opening: &OpenOptions,
-    may_retry: bool,
-    context: &Context,
-) -> Result<Option<Status>, Failure> {
+fn list(args: &Args, opening: &OpenOptions, context: &Context) -> Result<Listing, Failure> {
     let search = Search {
         opening,
         pattern: args.pattern.as_ref(),
         is_recursive: args.recursive,
         threads: &context.threads,
     };
-    let listing =
-        Listing::of_run(&args.paths, search).map_err(|(path, error)| Failure::at(&path, error))?;
+    Listing::of_run(&args.paths, search).map_err(|(path, error)| Failure::at(&path, error))
+}
+
+/// The size of the largest file that is likely to be scanned: one of the two newest checkpoints,
+/// as the newest may be cut, or of their sources.
+fn size_to_scan(listing: &Listing) -> u64 {
+    let Ok(selection) = restart_series(listing) else { return 0 };
+    let sources = listing.series.iter().filter(|series| series.standing == Standing::Sources);
+    let scanned = sources.chain([selection.series]);
+    let newest = scanned.flat_map(|series| series.checkpoints.iter().rev().take(2));
+    newest.map(Checkpoint::part_size).max().unwrap_or(0)
+}
+
+/// There is no status if the search has to begin again, which it does only if it `may_retry`.
+fn search(
+    args: &Args,
+    listing: &Listing,
+    opening: &OpenOptions,
+    may_retry: bool,
+    context: &Context,
+) -> Result<Option<Status>, Failure> {
     let acceptance = Acceptance {
         suspect: args.allow_suspect,
         unchecked: args.allow_unchecked,
@@ -113,12 +144,17 @@ fn search(
     };
     let narrator =
         Narrator { paths: &args.paths, pattern: args.pattern.as_ref(), acceptance, context };
-    let selection = restart_series(&listing);
-    if narrator.tell_of_unlisted(&listing, selection.as_ref().ok()) {
+    context.tell_of_files_on_tape(listing);
+    let selection = restart_series(listing);
+    if narrator.tell_of_unlisted(listing, selection.as_ref().ok()) {
         return Ok(Some(Status::Inconclusive));
     }
     let selection = match selection {
         Ok(selection) => selection,
+        Err(ChoiceError::Nothing) if args.allow_none => {
+            narrator.tell_of_no_checkpoint_yet();
+            return Ok(Some(Status::Good));
+        }
         Err(error) => return Ok(Some(narrator.refuse(&error))),
     };
     narrator.tell_of_selection(&selection);
@@ -148,7 +184,7 @@ fn search(
     let value =
         chosen.map(|(checkpoint, moment)| value_of(args.print, checkpoint, moment)).transpose()?;
     let moves = if args.set_aside {
-        set_aside(&listing, series, &choice, opening)
+        set_aside(listing, series, &choice, opening)
     } else {
         SetAside::default()
     };

@@ -44,7 +44,9 @@ const LABEL: &str = "rescuing";
 
 /// Runs the command, on the MPI core if it takes that.
 pub fn run(args: &Args, context: &Context) -> Outcome {
-    let on_core = context.hand_over_scan_of(LABEL, std::slice::from_ref(&args.file));
+    let on_core = context
+        .hand_over_if_asked(LABEL)
+        .or_else(|| context.hand_over_if_large(LABEL, context.size_to_scan(&args.file)));
     on_core.unwrap_or_else(|| run_with(args, context, None))
 }
 

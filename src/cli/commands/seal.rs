@@ -37,10 +37,14 @@ struct SealJson<'a> {
 
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
-    if let Some(outcome) = context.hand_over_scan_of("sealing", &args.files) {
+    if let Some(outcome) = context.hand_over_if_asked("sealing") {
         return outcome;
     }
     let inputs = context.files_at(&args.files);
+    let largest = inputs.iter().map(|path| context.size_to_scan(path)).max().unwrap_or(0);
+    if let Some(outcome) = context.hand_over_if_large("sealing", largest) {
+        return outcome;
+    }
     let mut waiting = VecDeque::from(inputs.clone());
     let mut met: HashSet<PathBuf> =
         inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use dumpview_engine::work::Control;
 use dumpview_engine::{Measures, Report, Request};
 
-use super::job::Job;
+use super::job::{Job, Patience};
 use super::protocol::Message;
 use crate::output::Screen;
 use crate::{Common, Failure};
@@ -13,9 +13,9 @@ use crate::{Common, Failure};
 /// The core's hidden command that answers with a [`Message::Report`].
 pub const REPORT_COMMAND: &str = "report";
 
-/// Carries out a request for a deep check and its measures on so many ranks. `--ignore`, `--format` and
-/// `--launcher` are taken from `common`, and the folders to follow from the file. It prints nothing, shows its progress and its findings so
-/// far in `control`, and stops if that is cancelled.
+/// Carries out a request for a deep check and its measures on so many ranks. `--ignore`, `--format`
+/// and `--launcher` are taken from `common`, and the folders to follow from the file. It prints
+/// nothing, shows its progress and its findings so far in `control`, and stops if that is cancelled.
 pub fn deep_check(
     common: &Common,
     ranks: usize,
@@ -38,6 +38,9 @@ pub fn deep_check(
     let mut answer = Err(Failure::at(path, "the MPI core ended without a report"));
     Job::new(&common.ranks, Some(ranks), Screen::default(), &arguments)?.run(
         control,
+        // There is no way to tell of a wait, so it must end.
+        Patience::Limited,
+        |_| (),
         |message| {
             if let Message::Report(report) = message {
                 answer = report.map(|report| *report);

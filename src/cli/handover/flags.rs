@@ -1,5 +1,6 @@
 //! The flags that send work to the MPI core.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use dumpview_engine::assign::{MAX_READERS, Strategy};
@@ -19,8 +20,18 @@ pub struct Flags {
     #[arg(hide_env_values = true)]
     pub launcher: Option<String>,
     /// The MPI core, where a site has one for each MPI library.
-    #[arg(skip = std::env::var_os("DUMPVIEW_MPI_CORE").filter(|path| !path.is_empty()).map(PathBuf::from))]
+    #[arg(skip = variable("DUMPVIEW_MPI_CORE").map(PathBuf::from))]
     pub core: Option<PathBuf>,
+    /// The seconds that ranks get to start, as the user wrote them.
+    #[arg(skip = variable(START_TIMEOUT))]
+    pub start_timeout: Option<OsString>,
+}
+
+/// The variable behind [`Flags::start_timeout`].
+pub(super) const START_TIMEOUT: &str = "DUMPVIEW_START_TIMEOUT";
+
+fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
 fn rank_count() -> clap::builder::RangedU64ValueParser<usize> {
@@ -46,13 +57,13 @@ pub struct ReadFlags {
     /// Let each rank read by itself, or all together through collective MPI-IO
     #[arg(long, value_name = "MODE", value_enum, default_value_t)]
     pub reads: Reads,
-    /// Let a rank read about this much at a time [default: 1MiB; collective: 16MiB]
+    /// Let each thread of a rank read about this much at a time [default: 1MiB; collective: 16MiB]
     #[arg(long, value_name = "SIZE", value_parser = text::parse_offset)]
     read_size: Option<u64>,
 }
 
 impl ReadFlags {
-    /// About how many bytes a rank reads at a time; never 0.
+    /// About how many bytes a thread reads at a time; never 0.
     pub fn read_size(&self) -> u64 {
         let default = match self.reads {
             Reads::Independent => 1 << 20,

@@ -16,6 +16,8 @@ use crate::Failure;
 pub const CORE: &str = "dumpview-mpi";
 const HOW_TO_BUILD: &str = "with the site's MPI and parallel HDF5 modules loaded, \
     `cargo install --locked --path src/mpi` in dumpview's source folder builds it";
+pub(super) const NAME_A_PLUG_IN: &str = "give srun the right plug-in (`srun --mpi=list` shows \
+    them), as in --launcher 'srun --mpi=pmix'";
 const RANK_COUNT: &str = "{np}";
 
 /// The core that the user names, or else the one beside this binary or on the PATH.
@@ -86,8 +88,7 @@ pub fn not_one_job(expected: usize, found: usize) -> String {
         1 => format!(
             "each copy of {CORE} found itself rank 0 of 1 instead of one of {expected}: the \
              launcher does not suit the MPI library that the core was built with; use that \
-             library's mpirun, or give srun the right plug-in (`srun --mpi=list` shows them), as \
-             in --launcher 'srun --mpi=pmix'"
+             library's mpirun, or {NAME_A_PLUG_IN}"
         ),
         _ => format!("the launcher started {found} ranks instead of {expected}"),
     }

@@ -83,6 +83,11 @@ impl Narrator<'_> {
         Status::Failed
     }
 
+    /// Says that there is nothing to restart from, where that is allowed.
+    pub fn tell_of_no_checkpoint_yet(&self) {
+        self.tell(&format!("{}: there is no checkpoint yet", self.place()));
+    }
+
     /// Says which series is searched, where that is not the only one or rests on little.
     pub fn tell_of_selection(&self, Selection { series, left_out, without_master }: &Selection) {
         if let Some(sources) = without_master {

@@ -15,6 +15,7 @@ use crate::shell::name_of;
 const SAMPLED: usize = 8;
 
 /// A file that was found, and its path below the folder that was given.
+#[derive(Clone)]
 pub(super) struct Found {
     pub path: PathBuf,
     pub below: String,

@@ -13,7 +13,7 @@ use super::family::{Family, Found, like_named};
 use super::name::{Name, ends_in_run_word};
 use super::runs::runs_of;
 use super::set_aside::is_set_aside;
-use super::{Checkpoint, Pattern, Series, Standing, joining, restart_series};
+use super::{Checkpoint, Pattern, Series, Standing, archives, joining, restart_series};
 use crate::open::{OpenError, OpenOptions, format_of};
 use crate::shell::{folder_of, name_of};
 use crate::work::Threads;
@@ -43,6 +43,8 @@ pub struct Listing {
     pub skipped: usize,
     /// The subfolders that could not be listed, and why.
     pub unlisted: Vec<(PathBuf, io::Error)>,
+    /// The skipped files that were not opened because they seem to be on tape.
+    pub on_tape: Vec<PathBuf>,
 }
 
 /// Which subfolders are listed.
@@ -210,10 +212,28 @@ impl Listing {
                 found.into_iter().unique_by(|file| std::path::absolute(&file.path).ok()).collect();
         }
         let total = found.len();
-        found.retain(|file| search.pattern.is_none_or(|pattern| pattern.matches(&file.below)));
-        listing.series = search
-            .threads
-            .in_pool(|| series_of(found, &named, paths.len() > 1, is_only_named, search));
+        found.retain(|file| match search.pattern {
+            Some(pattern) => pattern.matches(&file.below),
+            None => named.contains(&file.path) || !archives::is_other_kind(&file.path),
+        });
+        let series_among = |found| {
+            let is_one_run = paths.len() > 1;
+            search.threads.in_pool(|| series_of(found, &named, is_one_run, is_only_named, search))
+        };
+        let unasked = found.iter().filter(|_| search.pattern.is_none() && named.is_empty());
+        let on_tape = archives::strangers_on_tape(unasked);
+        if !on_tape.is_empty() {
+            let at_hand = found.iter().filter(|file| !on_tape.contains(&file.path));
+            listing.series = series_among(at_hand.cloned().collect());
+        }
+        // Unless the run has been found without them, the files on tape may be its checkpoints.
+        let is_run =
+            |series: &Series| series.standing >= Standing::Unknown && series.checkpoints.len() > 1;
+        if listing.series.iter().any(is_run) {
+            listing.on_tape = on_tape.into_iter().sorted().collect();
+        } else {
+            listing.series = series_among(found);
+        }
         let listed = listing
             .series
             .iter()

@@ -6,6 +6,7 @@
 //! what is named differently, and `order` makes a [`Series`] of each result.
 
 mod adoption;
+mod archives;
 mod batch;
 mod checker;
 mod completeness;
@@ -68,6 +69,12 @@ impl Checkpoint {
     /// Its first file.
     pub fn first(&self) -> &ListedFile {
         &self.parts[0]
+    }
+
+    /// The size of its first or its last file, whichever is larger. The others are not looked at.
+    pub fn part_size(&self) -> u64 {
+        let ends = [self.parts.first(), self.parts.last()].into_iter().flatten();
+        ends.map(|part| part.glance().size).max().unwrap_or(0)
     }
 
     /// The folder that its step's folder, or else all of its parts, lie in.

@@ -39,6 +39,12 @@ impl Control {
         self.done.fetch_add(bytes, Relaxed);
     }
 
+    /// Forgets the bytes done and announced, for work that begins again.
+    pub fn reset_progress(&self) {
+        self.done.store(0, Relaxed);
+        self.total.store(0, Relaxed);
+    }
+
     /// What a check that keeps its measures had found beyond the quick check when it was last asked,
     /// once it has said. This asks again. The counts in these findings may yet grow, and the rest of
     /// the file may excuse a run of zeros.

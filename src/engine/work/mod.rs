@@ -49,7 +49,7 @@ impl Threads {
 }
 
 /// Runs the same work on so many threads, the calling one among them.
-pub(crate) fn side_by_side(threads: usize, work: impl Fn() + Sync) {
+pub fn side_by_side(threads: usize, work: impl Fn() + Sync) {
     std::thread::scope(|scope| {
         for _ in 1..threads {
             // Where a limit on processes refuses a thread, the others take its share.

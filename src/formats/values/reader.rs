@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -97,7 +97,7 @@ impl Slab {
     }
 }
 
-type Decoded = Option<Rc<Vec<u8>>>;
+type Decoded = Option<Arc<Vec<u8>>>;
 /// Tells an array from all others that a reader meets; its own file has no number.
 type ArrayKey = (Option<FileId>, ArrayId);
 
@@ -294,7 +294,7 @@ impl<'a> Reader<'a> {
             decoder
                 .decode_to_keep(array.filters(), block.skipped_filters, stored, size)
                 .ok()
-                .map(Rc::new)
+                .map(Arc::new)
         });
         let size_of = |decoded: &Decoded| decoded.as_ref().map_or(0, |bytes| bytes.len());
         let mut held = size_of(&decoded) + cache.iter().map(|(_, old)| size_of(old)).sum::<usize>();

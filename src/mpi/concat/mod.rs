@@ -75,13 +75,8 @@ impl<'a> Job<'a> {
         });
         let (temporary, paths) = from_root(world, paths);
         temporaries::register(temporary.as_ref());
-        let mut threads = context.threads.clone();
-        if world.size() > 1 && context.common.threads.is_none() {
-            // Ranks that share a host may all see all of its cores.
-            threads.count = 1;
-        }
         let paths = paths.into_iter().map(PathBuf::from).collect();
-        Job { args, paths, ignore: &context.common.ignore, threads }
+        Job { args, paths, ignore: &context.common.ignore, threads: context.threads.clone() }
     }
 
     /// The bytes of memory for values on each rank.

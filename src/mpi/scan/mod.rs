@@ -10,7 +10,7 @@ use dumpview_cli::{Context, Failure, Outcome, Status};
 use dumpview_engine::OpenFile;
 use dumpview_engine::assign::{AssignError, Readers, assign_tiles};
 use dumpview_engine::scan::{Merger, Runner, Scan, Totals};
-use dumpview_engine::work::{Control, Threads, WorkError};
+use dumpview_engine::work::{Threads, WorkError};
 use dumpview_formats::{Disturbance, format_named, text};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::input::Input;
 use crate::reader::{Reader, Traffic};
 use crate::world::World;
-use share::Share;
+use share::{Look, Share};
 use tallies::Encoded;
 
 /// What the root broadcasts for one scan.
@@ -36,7 +36,7 @@ struct Orders {
 pub struct Ranks {
     world: World,
     flags: ScanFlags,
-    control: Arc<Control>,
+    threads: Threads,
     /// On the root, each rank's host.
     hosts: Vec<String>,
     traffic: Arc<Mutex<Traffic>>,
@@ -44,8 +44,8 @@ pub struct Ranks {
 
 impl Ranks {
     /// Collective.
-    pub fn new(world: World, flags: ScanFlags, control: Arc<Control>) -> Self {
-        Ranks { world, flags, control, hosts: world.gather(world.host()), traffic: Arc::default() }
+    pub fn new(world: World, flags: ScanFlags, threads: Threads) -> Self {
+        Ranks { world, flags, threads, hosts: world.gather(world.host()), traffic: Arc::default() }
     }
 
     /// Runs `command` on the root, while the other ranks take part in its scans; collective.
@@ -84,11 +84,16 @@ impl Ranks {
     /// Says on standard error how much was read and how fast; collective.
     pub fn report(&self, context: &Context) {
         let own = *self.traffic.lock().unwrap_or_else(PoisonError::into_inner);
-        let [bytes, calls] = self.world.sum([own.bytes, own.calls]);
+        let [bytes, calls, threads] =
+            self.world.sum([own.bytes, own.calls, self.threads.count as u64]);
         let seconds = self.world.max(own.time.as_nanos() as u64) as f64 / 1e9;
-        if bytes > 0 && self.control.proceed().is_ok() {
+        if bytes > 0 && self.threads.control.proceed().is_ok() {
+            let on_threads = match threads > self.world.size() as u64 {
+                true => format!(", with {} in all", text::counted(threads, "thread")),
+                false => String::new(),
+            };
             context.out.tell(&format!(
-                "{} on {} read {} in {} and {seconds:.3} s ({}/s)",
+                "{} on {} read {} in {} and {seconds:.3} s ({}/s){on_threads}",
                 text::counted(self.world.size(), "rank"),
                 text::counted(self.hosts.iter().unique().count(), "host"),
                 text::size(bytes),
@@ -107,9 +112,10 @@ impl Ranks {
     ) -> Result<Vec<Encoded>, Failure> {
         plan.input.read(self.world, |source| {
             let mut reader = Reader::open(self.world, source, &self.flags.read)?;
-            let tiles = &plan.tiles[self.world.rank()];
-            let mut share = Share::new(self.world, scan, source, tiles, merger);
-            let fed = reader.feed(&mut share, &self.control);
+            let share = Share::new(scan, &plan.tiles[self.world.rank()]);
+            let mut scanners = share.scanners(self.threads.count, source);
+            let mut look = Look { world: self.world, share: &share, merger };
+            let fed = reader.feed_side_by_side(&mut scanners, &mut look, &self.threads.control);
             self.count(reader.traffic);
             fed.map(|()| share.take_tallies())
         })
@@ -129,7 +135,7 @@ impl Ranks {
 
 impl Runner for Ranks {
     fn threads(&self) -> Threads {
-        Threads { count: 1, control: self.control.clone() }
+        self.threads.clone()
     }
 
     fn run(&self, scan: &Scan, file: &OpenFile) -> Result<Totals, WorkError> {
@@ -137,8 +143,8 @@ impl Runner for Ranks {
             WorkError::Failed(format!("--strategy {}: {error}", self.flags.strategy))
         })?;
         let plan = self.world.broadcast(|| Some(plan)).expect("the root gets its own value back");
-        self.control.expect(scan.tiles().iter().map(|tile| tile.bytes).sum());
-        let mut merger = Merger::new(scan, &file.layout, &self.control);
+        self.threads.control.expect(scan.tiles().iter().map(|tile| tile.bytes).sum());
+        let mut merger = Merger::new(scan, &file.layout, &self.threads.control);
         match self.scan_share(&plan, scan, Some(&mut merger)) {
             Ok(own) => Ok(tallies::add_up(self.world, scan, &plan.tiles, own, merger)),
             Err(Failure::Interrupted) => Err(WorkError::Cancelled),

@@ -1,99 +1,122 @@
-//! One rank's tiles, step by step.
+//! One rank's tiles, which its threads scan step by step.
 
 use std::iter::Peekable;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, PoisonError};
 
 use dumpview_cli::Failure;
 use dumpview_engine::scan::{Merger, Scan, Step, Tally, Worker};
 use dumpview_formats::{ByteRange, Source};
 
 use super::tallies::{self, Encoded};
-use crate::reader::Consumer;
+use crate::reader::{Consumer, Meeting};
 use crate::world::World;
 
-/// Folds the steps that the reader brings into one tally for each tile.
-pub struct Share<'a, 'm> {
-    world: World,
+/// The tiles of one rank, and the tallies of those that are finished.
+pub struct Share<'a> {
     scan: &'a Scan,
     tiles: &'a [usize],
-    /// Each step, with the position of its tile in `tiles`.
-    steps: Peekable<Box<dyn Iterator<Item = (usize, Step)> + 'a>>,
-    worker: Worker<'a>,
-    /// How many tiles are finished, and the tally of the one that follows them.
-    finished: usize,
-    current: Tally,
-    /// The finished tallies that the root does not have yet.
-    held: Vec<Encoded>,
-    /// How many tiles have been counted as progress.
-    begun: usize,
-    /// Only on the root.
-    merger: Option<&'a mut Merger<'m>>,
+    /// How many of the tiles a thread has taken.
+    taken: AtomicUsize,
+    /// The tallies that the root does not have yet.
+    finished: Mutex<Vec<Encoded>>,
 }
 
-impl<'a, 'm> Share<'a, 'm> {
-    pub fn new(
-        world: World,
-        scan: &'a Scan,
-        source: &'a Source,
-        tiles: &'a [usize],
-        merger: Option<&'a mut Merger<'m>>,
-    ) -> Self {
-        let steps = tiles.iter().enumerate().flat_map(|(position, &tile)| {
-            scan.steps(&scan.tiles()[tile]).map(move |step| (position, step))
-        });
-        Share {
-            world,
-            scan,
-            tiles,
-            steps: (Box::new(steps) as Box<dyn Iterator<Item = _>>).peekable(),
-            worker: scan.worker(source),
-            finished: 0,
-            current: Tally::new(scan),
-            held: Vec::new(),
-            begun: 0,
-            merger,
-        }
+impl<'a> Share<'a> {
+    pub fn new(scan: &'a Scan, tiles: &'a [usize]) -> Self {
+        Share { scan, tiles, taken: AtomicUsize::new(0), finished: Mutex::default() }
+    }
+
+    /// The work of so many threads, or of fewer if there are few tiles.
+    pub fn scanners(&'a self, threads: usize, source: &'a Source) -> Vec<Scanner<'a>> {
+        let scanner = |_| Scanner {
+            share: self,
+            worker: self.scan.worker(source),
+            tile: 0,
+            steps: boxed(std::iter::empty()),
+            tally: Tally::new(self.scan),
+            skipped: 0,
+        };
+        (0..threads.min(self.tiles.len()).max(1)).map(scanner).collect()
     }
 
     /// The tallies that were finished since the last call, in file order.
-    pub fn take_tallies(&mut self) -> Vec<Encoded> {
-        let next = self.steps.peek().map_or(self.tiles.len(), |(position, _)| *position);
-        self.finish_before(next);
-        std::mem::take(&mut self.held)
+    pub fn take_tallies(&self) -> Vec<Encoded> {
+        let mut tallies =
+            std::mem::take(&mut *self.finished.lock().unwrap_or_else(PoisonError::into_inner));
+        tallies.sort_unstable_by_key(|(tile, _)| *tile);
+        tallies
     }
 
-    /// Closes the tiles before this position. A tile may have no step.
-    fn finish_before(&mut self, position: usize) {
-        while self.finished < position {
-            let tally = std::mem::replace(&mut self.current, Tally::new(self.scan));
-            let bytes = tally.encode(self.scan).expect("a tally is plain data");
-            self.held.push((self.tiles[self.finished], bytes));
-            self.finished += 1;
-        }
+    fn finish(&self, tile: usize, tally: &Tally) {
+        let bytes = tally.encode(self.scan).expect("a tally is plain data");
+        self.finished.lock().unwrap_or_else(PoisonError::into_inner).push((tile, bytes));
     }
 }
 
-impl Consumer for Share<'_, '_> {
-    type Item = (usize, Step);
+type Steps<'a> = Peekable<Box<dyn Iterator<Item = Step> + Send + 'a>>;
+
+fn boxed<'a>(steps: impl Iterator<Item = Step> + Send + 'a) -> Steps<'a> {
+    (Box::new(steps) as Box<dyn Iterator<Item = Step> + Send>).peekable()
+}
+
+/// One thread's work: it takes tile after tile, and folds the steps of each into a tally.
+pub struct Scanner<'a> {
+    share: &'a Share<'a>,
+    worker: Worker<'a>,
+    /// The tile that was taken last, and its steps that have not been handed out.
+    tile: usize,
+    steps: Steps<'a>,
+    /// Of the tile whose steps are being consumed, which may be an earlier one.
+    tally: Tally,
+    /// The bytes of tiles without a step, which are yet to be counted as progress.
+    skipped: u64,
+}
+
+impl Consumer for Scanner<'_> {
+    /// A step, and its tile if that ends with it.
+    type Item = (Step, Option<usize>);
 
     fn next(&mut self) -> Option<(Self::Item, ByteRange)> {
-        let (position, step) = self.steps.next()?;
+        let Share { scan, tiles, taken, .. } = self.share;
+        while self.steps.peek().is_none() {
+            self.tile = *tiles.get(taken.fetch_add(1, Relaxed))?;
+            self.steps = boxed(scan.steps(&scan.tiles()[self.tile]));
+            if self.steps.peek().is_none() {
+                self.share.finish(self.tile, &Tally::new(scan));
+                self.skipped += scan.tiles()[self.tile].bytes;
+            }
+        }
+        let step = self.steps.next()?;
         let range = step.read;
-        Some(((position, step), range))
+        Some(((step, self.steps.peek().is_none().then_some(self.tile)), range))
     }
 
-    fn consume(&mut self, (position, step): Self::Item, bytes: &[u8]) -> Result<u64, Failure> {
-        self.finish_before(position);
-        self.worker.scan_step(&step, bytes, &mut self.current);
-        let newly_begun = std::mem::replace(&mut self.begun, position + 1)..position + 1;
-        Ok(self.tiles[newly_begun].iter().map(|&tile| self.scan.tiles()[tile].bytes).sum())
+    fn consume(&mut self, (step, ended): Self::Item, bytes: &[u8]) -> Result<u64, Failure> {
+        let scan = self.share.scan;
+        self.worker.scan_step(&step, bytes, &mut self.tally);
+        let Some(tile) = ended else { return Ok(0) };
+        self.share.finish(tile, &std::mem::replace(&mut self.tally, Tally::new(scan)));
+        Ok(scan.tiles()[tile].bytes + std::mem::take(&mut self.skipped))
     }
+}
 
-    fn wants_sync(&self) -> bool {
+/// Brings the finished tallies to the root when somebody wants the findings so far.
+pub struct Look<'a, 'm> {
+    pub world: World,
+    pub share: &'a Share<'a>,
+    /// Only on the root.
+    pub merger: Option<&'a mut Merger<'m>>,
+}
+
+impl Meeting for Look<'_, '_> {
+    fn is_due(&self) -> bool {
         self.merger.as_ref().is_some_and(|merger| merger.is_asked())
     }
 
-    fn sync(&mut self) {
-        let (world, scan, own) = (self.world, self.scan, self.take_tallies());
+    fn hold(&mut self) {
+        let (world, scan, own) = (self.world, self.share.scan, self.share.take_tallies());
         match &mut self.merger {
             Some(merger) => merger.answer(|merger| {
                 let all = world.gather(own).into_iter().flatten();

@@ -1,13 +1,12 @@
 //! `dumpview latest`, and the job script that relies on it.
 
 use std::path::PathBuf;
-use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::dumpview;
 use crate::support::python::python;
 use crate::support::series::{Folder, line_of, overwrite};
-use crate::support::{BINARY, Run, Scratch, files_below, in_repository, read, sample};
+use crate::support::{Run, Scratch, files_below, read, sample};
 
 fn sedov() -> (Scratch, Vec<PathBuf>) {
     let scratch = Scratch::new();
@@ -188,31 +187,18 @@ for snapshot, parts in enumerate([3, 3, 3, 2]):
 }
 
 #[test]
-fn the_job_chain_example_restarts_from_a_good_file_and_stops_without_one() {
-    let (folder, tools) = (Folder::shamrock(3), Scratch::new());
-    for tool in ["srun", "sbatch"] {
-        let path = tools.write(tool, format!("#!/bin/sh\necho {tool} \"$@\"\n"));
-        std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
-            .unwrap();
-    }
-    std::os::unix::fs::symlink(BINARY, tools.path("dumpview")).unwrap();
-    let job = |run: &std::path::Path| {
-        let mut job = Command::new("bash");
-        job.arg(in_repository("assets/job-chain.sbatch"))
-            .arg(run)
-            .arg("2")
-            .env("SLURM_JOB_ID", "41");
-        Run::of(job.env("PATH", format!("{}:/usr/bin:/bin", tools.dir().display())))
-    };
-    job(&tools.path("new run"))
-        .exits(0)
-        .prints("sbatch --dependency=afterany:41")
-        .prints("srun ./simulation --output");
-    folder.cut(2);
-    job(folder.dir()).exits(0).prints(&format!("--restart {}", folder.files[1].display()));
-    assert!(!folder.files[2].exists());
-    (0..2).for_each(|number| folder.poison(number));
-    assert_eq!(job(folder.dir()).exits(1).stdout, "");
+fn allow_none_passes_a_folder_without_checkpoints_and_no_other() {
+    let scratch = Scratch::new();
+    scratch.write("input.toml", "steps = 9");
+    dumpview!("latest", scratch.dir()).exits(2);
+    let run = dumpview!("latest", "--allow-none", scratch.dir()).exits(0);
+    assert_eq!(run.tells("no checkpoint yet").stdout, "");
+    dumpview!("latest", "--allow-none", scratch.path("mistyped")).exits(2);
+
+    let folder = Folder::shamrock(1);
+    dumpview!("latest", "--allow-none", folder.dir()).exits(0).prints("dump_0000000.sham");
+    folder.cut(0);
+    dumpview!("latest", "--allow-none", folder.dir()).exits(1);
 }
 
 #[test]

@@ -177,6 +177,18 @@ fn a_failed_or_short_read_on_one_rank_ends_the_job() {
 }
 
 #[test]
+fn a_failed_read_on_any_thread_of_a_rank_ends_the_job() {
+    let Some(core) = Core::find() else { return };
+    let scratch = Scratch::new();
+    let file = scratch.path("dump.sham");
+    SphDump::of_size(4_000_000).write(&file);
+    let mut command = with_fault(&core, &scratch, "read", "1", [30_000, u64::MAX]);
+    let run =
+        Run::of(command.args(["check", "--deep", "--np=2", "-j4", "--read-size=64KiB"]).arg(&file));
+    assert_eq!(run.exits(2).tells("rank 1 on ").tells("cannot read bytes").stdout, "");
+}
+
+#[test]
 fn a_failed_read_of_a_rule_ends_the_job() {
     let Some(core) = Core::find() else { return };
     let scratch = Scratch::new();

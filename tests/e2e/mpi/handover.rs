@@ -1,7 +1,8 @@
 //! `dumpview` starting the MPI core: launchers, versions and Slurm.
 
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use crate::support::mpi::{Core, endless_dump, script};
 use crate::support::{self, BINARY, Run, Scratch, sample};
@@ -115,6 +116,13 @@ fn a_launcher_that_starts_nothing_is_never_a_verdict() {
     deep(dumpview().args(["--np=2", "--launcher", "srun 'open"])).exits(2).tells("quote");
 }
 
+/// A file that is large by its size, and takes no time to check.
+fn large_file(scratch: &Scratch) -> PathBuf {
+    let large = scratch.write("large.sham", "");
+    std::fs::File::options().write(true).open(&large).unwrap().set_len(9 << 30).unwrap();
+    large
+}
+
 /// Whether a scan of this file in a Slurm job of 6 tasks calls `srun`, and with what.
 fn srun_call(scratch: &Scratch, mut command: Command, file: &Path) -> Option<String> {
     let log = scratch.path("call");
@@ -129,9 +137,7 @@ fn srun_call(scratch: &Scratch, mut command: Command, file: &Path) -> Option<Str
 fn only_a_large_scan_in_a_slurm_allocation_goes_to_the_core_unasked() {
     let scratch = Scratch::new();
     let dumpview = installed_in(&scratch);
-    // Its size is all that counts, and it takes no time to check.
-    let large = scratch.write("large.sham", "");
-    std::fs::File::options().write(true).open(&large).unwrap().set_len(9 << 30).unwrap();
+    let large = large_file(&scratch);
     assert_eq!(srun_call(&scratch, dumpview(), &large), None, "without a core");
 
     let core = mock_core(&scratch, env!("CARGO_PKG_VERSION"));
@@ -154,8 +160,49 @@ fn the_size_of_a_stats_scan_is_that_of_its_arrays() {
     mock_core(&scratch, env!("CARGO_PKG_VERSION"));
     let mut command = dumpview();
     command.envs([("SLURM_JOB_ID", "77"), ("SLURM_JOB_NUM_NODES", "3")]);
-    let run = Run::of(command.arg("stats").arg(endless_dump(&scratch)).arg("hpart")).exits(2);
-    run.tells("reading 24.5 GiB on the 3 tasks of this Slurm job").tells("cannot start srun");
+    command.arg("stats").arg(endless_dump(&scratch)).arg("hpart");
+    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+    let first = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(first.contains("reading 24.5 GiB on the 3 tasks of this Slurm job"), "{first}");
+}
+
+#[test]
+fn an_unasked_hand_over_that_fails_gives_the_answer_of_threads() {
+    let scratch = Scratch::new();
+    let dumpview = installed_in(&scratch);
+    mock_core(&scratch, env!("CARGO_PKG_VERSION"));
+    let large = large_file(&scratch);
+    let threads = Run::of(dumpview().args(["check", "--deep"]).arg(&large)).exits(1);
+    let in_job = |timeout: &str| {
+        let mut command = dumpview();
+        command.envs([("SLURM_JOB_ID", "77"), ("SLURM_NTASKS", "6")]);
+        command.env("DUMPVIEW_START_TIMEOUT", timeout);
+        let run = Run::of(command.args(["check", "--deep"]).arg(&large)).exits(1);
+        assert_eq!(run.stdout, threads.stdout);
+        run.tells("so the scan runs on the threads of this node")
+    };
+    in_job("1000").tells("cannot start srun");
+    in_job("soon").tells("DUMPVIEW_START_TIMEOUT=soon is no whole number");
+    script(&scratch, "srun", "echo no PMI; exit 1");
+    in_job("1000").tells("| no PMI").tells("--mpi=pmix");
+    script(&scratch, "srun", "while read line; do :; done");
+    in_job("0").tells("waiting for `srun -n 6").tells("did not start the ranks within 0 s");
+    mock_core(&scratch, "0.0.1");
+    in_job("1000").tells("is version 0.0.1");
+}
+
+#[test]
+fn srun_gets_the_processors_of_the_job_if_it_has_room() {
+    let scratch = Scratch::new();
+    let dumpview = installed_in(&scratch);
+    mock_core(&scratch, env!("CARGO_PKG_VERSION"));
+    script(&scratch, "srun", "echo \"each has ${SRUN_CPUS_PER_TASK:-one}\"");
+    for (ranks, told) in [("--np=2", "each has 4"), ("--np=8", "each has one")] {
+        let mut command = dumpview();
+        command.envs([("SLURM_JOB_ID", "77"), ("SLURM_NTASKS", "2"), ("SLURM_CPUS_PER_TASK", "4")]);
+        deep(command.arg(ranks)).exits(2).tells(told);
+    }
 }
 
 #[test]

@@ -115,6 +115,22 @@ fn statistics_are_those_of_threads_to_the_last_digit() {
 }
 
 #[test]
+fn threads_within_ranks_change_nothing() {
+    let Some(core) = Core::find() else { return };
+    let scratch = Scratch::new();
+    let dump = scratch.path("made.sham");
+    SphDump::of_size(2_000_000).write(&dump);
+    let damaged = damaged_copies(&dump, &scratch);
+    let check = words(&["check", "--deep", "--json"], &damaged);
+    let stats = words(&["stats", "--blocks", "--json"], &[dump]);
+    for (arguments, reads) in itertools::iproduct!([&check, &stats], READS) {
+        let flags = [reads, "-j3", "--read-size=40KiB"];
+        let reading = same_on(&core, 2, arguments, &flags, &on_threads(arguments));
+        assert!(reading.ends_with("with 6 threads in all"), "{reading}");
+    }
+}
+
+#[test]
 fn ranks_without_a_block_join_in() {
     let Some(core) = Core::find() else { return };
     let mut arguments = words(&["stats"], &[sample("bulk.0000000.vlsv")]);
@@ -248,6 +264,7 @@ fn a_report_comes_back_whole() {
         .join(" ");
     let mut common = dumpview_cli::Common::default();
     common.ranks.launcher = Some(format!("env {settings} mpirun"));
+    common.ranks.start_timeout = Some("1000".into());
     common.ranks.core = Some(core.binary);
     let control = Control::default();
     let checkpoint = OpenFile::open(&with_nan, None).unwrap();

@@ -1,6 +1,7 @@
 //! Hostile files, odd paths and failing outputs.
 
 mod bugs;
+mod file_systems;
 mod hostile;
 mod mishaps;
 mod mutations;

@@ -57,7 +57,8 @@ impl Core {
     /// Any program, in an environment in which it can start ranks.
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = support::isolated(program.as_ref());
-        command.envs(OPEN_MPI);
+        // On a busy machine, word of a slow start would be one more line on standard error.
+        command.envs(OPEN_MPI).env("DUMPVIEW_START_TIMEOUT", "1000");
         command
     }
 }
