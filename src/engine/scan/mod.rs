@@ -8,6 +8,7 @@ mod encoding;
 mod failures;
 mod merger;
 mod non_finite;
+mod portion;
 mod tally;
 mod threads;
 mod tiling;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use crate::OpenFile;
 use crate::work::{Threads, WorkError};
 pub use merger::Merger;
+pub use portion::{Outline, Portion};
 pub use tally::{Tally, Totals};
 use tiling::Tiling;
 pub use tiling::{Step, Tile};
@@ -76,6 +78,10 @@ pub struct Scan {
     arrays: Arc<[Array]>,
     goal: Goal,
     rules: Box<dyn AnyRules>,
+    /// The arrays that the rules read beside the pieces that they are given, in increasing order.
+    consulted: Vec<ArrayId>,
+    /// Has those at their ids. It is `arrays`, unless the scan is of a [`Portion`].
+    readable: Arc<[Array]>,
     tiling: Tiling,
     /// Only for a scan that can be watched, and only where its tallies are merged.
     pub(crate) watcher: Option<Watcher>,
@@ -88,7 +94,10 @@ impl Scan {
     /// Plans the scan of a file of this size.
     pub fn new(arrays: Arc<[Array]>, file_size: u64, goal: Goal, rules: Box<dyn AnyRules>) -> Self {
         let tiling = Tiling::new(&arrays, &goal, file_size);
-        Scan { arrays, goal, rules, tiling, watcher: None }
+        let mut consulted = rules.consulted_any(&arrays);
+        consulted.sort_unstable();
+        consulted.dedup();
+        Scan { readable: arrays.clone(), arrays, goal, rules, consulted, tiling, watcher: None }
     }
 
     /// What it is to find out.

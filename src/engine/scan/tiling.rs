@@ -2,8 +2,10 @@
 
 use dumpview_formats::values::Piece;
 use dumpview_formats::{Array, ArrayId, Block, ByteMap, ByteRange, Span, volume};
+use serde::{Deserialize, Serialize};
 
 use super::Goal;
+use super::portion::Origin;
 
 /// A read is about this long: it stays in the cache, and suits a parallel file system.
 const LARGEST_WINDOW: u64 = 1 << 20;
@@ -14,7 +16,7 @@ const WINDOWS_OF_A_SMALL_FILE: u64 = 256;
 const MAX_TILES: u64 = 1 << 16;
 
 /// A unit of work: all that begins within a stretch of the file.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Tile {
     /// The stretch.
     pub range: ByteRange,
@@ -35,6 +37,8 @@ pub struct Step {
 
 /// The whole units of a block that begin within one window.
 pub(super) struct Share {
+    /// Where the array is among those of the scan, which in a portion is not at its id.
+    pub held_at: usize,
     pub array: ArrayId,
     pub position: usize,
     pub block: Block,
@@ -47,6 +51,8 @@ pub(super) struct Tiling {
     window: u64,
     every_byte: bool,
     tiles: Vec<Tile>,
+    /// Only in a portion: one for each of its arrays.
+    origins: Vec<Origin>,
 }
 
 impl Tiling {
@@ -67,7 +73,16 @@ impl Tiling {
             (bytes > 0).then_some(Tile { range, bytes: bytes.min(range.len()), writer })
         };
         let tiles = (0..file_size.div_ceil(tile_size)).filter_map(tile_at).collect();
-        Tiling { blocks, file_size, window, every_byte, tiles }
+        Tiling { blocks, file_size, window, every_byte, tiles, origins: Vec::new() }
+    }
+
+    /// Has its shares name their arrays and blocks as the whole scan does.
+    pub(super) fn renumber(&mut self, origins: Vec<Origin>) {
+        self.origins = origins;
+    }
+
+    pub(super) fn file_size(&self) -> u64 {
+        self.file_size
     }
 
     pub(super) fn blocks(&self) -> &ByteMap {
@@ -92,9 +107,11 @@ impl Tiling {
     }
 
     fn share(&self, arrays: &[Array], span: &Span, window: ByteRange) -> Option<Share> {
-        let (array, position) = span.block()?;
-        let block = arrays[array].block(position);
-        let element = arrays[array].element.size();
+        let (held_at, position) = span.block()?;
+        let block = arrays[held_at].block(position);
+        let element = arrays[held_at].element.size();
+        let in_whole = |origin: &Origin| (origin.array, origin.positions[position] as usize);
+        let (array, position) = self.origins.get(held_at).map_or((held_at, position), in_whole);
         let (unit, smallest) = match block.filtered {
             true => (span.range.len(), span.range.len()),
             false => (unit_of(&block, element), element),
@@ -106,7 +123,13 @@ impl Tiling {
         let present = span.range.clipped_to(self.file_size).len() / smallest * smallest;
         let (first, last) = (next_unit(window.start), next_unit(window.end).min(present));
         let bytes = ByteRange::new(origin.saturating_add(first), origin + last);
-        (!block.lost && !bytes.is_empty()).then_some(Share { array, position, block, bytes })
+        (!block.lost && !bytes.is_empty()).then_some(Share {
+            held_at,
+            array,
+            position,
+            block,
+            bytes,
+        })
     }
 }
 

@@ -28,7 +28,7 @@ struct PieceFolder<'a> {
 
 impl<'a> Worker<'a> {
     pub(super) fn new(scan: &'a Scan, source: &'a Source) -> Self {
-        let reader = Reader::new(source, &scan.arrays);
+        let reader = Reader::new(source, &scan.readable).limited_to(&scan.consulted);
         let folder = PieceFolder { scan, reader, scratch: Scratch::default() };
         Worker { buffer: Vec::new(), decoder: Decoder::default(), within_edge: Vec::new(), folder }
     }
@@ -78,7 +78,7 @@ impl<'a> Worker<'a> {
         stored: &[u8],
         tally: &mut Tally,
     ) -> Result<(), DecodeError> {
-        let (array, block) = (&self.folder.scan.arrays[share.array], &share.block);
+        let (array, block) = (&self.folder.scan.arrays[share.held_at], &share.block);
         let size = array.element.size();
         let expected = volume(&block.stored_shape).saturating_mul(size);
         let (first, elements) = if block.filtered {
@@ -152,7 +152,7 @@ fn trim_to_edge(
 
 impl PieceFolder<'_> {
     fn fold(&mut self, share: &Share, first: u64, bytes: &[u8], tally: &mut Tally) {
-        let (scan, array) = (self.scan, &self.scan.arrays[share.array]);
+        let (scan, array) = (self.scan, &self.scan.arrays[share.held_at]);
         let number = array.element.number();
         let values =
             number.map_or(Values::U8(&[]), |number| Values::of(number, bytes, &mut self.scratch));

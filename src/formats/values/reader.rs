@@ -115,6 +115,8 @@ pub struct Reader<'a> {
     pub source: &'a Source,
     /// Its arrays.
     pub arrays: &'a [Array],
+    /// If given, the only arrays that it may be asked for, in increasing order.
+    allowed: Option<&'a [ArrayId]>,
     cache_bytes: usize,
     decoder: RefCell<Decoder>,
     decoded: RefCell<VecDeque<((ArrayKey, u64), Decoded)>>,
@@ -124,12 +126,18 @@ impl<'a> Reader<'a> {
     /// A reader with an empty cache.
     pub fn new(source: &'a Source, arrays: &'a [Array]) -> Self {
         let (decoder, decoded) = Default::default();
-        Reader { source, arrays, cache_bytes: CACHE_BYTES, decoder, decoded }
+        Reader { source, arrays, allowed: None, cache_bytes: CACHE_BYTES, decoder, decoded }
     }
 
     /// Sets how many bytes of decoded chunks it keeps, beyond the last two.
     pub fn caching(self, cache_bytes: usize) -> Self {
         Reader { cache_bytes, ..self }
+    }
+
+    /// Makes it a bug to read any array but these, which are in increasing order. Otherwise a rule
+    /// that forgot [`super::Rules::consulted`] would work on threads and go wrong on ranks.
+    pub fn limited_to(self, allowed: &'a [ArrayId]) -> Self {
+        Reader { allowed: Some(allowed), ..self }
     }
 
     /// Frees the chunks that it keeps, for work that will not come back to them.
@@ -172,6 +180,8 @@ impl<'a> Reader<'a> {
 
     /// A box that lies within the array. The caller bounds its size.
     pub fn read_box(&self, id: ArrayId, wanted: &IndexBox) -> Slab {
+        let is_allowed = self.allowed.is_none_or(|allowed| allowed.binary_search(&id).is_ok());
+        assert!(is_allowed, "a rule reads an array that it does not say it consults");
         self.read((None, id), &self.arrays[id], Some(self.source), wanted)
     }
 

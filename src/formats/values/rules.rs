@@ -27,7 +27,7 @@ pub struct Piece<'a> {
     pub values: Values<'a>,
     /// The statistics of `values`. Consult them first: they often settle a rule for free.
     pub stats: &'a Stats,
-    /// For the few rows of other arrays that a rule has to see beside these.
+    /// For the few rows of the [consulted](Rules::consulted) arrays that a rule has to see beside these.
     pub reader: &'a Reader<'a>,
 }
 
@@ -54,6 +54,12 @@ pub trait Rules: Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Looks at one piece. The engine itself reports NaN, infinity and undecodable blocks.
     fn inspect(&self, piece: &Piece, state: &mut Self::State);
 
+    /// The arrays that [`Self::inspect`] reads through [`Piece::reader`]. Every MPI rank holds all
+    /// their blocks, and of any other array only those that it scans.
+    fn consulted(&self, _arrays: &[Array]) -> Vec<ArrayId> {
+        Vec::new()
+    }
+
     /// Adds the state of the tile that follows those in `total`.
     fn merge(&self, total: &mut Self::State, next: Self::State);
 
@@ -74,6 +80,8 @@ pub trait AnyRules: Send + Sync {
     fn new_state(&self) -> AnyState;
     /// See [`Rules::inspect`].
     fn inspect_any(&self, piece: &Piece, state: &mut AnyState);
+    /// See [`Rules::consulted`].
+    fn consulted_any(&self, arrays: &[Array]) -> Vec<ArrayId>;
     /// See [`Rules::merge`].
     fn merge_any(&self, total: &mut AnyState, next: AnyState);
     /// See [`Rules::breaches`].
@@ -97,6 +105,10 @@ impl<R: Rules> AnyRules for R {
 
     fn inspect_any(&self, piece: &Piece, state: &mut AnyState) {
         self.inspect(piece, state.downcast_mut().expect(OWN_STATE));
+    }
+
+    fn consulted_any(&self, arrays: &[Array]) -> Vec<ArrayId> {
+        self.consulted(arrays)
     }
 
     fn merge_any(&self, total: &mut AnyState, next: AnyState) {

@@ -9,7 +9,7 @@ use dumpview_cli::handover::ScanFlags;
 use dumpview_cli::{Context, Failure, Outcome, Status};
 use dumpview_engine::OpenFile;
 use dumpview_engine::assign::{AssignError, Readers, assign_tiles};
-use dumpview_engine::scan::{Merger, Runner, Scan, Totals};
+use dumpview_engine::scan::{Merger, Outline, Portion, Runner, Scan, Tile, Totals};
 use dumpview_engine::work::{Threads, WorkError};
 use dumpview_formats::{Disturbance, format_named, text};
 use itertools::Itertools;
@@ -21,14 +21,12 @@ use crate::world::World;
 use share::{Look, Share};
 use tallies::Encoded;
 
-/// What the root broadcasts for one scan.
+/// What the root broadcasts for one scan, before it sends each rank its [`Portion`].
 #[derive(Serialize, Deserialize)]
 struct Orders {
     input: Input,
     format: String,
-    scan: Vec<u8>,
-    /// Each rank's tiles, in file order.
-    tiles: Vec<Vec<usize>>,
+    outline: Outline,
 }
 
 /// Carries out scans on all ranks. Clones share their account of the reading.
@@ -57,9 +55,10 @@ impl Ranks {
         }
         while let Some(plan) = self.world.broadcast(|| None::<Orders>) {
             let format = format_named(&plan.format).expect("all ranks know the same formats");
-            let scan = Scan::decode(&plan.scan, format).expect("the root encoded it");
+            let portion: Portion = self.world.receive(0);
+            let (tiles, scan) = portion.revive(plan.outline, format).expect("the root encoded it");
             // The root learns of any failure, and tells the user.
-            if let Ok(tallies) = self.scan_share(&plan, &scan, None) {
+            if let Ok(tallies) = self.scan_share(&plan.input, &scan, &tiles, None) {
                 tallies::send(self.world, tallies);
             }
         }
@@ -106,13 +105,14 @@ impl Ranks {
     /// This rank's tallies that the root's merger lacks, unless any rank fails; collective.
     fn scan_share(
         &self,
-        plan: &Orders,
+        input: &Input,
         scan: &Scan,
+        tiles: &[(usize, Tile)],
         merger: Option<&mut Merger>,
     ) -> Result<Vec<Encoded>, Failure> {
-        plan.input.read(self.world, |source| {
+        input.read(self.world, |source| {
             let mut reader = Reader::open(self.world, source, &self.flags.read)?;
-            let share = Share::new(scan, &plan.tiles[self.world.rank()]);
+            let share = Share::new(scan, tiles);
             let mut scanners = share.scanners(self.threads.count, source);
             let mut look = Look { world: self.world, share: &share, merger };
             let fed = reader.feed_side_by_side(&mut scanners, &mut look, &self.threads.control);
@@ -121,15 +121,11 @@ impl Ranks {
         })
     }
 
-    fn plan(&self, scan: &Scan, file: &OpenFile) -> Result<Orders, AssignError> {
+    /// Each rank's tiles, in file order.
+    fn assign(&self, scan: &Scan) -> Result<Vec<Vec<usize>>, AssignError> {
         // No format stores its writers' hosts, so writer N is taken to have run where rank N does.
         let readers = Readers::on_hosts(self.hosts.clone(), self.hosts.clone())?;
-        Ok(Orders {
-            tiles: assign_tiles(scan.tiles(), self.flags.strategy, &readers)?,
-            input: Input::of(&file.layout.source),
-            format: file.format.id().into(),
-            scan: scan.encode(file.layout.source.size()).expect("a scan is plain data"),
-        })
+        assign_tiles(scan.tiles(), self.flags.strategy, &readers)
     }
 }
 
@@ -139,14 +135,23 @@ impl Runner for Ranks {
     }
 
     fn run(&self, scan: &Scan, file: &OpenFile) -> Result<Totals, WorkError> {
-        let plan = self.plan(scan, file).map_err(|error| {
+        let tiles = self.assign(scan).map_err(|error| {
             WorkError::Failed(format!("--strategy {}: {error}", self.flags.strategy))
         })?;
-        let plan = self.world.broadcast(|| Some(plan)).expect("the root gets its own value back");
+        let orders = Orders {
+            input: Input::of(&file.layout.source),
+            format: file.format.id().into(),
+            outline: scan.outline().expect("a scan is plain data"),
+        };
+        let Orders { input, .. } =
+            self.world.broadcast(|| Some(orders)).expect("the root gets its own value back");
+        for (portion, rank) in scan.portions(&tiles[1..]).zip(1..) {
+            self.world.send(rank, &portion);
+        }
         self.threads.control.expect(scan.tiles().iter().map(|tile| tile.bytes).sum());
         let mut merger = Merger::new(scan, &file.layout, &self.threads.control);
-        match self.scan_share(&plan, scan, Some(&mut merger)) {
-            Ok(own) => Ok(tallies::add_up(self.world, scan, &plan.tiles, own, merger)),
+        match self.scan_share(&input, scan, &scan.numbered_tiles(&tiles[0]), Some(&mut merger)) {
+            Ok(own) => Ok(tallies::add_up(self.world, scan, &tiles, own, merger)),
             Err(Failure::Interrupted) => Err(WorkError::Cancelled),
             // As on threads, nothing read from it counts, and the report says why.
             _ if file.layout.source.disturbance() == Some(Disturbance::Changed) => {

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
 use dumpview_cli::Failure;
-use dumpview_engine::scan::{Merger, Scan, Step, Tally, Worker};
+use dumpview_engine::scan::{Merger, Scan, Step, Tally, Tile, Worker};
 use dumpview_formats::{ByteRange, Source};
 
 use super::tallies::{self, Encoded};
@@ -16,7 +16,8 @@ use crate::world::World;
 /// The tiles of one rank, and the tallies of those that are finished.
 pub struct Share<'a> {
     scan: &'a Scan,
-    tiles: &'a [usize],
+    /// Each with its position in the whole scan.
+    tiles: &'a [(usize, Tile)],
     /// How many of the tiles a thread has taken.
     taken: AtomicUsize,
     /// The tallies that the root does not have yet.
@@ -24,7 +25,7 @@ pub struct Share<'a> {
 }
 
 impl<'a> Share<'a> {
-    pub fn new(scan: &'a Scan, tiles: &'a [usize]) -> Self {
+    pub fn new(scan: &'a Scan, tiles: &'a [(usize, Tile)]) -> Self {
         Share { scan, tiles, taken: AtomicUsize::new(0), finished: Mutex::default() }
     }
 
@@ -49,9 +50,12 @@ impl<'a> Share<'a> {
         tallies
     }
 
-    fn finish(&self, tile: usize, tally: &Tally) {
+    /// Takes the tally of the `nth` of its tiles, and returns that tile's bytes.
+    fn finish(&self, nth: usize, tally: &Tally) -> u64 {
+        let (position, tile) = self.tiles[nth];
         let bytes = tally.encode(self.scan).expect("a tally is plain data");
-        self.finished.lock().unwrap_or_else(PoisonError::into_inner).push((tile, bytes));
+        self.finished.lock().unwrap_or_else(PoisonError::into_inner).push((position, bytes));
+        tile.bytes
     }
 }
 
@@ -65,7 +69,7 @@ fn boxed<'a>(steps: impl Iterator<Item = Step> + Send + 'a) -> Steps<'a> {
 pub struct Scanner<'a> {
     share: &'a Share<'a>,
     worker: Worker<'a>,
-    /// The tile that was taken last, and its steps that have not been handed out.
+    /// Which of the share's tiles it took last, and its steps that have not been handed out.
     tile: usize,
     steps: Steps<'a>,
     /// Of the tile whose steps are being consumed, which may be an earlier one.
@@ -81,11 +85,10 @@ impl Consumer for Scanner<'_> {
     fn next(&mut self) -> Option<(Self::Item, ByteRange)> {
         let Share { scan, tiles, taken, .. } = self.share;
         while self.steps.peek().is_none() {
-            self.tile = *tiles.get(taken.fetch_add(1, Relaxed))?;
-            self.steps = boxed(scan.steps(&scan.tiles()[self.tile]));
+            self.tile = taken.fetch_add(1, Relaxed);
+            self.steps = boxed(scan.steps(&tiles.get(self.tile)?.1));
             if self.steps.peek().is_none() {
-                self.share.finish(self.tile, &Tally::new(scan));
-                self.skipped += scan.tiles()[self.tile].bytes;
+                self.skipped += self.share.finish(self.tile, &Tally::new(scan));
             }
         }
         let step = self.steps.next()?;
@@ -97,8 +100,8 @@ impl Consumer for Scanner<'_> {
         let scan = self.share.scan;
         self.worker.scan_step(&step, bytes, &mut self.tally);
         let Some(tile) = ended else { return Ok(0) };
-        self.share.finish(tile, &std::mem::replace(&mut self.tally, Tally::new(scan)));
-        Ok(scan.tiles()[tile].bytes + std::mem::take(&mut self.skipped))
+        let tally = std::mem::replace(&mut self.tally, Tally::new(scan));
+        Ok(self.share.finish(tile, &tally) + std::mem::take(&mut self.skipped))
     }
 }
 

@@ -6,5 +6,6 @@ mod concat;
 mod concat_failures;
 mod failures;
 mod handover;
+mod portions;
 mod repack;
 mod scan;

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::catalog::Catalog;
 use super::schemas::{boxes, netcdf, openpmd, ph5concat};
 use crate::values::{Piece, Rules};
-use crate::{Findings, Layout, text};
+use crate::{Array, ArrayId, Findings, Layout, text};
 
 macro_rules! value_rules {
     ($($name:ident: $kind:ty,)+) => {
@@ -33,6 +33,10 @@ macro_rules! value_rules {
 
             fn inspect(&self, piece: &Piece, seen: &mut Seen) {
                 $(self.$name.inspect(piece, &mut seen.$name);)+
+            }
+
+            fn consulted(&self, arrays: &[Array]) -> Vec<ArrayId> {
+                [$(self.$name.consulted(arrays),)+].concat()
             }
 
             fn merge(&self, total: &mut Seen, next: Seen) {

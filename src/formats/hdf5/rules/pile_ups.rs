@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::hdf5::codes;
 use crate::values::{Breaches, Piece, Rules};
-use crate::{ArrayId, Findings, Layout, text};
+use crate::{Array, ArrayId, Findings, Layout, text};
 
 /// So many particles in a row on one point are a pile. A few can coincide in a healthy run, where
 /// they were spawned together or single precision cannot tell them apart.
@@ -78,6 +78,14 @@ impl Rules for PileUps {
         if self.0.contains(&piece.array_id) {
             Self::search(piece, seen);
         }
+    }
+
+    fn consulted(&self, arrays: &[Array]) -> Vec<ArrayId> {
+        let has_split_rows = |array: &Array| {
+            array.shape.len() > 2
+                || array.chunks().is_some_and(|chunks| chunks.shape.get(1) < array.shape.get(1))
+        };
+        self.0.iter().copied().filter(|&id| has_split_rows(&arrays[id])).collect()
     }
 
     fn merge(&self, total: &mut Self::State, next: Self::State) {

@@ -61,6 +61,10 @@ impl Rules for KeyRule {
         seen.clone()
     }
 
+    fn consulted(&self, _: &[Array]) -> Vec<ArrayId> {
+        self.0.iter().copied().collect()
+    }
+
     fn merge(&self, total: &mut Seen, next: Seen) {
         total.0.merge(next.0);
     }

@@ -11,6 +11,9 @@ use crate::shamrock::sim_box::Bounds;
 use crate::values::{Breaches, Piece};
 use crate::{ArrayId, Finding, Findings, Layout, text};
 
+/// The main field of an AMR dump.
+pub const LOWER_CORNERS: ArrayId = 0;
+
 #[derive(Serialize, Deserialize)]
 pub struct AmrBlocks {
     cell_max: ArrayId,
@@ -53,8 +56,10 @@ impl AmrBlocks {
             return;
         }
         let rows = piece.values.len() / 3;
-        let Some(lower) =
-            piece.reader.rows(0, piece.first_row()..piece.first_row() + rows as u64).complete()
+        let Some(lower) = piece
+            .reader
+            .rows(LOWER_CORNERS, piece.first_row()..piece.first_row() + rows as u64)
+            .complete()
         else {
             return;
         };

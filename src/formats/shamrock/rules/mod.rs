@@ -11,7 +11,7 @@ use super::codes;
 use super::dump::Dump;
 use super::solver::Model;
 use crate::values::{Breaches, Piece, Rules, Stats, repeated_ids};
-use crate::{ArrayId, Finding, Findings, Layout, text};
+use crate::{Array, ArrayId, Finding, Findings, Layout, text};
 use amr_blocks::{AmrBlocks, Volumes};
 use physical::Physical;
 use positions::Positions;
@@ -73,6 +73,11 @@ impl Rules for ValueRules {
         if self.ids == Some(piece.array_id) {
             seen.ids.merge(piece.stats);
         }
+    }
+
+    fn consulted(&self, _: &[Array]) -> Vec<ArrayId> {
+        let lower_corners = self.amr_blocks.as_ref().map(|_| amr_blocks::LOWER_CORNERS);
+        lower_corners.into_iter().chain(self.physical.sound_speeds()).collect()
     }
 
     fn merge(&self, total: &mut Seen, next: Seen) {

@@ -33,6 +33,11 @@ pub struct Physical {
 }
 
 impl Physical {
+    /// The array that the energies are held against.
+    pub fn sound_speeds(&self) -> Option<ArrayId> {
+        self.sound.map(|(speeds, _)| speeds)
+    }
+
     pub fn of(dump: &Dump) -> Self {
         let field = |name: &str| dump.fields.position(name).filter(|_| !dump.arrays.is_empty());
         let scalar = |name: &str| field(name).filter(|&id| dump.arrays[id].row_len() == 1);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Component, Data, Series, Species};
 use crate::hdf5::codes;
 use crate::values::{Breaches, Piece, Reader, Rules, Stats, repeated_ids};
-use crate::{ArrayId, Findings, Layout, text};
+use crate::{Array, ArrayId, Findings, Layout, text};
 
 /// How far outside its patch a particle may be, relative to the patch's largest coordinate.
 /// Positions are often single precision.
@@ -136,6 +136,10 @@ impl Rules for ParticleRule {
         if let Some(axis) = self.axes.get(&piece.array_id) {
             axis.inspect(piece, &mut seen.outside);
         }
+    }
+
+    fn consulted(&self, _: &[Array]) -> Vec<ArrayId> {
+        self.axes.values().filter_map(|axis| Some(axis.partner?.0)).collect()
     }
 
     fn merge(&self, total: &mut Seen, next: Seen) {
