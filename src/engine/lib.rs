@@ -1,6 +1,6 @@
 //! Work on the layout of any format: scanning, checking, explaining.
 //!
-//! Each of these modules uses only those before it: `work`, `seal`, `open` with `sources`, `scan`, `stats`,
+//! Each of these modules uses only those before it: `work`, `seal`, `open` with `sources`, `repeats`, `scan`, `stats`,
 //! `check`, and then `series` and `rescue`.
 //!
 //! This crate is internal to dumpview: its interface may change in any release.
@@ -13,6 +13,7 @@ mod explain;
 pub mod extract;
 mod open;
 pub mod picture;
+pub mod repeats;
 pub mod rescue;
 pub mod scan;
 pub mod seal;

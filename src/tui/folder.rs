@@ -334,7 +334,9 @@ impl Folder {
             let mut checker = SeriesChecker::new(&contents.opening);
             let check = |position, depth| {
                 let check_part = |request: Request| Ok(options.check(request, control)?.0);
-                let set = checker.check(series, position, &options.checking(depth), check_part)?;
+                let threads = options.threads_under(control);
+                let checking = options.checking(depth);
+                let set = checker.check(series, position, &checking, &threads, check_part)?;
                 lock(&inbox).push((Place { series: number, position }, set.clone()));
                 Ok(set)
             };
@@ -425,6 +427,7 @@ impl InSeries {
             series,
             place.position,
             own.options,
+            &options.threads_under(control),
             check_part,
         )?;
         let report =

@@ -17,23 +17,23 @@ pub fn run(bench: &Bench) {
     let path = bench.path("snap_000.hdf5");
     let make = |kind: &str| seconds(&mut command!("python3", PEER, kind, path));
     let deep = || dumpview!("check", "--deep", "--strict", path);
-    let print_cost = |title: &str| {
-        let bytes = bench.memory(title, &deep(), 128.0) * MIB as f64;
-        let took = 1e3 * seconds(&mut deep());
-        println!(
-            "          {:.2} bytes per id, all memory counted; {took:.0} ms",
-            bytes / IDS as f64
-        );
-    };
+    for (kind, ids, limit_mib) in [
+        ("snapshot", "shuffled ids", 32.0),
+        ("open_gap", "ids with a gap", 32.0),
+        ("scatter_ids", "sparse ids", 320.0),
+    ] {
+        make(kind);
+        let title = format!("check --deep, 1 GiB snapshot with {ids}");
+        bench.compare(&title, deep(), "cat", command!("cat", path), Target::Within(2.0));
+        let bytes = bench.memory(&title, &deep(), limit_mib) * MIB as f64;
+        println!("          {:.2} bytes per id, all memory counted", bytes / IDS as f64);
+    }
 
-    make("snapshot");
-    let title = "check --deep, 1 GiB snapshot with shuffled ids";
-    bench.compare(title, deep(), "cat", command!("cat", path), Target::Within(2.0));
-    print_cost(title);
-
-    make("open_gap");
-    print_cost("check --deep, ids with a gap");
-
-    make("scatter_ids");
-    print_cost("check --deep, sparse ids");
+    let tenth = bench.path("tenth_000.hdf5");
+    seconds(&mut command!("python3", PEER, "few_ids", tenth));
+    make("many_ids");
+    let title = "check --deep, 100 million sparse ids";
+    let of_tenth = dumpview!("check", "--deep", "--strict", tenth);
+    bench.compare(title, deep(), "10 million", of_tenth, Target::Within(13.0));
+    bench.memory(title, &deep(), 1024.0);
 }

@@ -83,6 +83,23 @@ def scatter_ids(path: str) -> None:
         file["PartType1/ParticleIDs"] = ids << np.uint64(20)
 
 
+def ranked_ids(path: str, count: int) -> None:
+    """A snapshot of nothing but ids as AMReX makes them: a counter for each of 1,000 ranks."""
+    ranks, counters = np.divmod(np.arange(count, dtype="u8"), np.uint64(count // 1000))
+    with h5py.File(path, "w") as file:
+        file.create_group("Header").attrs.update(Time=1.0, NumPart_ThisFile=[0, count])
+        ids = (counters + np.uint64(1)) << np.uint64(24) | ranks
+        file["PartType1/ParticleIDs"] = np.random.default_rng(1).permutation(ids)
+
+
+def few_ids(path: str) -> None:
+    ranked_ids(path, 10_000_000)
+
+
+def many_ids(path: str) -> None:
+    ranked_ids(path, 100_000_000)
+
+
 def reduce(path: str) -> None:
     """Prints what a deep check works out."""
     with h5py.File(path, "r") as file:
@@ -98,7 +115,17 @@ def reduce(path: str) -> None:
 
 JOBS: dict[str, Callable[[str], None]] = {
     job.__name__: job
-    for job in (many, deflated, contiguous, snapshot, open_gap, scatter_ids, reduce)
+    for job in (
+        many,
+        deflated,
+        contiguous,
+        snapshot,
+        open_gap,
+        scatter_ids,
+        few_ids,
+        many_ids,
+        reduce,
+    )
 }
 
 if __name__ == "__main__":

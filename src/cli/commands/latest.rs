@@ -164,7 +164,7 @@ fn search(
     let mut checker = SeriesChecker::new(opening);
     let check_checkpoint = |position, depth| {
         let check_part = |request: Request| Ok(check(request, context.runner())?.report);
-        checker.check(series, position, &context.checking(depth), check_part)
+        checker.check(series, position, &context.checking(depth), context.runner(), check_part)
     };
     let choice = context.with_progress("checking", || {
         choose(series, depth, acceptance, check_checkpoint, |passed| {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use dumpview_engine::series::{SetReport, Task};
 use dumpview_engine::{Depth, Report, Verdict};
-use dumpview_formats::{Basis, Severity, codes, text};
+use dumpview_formats::{Basis, Severity, Total, codes, text};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -17,6 +17,7 @@ use crate::{Context, Failure, Status};
 const WIDEST_PATH: usize = 72;
 /// Of the files of one checkpoint that have faults of their own, so many are shown.
 const SHOWN_FILES: usize = 5;
+const TOTALS_IN_A_ROW: usize = 2;
 
 /// The report of a file in JSON, with what its checkpoint is known by.
 #[derive(Serialize)]
@@ -35,7 +36,7 @@ pub fn files_json(set: &SetReport) -> impl Iterator<Item = FileJson<'_>> {
 /// What `lines_of` says of a checkpoint: once for the set as a whole, and beneath that for each
 /// file with faults of its own.
 pub fn folded_lines(set: &SetReport, lines_of: impl Fn(&Report) -> Vec<Line>) -> Vec<Line> {
-    let only = set.parts.iter().exactly_one().ok().and_then(|part| part.as_ref().ok());
+    let only = only_part(set);
     let of_set = |report: &Report, is_wanted: bool| {
         let mut report = report.clone();
         report.findings.retain(|finding| (finding.code.basis == Basis::Series) == is_wanted);
@@ -146,7 +147,7 @@ impl<'a> CheckPrinter<'a> {
                 .for_each(|(file, _)| out.json(&file));
         } else if self.in_full {
             out.lines(details(&set, Severity::Note));
-            out.lines(set.reports().take(1).flat_map(total_lines));
+            out.lines(total_lines(&set));
         } else {
             out.line(self.row(&set));
             if set.verdict() > Verdict::Ok {
@@ -167,7 +168,7 @@ impl<'a> CheckPrinter<'a> {
         };
         path.plain(format!("{padding}  {moment:<14} {:>10}  ", text::size(set.size())))
             .then(report::verdict(set.verdict()))
-            .styled(style::FAINT, files_remark(set))
+            .styled(style::FAINT, files_remark(set) + &totals_remark(set))
     }
 
     /// Prints the details and the summary, and returns the status of all the files together.
@@ -228,8 +229,28 @@ fn details(set: &SetReport, least: Severity) -> Vec<Line> {
     [headline.styled(style::FAINT, files_remark(set))].into_iter().chain(lines).collect()
 }
 
-fn total_lines(report: &Report) -> impl Iterator<Item = Line> {
-    report.totals.iter().map(|total| {
-        Line::of(style::FAINT, format!("  total {}: ", total.name)).plain(text::float(total.value))
+/// The totals of the whole checkpoint: the sums over its parts, or those of its only file.
+fn totals(set: &SetReport) -> Option<&[Total]> {
+    let is_whole = |report: &&Report| report.identity.part.is_none_or(|part| part.count == 1);
+    let sums = set.reports().map(|report| &report.checkpoint_totals[..]);
+    let sums = sums.filter(|totals| !totals.is_empty()).dedup().exactly_one().ok();
+    sums.or_else(|| Some(&only_part(set).filter(is_whole)?.totals[..]))
+}
+
+fn only_part(set: &SetReport) -> Option<&Report> {
+    set.parts.iter().exactly_one().ok()?.as_ref().ok()
+}
+
+fn total_lines(set: &SetReport) -> impl Iterator<Item = Line> {
+    let of_part = || Some((&only_part(set)?.totals[..], " in this part"));
+    let (totals, scope) = totals(set).map(|all| (all, "")).or_else(of_part).unwrap_or_default();
+    totals.iter().map(move |Total { name, value }| {
+        Line::of(style::FAINT, format!("  total {name}{scope}: ")).plain(text::float(*value))
     })
+}
+
+/// The first totals, to be compared down the rows.
+fn totals_remark(set: &SetReport) -> String {
+    let shown = totals(set).into_iter().flatten().take(TOTALS_IN_A_ROW);
+    shown.map(|Total { name, value }| format!("  {name} {}", text::float(*value))).join("")
 }

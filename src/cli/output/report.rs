@@ -196,6 +196,8 @@ pub struct ReportJson<'a> {
     unchecked: &'a [String],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     totals: &'a [dumpview_formats::Total],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    checkpoint_totals: &'a [dumpview_formats::Total],
     iterations: Vec<IterationJson>,
 }
 
@@ -227,6 +229,7 @@ impl<'a> From<&'a Report> for ReportJson<'a> {
             findings: report.findings.iter().map(Into::into).collect(),
             unchecked: &report.unchecked,
             totals: &report.totals,
+            checkpoint_totals: &report.checkpoint_totals,
             iterations: iterations.collect(),
         }
     }

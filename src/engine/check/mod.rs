@@ -1,7 +1,9 @@
 //! Checking one file. The command line, the inspector and the MPI core all do so through [`check`].
 
 mod ghost_cells;
+mod ids;
 mod iterations;
+mod parts;
 mod predecessor;
 mod regridding;
 mod report;
@@ -20,6 +22,7 @@ use crate::stats::{ArrayStats, take_stats};
 use crate::work::{Threads, WorkError, contain};
 pub use ghost_cells::PartOutlines;
 pub use iterations::Iteration;
+pub(crate) use parts::join_parts;
 use predecessor::Predecessor;
 pub(crate) use predecessor::without_numbers;
 pub use report::{Mishap, Report, Verdict};
@@ -77,7 +80,7 @@ pub struct Request<'a> {
     pub previous: Option<&'a OpenFile>,
     /// Gives that file where `previous` does not. It is only asked if there are zeros to weigh.
     pub previous_on_demand: Option<&'a dyn Fn() -> Option<&'a OpenFile>>,
-    /// Whether it is one of several parts of a checkpoint.
+    /// Whether it is one of several parts of a checkpoint, whose ids the caller searches together.
     pub is_part: bool,
     /// How to check.
     pub options: &'a CheckOptions,
@@ -121,8 +124,9 @@ pub struct Checked {
 /// Checks a file at the depth that the options give, against its seal and its predecessor, and with
 /// the files that it leads to.
 pub fn check(request: Request, runner: &dyn Runner) -> Result<Checked, WorkError> {
-    let (findings, measures, seal) = findings_of(request, runner)?;
+    let (mut findings, measures, seal) = findings_of(request, runner)?;
     let mut report = Report::new(request.file, request.options, &findings);
+    report.id_sets = std::mem::take(findings.id_sets());
     if let Some(sources) = &request.file.sources {
         sources::add(&mut report, request, sources, runner)?;
     }
@@ -167,8 +171,11 @@ fn findings_of(
             findings.extend(found.into_iter().flatten());
         }
         guarded(&mut findings, |findings| {
-            conclude(&scan, totals, layout, previous.as_ref().or(late.as_ref()), findings)
-        });
+            let previous = previous.as_ref().or(late.as_ref());
+            let search = |findings: &mut _| ids::within(file, is_part, runner, findings);
+            conclude(&scan, totals, layout, previous, search, findings)
+        })
+        .transpose()?;
     }
     guarded(&mut findings, |findings| {
         findings.extend(verifier.and_then(|verifier| verifier.finding(digests.as_deref())));
@@ -230,17 +237,21 @@ fn plan_scan(request: Request, verifier: Option<&Verifier>, findings: &mut Findi
     scan
 }
 
-/// Adds all that the totals of a scan show to the findings.
+/// Adds all that the totals of a scan show to the findings. Zeros come last, as they may be the
+/// cause of the rest.
 fn conclude(
     scan: &Scan,
     mut totals: Totals,
     layout: &Layout,
     previous: Option<&Predecessor>,
+    search_ids: impl FnOnce(&mut Findings) -> Result<(), WorkError>,
     findings: &mut Findings,
-) {
+) -> Result<(), WorkError> {
     let zeros = std::mem::take(&mut totals.zeros);
     scan.conclude(totals, layout, findings);
+    search_ids(findings)?;
     zeros::report(&zeros, scan.blocks(), layout, previous, findings);
+    Ok(())
 }
 
 /// Concludes a scan that is still running, and leaves out what the quick check has told.
@@ -250,7 +261,7 @@ fn watcher(before_scan: Findings, seal: Option<Seal>) -> Watcher {
             .as_ref()
             .and_then(|seal| seal.mismatch(layout, seal.changed_spans(&totals.digests, seal.size)));
         let mut findings = before_scan.clone();
-        conclude(scan, totals, layout, None, &mut findings);
+        let _ = conclude(scan, totals, layout, None, |_| Ok(()), &mut findings);
         findings.extend(mismatch);
         findings.list()[layout.findings.list().len()..].to_vec()
     })

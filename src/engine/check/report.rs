@@ -65,6 +65,10 @@ pub struct Report {
     pub unchecked: Vec<String>,
     /// The sums that a deep check took, where the file's code is known.
     pub totals: Vec<dumpview_formats::Total>,
+    /// Those sums over all parts of its checkpoint, if it has several and all were checked together.
+    pub checkpoint_totals: Vec<dumpview_formats::Total>,
+    /// The ids of a part that have yet to be searched, with those of its siblings.
+    pub id_sets: Vec<dumpview_formats::values::IdSet>,
     /// What kept the check from being one of the file as it is.
     pub mishap: Option<Mishap>,
     /// The verdict on each time step of a file that holds several, oldest first; else empty.
@@ -118,6 +122,8 @@ impl Report {
             sources: Vec::new(),
             unchecked: findings.unchecked().to_vec(),
             totals: findings.totals().to_vec(),
+            checkpoint_totals: Vec::new(),
+            id_sets: Vec::new(),
             mishap: match disturbance {
                 Some(Disturbance::Changed) => Some(Mishap::Changed),
                 Some(Disturbance::Failed(_)) => Some(Mishap::Unreadable),

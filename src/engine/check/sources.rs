@@ -31,11 +31,15 @@ pub(super) fn add(
     for (&id, trail) in sources.trails.range(MAIN + 1..) {
         runner.threads().control.proceed()?;
         let Some(source) = OpenFile::among(sources, id) else { continue };
-        let mut report = check(Request::new(&source, options), runner)?.report;
+        let is_part = source.layout.summary.identity.part.is_some_and(|part| part.count > 1);
+        let mut report =
+            check(Request { is_part, ..Request::new(&source, options) }, runner)?.report;
         let findings = checker.own_findings(trail, None)?;
         complete(&mut report, &findings, options);
         reports.insert(id, report);
     }
+    let parts = reports.iter_mut().map(|(&id, report)| (id, report)).collect();
+    super::join_parts(parts, |id| OpenFile::among(sources, id), options, runner)?;
 
     let mut findings = checker.own_findings(sources.main(), previous.map(Sources::main))?;
     findings.extend(stale::findings(sources, previous));

@@ -23,6 +23,7 @@ use dumpview_formats::{Array, ArrayId, ByteMap, Finding, Findings, Layout, Sourc
 use serde::{Deserialize, Serialize};
 
 use crate::OpenFile;
+use crate::repeats::{Found, Search};
 use crate::work::{Threads, WorkError};
 pub use merger::Merger;
 pub use portion::{Outline, Portion};
@@ -60,6 +61,11 @@ pub struct Goal {
 pub trait Runner {
     /// Scans every tile and adds up the tallies in file order.
     fn run(&self, scan: &Scan, file: &OpenFile) -> Result<Totals, WorkError>;
+
+    /// Carries out a search for repeated ids.
+    fn find_repeats(&self, search: &Search) -> Result<Found, WorkError> {
+        search.on_threads(&self.threads())
+    }
 
     /// The threads of this process for work beside its scans, under the same control.
     fn threads(&self) -> Threads {

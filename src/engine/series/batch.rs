@@ -41,7 +41,7 @@ impl<'a> Task<'a> {
         let check = |request: Request| Ok(check(request, runner)?.report);
         let (path, previous) = match self {
             Task::Checkpoint(series, position) => {
-                return checker.check(series, position, options, check);
+                return checker.check(series, position, options, runner, check);
             }
             Task::File { path, previous } => (path, previous),
         };

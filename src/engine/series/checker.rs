@@ -8,8 +8,9 @@ use dumpview_formats::{Finding, Severity, codes, text};
 use itertools::Itertools;
 
 use super::{Checkpoint, ListedFile, Moment, Series, completeness};
-use crate::check::{PartOutlines, without_numbers};
+use crate::check::{PartOutlines, join_parts, without_numbers};
 use crate::open::{OpenFile, OpenOptions};
+use crate::scan::Runner;
 use crate::shell::name_of;
 use crate::work::{Control, WorkError, contain};
 use crate::{CheckOptions, Depth, Report, Request, Verdict};
@@ -98,12 +99,14 @@ impl SeriesChecker {
     }
 
     /// Checks each file of the checkpoint at a position, beside its predecessor and its siblings.
-    /// `check` carries out the request for one file, here or on the MPI core.
+    /// `check` carries out the request for one file, here or on the MPI core, and `runner` what
+    /// concerns them all.
     pub fn check(
         &mut self,
         series: &Series,
         position: usize,
         options: &CheckOptions,
+        runner: &dyn Runner,
         mut check: impl FnMut(Request) -> Result<Report, WorkError>,
     ) -> Result<SetReport, WorkError> {
         let checkpoint = &series.checkpoints[position];
@@ -152,6 +155,10 @@ impl SeriesChecker {
         }
 
         self.compare_ghost_cells(checkpoint, boxes, &mut parts, options)?;
+        let reports = parts.iter_mut().enumerate();
+        let reports = reports.filter_map(|(at, part)| Some((at, part.as_mut().ok()?))).collect();
+        let reopen = |part: usize| open_listed(&checkpoint.parts[part], &self.opening).ok();
+        join_parts(reports, reopen, options, runner)?;
         let mut shared = Vec::from_iter(
             [series.time_backwards(position), series.companion(position)].into_iter().flatten(),
         );

@@ -3,6 +3,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use crate::values::IdSet;
 use crate::{ByteRange, Code, Remedy, joined, text};
 
 /// How bad a finding is.
@@ -186,6 +187,7 @@ pub struct Findings {
     listed: HashMap<(&'static str, Severity), (usize, usize)>,
     unchecked: Vec<String>,
     totals: Vec<Total>,
+    id_sets: Vec<IdSet>,
     has_met_a_bug: bool,
 }
 
@@ -228,6 +230,16 @@ impl Findings {
     /// The totals that a deep check has summed.
     pub fn totals(&self) -> &[Total] {
         &self.totals
+    }
+
+    /// Asks the engine to search these ids for repeats, which takes its threads or ranks.
+    pub fn expect_unique(&mut self, ids: IdSet) {
+        self.id_sets.extend(Some(ids).filter(|ids| !ids.columns.is_empty()));
+    }
+
+    /// The ids that have yet to be searched for repeats.
+    pub fn id_sets(&mut self) -> &mut Vec<IdSet> {
+        &mut self.id_sets
     }
 
     /// Records that dumpview itself failed on the file, as the panic's message tells.

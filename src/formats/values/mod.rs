@@ -2,17 +2,17 @@
 
 mod fill_mark;
 mod gather;
+mod ids;
 mod offenders;
 mod reader;
-mod repeats;
 mod rules;
 mod stats;
 mod view;
 
 pub use fill_mark::FillMark;
+pub use ids::{IdColumn, IdSet, SeenIds};
 pub use offenders::{Breaches, Offenders};
 pub use reader::{Reader, Slab};
-pub use repeats::repeated_ids;
 pub use rules::{AnyRules, AnyState, NoRules, Piece, Rules, revive};
 pub use stats::Stats;
 pub use view::{Scalar, Scratch, Unaligned, Values, vectorised};

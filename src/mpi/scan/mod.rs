@@ -1,5 +1,6 @@
 //! The engine's scan on all ranks. The root runs the command, and the others scan when it asks.
 
+mod repeats;
 mod share;
 mod tallies;
 
@@ -9,6 +10,7 @@ use dumpview_cli::handover::ScanFlags;
 use dumpview_cli::{Context, Failure, Outcome, Status};
 use dumpview_engine::OpenFile;
 use dumpview_engine::assign::{AssignError, Readers, assign_tiles};
+use dumpview_engine::repeats::{Found, Search};
 use dumpview_engine::scan::{Merger, Outline, Portion, Runner, Scan, Tile, Totals};
 use dumpview_engine::work::{Threads, WorkError};
 use dumpview_formats::{Disturbance, format_named, text};
@@ -20,6 +22,13 @@ use crate::reader::{Reader, Traffic};
 use crate::world::World;
 use share::{Look, Share};
 use tallies::Encoded;
+
+/// What the root asks all ranks to take part in next.
+#[derive(Serialize, Deserialize)]
+enum Work {
+    Scan,
+    FindRepeats,
+}
 
 /// What the root broadcasts for one scan, before it sends each rank its [`Portion`].
 #[derive(Serialize, Deserialize)]
@@ -50,10 +59,17 @@ impl Ranks {
     pub fn lead<T>(&self, command: impl FnOnce() -> T) -> Option<T> {
         if self.world.is_root() {
             let result = command();
-            self.world.broadcast(|| None::<Orders>);
+            self.world.broadcast(|| None::<Work>);
             return Some(result);
         }
-        while let Some(plan) = self.world.broadcast(|| None::<Orders>) {
+        while let Some(work) = self.world.broadcast(|| None::<Work>) {
+            if let Work::FindRepeats = work {
+                let encoded: Vec<u8> = self.world.broadcast(Vec::new);
+                let search = postcard::from_bytes(&encoded).expect("the root encoded it");
+                let _ = repeats::find(self.world, &search, &self.threads.control);
+                continue;
+            }
+            let plan = self.world.broadcast(|| None::<Orders>).expect("the root sends orders");
             let format = format_named(&plan.format).expect("all ranks know the same formats");
             let portion: Portion = self.world.receive(0);
             let (tiles, scan) = portion.revive(plan.outline, format).expect("the root encoded it");
@@ -134,10 +150,20 @@ impl Runner for Ranks {
         self.threads.clone()
     }
 
+    fn find_repeats(&self, search: &Search) -> Result<Found, WorkError> {
+        if !search.is_worth_sharing() {
+            return search.on_threads(&self.threads());
+        }
+        self.world.broadcast(|| Some(Work::FindRepeats));
+        self.world.broadcast(|| postcard::to_stdvec(search).expect("a search is plain data"));
+        repeats::find(self.world, search, &self.threads.control)
+    }
+
     fn run(&self, scan: &Scan, file: &OpenFile) -> Result<Totals, WorkError> {
         let tiles = self.assign(scan).map_err(|error| {
             WorkError::Failed(format!("--strategy {}: {error}", self.flags.strategy))
         })?;
+        self.world.broadcast(|| Some(Work::Scan));
         let orders = Orders {
             input: Input::of(&file.layout.source),
             format: file.format.id().into(),

@@ -1,5 +1,6 @@
 //! The rules of Gadget and its relatives, on snapshots that h5py writes.
 
+use crate::support::hdf5::assert_says;
 use crate::support::inspector::{LARGE, Visit};
 use crate::support::mpi::Core;
 use crate::support::python::{python, written_by_h5py};
@@ -242,10 +243,161 @@ fn the_parts_of_a_snapshot_add_up_to_its_totals() {
         r#"
 for number, total in [(1, 2000), (2, 5000)]:
     for part in range(2):
-        snapshot(f"snap_00{number}.{part}.hdf5", Time=float(number), NumFilesPerSnapshot=2, NumPart_Total=[total, 2000]).close()
+        ids = np.arange(2000) + 2000 * part
+        snapshot(f"snap_00{number}.{part}.hdf5", ids=ids, Time=float(number), NumFilesPerSnapshot=2, NumPart_Total=[total, 2000]).close()
 done = subprocess.run([sys.argv[1], "check", "."], capture_output=True, text=True)
 assert "particles of type 0" in done.stdout and "5,000" in done.stdout and "type 1" not in done.stdout, done
 assert "snap_001" in dumpview("latest", ".").stdout
 "#,
     );
+}
+
+/// `spread` writes ids in several runs, and returns what NumPy takes for their repeats.
+const MANY_IDS: &str = r#"
+def spread(name, stride, **storage):
+    ids = random.permutation(300_000).astype("u8") * np.uint64(stride) + np.uint64(5)
+    ids[random.integers(140_000, len(ids), 50)] = ids[random.integers(0, len(ids), 50)]
+    with h5py.File(name, "w") as file:
+        file.create_group("Header").attrs.update(Time=1.0, NumPart_ThisFile=[0, len(ids)])
+        file.create_dataset("PartType1/ParticleIDs", data=ids, **storage)
+    later = np.setdiff1d(np.arange(len(ids)), np.unique(ids, return_index=True)[1])
+    return f"has {len(later)} repeated ids; the first is {ids[later[0]]} at [{later[0]}]"
+"#;
+
+#[test]
+fn many_ids_give_numpys_repeats_on_any_threads_and_in_any_memory() {
+    let script = r#"
+import os
+for stride, storage, threads, memory in [
+    (3, {}, 3, "1GiB"),
+    (1 << 30, {}, 1, "1GiB"),
+    (1 << 30, {"chunks": (70_001,), "compression": 1}, 3, "64KiB"),
+]:
+    os.environ["DUMPVIEW_ID_MEMORY"] = memory
+    words = spread("snap_001.hdf5", stride, **storage)
+    said = dumpview("check", "--deep", "-j", str(threads), "--json", "snap_001.hdf5").stdout
+    assert words in said, (words, said)
+
+os.environ["TMPDIR"] = "absent"
+report = json.loads(dumpview("check", "--deep", "--json", "snap_001.hdf5", exits=3).stdout)
+assert "set TMPDIR" in report["unchecked"][0], report
+"#;
+    with_snapshots(&[MANY_IDS, script].concat());
+}
+
+#[test]
+fn ranks_share_the_search_for_repeated_ids() {
+    let script = r#"
+for name, stride in [("dense", 3), ("sparse", 1 << 30)]:
+    open(name + ".txt", "w").write(spread(name + ".hdf5", stride))
+"#;
+    let Some(core) = Core::find() else { return };
+    let Some(folder) = written_by_h5py(&[SNAPSHOT, MANY_IDS, script].concat()) else { return };
+    for (name, ranks) in [("dense", 2), ("sparse", 3)] {
+        let path = folder.path(format!("{name}.hdf5"));
+        let words = std::fs::read_to_string(path.with_extension("txt")).unwrap();
+        let run = Run::of(core.on(ranks).args(["check", "--deep", "--json"]).arg(&path));
+        assert_says(Checked::of(&run).finding("sim.repeated_id"), &words);
+    }
+}
+
+/// `parts` writes a snapshot of which the last part has no gas, and returns the mass of the gas.
+const PARTS: &str = r#"
+def parts(ids, time=1.0, **header):
+    mass = 0
+    for part, own in enumerate(ids):
+        gas = len(own) // 2 if part < len(ids) - 1 else 0
+        all_gas = len(own) // 2 * (len(ids) - 1)
+        with h5py.File(f"snap_001.{part}.hdf5", "w") as file:
+            file.create_group("Header").attrs.update(
+                Time=time, MassTable=[0, 0.5], NumFilesPerSnapshot=len(ids), ThisFile=part,
+                NumPart_ThisFile=[gas, len(own) - gas], NumPart_Total=[all_gas, ids.size - all_gas], **header)
+            file["PartType1/ParticleIDs"] = own[gas:]
+            if gas:
+                file["PartType0/ParticleIDs"] = own[:gas]
+                file["PartType0/Masses"] = masses = random.integers(1, 9, gas) / 4
+                mass += masses.sum()
+    return mass
+
+def reports(path="."):
+    done = subprocess.run([sys.argv[1], "check", "--deep", "--json", path], capture_output=True)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+def repeats(path="."):
+    return [(report["path"][-6], found["message"]) for report in reports(path) for found in report["findings"] if found["code"] == "sim.repeated_id"]
+"#;
+
+#[test]
+fn ids_are_unique_over_all_parts_of_one_moment() {
+    let script = r#"
+for stride in [1, 3, 1 << 40]:
+    ids = (random.permutation(400).astype("u8") * np.uint64(stride)).reshape(4, 100)
+    parts(ids)
+    assert [report["verdict"] for report in reports()] == ["ok"] * 4, reports()
+    ids[2, 70], ids[2, 80], ids[3, 9] = ids[1, 3], ids[0, 0], ids[3, 2]
+    parts(ids)
+    assert repeats() == [
+        ("2", f"the file has 2 repeated ids; the first is {ids[1, 3]} at /PartType1/ParticleIDs[20], which snap_001.1.hdf5 has too"),
+        ("3", f"/PartType1/ParticleIDs has 1 repeated id; the first is {ids[3, 2]} at [9]"),
+    ], repeats()
+    assert [report["verdict"] for report in reports()] == ["suspect"] * 4
+assert [part for part, _ in repeats("snap_001.3.hdf5")] == ["3"]
+
+with h5py.File("snap_001.2.hdf5", "r+") as file:
+    file["Header"].attrs["Time"] = 0.5
+assert [part for part, _ in repeats()] == ["3"], reports()
+"#;
+    with_snapshots(&[PARTS, script].concat());
+}
+
+#[test]
+fn totals_are_summed_over_the_parts_only_if_all_are_there() {
+    let script = r#"
+import os
+gas = parts(np.arange(400).reshape(4, 100))
+expected = {"particles": 400, "mass": gas + 125, "mass of type 0": gas, "mass of type 1": 125}
+for report in reports():
+    assert {total["name"]: total["value"] for total in report["checkpoint_totals"]} == expected, report
+assert f"particles 400  mass {gas + 125:g}" in dumpview("check", "--deep", ".").stdout
+assert "total particles in this part: 100" in dumpview("check", "--deep", "snap_001.0.hdf5").stdout
+
+with h5py.File("snap_001.1.hdf5", "r+") as file:
+    del file["PartType0/Masses"]
+assert [total["name"] for total in reports()[0]["checkpoint_totals"]] == ["particles", "mass of type 1"]
+os.remove("snap_001.1.hdf5")
+assert ["checkpoint_totals" in report for report in reports()] == [False] * 3
+"#;
+    with_snapshots(&[PARTS, script].concat());
+}
+
+#[test]
+fn a_virtual_snapshot_answers_for_the_ids_and_totals_of_its_parts() {
+    let script = r#"
+ids = np.arange(1, 401).reshape(4, 100)
+ids[3, 0] = ids[0, 99]
+gas = parts(ids, Code="SWIFT")
+with h5py.File("snap_001.hdf5", "w") as file:
+    file.create_group("Header").attrs.update(Code="SWIFT", Time=1.0, MassTable=[0, 0.5], NumFilesPerSnapshot=1, NumPart_ThisFile=[0, 250], NumPart_Total=[0, 250])
+    layout = h5py.VirtualLayout((250,), "i8")
+    for part, rows in enumerate([50, 50, 50, 100]):
+        layout[50 * part:50 * part + rows] = h5py.VirtualSource(f"snap_001.{part}.hdf5", "PartType1/ParticleIDs", (rows,))
+    file.create_virtual_dataset("PartType1/ParticleIDs", layout)
+said = dumpview("check", "--deep", "snap_001.hdf5").stdout
+assert "suspect" in said and "which snap_001.0.hdf5 has too" in said, said
+assert f"total mass of type 0: {gas:g}" in said, said
+"#;
+    with_snapshots(&[PARTS, script].concat());
+}
+
+#[test]
+fn the_ids_of_more_parts_than_may_be_open_are_searched() {
+    let script = r#"
+import resource
+ids = (random.permutation(400).astype("u8") << np.uint64(30)).reshape(100, 4)
+ids[99, 3] = ids[0, 0] = 77
+parts(ids)
+resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+assert len(repeats()) == 1 and "which snap_001.0.hdf5 has too" in repeats()[0][1], reports()
+"#;
+    with_snapshots(&[PARTS, script].concat());
 }

@@ -1,8 +1,9 @@
 //! The rules of a deep check that need the elements.
 //!
-//! Each kind is plain data that implements [`Rules`], does nothing by default, and has a line in
-//! `value_rules!`. A schema fills in those that hold for its files.
+//! Each kind is plain data that implements [`Rules`] or just [`EachValue`], does nothing by default,
+//! and has a line in `value_rules!`. A schema fills in those that hold for its files.
 
+mod each_value;
 pub mod heap;
 pub mod pile_ups;
 pub mod positive;
@@ -15,6 +16,7 @@ use super::catalog::Catalog;
 use super::schemas::{boxes, netcdf, openpmd, ph5concat};
 use crate::values::{Piece, Rules};
 use crate::{Array, ArrayId, Findings, Layout, text};
+pub use each_value::EachValue;
 
 macro_rules! value_rules {
     ($($name:ident: $kind:ty,)+) => {

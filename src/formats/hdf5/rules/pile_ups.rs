@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::EachValue;
 use crate::hdf5::codes;
-use crate::values::{Breaches, Piece, Rules};
-use crate::{Array, ArrayId, Findings, Layout, text};
+use crate::values::{Breaches, Offenders, Piece};
+use crate::{Array, ArrayId, Finding, Layout, text};
 
 /// So many particles in a row on one point are a pile. A few can coincide in a healthy run, where
 /// they were spawned together or single precision cannot tell them apart.
@@ -71,16 +72,14 @@ impl PileUps {
     }
 }
 
-impl Rules for PileUps {
-    type State = Breaches<()>;
-
-    fn inspect(&self, piece: &Piece, seen: &mut Self::State) {
+impl EachValue for PileUps {
+    fn flag(&self, piece: &Piece, seen: &mut Breaches<()>) {
         if self.0.contains(&piece.array_id) {
             Self::search(piece, seen);
         }
     }
 
-    fn consulted(&self, arrays: &[Array]) -> Vec<ArrayId> {
+    fn consults(&self, arrays: &[Array]) -> Vec<ArrayId> {
         let has_split_rows = |array: &Array| {
             array.shape.len() > 2
                 || array.chunks().is_some_and(|chunks| chunks.shape.get(1) < array.shape.get(1))
@@ -88,24 +87,11 @@ impl Rules for PileUps {
         self.0.iter().copied().filter(|&id| has_split_rows(&arrays[id])).collect()
     }
 
-    fn merge(&self, total: &mut Self::State, next: Self::State) {
-        total.merge(next);
-    }
-
-    fn breaches(&self, seen: &Self::State) -> Self::State {
-        seen.clone()
-    }
-
-    fn conclude(&self, total: Self::State, layout: &Layout, findings: &mut Findings) {
-        for ((), id, offenders) in total.iter() {
-            let fault = "those of particles piled up on one point";
-            let particles = offenders.count().div_ceil(layout.arrays[id].row_len());
-            let lost = format!("the positions of {}", text::counted(particles, "particle"));
-            let finding = offenders.finding(&codes::PILED_UP, layout, id, fault);
-            findings.extend(finding.map(|finding| match offenders.begin_with_zero() {
-                true => finding.losing(lost),
-                false => finding,
-            }));
-        }
+    fn finding(&self, offenders: &Offenders, layout: &Layout, id: ArrayId) -> Option<Finding> {
+        let fault = "those of particles piled up on one point";
+        let particles = offenders.count().div_ceil(layout.arrays[id].row_len());
+        let lost = format!("the positions of {}", text::counted(particles, "particle"));
+        let finding = offenders.finding(&codes::PILED_UP, layout, id, fault)?;
+        Some(if offenders.begin_with_zero() { finding.losing(lost) } else { finding })
     }
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::EachValue;
 use crate::hdf5::codes;
-use crate::values::{Breaches, Piece, Rules};
-use crate::{ArrayId, Findings, Layout, Severity};
+use crate::values::{Breaches, Offenders, Piece};
+use crate::{ArrayId, Finding, Layout, Severity};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Positive {
@@ -27,10 +28,8 @@ impl Positive {
     }
 }
 
-impl Rules for Positive {
-    type State = Breaches<()>;
-
-    fn inspect(&self, piece: &Piece, seen: &mut Self::State) {
+impl EachValue for Positive {
+    fn flag(&self, piece: &Piece, seen: &mut Breaches<()>) {
         if self.severities.contains_key(&piece.array_id)
             && piece.stats.bounds().is_some_and(|(least, _)| least <= 0.0)
         {
@@ -38,22 +37,12 @@ impl Rules for Positive {
         }
     }
 
-    fn merge(&self, total: &mut Self::State, next: Self::State) {
-        total.merge(next);
-    }
-
-    fn breaches(&self, seen: &Self::State) -> Self::State {
-        seen.clone()
-    }
-
-    fn conclude(&self, total: Self::State, layout: &Layout, findings: &mut Findings) {
-        for ((), id, offenders) in total.iter() {
-            let is_all = u128::from(offenders.count()) == layout.arrays[id].elements();
-            if is_all && offenders.begin_with_zero() && self.may_be_all_zero.contains(&id) {
-                continue;
-            }
-            let finding = offenders.finding(&codes::NOT_POSITIVE, layout, id, "not positive");
-            findings.extend(finding.map(|finding| finding.severity(self.severities[&id])));
+    fn finding(&self, offenders: &Offenders, layout: &Layout, id: ArrayId) -> Option<Finding> {
+        let is_all = u128::from(offenders.count()) == layout.arrays[id].elements();
+        if is_all && offenders.begin_with_zero() && self.may_be_all_zero.contains(&id) {
+            return None;
         }
+        let finding = offenders.finding(&codes::NOT_POSITIVE, layout, id, "not positive")?;
+        Some(finding.severity(self.severities[&id]))
     }
 }

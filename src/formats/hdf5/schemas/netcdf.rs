@@ -8,8 +8,9 @@ use super::attributes::Attributes;
 use super::{Handle, Reading};
 use crate::hdf5::codes::FILL_IN_COORDINATE;
 use crate::hdf5::fault::Owner;
-use crate::values::{Breaches, FillMark, Piece, Rules};
-use crate::{Array, ArrayId, Finding, Findings, Layout, Number, NumberKind, Storage, Value, text};
+use crate::hdf5::rules::EachValue;
+use crate::values::{Breaches, FillMark, Offenders, Piece};
+use crate::{Array, ArrayId, Finding, Layout, Number, NumberKind, Storage, Value, text};
 
 /// How the name begins of a dimension that has no variable, and so no values.
 const BARE_DIMENSION: &str = "This is a netCDF dimension but not a netCDF variable";
@@ -116,10 +117,8 @@ fn report_unwritten(id: ArrayId, length: u64, reading: &mut Reading) {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct CoordinateRule(BTreeSet<ArrayId>);
 
-impl Rules for CoordinateRule {
-    type State = Breaches<()>;
-
-    fn inspect(&self, piece: &Piece, seen: &mut Self::State) {
+impl EachValue for CoordinateRule {
+    fn flag(&self, piece: &Piece, seen: &mut Breaches<()>) {
         if let Some(mark) = piece.array.fill_mark.filter(|_| piece.stats.fill > 0)
             && self.0.contains(&piece.array_id)
         {
@@ -127,22 +126,7 @@ impl Rules for CoordinateRule {
         }
     }
 
-    fn merge(&self, total: &mut Self::State, next: Self::State) {
-        total.merge(next);
-    }
-
-    fn breaches(&self, seen: &Self::State) -> Self::State {
-        seen.clone()
-    }
-
-    fn conclude(&self, total: Self::State, layout: &Layout, findings: &mut Findings) {
-        for ((), id, offenders) in total.iter() {
-            findings.extend(offenders.finding(
-                &FILL_IN_COORDINATE,
-                layout,
-                id,
-                "netCDF's fill value",
-            ));
-        }
+    fn finding(&self, offenders: &Offenders, layout: &Layout, id: ArrayId) -> Option<Finding> {
+        offenders.finding(&FILL_IN_COORDINATE, layout, id, "netCDF's fill value")
     }
 }

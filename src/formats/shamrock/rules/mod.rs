@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::codes;
 use super::dump::Dump;
 use super::solver::Model;
-use crate::values::{Breaches, Piece, Rules, Stats, repeated_ids};
-use crate::{Array, ArrayId, Finding, Findings, Layout, text};
+use crate::values::{Breaches, IdSet, Piece, Rules, SeenIds};
+use crate::{Array, ArrayId, Findings, Layout};
 use amr_blocks::{AmrBlocks, Volumes};
 use physical::Physical;
 use positions::Positions;
@@ -32,7 +32,7 @@ pub struct Seen {
     unphysical: Breaches<physical::Fault>,
     volumes: Volumes,
     zero_fields: ZeroFields,
-    ids: Stats,
+    ids: SeenIds,
 }
 
 impl ValueRules {
@@ -46,13 +46,6 @@ impl ValueRules {
             ids: dump.id_field(),
             watch_zero_fields: dump.solver.model.is_some(),
         }
-    }
-
-    fn repeated_ids(&self, seen: &Stats, layout: &Layout) -> Option<Finding> {
-        repeated_ids(&codes::REPEATED_ID, layout, &[self.ids?], seen, |count| {
-            let verb = if count == 1 { "repeats" } else { "repeat" };
-            format!("{} {verb} an earlier `part_id`", text::counted(count, "particle"))
-        })
     }
 }
 
@@ -71,7 +64,7 @@ impl Rules for ValueRules {
             seen.zero_fields.inspect(piece);
         }
         if self.ids == Some(piece.array_id) {
-            seen.ids.merge(piece.stats);
+            seen.ids.inspect(piece);
         }
     }
 
@@ -85,7 +78,7 @@ impl Rules for ValueRules {
         total.unphysical.merge(next.unphysical);
         total.volumes.merge(next.volumes);
         total.zero_fields.merge(next.zero_fields);
-        total.ids.merge(&next.ids);
+        total.ids.merge(next.ids);
     }
 
     fn breaches(&self, seen: &Seen) -> Seen {
@@ -101,7 +94,8 @@ impl Rules for ValueRules {
             }
         }
         physical::conclude(&total.unphysical, layout, findings);
-        findings.extend(self.repeated_ids(&total.ids, layout));
+        let columns = Vec::from_iter(self.ids.and_then(|id| total.ids.column(id)));
+        findings.expect_unique(IdSet { code: &codes::REPEATED_ID, columns, spans_parts: false });
         total.zero_fields.conclude(layout, findings);
     }
 }

@@ -172,7 +172,7 @@ fn state_rules(header: &Header, all: &[Species], reading: &mut Reading) {
         }
     }
     if !all.iter().any(|species| species.group.has(CHILD_NUMBERS)) {
-        reading.rules.unique_ids.add(all.iter().filter_map(|species| species.ids).collect());
+        reading.rules.unique_ids.add(all.iter().filter_map(|species| species.ids));
     }
     summary::add_totals(header, all, reading);
 }

@@ -49,7 +49,8 @@ pub fn describe(root: &Handle, header: &Header, all: &[Species], reading: &mut R
         format!("{}: {}{mass}", species.group.name, text::counted(species.count, "particle"))
     };
     summary.add_worded("types", Value::list(all.iter().map(value)), all.iter().map(line));
-    if let Some((mass, _)) = mass_of(header, all).filter(|(_, arrays)| arrays.is_empty()) {
+    let is_known = |(_, arrays): &Mass| arrays.is_empty() && particles(all) > 0;
+    if let Some((mass, _)) = mass_of(header, all).filter(is_known) {
         summary.add_worded("mass", mass, [text::short_float(mass)]);
     }
 }
@@ -74,16 +75,16 @@ fn particles(all: &[Species]) -> u64 {
     all.iter().map(|species| species.count).fold(0, u64::saturating_add)
 }
 
-fn mass_of(header: &Header, all: &[Species]) -> Option<Mass> {
+fn mass_of<'a>(header: &Header, all: impl IntoIterator<Item = &'a Species<'a>>) -> Option<Mass> {
     let mut known = 0.0;
     let mut arrays = Vec::new();
-    for species in all.iter().filter(|species| species.count > 0) {
+    for species in all.into_iter().filter(|species| species.count > 0) {
         match header.common_mass(species.number) {
             Some(mass) => known += mass * species.count as f64,
             None => arrays.push((species.masses?, 1.0)),
         }
     }
-    Some((known, arrays)).filter(|_| particles(all) > 0)
+    Some((known, arrays))
 }
 
 pub fn add_totals(header: &Header, all: &[Species], reading: &mut Reading) {
@@ -96,9 +97,14 @@ pub fn add_totals(header: &Header, all: &[Species], reading: &mut Reading) {
     if let Some((known, arrays)) = mass_of(header, all) {
         totals.add("mass", known, arrays);
     }
-    for one in all.chunks(1).filter(|_| all.len() > 1) {
-        if let Some((known, arrays)) = mass_of(header, one) {
-            totals.add(format!("mass of type {}", one[0].number), known, arrays);
+    // Each part names all types of the snapshot, so that a total that it lacks is one unknown.
+    let of_type = |number| all.iter().find(|species| species.number == number);
+    let is_elsewhere = |number| header.is_one_of_several() && header.whole.get(number) > Some(&0);
+    let types = (0..header.here.len()).filter(|&at| of_type(at).is_some() || is_elsewhere(at));
+    let types = types.collect_vec();
+    for &number in types.iter().filter(|_| types.len() > 1) {
+        if let Some((known, arrays)) = mass_of(header, of_type(number)) {
+            totals.add(format!("mass of type {number}"), known, arrays);
         }
     }
 }

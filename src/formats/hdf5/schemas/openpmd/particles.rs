@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Component, Data, Series, Species};
 use crate::hdf5::codes;
-use crate::values::{Breaches, Piece, Reader, Rules, Stats, repeated_ids};
-use crate::{Array, ArrayId, Findings, Layout, text};
+use crate::values::{Breaches, IdSet, Piece, Reader, Rules, SeenIds};
+use crate::{Array, ArrayId, Findings, Layout};
 
 /// How far outside its patch a particle may be, relative to the patch's largest coordinate.
 /// Positions are often single precision.
@@ -34,7 +34,7 @@ struct Axis {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Seen {
-    ids: BTreeMap<ArrayId, Stats>,
+    ids: SeenIds,
     outside: Breaches<()>,
 }
 
@@ -131,7 +131,7 @@ impl Rules for ParticleRule {
 
     fn inspect(&self, piece: &Piece, seen: &mut Seen) {
         if self.ids.binary_search(&piece.array_id).is_ok() {
-            seen.ids.entry(piece.array_id).or_default().merge(piece.stats);
+            seen.ids.inspect(piece);
         }
         if let Some(axis) = self.axes.get(&piece.array_id) {
             axis.inspect(piece, &mut seen.outside);
@@ -143,7 +143,7 @@ impl Rules for ParticleRule {
     }
 
     fn merge(&self, total: &mut Seen, next: Seen) {
-        next.ids.iter().for_each(|(id, stats)| total.ids.entry(*id).or_default().merge(stats));
+        total.ids.merge(next.ids);
         total.outside.merge(next.outside);
     }
 
@@ -160,13 +160,11 @@ impl Rules for ParticleRule {
                 "outside the particle's patch",
             ));
         }
-        for (id, stats) in total.ids {
-            let array = &layout.arrays[id];
-            let lead =
-                |count| format!("{} has {}", array.path, text::counted(count, "repeated id"));
+        for seen in self.ids.iter().dedup().filter_map(|&id| total.ids.column(id)) {
             // Ids that are lost or unwritten have their own finding.
-            if stats.count == array.elements() {
-                findings.extend(repeated_ids(&codes::REPEATED_ID, layout, &[id], &stats, lead));
+            if layout.arrays[seen.array].elements() == seen.count.into() {
+                let code = &codes::REPEATED_ID;
+                findings.expect_unique(IdSet { code, columns: vec![seen], spans_parts: false });
             }
         }
     }

@@ -1,0 +1,108 @@
+//! Lists of words that grow side by side in a fixed memory, and beyond it in a temporary file.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use memmap2::MmapMut;
+
+const PAGE_WORDS: usize = 2048;
+const PAGE_BYTES: usize = 8 * PAGE_WORDS;
+
+pub struct Pages {
+    /// Only the pages that are in use take memory.
+    memory: MmapMut,
+    /// How many pages are in use. Those that the memory cannot hold lie in the file, in order.
+    used: usize,
+    /// It has no name, and so goes with the process.
+    file: Option<File>,
+    lists: Vec<List>,
+}
+
+struct List {
+    /// The numbers of its full pages.
+    full: Vec<usize>,
+    /// The page that it is filling, which is in memory, and how many words that has.
+    last: usize,
+    filled: usize,
+}
+
+impl Pages {
+    /// Empty lists that will have about `wanted` bytes, and keep up to `limit` of them in memory.
+    pub fn new(lists: usize, wanted: u64, limit: u64) -> io::Result<Self> {
+        let spare = wanted.min(limit) as usize / PAGE_BYTES;
+        let map = |spare: usize| MmapMut::map_anon((lists + spare + 1) * PAGE_BYTES);
+        // Under a limit on address space, the file takes more.
+        let memory = map(spare).or_else(|_| map(spare / 16))?;
+        // Faults on small pages would cost as much as all the rest of a search.
+        #[cfg(target_os = "linux")]
+        let _ = memory.advise(memmap2::Advice::HugePage);
+        let empty = (0..lists).map(|last| List { full: Vec::new(), last, filled: 0 });
+        Ok(Pages { memory, used: lists, file: None, lists: empty.collect() })
+    }
+
+    /// How many words a list has.
+    pub fn len(&self, list: usize) -> usize {
+        self.lists[list].full.len() * PAGE_WORDS + self.lists[list].filled
+    }
+
+    /// Adds words to a list, each as `stored` makes it.
+    pub fn append(
+        &mut self,
+        list: usize,
+        mut words: &[u64],
+        stored: impl Fn(u64) -> u64,
+    ) -> io::Result<()> {
+        while !words.is_empty() {
+            let List { last, filled, .. } = &mut self.lists[list];
+            let all: &mut [u64] = bytemuck::cast_slice_mut(&mut self.memory);
+            let room = &mut all[*last * PAGE_WORDS..][*filled..PAGE_WORDS];
+            let taken = room.len().min(words.len());
+            room.iter_mut().zip(words).for_each(|(slot, &word)| *slot = stored(word));
+            words = &words[taken..];
+            *filled += taken;
+            if *filled == PAGE_WORDS {
+                self.turn_page(list)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn turn_page(&mut self, list: usize) -> io::Result<()> {
+        let fresh = self.used;
+        let offset = self.offset_in_file(fresh);
+        let List { full, last, filled } = &mut self.lists[list];
+        if let Some(offset) = offset {
+            let file = self.file.take().map_or_else(tempfile::tempfile, Ok)?;
+            let page = &self.memory[*last * PAGE_BYTES..][..PAGE_BYTES];
+            self.file.insert(file).write_all_at(page, offset)?;
+            full.push(fresh);
+        } else {
+            full.push(std::mem::replace(last, fresh));
+        }
+        *filled = 0;
+        self.used += 1;
+        Ok(())
+    }
+
+    fn offset_in_file(&self, page: usize) -> Option<u64> {
+        (page * PAGE_BYTES).checked_sub(self.memory.len()).map(|offset| offset as u64)
+    }
+
+    /// Visits the words of a list in order, a page at a time.
+    pub fn visit(&self, list: usize, mut visit: impl FnMut(&[u64])) -> io::Result<()> {
+        let List { full, last, filled } = &self.lists[list];
+        let all: &[u64] = bytemuck::cast_slice(&self.memory);
+        let mut fetched = [0u64; PAGE_WORDS];
+        for (page, len) in full.iter().map(|&page| (page, PAGE_WORDS)).chain([(*last, *filled)]) {
+            visit(match self.file.as_ref().zip(self.offset_in_file(page)) {
+                Some((file, offset)) => {
+                    file.read_exact_at(bytemuck::cast_slice_mut(&mut fetched), offset)?;
+                    &fetched
+                }
+                None => &all[page * PAGE_WORDS..][..len],
+            });
+        }
+        Ok(())
+    }
+}
