@@ -166,7 +166,7 @@ fn findings_of(
         let late = previous_on_demand.filter(|_| has_zeros).and_then(|open| open());
         let late = late.map(|previous| Predecessor::new(&previous.layout, layout));
         if !matches!(purpose, Purpose::Values(_)) {
-            let unlike = |_: &mut _| ghost_cells::within(layout, &runner.threads().control);
+            let unlike = |_: &mut _| ghost_cells::within(layout, &runner.threads());
             let found = guarded(&mut findings, unlike).transpose()?;
             findings.extend(found.into_iter().flatten());
         }

@@ -12,7 +12,7 @@ use crate::check::{PartOutlines, join_parts, without_numbers};
 use crate::open::{OpenFile, OpenOptions};
 use crate::scan::Runner;
 use crate::shell::name_of;
-use crate::work::{Control, WorkError, contain};
+use crate::work::{Threads, WorkError, contain};
 use crate::{CheckOptions, Depth, Report, Request, Verdict};
 
 /// How far back to look for a predecessor that is not itself damaged.
@@ -154,7 +154,7 @@ impl SeriesChecker {
             self.recent.extend(previous.into_iter().chain([file]));
         }
 
-        self.compare_ghost_cells(checkpoint, boxes, &mut parts, options)?;
+        self.compare_ghost_cells(checkpoint, boxes, &mut parts, options, &runner.threads())?;
         let reports = parts.iter_mut().enumerate();
         let reports = reports.filter_map(|(at, part)| Some((at, part.as_mut().ok()?))).collect();
         let reopen = |part: usize| open_listed(&checkpoint.parts[part], &self.opening).ok();
@@ -173,9 +173,10 @@ impl SeriesChecker {
         boxes: PartOutlines,
         parts: &mut [FileOutcome],
         options: &CheckOptions,
+        threads: &Threads,
     ) -> Result<(), WorkError> {
         let reopen = |part: usize| open_listed(&checkpoint.parts[part], &self.opening).ok();
-        match contain(|| boxes.compare(reopen, &Control::default())) {
+        match contain(|| boxes.compare(reopen, threads)) {
             Ok(found) => {
                 for (part, finding) in found? {
                     if let Ok(report) = &mut parts[part] {

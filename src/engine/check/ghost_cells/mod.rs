@@ -1,5 +1,7 @@
 //! Comparing the ghost cells of each box with the cells of its neighbours, of which they are copies.
 
+mod digests;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::{ControlFlow, Range};
 
@@ -9,15 +11,19 @@ use dumpview_formats::{
     codes, unravel,
 };
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use crate::open::OpenFile;
-use crate::work::{Control, WorkError};
+use crate::work::{Control, Threads, WorkError};
 
 /// How many values are read at a time.
 const BATCH: u64 = 1 << 16;
 /// Copies are exact, but a code may also work out a ghost cell by itself, with other rounding. This
 /// share of the greatest value in an overlap is millions of roundings of a double.
 const TOLERANCE: f64 = 1e-9;
+
+/// How many faces are held at a time. A box is read once for those of its faces that are among them.
+const FACES: usize = 1 << 14;
 
 /// Cell indices within a level, along x, y and z.
 type Region = [Range<i64>; 3];
@@ -36,7 +42,13 @@ struct Placed {
     corner: [i64; 3],
 }
 
-/// Two boxes that share a face, and the cells that both of them store.
+/// A box of each side with its array, and the cells on both sides of their common face.
+struct Face<'a> {
+    boxes: [(&'a MeshArray, Placed); 2],
+    region: Region,
+}
+
+/// One component of two boxes that share a face, and the cells that both of them store.
 struct Overlap<'a> {
     sides: [&'a Side<'a>; 2],
     boxes: [Placed; 2],
@@ -66,8 +78,8 @@ impl PartOutlines {
     /// Compares each two parts that share a face. A finding comes with the position of its part.
     pub fn compare(
         self,
-        open: impl Fn(usize) -> Option<OpenFile>,
-        control: &Control,
+        open: impl Fn(usize) -> Option<OpenFile> + Sync,
+        threads: &Threads,
     ) -> Result<Vec<(usize, Finding)>, WorkError> {
         let mut neighbours: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
         for boxes in self.boxes.into_values() {
@@ -84,14 +96,22 @@ impl PartOutlines {
                 neighbours.entry(part).or_default().extend(later.map(|(_, other)| other));
             }
         }
-        let mut findings = Vec::new();
-        for (part, later) in neighbours.into_iter().filter(|(_, later)| !later.is_empty()) {
-            let Some(own) = open(part) else { continue };
+        neighbours.retain(|_, later| !later.is_empty());
+        if neighbours.is_empty() {
+            return Ok(Vec::new());
+        }
+        let with_later = |(part, later): (usize, BTreeSet<usize>)| {
+            let mut findings = Vec::new();
+            let Some(own) = open(part) else { return Ok(findings) };
             for (other_part, other) in later.into_iter().filter_map(|at| Some((at, open(at)?))) {
-                let found = between([&own.layout, &other.layout], control)?.into_iter();
+                let found = between([&own.layout, &other.layout], &threads.control)?.into_iter();
                 findings.extend(found.map(|(side, finding)| ([part, other_part][side], finding)));
             }
-        }
+            Ok(findings)
+        };
+        let findings: Result<Vec<_>, WorkError> =
+            threads.in_pool(|| neighbours.into_par_iter().map(with_later).collect());
+        let findings = findings?.concat();
         let once =
             findings.into_iter().unique_by(|(part, finding)| (*part, finding.arrays.clone()));
         let capped = once.into_group_map().into_iter().sorted_by_key(|(part, _)| *part);
@@ -112,8 +132,12 @@ fn has_copies(layout: &Layout) -> bool {
 }
 
 /// Compares the boxes of one file with each other.
-pub(super) fn within(layout: &Layout, control: &Control) -> Result<Vec<Finding>, WorkError> {
-    Ok(between([layout; 2], control)?.into_iter().map(|(_, finding)| finding).collect())
+pub(super) fn within(layout: &Layout, threads: &Threads) -> Result<Vec<Finding>, WorkError> {
+    if !has_copies(layout) {
+        return Ok(Vec::new());
+    }
+    let found = threads.in_pool(|| between([layout; 2], &threads.control))?;
+    Ok(found.into_iter().map(|(_, finding)| finding).collect())
 }
 
 /// Compares the boxes of two files. Each finding comes with the position of the file that it is in.
@@ -135,22 +159,27 @@ fn between(layouts: [&Layout; 2], control: &Control) -> Result<Vec<(usize, Findi
                 (level, BoxFinder::new(boxes.into_iter().map(|each| (each.1.bounds(), each))))
             })
             .collect();
-        for (held, own) in first.boxes(&ours) {
-            let near =
-                finders.get(&first.level(&own)).into_iter().flat_map(|it| it.meeting(own.bounds()));
-            for &(_, (other_held, other)) in near {
+        let faces = first.boxes(&ours).flat_map(|(held, own)| {
+            let finder = finders.get(&first.level(&own));
+            let near = finder.into_iter().flat_map(move |finder| finder.meeting(own.bounds()));
+            near.filter_map(move |&(_, (other_held, other))| {
                 let is_new = !is_one_file || own.values.position < other.values.position;
-                let Some(region) = own.shared_across_a_face(&other).filter(|_| is_new) else {
-                    continue;
-                };
-                for component in 0..components {
+                let region = own.shared_across_a_face(&other).filter(|_| is_new)?;
+                Some(Face { boxes: [(held, own), (other_held, other)], region })
+            })
+        });
+        for faces in &faces.chunks(FACES) {
+            let faces = faces.collect_vec();
+            for component in 0..components {
+                let sides = [&first, &second];
+                for Face { boxes, region } in
+                    doubtful(&faces, sides, component, variable.ghost_cells, control)?
+                {
                     control.proceed()?;
-                    let boxes = [
-                        first.component(held, own, component),
-                        second.component(other_held, other, component),
-                    ];
-                    let overlap =
-                        Overlap { sides: [&first, &second], boxes, region: region.clone() };
+                    let boxes = [0, 1].map(|side| {
+                        boxes[side].1.component(sides[side].mesh, boxes[side].0, component)
+                    });
+                    let overlap = Overlap { sides, boxes, region: region.clone() };
                     let Some(blamed) = overlap.blame(variable.ghost_cells) else { continue };
                     let BoxValues { array, position, .. } = boxes[blamed].values;
                     if reported.insert((blamed > 0 && !is_one_file, array, position)) {
@@ -162,6 +191,62 @@ fn between(layouts: [&Layout; 2], control: &Control) -> Result<Vec<(usize, Findi
         }
     }
     Ok(findings)
+}
+
+/// The faces at which a component has to be compared cell by cell.
+fn doubtful<'f, 'a>(
+    faces: &'f [Face<'a>],
+    sides: [&Side; 2],
+    component: u64,
+    ghost_cells: GhostCells,
+    control: &Control,
+) -> Result<Vec<&'f Face<'a>>, WorkError> {
+    let files = sides.map(|side| (side.layout, side.mesh));
+    let is_one_file = std::ptr::eq(files[0].0, files[1].0);
+    let box_of = |&(face, side): &(usize, usize)| {
+        let BoxValues { array, position, .. } = faces[face].boxes[side].1.values;
+        (side > 0 && !is_one_file, array, position)
+    };
+    let ends = (0..faces.len()).cartesian_product(0..2).sorted_by_key(box_of).collect_vec();
+    let by_box = ends.chunk_by(|a, b| box_of(a) == box_of(b)).collect_vec();
+    let readers = || files.map(|(layout, _)| layout.reader());
+    let digest = |readers: &mut [Reader; 2], ends: &[(usize, usize)]| {
+        control.proceed().ok()?;
+        let (face, side) = ends[0];
+        let (held, placed) = faces[face].boxes[side];
+        let regions = ends.iter().map(|&(face, _)| &faces[face].region).collect_vec();
+        digests::of(&readers[side], &placed.component(files[side].1, held, component), &regions)
+    };
+    // Of many parts, each pair has a thread of its own.
+    let stretch = if is_one_file {
+        by_box.len().div_ceil(4 * rayon::current_num_threads())
+    } else {
+        by_box.len()
+    };
+    let of_stretch = |boxes: &[&[(usize, usize)]]| {
+        let mut readers = readers();
+        boxes.iter().map(|ends| digest(&mut readers, ends)).collect_vec()
+    };
+    let found: Vec<_> = by_box.par_chunks(stretch.max(1)).flat_map_iter(of_stretch).collect();
+    control.proceed()?;
+    let mut digests = vec![[None; 2]; faces.len()];
+    for (ends, found) in by_box.iter().zip(found) {
+        for (&(face, side), digest) in ends.iter().zip(found.into_iter().flatten()) {
+            digests[face][side] = Some(digest);
+        }
+    }
+    let is_doubtful = |digests: &[Option<digests::Digest>; 2]| {
+        let [Some(first), Some(second)] = digests else { return true };
+        let counts =
+            ghost_cells == GhostCells::Copies || first.may_have_zeros || second.may_have_zeros;
+        first.hash != second.hash && counts
+    };
+    Ok(faces
+        .iter()
+        .zip(&digests)
+        .filter(|(_, both)| is_doubtful(both))
+        .map(|(face, _)| face)
+        .collect())
 }
 
 impl<'a> Side<'a> {
@@ -196,13 +281,13 @@ impl<'a> Side<'a> {
     fn level(&self, placed: &Placed) -> u8 {
         self.mesh.boxes[placed.values.position].level
     }
-
-    fn component(&self, held: &MeshArray, placed: Placed, component: u64) -> Placed {
-        Placed { values: self.mesh.values(held, placed.values.position, component), ..placed }
-    }
 }
 
 impl Placed {
+    fn component(self, mesh: &Mesh, held: &MeshArray, component: u64) -> Placed {
+        Placed { values: mesh.values(held, self.values.position, component), ..self }
+    }
+
     fn own(&self, axis: usize) -> Range<i64> {
         self.corner[axis]..self.corner[axis] + self.values.cells[axis] as i64
     }
