@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use dumpview_engine::{OpenFile, select_paths};
 use dumpview_formats::codec::Filter;
-use dumpview_formats::{Array, ArrayId, Block, IndexBox, Layout, Source, Storage, Value, text};
+use dumpview_formats::{ArrayId, Block, ByteRange, IndexBox, Layout, Source, Storage, Value, text};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -22,7 +22,7 @@ pub struct Args {
     /// Arrays, by their whole paths or their last components; * stands for any text [default: all]
     #[arg(value_name = "ARRAY")]
     arrays: Vec<String>,
-    /// List each array's blocks, with their byte ranges
+    /// List each array's blocks, and SWIFT's cells, with their byte ranges
     #[arg(long)]
     blocks: bool,
     /// List the attributes of groups and arrays; groups can then be named too
@@ -51,6 +51,8 @@ struct ArrayJson<'a> {
     attributes: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     block_list: Option<Vec<BlockJson>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cell_list: Option<Vec<BlockJson>>,
 }
 
 /// A block in JSON.
@@ -87,11 +89,16 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     if context.common.json {
         ids.iter().for_each(|&id| context.out.json(&array_json(layout, id, args.blocks)));
     } else if args.blocks {
-        for array in ids.iter().map(|&id| &layout.arrays[id]) {
+        for &id in &ids {
+            let array = &layout.arrays[id];
             context.out.line(
                 Line::of(style::STRONG, &array.path).plain(format!("  {}", array.signature())),
             );
-            context.out.lines(block_table(array, &layout.source).lines("  "));
+            let stored = block_table(array.block_noun(), array.blocks(), &layout.source);
+            context.out.lines(stored.lines("  "));
+            if let Some(cells) = cells(layout, id) {
+                context.out.lines(block_table("cell", cells, &layout.source).lines("  "));
+            }
         }
     } else if !ids.is_empty() {
         context.out.lines(array_table(layout, &ids).lines(""));
@@ -168,7 +175,32 @@ fn array_json(layout: &Layout, id: ArrayId, with_blocks: bool) -> ArrayJson<'_> 
         attributes: Value::Record(layout.parsed.attributes(id)),
         block_list: with_blocks
             .then(|| array.blocks().map(|block| BlockJson::new(block, &layout.source)).collect()),
+        cell_list: cells(layout, id)
+            .filter(|_| with_blocks)
+            .map(|cells| cells.map(|cell| BlockJson::new(cell, &layout.source)).collect()),
     }
+}
+
+/// The code's own cells of an array that the file stores, each with the bytes that it depends on.
+fn cells(layout: &Layout, id: ArrayId) -> Option<impl Iterator<Item = Block>> {
+    let array = &layout.arrays[id];
+    let cells = layout.parsed.cells(id).filter(|_| array.block_count() > 0)?;
+    Some(cells.blocks.iter().filter_map(move |cell| {
+        let rows = cell.first_row..cell.first_row + cell.rows;
+        let bytes = array.bytes_of_rows(rows.clone()).reduce(ByteRange::hull)?;
+        let mut region = IndexBox::whole(&array.shape);
+        region.set(0, rows);
+        Some(Block {
+            id: cell.id,
+            writer: cell.writer,
+            bytes,
+            stored_shape: region.extent.clone(),
+            region,
+            skipped_filters: 0,
+            filtered: !array.filters().is_empty(),
+            lost: false,
+        })
+    }))
 }
 
 fn array_table(layout: &Layout, ids: &[ArrayId]) -> Table {
@@ -197,16 +229,16 @@ fn array_table(layout: &Layout, ids: &[ArrayId]) -> Table {
     table
 }
 
-fn block_table(array: &Array, source: &Source) -> Table {
+fn block_table(noun: &str, blocks: impl Iterator<Item = Block>, source: &Source) -> Table {
     let mut table = Table::new(&[
-        (array.block_noun(), Right),
+        (noun, Right),
         ("writer", Right),
         ("index", Left),
         ("offset", Right),
         ("bytes", Right),
         ("", Left),
     ]);
-    for block in array.blocks() {
+    for block in blocks {
         let state = match block.is_present_in(source) {
             true => "",
             false if block.lost || block.bytes.start >= source.size() => "LOST",

@@ -1,11 +1,11 @@
-//! Which objects and bytes belong to which iteration, in a file that has a group for each.
+//! Which objects and bytes belong to which iteration, in a file that has a group or a row for each.
 
 use super::catalog::{Catalog, ObjectId, ObjectKind};
 use super::codes;
 use super::disk::cursor::Pointer;
 use super::disk::message::link::Target;
 use super::fault::Owner;
-use crate::{Basis, Iterations, Storage, StoredIteration, joined};
+use crate::{ArrayId, Basis, Iterations, Storage, StoredIteration, joined};
 
 /// The group of one iteration.
 pub struct IterationGroup {
@@ -39,19 +39,46 @@ pub fn divide(catalog: &Catalog, groups: &[IterationGroup]) -> Iterations {
             list[home].arrays.push(id);
         }
     }
-    let mut iterations = Iterations {
-        list,
-        shared: Vec::new(),
-        unfinished: vec![&codes::NOT_CLOSED, &codes::TRAILING_BYTES],
-        // libhdf5 refuses a cut or flagged file. openPMD-api reads the metadata of every iteration
-        // on opening one, and gives up on some of the damage that it meets there.
-        fatal: codes::ALL.iter().copied().filter(|code| code.basis == Basis::Format).collect(),
-    };
+    let mut iterations = of_file(list);
     if groups.len() > 1 {
         add_bytes(catalog, &homes, &mut iterations);
         mark_borrowers(catalog, &homes, &mut iterations.list);
     }
     iterations
+}
+
+/// Divides a file among iterations that each have one row of these arrays.
+pub fn divide_rows(
+    catalog: &Catalog,
+    mut list: Vec<StoredIteration>,
+    shared_arrays: Vec<ArrayId>,
+) -> Iterations {
+    /// Keeps the ranges within 32 MiB, however many rows the file claims for its chunks.
+    const MOST_RANGES: usize = 1 << 21;
+    let mut room = MOST_RANGES;
+    for (row, iteration) in (0..).zip(&mut list) {
+        let arrays = shared_arrays.iter().map(|&id| &catalog.arrays[id]);
+        let ranges = arrays.flat_map(|array| array.bytes_of_rows(row..row + 1));
+        iteration.bytes.extend(ranges.take(room));
+        room = room.saturating_sub(iteration.bytes.len().max(shared_arrays.len()));
+        if room == 0 {
+            return Iterations::default();
+        }
+    }
+    let structures = catalog.extents.iter().map(|extent| extent.range);
+    let shared = joined(structures.chain(catalog.faults.iter().map(|(_, range)| *range)));
+    Iterations { shared, shared_arrays, ..of_file(list) }
+}
+
+fn of_file(list: Vec<StoredIteration>) -> Iterations {
+    Iterations {
+        list,
+        unfinished: vec![&codes::NOT_CLOSED, &codes::TRAILING_BYTES],
+        // libhdf5 refuses a cut or flagged file. openPMD-api reads the metadata of every iteration
+        // on opening one, and gives up on some of the damage that it meets there.
+        fatal: codes::ALL.iter().copied().filter(|code| code.basis == Basis::Format).collect(),
+        ..Iterations::default()
+    }
 }
 
 fn add_bytes(catalog: &Catalog, homes: &[Option<usize>], iterations: &mut Iterations) {

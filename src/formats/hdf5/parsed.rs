@@ -107,6 +107,11 @@ impl FormatFile for Walked {
         known.map(|known| known.row_identity(reader, array, row)).unwrap_or_default()
     }
 
+    fn cells(&self, array: ArrayId) -> Option<&crate::Partition> {
+        let cells = self.tree.on_demand.as_ref()?.cells(array)?;
+        (self.tree.catalog.arrays[array].shape.first() == Some(&cells.rows())).then_some(cells)
+    }
+
     fn arrangement(&self) -> crate::Arrangement {
         let known = self.tree.on_demand.as_ref();
         known.map(|known| known.arrangement(&self.tree.catalog.arrays)).unwrap_or_default()

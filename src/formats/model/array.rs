@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Filter;
@@ -198,6 +200,34 @@ impl Array {
             (Some(partition), Some(&row)) => partition.blocks_holding(row..row + 1).next(),
             _ => (self.block_count() > 0).then_some(0),
         }
+    }
+
+    /// For each stored block with any of these rows, the bytes that those depend on.
+    pub fn bytes_of_rows(&self, rows: Range<u64>) -> impl Iterator<Item = ByteRange> {
+        let positions = match (self.chunks(), self.partition()) {
+            (Some(chunks), _) => {
+                let across = volume(chunks.grid(&self.shape).get(1..).unwrap_or_default());
+                let height = chunks.shape.first().copied().unwrap_or(1);
+                let position = |layer: u64| {
+                    let number = layer.saturating_mul(across);
+                    chunks.stored.partition_point(|chunk| chunk.number < number)
+                };
+                position(rows.start / height)..position(rows.end.div_ceil(height))
+            }
+            (None, Some(partition)) => partition.blocks_holding(rows.clone()),
+            (None, None) => 0..self.block_count(),
+        };
+        let mut wanted = IndexBox::whole(&self.shape);
+        wanted.set(0, rows);
+        positions.filter_map(move |position| {
+            let block = self.block(position);
+            let shared = block.region.intersection(&wanted)?;
+            let ends = [0, shared.volume().checked_sub(1)?].map(|element| {
+                let element = block.region.position_of(&shared.index_at(element));
+                block.bytes_of(element, self.element.size())
+            });
+            Some(ends[0].hull(ends[1]))
+        })
     }
 
     /// The position of the first block that holds the byte at `offset`.

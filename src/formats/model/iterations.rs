@@ -13,7 +13,7 @@ pub struct StoredIteration {
     pub time: Option<f64>,
     /// What the paths of its own arrays begin with, and those of no other iteration: `/data/200/`.
     pub prefix: String,
-    /// The arrays with values of it. Where iterations share one, `bytes` tells their parts apart.
+    /// The arrays with values of it alone.
     pub arrays: Vec<ArrayId>,
     /// Its structures and values, with the places where damaged ones should be.
     pub bytes: Vec<ByteRange>,
@@ -28,6 +28,8 @@ pub struct StoredIteration {
 pub struct Iterations {
     /// Oldest first; empty if the format does not tell iterations apart.
     pub list: Vec<StoredIteration>,
+    /// The arrays with a row for each of them, which their `bytes` tell apart.
+    pub shared_arrays: Vec<ArrayId>,
     /// The bytes that all of them rely on.
     pub shared: Vec<ByteRange>,
     /// The codes that tell of a writer that stopped early, and so hit the newest iteration.
@@ -69,6 +71,7 @@ impl Iterations {
         for (position, iteration) in self.list.iter().enumerate() {
             iteration.arrays.iter().for_each(|&id| holders[id].push(position));
         }
+        self.shared_arrays.iter().for_each(|&id| holders[id].extend(0..self.list.len()));
         arrays.iter().map(|array| array.path.as_str()).zip(holders).collect()
     }
 
@@ -99,6 +102,14 @@ impl Iterations {
         }
         for (hit, iteration) in hit.iter_mut().zip(&self.list) {
             *hit |= touches(&iteration.bytes);
+        }
+        // A finding on one array may list only some of its places, but those span the rest.
+        if let Some(span) = finding.places().iter().copied().reduce(ByteRange::hull)
+            && !self.shared_arrays.is_empty()
+        {
+            for (hit, iteration) in hit.iter_mut().zip(&self.list) {
+                *hit |= iteration.bytes.iter().any(|range| range.overlaps(span));
+            }
         }
         let is_placed = hit.contains(&true);
         for (hit, iteration) in hit.iter_mut().zip(&self.list) {

@@ -84,6 +84,12 @@ pub trait FormatFile: std::any::Any + Send + Sync {
         None
     }
 
+    /// The code's own cells that hold the rows of an array. They are no blocks of the array, as
+    /// they begin and end anywhere within its chunks.
+    fn cells(&self, _array: ArrayId) -> Option<&Partition> {
+        None
+    }
+
     /// The first phase of a deep check: reads the small index arrays, reports what is wrong with
     /// them, and returns the rules that the second phase folds over all blocks.
     fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules>;
@@ -239,13 +245,17 @@ impl Layout {
         }
     }
 
-    /// Names the boxes of the mesh that hold some elements of an array, which are given as runs
-    /// from one index to another.
+    /// Names the code's own boxes or cells that hold some elements of an array, which are given as
+    /// runs from one index to another.
     pub fn name_boxes(
         &self,
         id: ArrayId,
         runs: impl IntoIterator<Item = [Dims; 2]>,
     ) -> Option<String> {
+        if let Some(cells) = self.parsed.cells(id) {
+            let rows = runs.into_iter().map(|[first, last]| first[0]..last[0].saturating_add(1));
+            return cells.name(rows);
+        }
         let mesh = self.parsed.mesh()?;
         let held = mesh.array(id)?;
         let boxes = runs.into_iter().flat_map(|ends| {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Filter;
-use crate::{ByteRange, Dims, IndexBox, Mapped, Source, ravel, unravel};
+use crate::{ByteRange, Dims, IndexBox, Mapped, Source, ravel, text, unravel};
 
 /// Where the elements of an array are. Blocks are computed from this on demand, so that a million
 /// of them cost little. Ranges may lie past the end of a cut file.
@@ -118,6 +118,16 @@ impl Partition {
     /// The rows of all blocks together.
     pub fn rows(&self) -> u64 {
         self.blocks.last().map_or(0, |row_block| row_block.first_row + row_block.rows)
+    }
+
+    /// The blocks that hold any of these rows, with their writer if they have one: `cells 3-5 (rank 1)`.
+    pub fn name(&self, rows: impl IntoIterator<Item = Range<u64>>) -> Option<String> {
+        let blocks = rows.into_iter().flat_map(|rows| &self.blocks[self.blocks_holding(rows)]);
+        let blocks: Vec<_> = blocks.collect();
+        let writer = blocks.first()?.writer;
+        let writer = writer.filter(|_| blocks.iter().all(|block| block.writer == writer));
+        let named = text::numbered(self.kind.noun(), blocks.iter().map(|block| block.id));
+        Some(named + &writer.map(|rank| format!(" (rank {rank})")).unwrap_or_default())
     }
 
     /// The positions of the blocks that may hold any of these rows.

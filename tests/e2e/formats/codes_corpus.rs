@@ -255,6 +255,12 @@ assert finding["code"] == "sim.not_positive", finding
 for words in [f"{count} values of /PartType0/Densities", f"[{first}], id {id}, in cell {cell},"]:
     assert words in finding["message"], (words, finding)
 
+with h5py.File(path) as file:
+    firsts, counts = (file["Cells"][name]["PartType0"][...] for name in ["Offsets", "Counts"])
+listed = one("ls", "--blocks", path, "/PartType0/Densities")["cell_list"]
+listed = {cell["id"]: (cell["start"], cell["extent"]) for cell in listed}
+assert listed == {cell: ([firsts[cell]], [counts[cell]]) for cell in np.flatnonzero(counts)}, listed
+
 with h5py.File(path, "r+") as file:
     file["Cells/Counts/PartType0"][cell] -= 1
 [finding] = one("check", path)["findings"]

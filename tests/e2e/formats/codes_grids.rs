@@ -127,6 +127,33 @@ for path, severity in [(path, "error"), ("sedov_hdf5_plt_cnt_0001", "warning")]:
 }
 
 #[test]
+fn the_children_of_a_flash_block_name_it_as_their_parent() {
+    with_writers(
+        r#"
+path = "sedov_hdf5_chk_0001"
+gid = np.full((17, 15), -1)
+for parent, children in [(1, [2, *range(11, 18)]), (2, range(3, 11))]:
+    gid[parent - 1, 7:] = children
+    gid[np.subtract(children, 1), 6] = parent
+for where, value, rows in [
+    (0, gid[0], None),
+    (np.s_[:], 0, None),
+    (np.s_[4:9], 0, "rows 4-8"),
+    ((5, 6), 1, "row 1"),
+    ((0, 9), 18, "row 0"),
+    (np.s_[16, 7:], range(3, 11), "row 16"),
+]:
+    flash(path)
+    with h5py.File(path, "r+") as file:
+        file["gid"] = gid
+        file["gid"][where] = value
+    expected = {("sim.boxes", "warning"): f"/gid has children that are not the block's in {rows}"}
+    assert alarms(path) == (expected if rows else {}), alarms(path)
+"#,
+    );
+}
+
+#[test]
 fn latest_prefers_what_flash_and_parthenon_restart_from() {
     with_writers(
         r#"
@@ -230,6 +257,11 @@ assert not alarms(path, "--deep")
 change(path, "A::phi it=8 tl=1 rl=0 c=1", np.s_[2:4], 0)
 [finding] = report("check", "--deep", path)["findings"]
 assert (finding["code"], finding["arrays"]) == ("data.ghost_cells", ["/A::phi it=8 tl=1 rl=0 c=1"]), finding
+
+for cell in [(0, 0, 0), (4, 3, 9), (2, 1, 3)]:
+    carpet(path, range(3), 1)
+    change(path, "A::phi it=8 tl=0 rl=0 c=1", cell, 7)
+    assert "1 value of" in alarms(path, "--deep")["data.ghost_cells", "warning"]
 
 for name, severity in [("phi", "error"), ("lapse", "warning")]:
     carpet(path, range(3), 1)

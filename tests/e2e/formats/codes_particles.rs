@@ -196,14 +196,23 @@ def part(files):
     for name, values in [("Counts", [400, 500, 600]), ("OffsetsInFile", [600, 0, 0]), ("Files", files)]:
         file[f"Cells/{name}/PartType0"] = values
     file["PartType0/Masses"][700] = -1
+    file["PartType0/Density"][590:610] = 0
+    global masses_at
+    masses_at = file["PartType0/Masses"].id.get_offset()
     file.close()
     done = subprocess.run([sys.argv[1], "check", "--deep", "--json", "snap_0001.1.hdf5"], capture_output=True)
     findings = json.loads(done.stdout.splitlines()[0])["findings"]
-    return {found["code"]: found["message"] for found in findings if found["code"].startswith("sim.")}
+    return {found["arrays"][0]: found["message"] for found in findings if found["code"].startswith("sim.")}
 
 found = part([1, 0, 1])
-assert list(found) == ["sim.not_positive"] and "in cell 0," in found["sim.not_positive"], found
-assert "they end at row 600" in part([0, 0, 1])["sim.counts"]
+assert len(found) == 2 and "in cell 0," in found["/PartType0/Masses"], found
+assert found["/PartType0/Density"].endswith("they lie within cells 0, 2 (rank 1)"), found
+listed = dumpview("ls", "--blocks", "snap_0001.1.hdf5", "/PartType0/Masses").stdout.splitlines()
+assert [line.split() for line in listed[-2:]] == [
+    ["2", "1", "[0:600]", str(masses_at), "2400"],
+    ["0", "1", "[600:1000]", str(masses_at + 2400), "1600"],
+], listed
+assert "they end at row 600" in part([0, 0, 1])["/Cells/Counts/PartType0"]
 "#,
     );
 }

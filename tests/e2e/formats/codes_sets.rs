@@ -51,6 +51,26 @@ assert severity == "warning" and "[1, 5], iteration 50, time 0.5" in message, me
 }
 
 #[test]
+fn each_write_of_a_dedalus_set_has_a_verdict() {
+    run(r#"
+for storing in [{"chunks": (1, 600), "compression": 1}, {}, {"chunks": (1, 300)}]:
+    with h5py.File("chk_s1.h5", "w") as file:
+        file.attrs.update(handler_name="chk", set_number=1, writes=100)
+        file.update({"scales/sim_time": np.arange(100) / 2, "scales/iteration": 50 * np.arange(100)})
+        for task in "bu":
+            file.create_dataset("tasks/" + task, data=np.ones((100, 600)), **storing)
+        file["tasks/u"][20:, 7] = np.nan
+    writes = reports("check", "--deep", "chk_s1.h5")[0]["iterations"]
+    verdicts = [write["verdict"] for write in writes]
+    assert verdicts[20:] == ["suspect"] * 80, verdicts
+    # Chunks that were compressed anew lie anywhere, also among those of sound writes.
+    assert verdicts[:20] == ["ok"] * 20 or "compression" in storing, verdicts
+assert dumpview("latest", "--print", "step", ".").stdout == "950\n"
+assert dumpview("latest", ".", exits=1).stdout == ""
+"#);
+}
+
+#[test]
 fn the_writes_of_a_dedalus_set_agree() {
     run(r#"
 for change, expected in [

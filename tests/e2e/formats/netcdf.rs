@@ -1,6 +1,8 @@
 //! netCDF-4: fill values in coordinates and in `stats`, in files that its own library wrote.
 
+use crate::support::hdf5::assert_says;
 use crate::support::python::python;
+use crate::support::{Checked, corpus};
 
 #[test]
 fn fill_values_are_counted_as_netcdf_masks_them() {
@@ -55,4 +57,12 @@ assert "2 of the 6 values" in warnings([0, 1, 4, 5], chunksizes=[1])
 assert "1 of the 6 values" in warnings(range(5))
 "#,
     );
+}
+
+#[test]
+fn two_records_of_a_real_time_axis_hold_the_fill_value() {
+    let Some(path) = corpus("../cases/fill-in-time.nc") else { return };
+    let checked = Checked::deep(&path);
+    let finding = checked.is("suspect").finding("netcdf.fill_in_coordinate");
+    assert_says(finding, "2 values of /time are netCDF's fill value");
 }

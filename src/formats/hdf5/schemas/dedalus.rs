@@ -6,9 +6,14 @@ use itertools::Itertools;
 
 use super::names::numbers_in;
 use super::{Handle, OnDemand, Reading, Schema};
+use crate::hdf5::catalog::Catalog;
 use crate::hdf5::codes;
+use crate::hdf5::iterations::divide_rows;
 use crate::values::Reader;
-use crate::{ArrayId, Convention, Finding, Identity, PartOf, Role, Severity, Value, text};
+use crate::{
+    ArrayId, Convention, Finding, Identity, Iterations, PartOf, Role, Severity, StoredIteration,
+    Value, text,
+};
 
 /// The members of `/scales` that have an entry for each write.
 const PER_WRITE: [&str; 4] = ["sim_time", "iteration", "write_number", "timestep"];
@@ -59,10 +64,32 @@ impl Schema for Dedalus {
         reading.on_demand = Some(Arc::new(Writes { tasks, times, iterations }));
     }
 
+    fn iterations(&self, root: &Handle, catalog: &Catalog) -> Iterations {
+        writes(root, catalog).unwrap_or_default()
+    }
+
     fn convention(&self, file_name: &str) -> Option<Convention> {
         let part = numbers_in(file_name, "*_s#_p#.h5")?.pop();
         Some(Convention { part, ..Convention::default() })
     }
+}
+
+/// Each write with its row of the tasks and the scales.
+fn writes(root: &Handle, catalog: &Catalog) -> Option<Iterations> {
+    let times = root.get("scales/sim_time")?.values()?;
+    let steps = root.get("scales/iteration")?.values()?;
+    let list = times.iter().zip(&steps).map(|(time, step)| StoredIteration {
+        step: step.as_u64(),
+        time: time.as_f64().filter(|time| time.is_finite()),
+        ..StoredIteration::default()
+    });
+    let scales = PER_WRITE.iter().filter_map(|name| root.get(&format!("scales/{name}")));
+    let tasks = root.get("tasks")?;
+    let arrays = scales.chain(tasks.members(|_| true));
+    let arrays = arrays.filter_map(|it| catalog.array_of(*catalog.by_address.get(&it.at.to)?));
+    let arrays =
+        arrays.filter(|&id| catalog.arrays[id].shape.first() == Some(&(times.len() as u64)));
+    Some(divide_rows(catalog, list.collect(), arrays.unique().collect()))
 }
 
 fn add_facts(root: &Handle, tasks: &[ArrayId], writes: u64, reading: &mut Reading) {

@@ -136,6 +136,10 @@ fn read_blocks(root: &Handle, reading: &mut Reading) -> Option<()> {
     let dimensions = integers.count("dimensionality").unwrap_or(3).min(3) as usize;
     let mut mesh = Mesh::new("block", geometry(root));
     mesh.boxes = blocks(root, reading, count, cells, dimensions)?;
+    // In a part, `gid` names blocks of the other parts too.
+    if !is_split {
+        check_tree(root, reading, &mesh.boxes, dimensions);
+    }
     let all = 0..mesh.boxes.len();
     // Face variables are not among the unknowns. The first variable is the one shown at first.
     let is_unknown = |id: ArrayId| unknowns.iter().any(|(_, other, _)| *other == id);
@@ -271,6 +275,44 @@ fn blocks(
         |row: usize| !blocks[row].bounds.is_sound() || blocks[row].bounds == Bounds::default();
     reading.report_rows(edges_id, &rows_where(&is_no_box), "has no box");
     Some(blocks)
+}
+
+/// A row of `gid` has a block's neighbours, its parent and its children, numbered from 1. A place
+/// without a block is negative.
+fn check_tree(
+    root: &Handle,
+    reading: &mut Reading,
+    blocks: &[MeshBox],
+    dimensions: usize,
+) -> Option<()> {
+    let id = reading.array_at(root, "gid")?;
+    let parent_at = 2 * dimensions;
+    let per_block = parent_at + 1 + (1 << dimensions);
+    let gid = reading.index_numbers(id, (blocks.len() * per_block) as u64)?;
+    let rows = gid.chunks_exact(per_block).collect_vec();
+    // Flash-X on AMReX keeps no such tree.
+    let is_blank = |row: &[f64]| row.iter().all(|&number| number == 0.0);
+    if rows.iter().all(|row| is_blank(row)) {
+        return None;
+    }
+    let is_wrong = |&row: &usize| {
+        let own = &blocks[row];
+        let is_child = |number: f64| {
+            let Some(at) = (number as usize).checked_sub(1).filter(|&at| at < rows.len()) else {
+                return false;
+            };
+            // A blank row, or one without a level, is reported by itself.
+            let levels = [own.level, blocks[at].level].map(u16::from);
+            let is_finer = levels.contains(&0) || levels[0] + 1 == levels[1];
+            is_blank(rows[at]) || is_finer && rows[at][parent_at] == own.id as f64
+        };
+        let children = &rows[row][parent_at + 1..];
+        let has_none = children.iter().all(|&number| number < 0.0);
+        !(has_none || own.is_refined && children.iter().all(|&number| is_child(number)))
+    };
+    let wrong = (0..rows.len()).filter(is_wrong).map(|row| row as u64).collect_vec();
+    reading.report_rows_as(id, &wrong, "has children that are not the block's", Severity::Warning);
+    Some(())
 }
 
 /// Each writer's range of blocks, unless there is only one or they are not in order.

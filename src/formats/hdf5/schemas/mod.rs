@@ -111,6 +111,11 @@ pub(super) trait OnDemand: Any + Send + Sync {
         None
     }
 
+    /// See [`crate::FormatFile::cells`].
+    fn cells(&self, _array: ArrayId) -> Option<&crate::Partition> {
+        None
+    }
+
     /// See [`crate::FormatFile::row_identity`].
     fn row_identity(&self, _reader: &Reader, _array: ArrayId, _row: u64) -> Vec<(String, Value)> {
         Vec::new()

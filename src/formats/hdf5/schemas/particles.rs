@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::OnDemand;
 use crate::values::Reader;
-use crate::{ArrayId, Bounds, Cell, Content, Point, Space, Spread, Subdomain, Value};
+use crate::{
+    ArrayId, Bounds, Cell, Content, Partition, Point, RowBlock, Space, Spread, Subdomain, Value,
+};
 
 /// The most cells that are read.
 pub const MAX_CELLS: u64 = 1 << 21;
@@ -25,8 +27,8 @@ pub struct ParticleSet {
 
 /// Boxes of one size that each hold consecutive particles.
 pub struct Cells {
-    /// The number and the rows of each that has any, in the order of the rows.
-    pub rows: Vec<(u64, Range<u64>)>,
+    /// The rows of each that has any.
+    pub rows: Partition,
     /// The array with the middle of each cell.
     pub centres: ArrayId,
     pub size: Point,
@@ -60,6 +62,10 @@ impl OnDemand for Particles {
         })
     }
 
+    fn cells(&self, array: ArrayId) -> Option<&Partition> {
+        Some(&self.set_of(array)?.cells.as_ref()?.rows)
+    }
+
     fn row_identity(&self, reader: &Reader, array: ArrayId, row: u64) -> Vec<(String, Value)> {
         let Some(set) = self.set_of(array) else { return Vec::new() };
         let id = set.ids.filter(|&ids| ids != array).and_then(|ids| {
@@ -67,8 +73,8 @@ impl OnDemand for Particles {
             Some(("id".into(), slab.element.number()?.value(slab.elements().next()?)))
         });
         let cell = set.cells.as_ref().and_then(|cells| {
-            let position = cells.rows.partition_point(|(_, rows)| rows.end <= row);
-            Some(("in cell".into(), cells.rows.get(position)?.0.into()))
+            let position = cells.rows.blocks_holding(row..row.saturating_add(1)).next()?;
+            Some(("in cell".into(), cells.rows.blocks[position].id.into()))
         });
         id.into_iter().chain(cell).collect()
     }
@@ -81,16 +87,16 @@ impl Cells {
             return None;
         }
         let centres = place(&[self.centres], reader, 0..count);
-        let subdomain = |(number, rows): &(u64, Range<u64>)| {
-            let centre = (*centres.get(*number as usize)?)?.bounds.low;
+        let subdomain = |&RowBlock { id, first_row, rows, .. }: &RowBlock| {
+            let centre = (*centres.get(id as usize)?)?.bounds.low;
             let low = std::array::from_fn(|axis| centre[axis] - self.size[axis] / 2.0);
             let bounds = Some(Bounds::sized(low, self.size)).filter(Bounds::is_sound)?;
             Some(Subdomain {
                 cell: Cell::unrefined(bounds),
-                content: Content::Cell(*number, rows.clone()),
+                content: Content::Cell(id, first_row..first_row + rows),
             })
         };
-        self.rows.iter().map(subdomain).collect()
+        self.rows.blocks.iter().map(subdomain).collect()
     }
 }
 

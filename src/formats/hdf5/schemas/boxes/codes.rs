@@ -5,8 +5,8 @@ use crate::Remedy::Advice;
 crate::declare_codes! {
     [Schema]
     BOXES: Error "sim.boxes",
-        "An array that gives the level, the place or the offset of each box has entries that no box \
-         can have. Part of it was lost or never written. In output for analysis this is a warning.",
+        "An array that gives the level, the place, the offset or the children of each box has entries that no box \
+         can have. Part of it was lost or never written. In output for analysis, and for FLASH's `gid`, this is a warning.",
         Advice("take an earlier checkpoint; `dumpview latest {dir}` finds the newest good one");
     ABSENT: Warning "sim.absent",
         "A variable, a level or a grid that the code declares is not in the file. It is an error for a \

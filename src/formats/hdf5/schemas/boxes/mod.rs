@@ -86,25 +86,21 @@ impl Reading<'_> {
 
     /// Reports the rows of an array that describe no possible box. `fault` follows "3 rows".
     pub(super) fn report_rows(&mut self, id: ArrayId, rows: &[u64], fault: &str) {
+        self.report_rows_as(id, rows, fault, self.severity_of_contradiction());
+    }
+
+    /// Reports such rows with a severity of the caller's choice.
+    pub(super) fn report_rows_as(&mut self, id: ArrayId, rows: &[u64], fault: &str, how: Severity) {
         let array = self.array(id);
         if rows.is_empty() {
             return;
         }
-        let bytes_of = |&row: &u64| {
-            let mut index = IndexBox::whole(&array.shape).start;
-            *index.first_mut()? = row;
-            let block = array.block(array.block_holding(&index)?);
-            let first = block.region.position_of(&index);
-            let last = (first + array.row_len()).min(block.elements()).checked_sub(1)?;
-            let size = array.element.size();
-            Some(block.bytes_of(first, size).hull(block.bytes_of(last, size)))
-        };
+        let bytes_of = |&row: &u64| array.bytes_of_rows(row..row + 1);
         let named = text::numbered("row", rows.iter().copied());
         let message = format!("{} {fault} in {named}", array.path);
         let finding =
-            Finding::nowhere(&codes::BOXES, message).at_spots(rows.iter().filter_map(bytes_of));
-        self.findings
-            .push(finding.severity(self.severity_of_contradiction()).hitting([&array.path]));
+            Finding::nowhere(&codes::BOXES, message).at_spots(rows.iter().flat_map(bytes_of));
+        self.findings.push(finding.severity(how).hitting([&array.path]));
     }
 
     /// States the mesh, with what holds for each variable. `domain` is that of the whole run.

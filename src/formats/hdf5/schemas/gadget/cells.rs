@@ -5,7 +5,7 @@ use super::header::Header;
 use crate::hdf5::codes;
 use crate::hdf5::schemas::particles::{Cells, MAX_CELLS};
 use crate::hdf5::schemas::{Handle, Reading};
-use crate::{ArrayId, Finding, Severity, text};
+use crate::{ArrayId, BlockKind, Finding, Partition, Severity, text};
 
 /// The cells of this file, if they cover its particles exactly once. If not, there is a finding.
 pub fn read(
@@ -22,8 +22,11 @@ pub fn read(
         .zip(column(reading, offsets)?.into_iter().zip(column(reading, counts)?))
         .map(|(cell, (offset, count))| (cell, offset..offset.saturating_add(count)))
         .collect();
+    let mut writer = None;
     if header.is_one_of_several() {
         let own = header.attributes.count("ThisFile")?;
+        // Each rank writes the part of its own number.
+        writer = own.try_into().ok();
         let files = column(reading, table("Files")?)?;
         rows.retain(|(cell, _)| files.get(*cell as usize) == Some(&own));
     }
@@ -51,6 +54,8 @@ pub fn read(
         return None;
     }
     let size = group.get("Meta-data")?.attributes().numbers("size")?.try_into().ok()?;
+    let rows = rows.into_iter().map(|(cell, rows)| (cell, writer, rows.end - rows.start));
+    let rows = Partition::new(BlockKind::Cell, "particle", rows);
     Some(Cells { rows, centres: reading.array_at(&group, "Centres")?, size })
 }
 
