@@ -9,14 +9,14 @@ use serde_json::value::RawValue;
 
 use super::codes;
 use super::frame::{Header, MAX_HEADER};
+use super::unindented::Unindented;
 use crate::source::edit::{Edit, edited};
 use crate::{ByteRange, Finding, Findings, Kind, Node, NodeList, Source, Value, text};
 
 /// One JSON value within a header. Cloning shares the header's bytes.
 #[derive(Clone)]
 pub struct Json {
-    header: Arc<Vec<u8>>,
-    origin: u64,
+    header: Arc<Unindented>,
     span: Range<usize>,
 }
 
@@ -26,8 +26,8 @@ pub type Members = BTreeMap<String, Json>;
 impl Json {
     /// The bytes of a range, not yet known to be valid JSON.
     pub fn read(source: &Source, range: ByteRange) -> Option<Json> {
-        let bytes = source.read_vec(range).ok()?;
-        Some(Json { span: 0..bytes.len(), header: Arc::new(bytes), origin: range.start })
+        let header = Unindented::read(source, range)?;
+        Some(Json { span: 0..header.bytes.len(), header: Arc::new(header) })
     }
 
     /// A header's text, unless it is cut or past the limit.
@@ -43,16 +43,27 @@ impl Json {
         Json::read(source, header.text)
     }
 
+    /// Its text, without indentation.
     pub fn bytes(&self) -> &[u8] {
-        &self.header[self.span.clone()]
+        &self.header.bytes[self.span.clone()]
+    }
+
+    /// Its text as the file has it.
+    pub fn as_stored(&self) -> Vec<u8> {
+        self.header.as_stored(self.span.clone())
+    }
+
+    /// Where the byte at a position of [`Self::bytes`] is in the file.
+    pub fn offset(&self, position: usize) -> u64 {
+        self.header.offset(self.span.end.min(self.span.start + position))
     }
 
     pub fn range(&self) -> ByteRange {
-        ByteRange::at(self.origin + self.span.start as u64, self.span.len() as u64)
+        ByteRange::new(self.offset(0), self.offset(self.span.len()))
     }
 
     fn part(&self, raw: &RawValue) -> Json {
-        let start = raw.get().as_ptr().addr() - self.header.as_ptr().addr();
+        let start = raw.get().as_ptr().addr() - self.header.bytes.as_ptr().addr();
         Json { span: start..start + raw.get().len(), ..self.clone() }
     }
 
@@ -102,7 +113,7 @@ impl Json {
 
     /// Its text with some of its values replaced.
     pub fn edited(&self, edits: Vec<Edit>) -> Vec<u8> {
-        edited(self.bytes(), self.range().start, edits)
+        edited(&self.as_stored(), self.range().start, edits)
     }
 
     pub fn to<T: DeserializeOwned>(&self) -> Option<T> {
@@ -120,10 +131,9 @@ impl Json {
     pub fn refusal(&self, name: &str, error: &serde_json::Error) -> Finding {
         let lines = self.bytes().split_inclusive(|&byte| byte == b'\n');
         let line_start: usize = lines.take(error.line().saturating_sub(1)).map(<[u8]>::len).sum();
-        let stop = self.range().start + (line_start + error.column().saturating_sub(1)) as u64;
+        let stop = self.offset(line_start + error.column().saturating_sub(1));
         // JSON never holds a NUL, so these are the damage itself, wherever the parser stopped.
-        let nul =
-            |found: Option<usize>| found.map(|at| ByteRange::at(self.range().start + at as u64, 1));
+        let nul = |found: Option<usize>| found.map(|at| ByteRange::at(self.offset(at), 1));
         if let Some((first, last)) =
             nul(memchr::memchr(0, self.bytes())).zip(nul(memchr::memrchr(0, self.bytes())))
         {
@@ -139,16 +149,17 @@ impl Json {
 
     /// The value as the model has it; text that is not JSON stays text.
     pub fn value(&self) -> Value {
-        self.to().map_or_else(|| String::from_utf8_lossy(self.bytes()).into_owned().into(), convert)
+        self.to()
+            .map_or_else(|| String::from_utf8_lossy(&self.as_stored()).into_owned().into(), convert)
     }
 
     /// A node for it, which starts at `start` so as to include its key.
     fn node(&self, name: String, kind: Kind, start: u64) -> Node {
-        const SHOWN_INLINE: usize = 400;
+        const SHOWN_INLINE: u64 = 400;
         let node = Node::new(name, kind, ByteRange::new(start, self.range().end));
         let json = self.clone();
         match self.bytes().first() {
-            Some(b'[') if self.span.len() <= SHOWN_INLINE && !self.bytes().contains(&b'{') => {
+            Some(b'[') if self.range().len() <= SHOWN_INLINE && !self.bytes().contains(&b'{') => {
                 node.value(self.value())
             }
             Some(b'{' | b'[') => node.with_deferred(move || json.children(kind)),
@@ -172,10 +183,10 @@ impl Json {
         members.sort_by_key(|(_, json)| json.span.start);
         let mut previous_end = self.span.start;
         let nodes = members.into_iter().map(|(key, json)| {
-            let before = &self.header[previous_end..json.span.start];
+            let before = &self.header.bytes[previous_end..json.span.start];
             let key_start = previous_end + memchr::memchr(b'"', before).unwrap_or(0);
             previous_end = json.span.end;
-            json.node(key, kind, self.origin + key_start as u64)
+            json.node(key, kind, self.header.offset(key_start))
         });
         nodes.collect::<Vec<_>>().into()
     }

@@ -25,6 +25,7 @@ mod solver;
 mod space;
 mod spelling;
 mod summary;
+mod unindented;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

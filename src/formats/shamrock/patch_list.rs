@@ -22,7 +22,7 @@ pub struct Patch {
     coord_max: [u64; 3],
     node_owner_id: u32,
     pub load_value: u64,
-    pack_node_index: u64,
+    pub pack_node_index: u64,
 }
 
 impl Patch {

@@ -83,7 +83,7 @@ impl Repacking {
         let columns = spelling::columns(&patches.iter().map(entry).collect_vec());
         let columns = columns.map(|(key, list)| Some((table.get(&[key])?.range(), list)));
         let table = table.edited(columns.into_iter().collect::<Option<_>>()?);
-        Some(spelling::framed([user.bytes(), &metadata.edited(owners), &table]))
+        Some(spelling::framed([&user.as_stored(), &metadata.edited(owners), &table]))
     }
 }
 

@@ -1,7 +1,5 @@
 //! Writing headers as Shamrock spells them.
 
-use itertools::Itertools;
-
 use super::offset_table::Entry;
 
 const INDENT: &[u8] = b"    ";
@@ -30,12 +28,20 @@ pub fn table(entries: &[Entry]) -> Vec<u8> {
 }
 
 /// Items one to a line, between brackets that are nested so deep.
-pub fn enclosed(
+fn enclosed(
     [opening, closing]: [u8; 2],
     items: impl IntoIterator<Item = Vec<u8>>,
     depth: usize,
 ) -> Vec<u8> {
     let new_line = |depth| [b"\n", &INDENT.repeat(depth)[..]].concat();
-    let lines = items.into_iter().map(|item| [new_line(depth + 1), item].concat()).collect_vec();
-    [vec![opening], lines.join(&b','), new_line(depth), vec![closing]].concat()
+    let before_item = new_line(depth + 1);
+    let mut text = vec![opening];
+    for (position, item) in items.into_iter().enumerate() {
+        text.extend((position > 0).then_some(b','));
+        text.extend(&before_item);
+        text.extend(item);
+    }
+    text.extend(new_line(depth));
+    text.push(closing);
+    text
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
+
 use crate::rescue::MARK;
 use crate::shamrock::dump::Dump;
 use crate::shamrock::frame::LENGTH_SIZE;
@@ -25,9 +27,11 @@ pub enum Content {
 
 /// The parts of the new dump.
 pub struct Assembly {
-    user: Json,
-    metadata: Json,
-    new_list: Option<Edit>,
+    user: ByteRange,
+    metadata: ByteRange,
+    list_edits: Vec<Edit>,
+    /// The value of the mark that it has, or else the empty place for one.
+    mark: ByteRange,
     table: Vec<u8>,
     contents: Vec<Content>,
     fields: u64,
@@ -39,8 +43,7 @@ impl Assembly {
     /// the payloads were found to begin.
     pub fn new(
         dump: &Dump,
-        user: Json,
-        metadata: Json,
+        metadata: &Json,
         contents: impl Iterator<Item = (u64, Content)>,
         found_start: Option<u64>,
     ) -> Self {
@@ -57,13 +60,15 @@ impl Assembly {
         let emptied = ids.iter().zip(&contents).filter(|(_, it)| matches!(it, Content::Emptied));
         let emptied = emptied.map(|(&id, _)| id).collect();
         let table_start = metadata.range().end + LENGTH_SIZE;
+        let edits = dump.list.as_ref().and_then(|list| list_edits(metadata, list, &emptied));
         Assembly {
-            new_list: dump.list.as_ref().and_then(|list| new_list(&metadata, list, &emptied)),
+            list_edits: edits.unwrap_or_default(),
+            mark: place_of_mark(metadata),
             is_legacy: dump.table.legacy_gap.is_some()
                 || found_start == Some(2 * table_start + table.len() as u64),
             fields: dump.fields.0.len() as u64,
-            user,
-            metadata,
+            user: dump.headers[0].text,
+            metadata: metadata.range(),
             table,
             contents,
         }
@@ -76,15 +81,13 @@ impl Assembly {
             splice.keep(whole);
             return splice;
         }
-        let edits = self.new_list.clone().into_iter().chain(mark.map(|text| self.marking(text)));
-        let headers = spelling::framed([
-            self.user.bytes(),
-            &self.metadata.edited(edits.collect()),
-            &self.table,
-        ]);
+        let edits = self.list_edits.iter().cloned().chain(mark.map(|text| self.marking(text)));
+        add_header(&mut splice, self.user, &[]);
+        add_header(&mut splice, self.metadata, &edits.sorted_unstable().collect_vec());
+        splice.add((self.table.len() as u64).to_le_bytes());
         // The Shamrock that wrote a gap expects one.
-        let gap = if self.is_legacy { headers.len() - self.table.len() } else { 0 };
-        splice.add(headers);
+        let gap = if self.is_legacy { splice.size() as usize } else { 0 };
+        splice.add(&self.table[..]);
         splice.add(vec![0; gap]);
         let prefix = |objects: u64| {
             let counts = std::iter::repeat_n(objects, self.fields as usize);
@@ -107,32 +110,65 @@ impl Assembly {
         splice
     }
 
-    /// The mark is a key of the patch metadata, where the loader asks only for those that it knows.
     fn marking(&self, text: &str) -> Edit {
-        let value = serde_json::Value::from(text).to_string();
-        if let Some(old) = self.metadata.get(&[MARK]) {
-            return (old.range(), value.into_bytes());
+        let mut value = serde_json::Value::from(text).to_string();
+        if self.mark.is_empty() {
+            value = format!("\n    \"{MARK}\": {value},");
         }
-        let brace = self.metadata.bytes().iter().position(|&byte| byte == b'{').unwrap_or(0);
-        let after_brace = ByteRange::at(self.metadata.range().start + brace as u64 + 1, 0);
-        (after_brace, format!("\n    \"{MARK}\": {value},").into_bytes())
+        (self.mark, value.into_bytes())
     }
 }
 
-/// The list without dead patches or the merge that made them, and with no load on emptied ones.
-fn new_list(metadata: &Json, list: &PatchList, emptied: &HashSet<u64>) -> Option<Edit> {
+/// Appends a header of the old dump with its length, after edits that are in order.
+fn add_header(splice: &mut Splice, old: ByteRange, edits: &[Edit]) {
+    let len =
+        edits.iter().fold(old.len(), |len, (range, new)| len + new.len() as u64 - range.len());
+    splice.add(len.to_le_bytes());
+    let mut copied = old.start;
+    for (range, new) in edits {
+        splice.keep(ByteRange::new(copied, range.start));
+        splice.add(&new[..]);
+        copied = range.end;
+    }
+    splice.keep(ByteRange::new(copied, old.end));
+}
+
+/// The mark is a key of the patch metadata, where the loader asks only for those that it knows.
+fn place_of_mark(metadata: &Json) -> ByteRange {
+    let brace = metadata.bytes().iter().position(|&byte| byte == b'{').unwrap_or(0);
+    metadata.get(&[MARK]).map_or(ByteRange::at(metadata.offset(brace) + 1, 0), |old| old.range())
+}
+
+/// Rids the list of dead patches and the merge that made them, and of the load on emptied ones.
+fn list_edits(metadata: &Json, list: &PatchList, emptied: &HashSet<u64>) -> Option<Vec<Edit>> {
     let has_dead = list.live().count() < list.patches.len();
     let global =
-        metadata.get(&["patchlist", "global"]).filter(|_| has_dead || !emptied.is_empty())?;
-    let live =
-        global.items().into_iter().zip(&list.patches).filter(|(_, patch)| patch.owner().is_some());
-    let items = live.map(|(item, patch)| {
-        let set = |key: &str, value: u64| {
-            Some((item.get(&[key])?.range(), value.to_string().into_bytes()))
+        (has_dead || !emptied.is_empty()).then(|| metadata.get(&["patchlist", "global"]))??;
+    let items = global.items();
+    let first_live = list.patches.iter().position(|patch| patch.owner().is_some());
+    let mut edits = Vec::new();
+    for (at, (item, patch)) in items.iter().zip(&list.patches).enumerate() {
+        if patch.owner().is_none() {
+            // It takes a comma with it: the one before it, once there is a live patch.
+            let own = item.range();
+            let gone = match first_live.is_some_and(|first| first < at) {
+                true => ByteRange::new(items[at - 1].range().end, own.end),
+                false => {
+                    items.get(at + 1).map_or(own, |next| ByteRange::new(own.start, next.offset(0)))
+                }
+            };
+            edits.push((gone, Vec::new()));
+            continue;
+        }
+        let mut set = |key: &str, value: u64| {
+            edits.extend(item.get(&[key]).map(|old| (old.range(), value.to_string().into_bytes())));
         };
-        let load = emptied.contains(&patch.id).then(|| set("load_value", 0));
-        let merge = has_dead.then(|| set("pack_node_index", NONE));
-        item.edited([load, merge].into_iter().flatten().flatten().collect())
-    });
-    Some((global.range(), spelling::enclosed(*b"[]", items, 2)))
+        if emptied.contains(&patch.id) {
+            set("load_value", 0);
+        }
+        if has_dead && patch.pack_node_index != NONE {
+            set("pack_node_index", NONE);
+        }
+    }
+    Some(edits)
 }

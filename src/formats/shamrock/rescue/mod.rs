@@ -22,9 +22,9 @@ pub fn plan<'a>(dump: &Dump, evidence: Evidence) -> Result<Rescue<'a>, Refusal> 
     if evidence.sibling.is_some() {
         return Err(Refusal::Sibling("a Shamrock dump is rescued by its own headers".into()));
     }
-    let header = |at: usize| Json::read(&dump.source, dump.headers.get(at)?.text);
-    let metadata = header(1).filter(|json| json.members().is_ok() && !dump.fields.0.is_empty());
-    let (Some(user), Some(metadata), Some(list)) = (header(0), metadata, &dump.list) else {
+    let metadata = dump.headers.get(1).and_then(|header| Json::read(&dump.source, header.text));
+    let metadata = metadata.filter(|json| json.members().is_ok() && !dump.fields.0.is_empty());
+    let (Some(metadata), Some(list)) = (metadata, &dump.list) else {
         return Err(Refusal::Hopeless(format!(
             "its {}, which alone says what the patches are, is lost or broken",
             frame::NAMES[1]
@@ -69,8 +69,8 @@ pub fn plan<'a>(dump: &Dump, evidence: Evidence) -> Result<Rescue<'a>, Refusal> 
         _ if has_sound_prefix(dump, payload) => Content::Whole(payload.bytes),
         _ => Content::Data(payload.objects, data_of(dump, payload)),
     };
-    let assembly =
-        Assembly::new(dump, user, metadata, payloads.iter().map(|it| (it.id, content(it))), start);
+    let contents = payloads.iter().map(|payload| (payload.id, content(payload)));
+    let assembly = Assembly::new(dump, &metadata, contents, start);
     let whole = is_sound.then(|| dump.source.range());
     Ok(Rescue::Splice(account, Box::new(move |mark| assembly.splice(whole, mark))))
 }
