@@ -105,7 +105,8 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     if context.common.json {
         all.iter().for_each(|stats| context.out.json(&array_json(layout, stats, args.blocks)));
     } else if !all.is_empty() {
-        context.out.lines(table(layout, &all).lines(""));
+        let rows = || all.iter().flat_map(|found| rows(layout, found));
+        context.out.lines(heading(layout, &all).lines_with("", rows));
     }
     let missing = missing_lines(layout, &all, &findings);
     let status = partial::conclude(&file, &args.arrays, !missing.is_empty(), context);
@@ -128,13 +129,20 @@ fn array_json<'a>(layout: &'a Layout, found: &ArrayStats, with_blocks: bool) -> 
     }
 }
 
-fn table(layout: &Layout, all: &[ArrayStats]) -> Table {
+fn heading(layout: &Layout, all: &[ArrayStats]) -> Table {
     let numbers =
         ["count", "min", "max", "mean", "NaN", "inf", "zeros"].map(|title| (title, Right));
     let has_fill = all.iter().any(|found| layout.arrays[found.array].fill_mark.is_some());
     let fill = has_fill.then_some(("fill", Right));
-    let mut table = Table::new(&[&[("array", Left)], &numbers[..], fill.as_slice()].concat());
-    let mut row = |name: String, array: &Array, stats: &Stats| {
+    Table::new(&[&[("array", Left)], &numbers[..], fill.as_slice()].concat())
+}
+
+/// The row of an array, and those of its blocks.
+fn rows(layout: &Layout, found: &ArrayStats) -> impl Iterator<Item = Vec<Line>> {
+    let array = &layout.arrays[found.array];
+    let blocks = array.blocks().zip(&found.blocks);
+    let blocks = blocks.map(|(block, stats)| (format!("  {}", array.block_name(&block)), stats));
+    [(array.path.clone(), &found.stats)].into_iter().chain(blocks).map(|(name, stats)| {
         let StatsJson { count, min, max, mean, nan, inf, zeros, fill, .. } =
             StatsJson::new(array, stats);
         let numbers = [min, max, mean.into()].map(|number| match number {
@@ -142,21 +150,14 @@ fn table(layout: &Layout, all: &[ArrayStats]) -> Table {
             Value::Float(number) => text::short_float(number),
             exact => exact.to_string(),
         });
-        table.row(
-            [name, text::count(count)]
-                .into_iter()
-                .chain(numbers)
-                .chain([nan, inf, zeros].into_iter().chain(fill).map(text::count)),
-        );
-    };
-    for found in all {
-        let array = &layout.arrays[found.array];
-        row(array.path.clone(), array, &found.stats);
-        array.blocks().zip(&found.blocks).for_each(|(block, stats)| {
-            row(format!("  {}", array.block_name(&block)), array, stats)
-        });
-    }
-    table
+        let counts = [nan, inf, zeros].into_iter().chain(fill).map(text::count);
+        [name, text::count(count)]
+            .into_iter()
+            .chain(numbers)
+            .chain(counts)
+            .map(Line::from)
+            .collect()
+    })
 }
 
 fn missing_lines(layout: &Layout, all: &[ArrayStats], findings: &Findings) -> Vec<Line> {

@@ -36,17 +36,24 @@ impl Table {
 
     /// The table's lines, each after `indent`.
     pub fn lines(self, indent: &str) -> impl Iterator<Item = Line> {
-        let width_of = |column: usize| {
-            let widths = self.rows.iter().filter_map(|row| Some(row.get(column)?.width()));
-            widths.max().unwrap_or(0).min(Self::WIDEST_COLUMN)
+        self.lines_with(indent, std::iter::empty)
+    }
+
+    /// The same with more rows than are worth holding, which are made twice instead.
+    pub fn lines_with<Rows: Iterator<Item = Vec<Line>>>(
+        self,
+        indent: &str,
+        more: impl Fn() -> Rows,
+    ) -> impl Iterator<Item = Line> {
+        let mut columns: Vec<_> = self.aligns.iter().map(|&align| (0, align)).collect();
+        let mut widen = |row: &[Line]| {
+            for ((width, _), cell) in columns.iter_mut().zip(row) {
+                *width = cell.width().clamp(*width, Self::WIDEST_COLUMN);
+            }
         };
-        let columns: Vec<_> = self
-            .aligns
-            .iter()
-            .enumerate()
-            .map(|(column, &align)| (width_of(column), align))
-            .collect();
-        self.rows.into_iter().map(move |row| {
+        self.rows.iter().for_each(|row| widen(row));
+        more().for_each(|row| widen(&row));
+        self.rows.into_iter().chain(more()).map(move |row| {
             row.into_iter().zip(&columns).fold(
                 Line::from(indent),
                 |line, (cell, &(width, align))| {

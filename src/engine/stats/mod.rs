@@ -2,8 +2,6 @@
 
 mod mapped;
 
-use std::collections::HashMap;
-
 use dumpview_formats::values::{NoRules, Scratch, Stats, Values};
 use dumpview_formats::{Array, ArrayId, Findings, Layout};
 use itertools::Itertools;
@@ -12,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::OpenFile;
 use crate::scan::{Detail, Goal, Runner, Scan, Totals};
 use crate::work::WorkError;
+
+/// While it runs, a scan holds several times as much for an array as its result takes.
+const ARRAYS_PER_SCAN: usize = 50_000;
 
 /// The statistics of one array.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,24 +37,40 @@ pub fn stats(
 ) -> Result<(Vec<ArrayStats>, Findings), WorkError> {
     let layout = &file.layout;
     let numeric = |id: &ArrayId| layout.arrays[*id].element.number().is_some();
-    let goal = Goal {
-        arrays: arrays.iter().copied().filter(numeric).collect(),
-        stats: Some(detail),
-        ..Goal::default()
-    };
-    let scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, Box::new(NoRules));
-    let mut totals = runner.run(&scan, file)?;
-    let (mut all, mut findings) = (take_stats(&scan, &mut totals, layout), Findings::default());
-    scan.conclude(totals, layout, &mut findings);
-    let ids = &scan.goal().arrays;
+    let ids = arrays.iter().copied().filter(numeric).collect_vec();
+    let mut findings = Findings::default();
+    let mut all = Vec::with_capacity(ids.len());
+    for batch in in_batches(&ids, layout) {
+        let goal = Goal { arrays: batch, stats: Some(detail), ..Goal::default() };
+        let scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, Box::new(NoRules));
+        let mut totals = runner.run(&scan, file)?;
+        all.extend(take_stats(&scan, &mut totals, layout));
+        scan.conclude(totals, layout, &mut findings);
+    }
     let mapped =
         ids.iter().copied().filter(|&id| layout.arrays[id].mapped().is_some()).collect_vec();
     if !mapped.is_empty() {
         all.extend(mapped::of(file, &mapped, runner, &mut findings)?);
-        let places: HashMap<_, _> = ids.iter().zip(0..).collect();
-        all.sort_by_key(|found| places[&found.array]);
+    }
+    if !all.iter().map(|found| &found.array).eq(&ids) {
+        let mut places = vec![0; layout.arrays.len()];
+        ids.iter().zip(0usize..).for_each(|(&id, place)| places[id] = place);
+        all.sort_unstable_by_key(|found| places[found.array]);
     }
     Ok((all, findings))
+}
+
+/// The arrays of each scan. They are neighbours in the file, so that little is read twice.
+fn in_batches(ids: &[ArrayId], layout: &Layout) -> Vec<Vec<ArrayId>> {
+    if ids.len() <= ARRAYS_PER_SCAN {
+        return vec![ids.into()];
+    }
+    let start = |&id: &ArrayId| {
+        let array = &layout.arrays[id];
+        (array.block_count() > 0).then(|| array.block_bytes(0).start)
+    };
+    let in_file_order = ids.iter().copied().sorted_by_cached_key(start).collect_vec();
+    in_file_order.chunks(ARRAYS_PER_SCAN).map(Vec::from).collect()
 }
 
 /// The statistics of the arrays of numbers that the file itself stores, if the scan was to keep any.
