@@ -38,7 +38,7 @@ pub struct Args {
     /// Leave out the arrays, groups and metadata of this name; repeat it for several
     #[arg(long, value_name = "NAME", value_parser = parse_name)]
     pub exclude: Vec<String>,
-    /// Memory for matching rows, 64 bytes each; more rows than fit take several passes
+    /// Memory for matching rows; what does not fit goes to a temporary file in TMPDIR
     #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = parse_memory)]
     pub memory: u64,
 }

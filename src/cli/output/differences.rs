@@ -6,6 +6,7 @@ use dumpview_engine::Verdict;
 use dumpview_engine::diff::{ArrayDiff, Diff, Difference, Likeness, LoneRows, Tolerance};
 use dumpview_formats::{Value, text};
 use itertools::Itertools;
+use serde::{Serialize, Serializer};
 
 use super::{Line, abridged, style};
 
@@ -23,7 +24,7 @@ fn word(likeness: Likeness) -> (&'static str, Verdict) {
 }
 
 /// The report for people.
-pub fn lines(paths: [&Path; 2], diff: &Diff, tolerance: Tolerance) -> Vec<Line> {
+pub fn lines(paths: [&Path; 2], diff: &Diff, tolerance: Tolerance) -> impl Iterator<Item = Line> {
     let labelled =
         |label: &str, words: String| Line::of(style::FAINT, format!("{label}: ")).plain(words);
     let mut lines = SIDES
@@ -46,7 +47,7 @@ pub fn lines(paths: [&Path; 2], diff: &Diff, tolerance: Tolerance) -> Vec<Line> 
         lines.push(headed(&format!("only in {side}"), text::some_of(paths, SHOWN)));
     }
     lines.extend(diff.lone_rows.iter().map(lone_rows_line));
-    lines.extend(diff.arrays.iter().flat_map(array_lines));
+    let before_arrays = std::mem::take(&mut lines);
     lines.extend(diff.uncompared.iter().map(|what| headed("not compared", what.clone())));
     lines.extend(diff.notes.iter().map(|note| labelled("note", note.clone())));
     if !diff.matched_by.is_empty() {
@@ -58,7 +59,8 @@ pub fn lines(paths: [&Path; 2], diff: &Diff, tolerance: Tolerance) -> Vec<Line> 
         lines.push(labelled("left out", format!("{arrays} about the division among ranks")));
     }
     lines.push(summary(diff, tolerance));
-    lines
+    let arrays = diff.arrays.listed().flat_map(|array| array_lines(&array));
+    before_arrays.into_iter().chain(arrays).chain(lines)
 }
 
 fn headed(head: &str, words: String) -> Line {
@@ -67,9 +69,9 @@ fn headed(head: &str, words: String) -> Line {
 
 fn summary(diff: &Diff, tolerance: Tolerance) -> Line {
     let (word, verdict) = word(diff.likeness());
-    let values = text::counted(total(diff, |array| array.compared), "value");
-    let mut words = format!(": {values} compared in {}", text::counted(diff.arrays.len(), "array"));
-    if let differing @ 1.. = diff.arrays.iter().filter(|array| array.differs()).count() {
+    let values = text::counted(diff.arrays.compared_values, "value");
+    let mut words = format!(": {values} compared in {}", text::counted(diff.arrays.count, "array"));
+    if let differing @ 1.. = diff.arrays.differing {
         words += &format!(", of which {} {}", text::count(differing), verb(differing as u128));
     }
     if tolerance != Tolerance::default() {
@@ -80,10 +82,6 @@ fn summary(diff: &Diff, tolerance: Tolerance) -> Line {
         );
     }
     Line::of(style::of_verdict(verdict), word).plain(words)
-}
-
-fn total(diff: &Diff, count: impl Fn(&ArrayDiff) -> u128) -> u128 {
-    diff.arrays.iter().map(count).fold(0, u128::saturating_add)
 }
 
 fn verb(count: u128) -> &'static str {
@@ -173,15 +171,32 @@ fn brief(value: &Value) -> String {
     abridged(whole, LONGEST_VALUE)
 }
 
-/// The report for scripts.
-pub fn json(paths: [&Path; 2], diff: &Diff) -> Value {
-    let metadata = diff.metadata.iter().map(|(key, values)| {
-        let present = ["a", "b"]
-            .into_iter()
-            .zip(values.clone())
-            .filter_map(|(side, value)| Some((side, value?)));
-        object([("key", key.as_str().into())].into_iter().chain(present))
-    });
+/// The report for scripts. Its long lists are made as they are written.
+pub fn json(paths: [&Path; 2], diff: &Diff) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Json<'a, Metadata, Arrays> {
+        a: String,
+        b: String,
+        verdict: &'static str,
+        compared: Value,
+        differing: Value,
+        metadata: Metadata,
+        only_in_a: &'a [String],
+        only_in_b: &'a [String],
+        unmatched_rows: Value,
+        arrays: Arrays,
+        unchecked: Vec<String>,
+        matched_by: Value,
+        left_out: &'a [String],
+        notes: &'a [String],
+    }
+    let metadata = || {
+        diff.metadata.iter().map(|(key, values)| {
+            let sides = ["a", "b"].into_iter().zip(values.clone());
+            let present = sides.filter_map(|(side, value)| Some((side, value?)));
+            object([("key", key.as_str().into())].into_iter().chain(present))
+        })
+    };
     let lone_rows = diff.lone_rows.iter().map(|rows| {
         object([
             ("only_in", ["a", "b"][rows.side].into()),
@@ -191,28 +206,37 @@ pub fn json(paths: [&Path; 2], diff: &Diff) -> Value {
             ("first", rows.first.into()),
         ])
     });
-    let listed = diff.arrays.iter().filter(|array| array.differs() || array.uncompared.is_some());
     let matched = diff.matched_by.iter().map(|(name, key)| (name.as_str(), key.as_str().into()));
     let values_left = diff
         .arrays
-        .iter()
-        .filter_map(|array| Some(format!("{}: {}", array.path, array.uncompared.as_ref()?.1)));
-    object([
-        ("a", paths[0].display().to_string().into()),
-        ("b", paths[1].display().to_string().into()),
-        ("verdict", word(diff.likeness()).0.into()),
-        ("compared", count(total(diff, |array| array.compared))),
-        ("differing", count(total(diff, |array| array.differing))),
-        ("metadata", Value::list(metadata)),
-        ("only_in_a", Value::list(diff.only_in[0].clone())),
-        ("only_in_b", Value::list(diff.only_in[1].clone())),
-        ("unmatched_rows", Value::list(lone_rows)),
-        ("arrays", Value::list(listed.map(array_json))),
-        ("unchecked", Value::list(diff.uncompared.iter().cloned().chain(values_left))),
-        ("matched_by", object(matched)),
-        ("left_out", Value::list(diff.bookkeeping.clone())),
-        ("notes", Value::list(diff.notes.clone())),
-    ])
+        .listed()
+        .filter_map(|array| Some(format!("{}: {}", array.path, array.uncompared?.1)))
+        .take(diff.arrays.incomplete);
+    Json {
+        a: paths[0].display().to_string(),
+        b: paths[1].display().to_string(),
+        verdict: word(diff.likeness()).0,
+        compared: count(diff.arrays.compared_values),
+        differing: count(diff.arrays.differing_values),
+        metadata: Streamed(metadata),
+        only_in_a: &diff.only_in[0],
+        only_in_b: &diff.only_in[1],
+        unmatched_rows: Value::list(lone_rows),
+        arrays: Streamed(|| diff.arrays.listed().map(|array| array_json(&array))),
+        unchecked: diff.uncompared.iter().cloned().chain(values_left).collect(),
+        matched_by: object(matched),
+        left_out: &diff.bookkeeping,
+        notes: &diff.notes,
+    }
+}
+
+/// A list, as a way to make its items.
+struct Streamed<Make>(Make);
+
+impl<Make: Fn() -> Items, Items: Iterator<Item = Value>> Serialize for Streamed<Make> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(self.0())
+    }
 }
 
 fn array_json(array: &ArrayDiff) -> Value {

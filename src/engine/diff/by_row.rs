@@ -1,4 +1,4 @@
-//! Comparing rows that lie at different indices in the two files.
+//! Comparing wide rows that lie at different indices in the two files.
 
 use dumpview_formats::values::{Reader, Slab};
 use dumpview_formats::{ArrayId, Dims, unravel};
@@ -20,6 +20,14 @@ pub(super) fn row_bytes(pair: &Pair) -> u64 {
     pair.arrays()[0].row_len().saturating_mul(pair.element_size())
 }
 
+/// The index in each file of an element among matched rows, given the rows of each match.
+pub(super) fn indices(pair: &Pair, position: usize, rows: impl Fn(usize) -> [u64; 2]) -> [Dims; 2] {
+    let array = pair.arrays()[0];
+    let row_len = array.row_len() as usize;
+    let within = unravel((position % row_len) as u64, &array.shape[1..]);
+    rows(position / row_len).map(|row| [row].into_iter().chain(within.clone()).collect())
+}
+
 /// Compares the matched rows of the pairs at these positions. A thread takes a window of matches
 /// and fetches their rows from each file in one sweep, so that none is sought at random.
 pub(super) fn compare(
@@ -35,19 +43,13 @@ pub(super) fn compare(
         let wanted = [0, 1].map(|side| {
             matches.iter().map(|rows| rows[side]).zip(0..).sorted_unstable().collect_vec()
         });
-        for &at in chosen.iter().filter(|&&at| row_bytes(&pairs[at]) > 0) {
-            let (pair, array) = (&pairs[at], pairs[at].arrays()[0]);
+        for &at in chosen {
+            let pair = &pairs[at];
             let [a, b] = [0, 1].map(|side| {
                 let room = std::mem::take(&mut worker.buffers[side]);
                 gather(&worker.readers[side], pair.ids[side], &wanted[side], room, pool.control())
             });
-            let locate = |position: usize| {
-                let (row, within) =
-                    (position as u64 / array.row_len(), position as u64 % array.row_len());
-                matches[row as usize].map(|row| {
-                    Dims::from_iter([row].into_iter().chain(unravel(within, &array.shape[1..])))
-                })
-            };
+            let locate = |position| indices(pair, position, |nth| matches[nth]);
             let (a, b) = (a?, b?);
             pair.compare_slabs([&a, &b], &locate, worker.totals.entry(at).or_default());
             pool.control().advance(matches.len() as u64 * row_bytes(pair));

@@ -4,24 +4,24 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use dumpview_formats::values::{Scratch, Slab, Values};
-use dumpview_formats::{
-    Array, ArrayId, ByteOrder, Dims, ElementType, Layout, Number, NumberKind, Value,
-};
+use dumpview_formats::{Array, ArrayId, ByteOrder, Dims, ElementType, Layout, Number, NumberKind};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::tolerance::{Gap, Tolerance};
 
 /// Two elements that differ.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Spot {
     /// The index in each file.
     pub indices: [Dims; 2],
-    pub values: [Value; 2],
+    /// As they are stored.
+    pub elements: [Vec<u8>; 2],
     pub gap: Gap,
 }
 
 /// What some of the elements of a pair of arrays came to. The order of merging does not matter.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Counts {
     /// The elements that were looked for, whether or not they could be read.
     pub visited: u128,
@@ -29,8 +29,8 @@ pub(super) struct Counts {
     pub differing: u128,
     /// Those of the differing that are not both finite numbers.
     pub unmeasured: u128,
-    pub first: Option<Spot>,
-    pub largest: Option<Spot>,
+    pub first: Option<Box<Spot>>,
+    pub largest: Option<Box<Spot>>,
 }
 
 impl Counts {
@@ -43,8 +43,9 @@ impl Counts {
         let larger = |a: &Spot, b: &Spot| {
             b.gap.partial_cmp(&a.gap).unwrap_or(Ordering::Equal).then_with(|| earlier(a, b))
         };
-        self.first = self.first.take().into_iter().chain(other.first).min_by(earlier);
-        self.largest = self.largest.take().into_iter().chain(other.largest).min_by(larger);
+        self.first = self.first.take().into_iter().chain(other.first).min_by(|a, b| earlier(a, b));
+        self.largest =
+            self.largest.take().into_iter().chain(other.largest).min_by(|a, b| larger(a, b));
     }
 }
 
@@ -124,11 +125,12 @@ impl<'a> Pair<'a> {
         if a == b && is_all_in_its_bytes(a) && bytes[0] == bytes[1] {
             return counts.compared += count as u128;
         }
+        let element = |side: usize, position: usize| {
+            let size = sizes[side] as usize;
+            &bytes[side][position * size..][..size]
+        };
         let decode = |position: usize| {
-            [0, 1].map(|side| {
-                let size = sizes[side] as usize;
-                self.layouts[side].decode(self.ids[side], &bytes[side][position * size..][..size])
-            })
+            [0, 1].map(|side| self.layouts[side].decode(self.ids[side], element(side, position)))
         };
         let mut compared = count as u128;
         let found = match a.number().zip(b.number()) {
@@ -142,8 +144,10 @@ impl<'a> Pair<'a> {
                 self.tolerance.values(&a, &b).filter(|_| is_readable)
             })),
         };
-        let spot =
-            |(position, gap)| Spot { indices: locate(position), values: decode(position), gap };
+        let spot = |(position, gap)| {
+            let elements = [0, 1].map(|side| element(side, position).into());
+            Box::new(Spot { indices: locate(position), elements, gap })
+        };
         counts.merge(Counts {
             visited: 0,
             compared,

@@ -7,7 +7,7 @@ use super::counts::{Counts, Pair};
 use super::pool::{Pool, WorkerState};
 use super::portions::{Portion, Walk};
 use super::stored::plain_offset;
-use crate::boxes::{grain_of, grown};
+use crate::boxes::{MAX_ELEMENT_SIZE, grain_of, grown};
 use crate::scan::read_aligned;
 use crate::work::WorkError;
 
@@ -16,21 +16,22 @@ const STEP_BYTES: u64 = 128 << 10;
 /// A portion of more than this, and than a thread's window, is one chunk, which is cut up.
 const WHOLE_PORTION_BYTES: u64 = 16 << 20;
 
-/// Compares the pairs at these positions, whose shapes are equal.
-pub(super) fn compare(
-    pool: &Pool,
-    pairs: &[Pair],
-    chosen: &[usize],
-    totals: &mut [Counts],
-) -> Result<(), WorkError> {
-    let walks: Vec<_> = chosen.iter().map(|&at| (at, Walk::of(&pairs[at]))).collect();
+/// Compares the pairs whose shapes are equal, and gives the counts of all.
+pub(super) fn compare(pool: &Pool, pairs: &[Pair]) -> Result<Vec<Counts>, WorkError> {
+    let is_due = |&at: &usize| {
+        let [a, b] = pairs[at].arrays();
+        a.shape == b.shape && pairs[at].element_size() <= MAX_ELEMENT_SIZE
+    };
+    let mut totals = vec![Counts::default(); pairs.len()];
+    let walks: Vec<_> =
+        (0..pairs.len()).filter(is_due).map(|at| (at, Walk::of(&pairs[at]))).collect();
     for &(at, walk) in &walks {
         pool.control().expect(walk.elements(&pairs[at]).saturating_mul(pairs[at].element_size()));
     }
     let jobs = walks.iter().flat_map(|&(at, walk)| {
         walk.portions(&pairs[at], pool.window_bytes()).map(move |portion| (at, walk, portion))
     });
-    pool.run(jobs, totals, |worker, (at, walk, portion)| {
+    pool.run(jobs, &mut totals, |worker, (at, walk, portion)| {
         let Portion { region, except_stored_in } = portion;
         let WorkerState { readers, buffers, totals } = worker;
         let mut job =
@@ -49,7 +50,7 @@ pub(super) fn compare(
     for (at, _) in walks.into_iter().filter(|&(_, walk)| walk == Walk::Sparse) {
         compare_fills(&pairs[at], &mut totals[at]);
     }
-    Ok(())
+    Ok(totals)
 }
 
 /// What neither file has written is one comparison, however much it is.

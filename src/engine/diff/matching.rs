@@ -1,18 +1,13 @@
-//! Finding each row's counterpart in the other file, in as many passes as the memory demands.
+//! Choosing the key by which rows are matched.
 
 use std::mem::discriminant;
 
 use dumpview_formats::{RowKey, RowSet};
-use itertools::{EitherOrBoth, Itertools};
 
-use super::keys::{Key, Keys, mix};
+use super::counts::Pair;
+use super::keys::Keys;
 use super::pool::Pool;
 use crate::work::WorkError;
-
-/// What is held for a row of both files: a key and a row number for each, then the two row numbers.
-const BYTES_PER_ROW: u64 = 2 * size_of::<(Key, u64)>() as u64 + size_of::<[u64; 2]>() as u64;
-/// A pass may hold this many rows however little memory it is given, as a group is not split.
-const LEAST_CAPACITY: u64 = 1 << 20;
 
 /// The key that a set of rows is matched by.
 pub(super) struct Choice<'a> {
@@ -22,18 +17,6 @@ pub(super) struct Choice<'a> {
     pub is_in_order: bool,
     /// How many rows of each file have a key that can be read.
     pub known: [u64; 2],
-}
-
-/// The rows that were not matched one to one.
-#[derive(Default)]
-pub(super) struct Leftovers {
-    pub matched: u64,
-    /// For each file, how many rows have no counterpart, and the first of them.
-    pub alone: [(u64, Option<u64>); 2],
-    /// Rows of the first file whose key an earlier row has too.
-    pub repeated: u64,
-    /// Whether so many rows share a key that they could not be held.
-    pub overflowed: bool,
 }
 
 impl<'a> Choice<'a> {
@@ -69,36 +52,22 @@ impl<'a> Choice<'a> {
         Ok(None)
     }
 
-    /// Hands over the matched rows of each pass, by increasing row in the first file. Rows with
-    /// the same key are matched in their stored order.
-    pub fn match_rows(
-        &self,
-        pool: &Pool,
-        mut compare: impl FnMut(&[[u64; 2]]) -> Result<(), WorkError>,
-    ) -> Result<Leftovers, WorkError> {
-        let per_pass = (pool.memory / 4 * 3 / BYTES_PER_ROW).max(1);
-        let passes = self.known[0].max(self.known[1]).div_ceil(per_pass);
-        let capacity = per_pass.saturating_mul(2).max(LEAST_CAPACITY) as usize;
-        let mut leftovers = Leftovers::default();
-        for pass in 0..passes {
-            let sorted = pool.for_both(|reader, side| {
-                let mut rows = Vec::with_capacity((self.known[side] / passes) as usize);
-                let is_wanted = |group| passes == 1 || mix(group) % passes == pass;
-                self.keys[side].for_each(reader, pool.control(), is_wanted, |key, row| {
-                    if rows.len() < capacity {
-                        rows.push((key, row));
-                    }
-                })?;
-                rows.sort_unstable();
-                Ok(rows)
-            })?;
-            if sorted.iter().any(|rows| rows.len() == capacity) {
-                leftovers.overflowed = true;
-                continue;
-            }
-            compare(&leftovers.join(sorted))?;
-        }
-        Ok(leftovers)
+    /// How many words of a key can be other than 0.
+    pub fn key_words(&self, pool: &Pool) -> usize {
+        let is_one_number = |side: usize| match *self.keys[side].key {
+            RowKey::Id(id) | RowKey::Unchanged(id) => pool.layouts[side].arrays[id].row_len() == 1,
+            _ => false,
+        };
+        if is_one_number(0) && is_one_number(1) { 1 } else { 2 }
+    }
+
+    /// Whether matched rows are equal in a pair of arrays, because those are their ids.
+    pub fn settles(&self, pair: &Pair) -> bool {
+        let [a, b] = pair.arrays();
+        let is_key =
+            |side: usize| matches!(*self.keys[side].key, RowKey::Id(id) if id == pair.ids[side]);
+        let is_whole_in_key = a.element.number().is_some_and(|number| number.fits_64_bits());
+        is_key(0) && is_key(1) && a.element == b.element && a.row_len() == 1 && is_whole_in_key
     }
 }
 
@@ -107,27 +76,5 @@ fn is_same_division(a: &RowKey, b: &RowKey) -> bool {
         (RowKey::Cell(a), RowKey::Cell(b)) => a == b,
         (RowKey::PlaceInBlock(a), RowKey::PlaceInBlock(b)) => a == b,
         _ => false,
-    }
-}
-
-impl Leftovers {
-    fn join(&mut self, [a, b]: [Vec<(Key, u64)>; 2]) -> Vec<[u64; 2]> {
-        self.repeated += a.windows(2).filter(|rows| rows[0].0 == rows[1].0).count() as u64;
-        let mut matched = Vec::with_capacity(a.len().min(b.len()));
-        for rows in a.into_iter().merge_join_by(b, |a, b| a.0.cmp(&b.0)) {
-            match rows {
-                EitherOrBoth::Both((_, a), (_, b)) => matched.push([a, b]),
-                EitherOrBoth::Left((_, row)) => self.leave_alone(0, row),
-                EitherOrBoth::Right((_, row)) => self.leave_alone(1, row),
-            }
-        }
-        self.matched += matched.len() as u64;
-        matched.sort_unstable();
-        matched
-    }
-
-    fn leave_alone(&mut self, side: usize, row: u64) {
-        let (count, first) = self.alone[side];
-        self.alone[side] = (count + 1, Some(first.map_or(row, |first| first.min(row))));
     }
 }

@@ -3,12 +3,16 @@
 //! Arrays are compared index by index, unless the format says what identifies their rows and the
 //! two files order them differently.
 
+mod arrays;
+mod buckets;
 mod by_row;
 mod contents;
 mod counts;
 mod in_place;
+mod join;
 mod keys;
 mod matching;
+mod metadata;
 mod outcome;
 mod pool;
 mod portions;
@@ -18,23 +22,25 @@ mod tolerance;
 
 use std::collections::{HashMap, HashSet};
 
-use dumpview_formats::{Arrangement, Array, ArrayId, ByteOrder, ElementType, text};
-use itertools::Itertools;
+use dumpview_formats::{Arrangement, ArrayId, Layout, RowSet};
+use itertools::{EitherOrBoth, Itertools};
 
 use crate::OpenFile;
-use crate::boxes::MAX_ELEMENT_SIZE;
 use crate::select::{fits, is_pattern};
 use crate::work::{Threads, WorkError};
+pub use arrays::ArrayDiffs;
 use contents::Contents;
-use counts::{Counts, Pair, Spot};
+use counts::Pair;
 pub use outcome::{ArrayDiff, Diff, Difference, Likeness, LoneRows};
 use pool::Pool;
-use rows::Handled;
 pub use tolerance::Tolerance;
 
 /// Stands for the index of the elements that neither file has written. No element has it, and it
 /// sorts after all that do.
 const UNWRITTEN: &[u64] = &[u64::MAX];
+
+/// So many pairs of arrays are compared index by index before their counts are put away.
+const PAIRS_AT_ONCE: usize = 1 << 14;
 
 /// What to compare, and how.
 #[derive(Clone, Debug)]
@@ -45,7 +51,7 @@ pub struct Options {
     pub only: Vec<String>,
     /// Names of arrays, groups, attributes and other metadata to leave out.
     pub exclude: Vec<String>,
-    /// The bytes that matching rows may hold; with more rows than fit, it takes several passes.
+    /// The bytes that matching rows may hold; the rest goes to a temporary file.
     pub memory: u64,
 }
 
@@ -68,142 +74,81 @@ impl Options {
 }
 
 /// Compares two files.
-pub fn diff(
-    files: [&OpenFile; 2],
+pub fn diff<'a>(
+    files: [&'a OpenFile; 2],
     options: &Options,
     threads: &Threads,
-) -> Result<Diff, WorkError> {
+) -> Result<Diff<'a>, WorkError> {
     let layouts = files.map(|file| &file.layout);
     let pool = Pool { layouts, threads, memory: options.memory };
     let arrangements = layouts.map(|layout| layout.parsed.arrangement());
-    let mut diff = Diff::default();
+    let mut diff = Diff::new(layouts);
     let contents = Contents::new(files, &arrangements, options);
-    let ids = contents.pair_arrays(&mut diff);
-    let pairs = ids
-        .into_iter()
-        .map(|ids| Pair { layouts, ids, tolerance: options.tolerance })
-        .collect_vec();
+    let mut ids = contents.pair_arrays(&mut diff);
     if options.only.is_empty() {
-        contents.compare_metadata(&mut diff);
+        contents.compare_metadata(&pool, &mut diff)?;
     }
 
-    let mut totals = vec![Counts::default(); pairs.len()];
-    let sets = compare_row_sets(&pool, &arrangements, &pairs, &mut totals, &mut diff)?;
-    let mut matched_rows = vec![None; pairs.len()];
-    sets.iter().for_each(|set| set.pairs.iter().for_each(|&at| matched_rows[at] = set.matched));
-    let is_due = |&at: &usize| {
-        let [a, b] = pairs[at].arrays();
-        matched_rows[at].is_none()
-            && a.shape == b.shape
-            && pairs[at].element_size() <= MAX_ELEMENT_SIZE
-    };
-    in_place::compare(&pool, &pairs, &(0..pairs.len()).filter(is_due).collect_vec(), &mut totals)?;
+    let pair = |&ids: &[ArrayId; 2]| Pair { layouts, ids, tolerance: options.tolerance };
+    let mut caveats = Vec::new();
+    let mut is_compared = vec![false; layouts[0].arrays.len()];
+    for (sets, members) in row_sets(layouts, &arrangements, &ids) {
+        let caveat = match sets {
+            EitherOrBoth::Both(a, b) => {
+                let pairs = members.iter().map(pair).collect_vec();
+                let handled = rows::compare(&pool, [a, b], &pairs, &mut diff)?;
+                members.iter().for_each(|&[id, _]| is_compared[id] |= handled.is_compared);
+                handled.caveat
+            }
+            EitherOrBoth::Left(set) | EitherOrBoth::Right(set) => Some(rows::unmatched_caveat(set)),
+        };
+        caveats.extend(caveat.map(|caveat| (caveat, members)));
+    }
+    ids.retain(|&[id, _]| !is_compared[id]);
+    for ids in ids.chunks(PAIRS_AT_ONCE) {
+        let pairs = ids.iter().map(pair).collect_vec();
+        for (pair, counts) in pairs.iter().zip(in_place::compare(&pool, &pairs)?) {
+            diff.arrays.add(pair, &counts, None);
+        }
+    }
 
-    let differing =
-        sets.into_iter().filter(|set| set.pairs.iter().any(|&at| totals[at].differing > 0));
-    diff.notes.extend(differing.filter_map(|set| set.caveat));
-    let results = itertools::izip!(&pairs, totals, matched_rows);
-    diff.arrays = results.map(|(pair, counts, matched)| conclude(pair, counts, matched)).collect();
+    diff.arrays.sort();
+    caveats.retain(|(_, members)| members.iter().any(|&ids| diff.arrays.has_other_values(ids)));
+    diff.notes.extend(caveats.into_iter().map(|(caveat, _)| caveat));
     diff.uncompared.extend(contents.doubts());
     Ok(diff)
 }
 
-fn compare_row_sets(
-    pool: &Pool,
-    [of_a, of_b]: &[Arrangement; 2],
-    pairs: &[Pair],
-    totals: &mut [Counts],
-    diff: &mut Diff,
-) -> Result<Vec<Handled>, WorkError> {
-    let positions: [HashMap<ArrayId, usize>; 2] =
-        [0, 1].map(|side| pairs.iter().map(|pair| pair.ids[side]).zip(0..).collect());
-    let members = |side: usize, ids: &[ArrayId]| {
-        ids.iter().filter_map(|id| positions[side].get(id).copied()).collect_vec()
+/// The sets of rows that one file or both have, each with those of the pairs that are in it.
+fn row_sets<'a>(
+    layouts: [&Layout; 2],
+    [of_a, of_b]: &'a [Arrangement; 2],
+    pairs: &[[ArrayId; 2]],
+) -> Vec<(EitherOrBoth<&'a RowSet>, Vec<[ArrayId; 2]>)> {
+    let mut positions = layouts.map(|layout| vec![None; layout.arrays.len()]);
+    for (at, &[a, b]) in (0u32..).zip(pairs) {
+        positions[0][a] = Some(at);
+        positions[1][b] = Some(at);
+    }
+    let members = |side: usize, set: &RowSet| {
+        set.arrays.iter().filter_map(|&id| Some(pairs[positions[side][id]? as usize])).collect_vec()
     };
     let mut others: HashMap<&str, _> =
         of_b.row_sets.iter().map(|set| (set.name.as_str(), set)).collect();
-    let (mut handled, mut lone) = (Vec::new(), Vec::new());
+    let mut sets = Vec::new();
     for set in &of_a.row_sets {
+        let mut chosen = members(0, set);
         let Some(other) = others.remove(set.name.as_str()) else {
-            lone.push((0, set));
+            sets.push((EitherOrBoth::Left(set), chosen));
             continue;
         };
-        let in_other: HashSet<usize> = members(1, &other.arrays).into_iter().collect();
-        let mut chosen = members(0, &set.arrays);
-        chosen.retain(|at| {
-            in_other.contains(at)
-                && pairs[*at].arrays().map(|array| array.shape.get(1..)).iter().all_equal()
-        });
-        if !chosen.is_empty() {
-            handled.push(rows::compare(pool, [set, other], (pairs, chosen), totals, diff)?);
-        }
+        let in_other: HashSet<_> = other.arrays.iter().collect();
+        let row_shape = |side: usize, id: ArrayId| layouts[side].arrays[id].shape.get(1..);
+        chosen.retain(|[a, b]| in_other.contains(b) && row_shape(0, *a) == row_shape(1, *b));
+        sets.push((EitherOrBoth::Both(set, other), chosen));
     }
-    lone.extend(
-        of_b.row_sets
-            .iter()
-            .filter(|set| others.contains_key(set.name.as_str()))
-            .map(|set| (1, set)),
-    );
-    handled.extend(lone.into_iter().map(|(side, set)| Handled {
-        pairs: members(side, &set.arrays),
-        matched: None,
-        caveat: Some(rows::unmatched_caveat(set)),
-    }));
-    Ok(handled)
-}
-
-fn conclude(pair: &Pair, counts: Counts, matched_rows: Option<u64>) -> ArrayDiff {
-    let arrays @ [a, b] = pair.arrays();
-    let due = match matched_rows {
-        Some(rows) => u128::from(rows) * u128::from(a.row_len()),
-        None if a.shape == b.shape => a.elements(),
-        None => 0,
-    };
-    let kinds = arrays.map(|array| match &array.element {
-        ElementType::Number(number) => number.in_order(ByteOrder::Little).name(),
-        composite => composite.name(),
-    });
-    // Where rows are matched, those that one file lacks are reported once for all their arrays.
-    let is_reshaped = a.shape != b.shape && (matched_rows.is_none() || a.rows() == b.rows());
-    ArrayDiff {
-        path: a.path.clone(),
-        types: (kinds[0] != kinds[1]).then(|| arrays.map(|array| array.element.name())),
-        shapes: is_reshaped.then(|| arrays.map(|array| array.shape.clone())),
-        compared: counts.compared,
-        differing: counts.differing,
-        unmeasured: counts.unmeasured,
-        first: counts.first.map(|spot| describe(pair, spot)),
-        largest: counts.largest.map(|spot| describe(pair, spot)),
-        uncompared: (due > counts.compared).then(|| (due - counts.compared, obstacle(pair))),
-    }
-}
-
-fn describe(pair: &Pair, Spot { indices, values, gap }: Spot) -> Difference {
-    let (layout, indices) =
-        (pair.layouts[0], Some(indices).filter(|[index, _]| **index != *UNWRITTEN));
-    let row = indices.as_ref().and_then(|[index, _]| index.first());
-    let identity = row.map(|&row| layout.parsed.row_identity(&layout.reader(), pair.ids[0], row));
-    Difference { indices, values, size: gap.value(), identity: identity.unwrap_or_default() }
-}
-
-/// Why some elements of a pair could not be compared.
-fn obstacle(pair: &Pair) -> String {
-    let of = |(array, side): (&Array, usize)| {
-        let source = &pair.layouts[side].source;
-        let unknown = array.filters().iter().find(|filter| !filter.is_supported());
-        let reason = match (array.obstacle(), unknown) {
-            (Some(reason), _) => format!("its values {reason}"),
-            (_, Some(filter)) => format!("{} is not supported", filter.label()),
-            _ if !array.is_complete_in(source) => "they are lost".into(),
-            _ => return None,
-        };
-        Some(format!("in {}, {reason}", source.path().display()))
-    };
-    let known = pair.arrays().into_iter().zip(0..).find_map(of);
-    known.unwrap_or_else(|| match pair.element_size() {
-        size if size > MAX_ELEMENT_SIZE => {
-            format!("an element is past the limit of {}", text::size(MAX_ELEMENT_SIZE))
-        }
-        _ => "they cannot be read or decoded; `dumpview check --deep` says why".into(),
-    })
+    let lone = of_b.row_sets.iter().filter(|set| others.contains_key(set.name.as_str()));
+    sets.extend(lone.map(|set| (EitherOrBoth::Right(set), members(1, set))));
+    sets.retain(|(_, members)| !members.is_empty());
+    sets
 }

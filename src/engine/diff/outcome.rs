@@ -1,6 +1,8 @@
 //! What a comparison found. Of each two, the first is about the first file.
 
-use dumpview_formats::{Dims, Value};
+use dumpview_formats::{Dims, Layout, Value};
+
+use super::ArrayDiffs;
 
 /// The answer in one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,8 +16,8 @@ pub enum Likeness {
 }
 
 /// How two files differ.
-#[derive(Debug, Default)]
-pub struct Diff {
+#[derive(Debug)]
+pub struct Diff<'a> {
     /// The metadata that differs, by key; none where a file lacks it.
     pub metadata: Vec<(String, [Option<Value>; 2])>,
     /// The paths of the arrays that only one file has.
@@ -23,7 +25,7 @@ pub struct Diff {
     /// The rows that only one file has.
     pub lone_rows: Vec<LoneRows>,
     /// The arrays that both have, whether or not they differ.
-    pub arrays: Vec<ArrayDiff>,
+    pub arrays: ArrayDiffs<'a>,
     /// What could not be compared, other than the values of those arrays.
     pub uncompared: Vec<String>,
     /// The arrays left out because they only record the division among ranks.
@@ -96,16 +98,27 @@ impl ArrayDiff {
     }
 }
 
-impl Diff {
+impl<'a> Diff<'a> {
+    pub(super) fn new(layouts: [&'a Layout; 2]) -> Self {
+        Diff {
+            metadata: Vec::new(),
+            only_in: Default::default(),
+            lone_rows: Vec::new(),
+            arrays: ArrayDiffs::new(layouts),
+            uncompared: Vec::new(),
+            bookkeeping: Vec::new(),
+            matched_by: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
     /// The answer in one word.
     pub fn likeness(&self) -> Likeness {
         let is_one_sided =
             self.only_in.iter().any(|paths| !paths.is_empty()) || !self.lone_rows.is_empty();
-        if is_one_sided || !self.metadata.is_empty() || self.arrays.iter().any(ArrayDiff::differs) {
+        if is_one_sided || !self.metadata.is_empty() || self.arrays.differing > 0 {
             Likeness::Different
-        } else if !self.uncompared.is_empty()
-            || self.arrays.iter().any(|array| array.uncompared.is_some())
-        {
+        } else if !self.uncompared.is_empty() || self.arrays.incomplete > 0 {
             Likeness::Inconclusive
         } else {
             Likeness::Same

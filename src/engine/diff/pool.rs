@@ -66,14 +66,15 @@ impl<'a> Pool<'a> {
     }
 
     /// Does the same for each file, side by side.
-    pub fn for_both<T: Default + Send>(
+    pub fn for_both<T: Send>(
         &self,
         work: impl Fn(&Reader, usize) -> Result<T, WorkError> + Sync,
     ) -> Result<[T; 2], WorkError> {
-        let mut results = [T::default(), T::default()];
+        let mut results = [None, None];
         self.run(results.iter_mut().enumerate(), &mut [], |worker, (side, result)| {
-            work(&worker.readers[side], side).map(|done| *result = done)
+            work(&worker.readers[side], side).map(|done| *result = Some(done))
         })?;
-        Ok(results)
+        let [a, b] = results;
+        a.zip(b).map(Into::into).ok_or(WorkError::Cancelled)
     }
 }

@@ -2,53 +2,48 @@
 
 use dumpview_formats::{RowKey, RowSet, Value, text};
 
-use super::by_row::{self, row_bytes};
 use super::counts::{Counts, Pair};
-use super::matching::{Choice, Leftovers};
+use super::join::{self, Leftovers};
+use super::matching::Choice;
 use super::outcome::{Diff, LoneRows};
 use super::pool::Pool;
-use crate::boxes::MAX_ELEMENT_SIZE;
-use crate::work::WorkError;
+use crate::work::{Pages, WorkError};
 
 /// What became of a set of rows.
 pub(super) struct Handled {
-    /// The positions of its pairs of arrays.
-    pub pairs: Vec<usize>,
-    /// How many rows were matched and compared; none if that is yet to be done, index by index.
-    pub matched: Option<u64>,
+    /// Whether its arrays were compared; if not, that is yet to be done, index by index.
+    pub is_compared: bool,
     /// What to bear in mind if any of its values differ.
     pub caveat: Option<String>,
 }
 
-/// Matches the rows of a set, and compares those of `chosen` unless they are in the same order.
+/// Matches the rows of a set, and compares those of its pairs unless they are in the same order.
 pub(super) fn compare(
     pool: &Pool,
     sets: [&RowSet; 2],
-    (pairs, mut chosen): (&[Pair], Vec<usize>),
-    totals: &mut [Counts],
+    pairs: &[Pair],
     diff: &mut Diff,
 ) -> Result<Handled, WorkError> {
     let (name, rows) = (&sets[0].name, text::plural(&sets[0].row_noun));
     let Some(choice) = Choice::of(pool, sets)? else {
-        return Ok(Handled {
-            pairs: chosen,
-            matched: None,
-            caveat: Some(unmatched_caveat(sets[0])),
-        });
+        return Ok(Handled { is_compared: false, caveat: Some(unmatched_caveat(sets[0])) });
     };
     let caveat = matches!(choice.keys[0].key, RowKey::PlaceInBlock(_)).then(|| {
         format!("the {rows} have no ids, so they are matched by {} and stored order, which means nothing: the same {rows} in another order show as differences", choice.name)
     });
     if choice.is_in_order {
-        return Ok(Handled { pairs: chosen, matched: None, caveat });
+        return Ok(Handled { is_compared: false, caveat });
     }
-    let all = chosen.clone();
-    chosen.retain(|&at| row_bytes(&pairs[at]) <= MAX_ELEMENT_SIZE);
-    let bytes: u64 = chosen.iter().map(|&at| row_bytes(&pairs[at])).sum();
-    pool.control().expect(bytes.saturating_mul(choice.known[0].min(choice.known[1])));
-    let leftovers = choice
-        .match_rows(pool, |matches| by_row::compare(pool, (pairs, &chosen), matches, totals))?;
+    let mut totals = vec![Counts::default(); pairs.len()];
+    let leftovers = join::compare(pool, &choice, pairs, &mut totals)?;
+    for (pair, counts) in pairs.iter().zip(&totals) {
+        diff.arrays.add(pair, counts, Some(leftovers.matched));
+    }
 
+    if let Some(error) = &leftovers.failure {
+        let cause = Pages::no_room(error, "--memory");
+        diff.uncompared.push(format!("{name}: the {rows} were not all matched: {cause}"));
+    }
     diff.matched_by.push((name.clone(), choice.name.into()));
     if leftovers.overflowed {
         diff.uncompared
@@ -62,7 +57,7 @@ pub(super) fn compare(
             choice.name
         )
     });
-    Ok(Handled { pairs: all, matched: Some(leftovers.matched), caveat: caveat.or(repeats) })
+    Ok(Handled { is_compared: true, caveat: caveat.or(repeats) })
 }
 
 /// For a set whose rows cannot be recognised in both files.

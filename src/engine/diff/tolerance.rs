@@ -1,6 +1,7 @@
 //! When two values count as different, and by how much.
 
 use dumpview_formats::Value;
+use serde::{Deserialize, Serialize};
 
 /// Numbers are the same if `|a - b| <= atol + rtol * |b|`, as for NumPy's `isclose`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -12,7 +13,7 @@ pub struct Tolerance {
 }
 
 /// How far apart two values are that are not the same.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub(super) enum Gap {
     /// They are not both finite numbers.
     Unmeasured,

@@ -4,10 +4,9 @@ use std::io;
 
 use foldhash::HashSet;
 
-use super::pages::Pages;
 use super::search::Keys;
 use super::{Found, Search};
-use crate::work::Control;
+use crate::work::{Control, Pages};
 
 /// All keys of a bucket have the same first bit, so in its list that bit is free to mark the word
 /// that names the run of the keys after it.
@@ -129,11 +128,7 @@ impl<'a> Keeper<'a> {
 
     fn fail(&mut self, error: &io::Error) {
         self.store = Store::Failed;
-        self.found.failure.get_or_insert(format!(
-            "they need more room than there is in memory and in {}: {error}; \
-             set TMPDIR or DUMPVIEW_ID_MEMORY",
-            std::env::temp_dir().display()
-        ));
+        self.found.failure.get_or_insert(Pages::no_room(error, "DUMPVIEW_ID_MEMORY"));
     }
 }
 

@@ -7,7 +7,6 @@
 
 mod dealer;
 mod keeper;
-mod pages;
 mod search;
 
 use std::collections::BTreeMap;

@@ -1,11 +1,13 @@
 //! What all long work shares: its threads, its progress and cancellation, and how it can stop.
 
 mod control;
+mod pages;
 mod panics;
 
 use std::sync::Arc;
 
 pub use control::Control;
+pub(crate) use pages::Pages;
 pub(crate) use panics::contain;
 
 /// Why long work gave no result.

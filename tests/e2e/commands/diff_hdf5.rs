@@ -151,3 +151,90 @@ assert csv("word.h5", "s", exits=0) == "(unreadable)\nx\n"
 "#,
     );
 }
+
+/// Against a join in Python. The narrow arrays take several rounds, and one is too wide to travel.
+#[test]
+fn many_particles_are_matched_alike_in_memory_on_disk_and_in_passes() {
+    python(
+        "h5py, os, collections",
+        &[],
+        r#"
+random = np.random.default_rng(3)
+names = [f"r{n}" for n in range(10)]
+def write(name, ids, values):
+    with h5py.File(name, "w") as file:
+        file.attrs.update(openPMD=np.bytes_("1.1.0"), basePath=np.bytes_("/data/%T/"), particlesPath=np.bytes_("particles/"))
+        species = file.create_group("data/0/particles/e")
+        species["id"] = ids
+        for record, column in zip(names, values.T):
+            species.create_dataset(record, data=column, chunks=(1000,), compression="lzf")
+        species["wide"] = values[:, 0].astype("S256")
+        if name == "b.h5":
+            species["r9"].id.write_direct_chunk((2000,), b"junk")
+
+ids = random.integers(0, 400_000, 40_000).astype("u8") << np.uint64(24)
+values = (ids[:, None] >> np.uint64(24)) + np.arange(10.0)
+order = random.permutation(len(ids))[70:]
+other_ids, other_values = ids[order], values[order]
+other_ids[:30] += np.uint64(1)
+other_values[random.integers(0, len(order), 200), random.integers(0, 9, 200)] += random.random(200)
+write("a.h5", ids, values)
+write("b.h5", other_ids, other_values)
+
+free = collections.defaultdict(collections.deque)
+for row, id in enumerate(other_ids):
+    free[id].append(row)
+a, b = np.array([(row, free[id].popleft()) for row, id in enumerate(ids) if free[id]]).T
+gaps = abs(values[a] - other_values[b])
+lone = [np.setdiff1d(np.arange(len(ids)), a), np.setdiff1d(np.arange(len(order)), b)]
+
+for memory, folder, threads in [("1GiB", ".", 1), ("1MiB", ".", 3), ("2MiB", "absent", 2)]:
+    os.environ["TMPDIR"] = folder
+    report = diff("a.h5", "b.h5", "--memory", memory, "-j", threads, exits=1)
+    assert [(rows["count"], rows["first"]) for rows in report["unmatched_rows"]] == [(len(rows), rows[0]) for rows in lone]
+    assert f"{len(ids) - len(set(ids)):,} particles is not unique" in report["notes"][0], report["notes"]
+    found = {array["path"].split("/")[-1]: array for array in report["arrays"]}
+    for name, gap in zip(names[:9], gaps.T):
+        assert (found[name]["compared"], found[name]["differing"]) == (len(a), np.count_nonzero(gap))
+        for which, at in [("first", gap.nonzero()[0][0]), ("largest", gap.argmax())]:
+            assert (found[name][which]["index_a"], found[name][which]["index_b"]) == ([a[at]], [b[at]])
+    assert found["wide"]["differing"] == found["r0"]["differing"] and "id" not in found
+    lost = np.count_nonzero(b // 1000 == 2)
+    assert (found["r9"]["unchecked"], found["r9"]["differing"]) == (lost, 0)
+    assert report["compared"] == 12 * len(a) - lost
+"#,
+    );
+}
+
+#[test]
+fn more_arrays_than_are_taken_at_once_keep_their_order_and_their_values() {
+    python(
+        "h5py, shutil",
+        &[],
+        r#"
+with h5py.File("a.h5", "w") as file:
+    for field in range(100):
+        file[f"999/{field}"] = [field, 0.5]
+    for group in reversed(range(510)):
+        file.copy("999", f"{group:03}")
+shutil.copyfile("a.h5", "b.h5")
+changed = ["/000/7", "/250/42", "/999/99"]
+with h5py.File("b.h5", "r+") as file:
+    for path in changed:
+        file[path][1] = 200
+    file["300/1"].attrs["note"] = 1
+    file.move("100/5", "100/moved")
+report = diff("a.h5", "b.h5", exits=1)
+assert [array["path"] for array in report["arrays"]] == changed
+assert (report["only_in_a"], report["only_in_b"], report["compared"]) == (["/100/5"], ["/100/moved"], 2 * 51_099)
+assert report["metadata"] == [{"key": "/300/1@note", "b": 1}]
+
+stats = [json.loads(line) for line in dumpview("stats", "--json", "b.h5").stdout.splitlines()]
+paths = [array["path"] for array in stats]
+assert len(paths) == 51_100 and paths == sorted(paths)
+for array in stats:
+    field = int(array["path"].split("/")[2].replace("moved", "5"))
+    assert array["sum"] == field + (200 if array["path"] in changed else 0.5), array
+"#,
+    );
+}

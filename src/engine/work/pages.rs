@@ -28,6 +28,24 @@ struct List {
 }
 
 impl Pages {
+    /// Each list has one page in memory at all times.
+    pub const PAGE_BYTES: u64 = PAGE_BYTES as u64;
+
+    /// The bytes that a temporary file could take now.
+    pub fn free_on_disk() -> u64 {
+        let system = tempfile::tempfile().ok().and_then(|file| rustix::fs::fstatvfs(file).ok());
+        system.map_or(0, |system| system.f_bavail.saturating_mul(system.f_frsize))
+    }
+
+    /// Words for an error of some lists, whose memory the user can raise with a setting.
+    pub fn no_room(error: &io::Error, setting: &str) -> String {
+        format!(
+            "they need more room than there is in memory and in {}: {error}; \
+             set TMPDIR or {setting}",
+            std::env::temp_dir().display()
+        )
+    }
+
     /// Empty lists that will have about `wanted` bytes, and keep up to `limit` of them in memory.
     pub fn new(lists: usize, wanted: u64, limit: u64) -> io::Result<Self> {
         let spare = wanted.min(limit) as usize / PAGE_BYTES;
@@ -41,12 +59,18 @@ impl Pages {
         Ok(Pages { memory, used: lists, file: None, lists: empty.collect() })
     }
 
+    /// How many lists there are.
+    pub fn lists(&self) -> usize {
+        self.lists.len()
+    }
+
     /// How many words a list has.
     pub fn len(&self, list: usize) -> usize {
         self.lists[list].full.len() * PAGE_WORDS + self.lists[list].filled
     }
 
     /// Adds words to a list, each as `stored` makes it.
+    #[inline]
     pub fn append(
         &mut self,
         list: usize,
