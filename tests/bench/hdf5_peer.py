@@ -48,58 +48,6 @@ def contiguous(path: str) -> None:
         fill(file.create_dataset("rho", (1 << 27,), "f8"))
 
 
-def snapshot(path: str) -> None:
-    """A Gadget-style snapshot of 1 GiB: 32 bytes for each particle, with shuffled ids."""
-    count = 1 << 25
-    random = np.random.default_rng(1)
-    with h5py.File(path, "w") as file:
-        file.create_group("Header").attrs.update(
-            Time=1.0,
-            BoxSize=1.0,
-            MassTable=[0.0, 0.0],
-            NumFilesPerSnapshot=1,
-            NumPart_ThisFile=[0, count],
-            NumPart_Total=[0, count],
-        )
-        group = file.create_group("PartType1")
-        for name in ("Coordinates", "Velocities"):
-            group[name] = random.random((count, 3), np.float32)
-        group["Masses"] = 1 + random.random(count, np.float32)
-        group["ParticleIDs"] = random.permutation(np.arange(1, count + 1, dtype="u4"))
-
-
-def open_gap(path: str) -> None:
-    """Gives one particle of that snapshot an id beyond the others."""
-    with h5py.File(path, "r+") as file:
-        ids = file["PartType1/ParticleIDs"]
-        ids[0] = len(ids) + 2
-
-
-def scatter_ids(path: str) -> None:
-    """Spreads the ids of that snapshot over 64 bits, in a new array."""
-    with h5py.File(path, "r+") as file:
-        ids = file["PartType1/ParticleIDs"][...].astype("u8")
-        del file["PartType1/ParticleIDs"]
-        file["PartType1/ParticleIDs"] = ids << np.uint64(20)
-
-
-def ranked_ids(path: str, count: int) -> None:
-    """A snapshot of nothing but ids as AMReX makes them: a counter for each of 1,000 ranks."""
-    ranks, counters = np.divmod(np.arange(count, dtype="u8"), np.uint64(count // 1000))
-    with h5py.File(path, "w") as file:
-        file.create_group("Header").attrs.update(Time=1.0, NumPart_ThisFile=[0, count])
-        ids = (counters + np.uint64(1)) << np.uint64(24) | ranks
-        file["PartType1/ParticleIDs"] = np.random.default_rng(1).permutation(ids)
-
-
-def few_ids(path: str) -> None:
-    ranked_ids(path, 10_000_000)
-
-
-def many_ids(path: str) -> None:
-    ranked_ids(path, 100_000_000)
-
-
 def reduce(path: str) -> None:
     """Prints what a deep check works out."""
     with h5py.File(path, "r") as file:
@@ -114,18 +62,7 @@ def reduce(path: str) -> None:
 
 
 JOBS: dict[str, Callable[[str], None]] = {
-    job.__name__: job
-    for job in (
-        many,
-        deflated,
-        contiguous,
-        snapshot,
-        open_gap,
-        scatter_ids,
-        few_ids,
-        many_ids,
-        reduce,
-    )
+    job.__name__: job for job in (many, deflated, contiguous, reduce)
 }
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ mod after_job;
 mod codes;
 mod concat;
 mod diff;
+mod growth;
 mod hdf5;
 mod inspector;
 mod mpi;
@@ -31,6 +32,7 @@ const GROUPS: &[Group] = &[
     ("diff", diff::run),
     ("hdf5", hdf5::run),
     ("codes", codes::run),
+    ("growth", growth::run),
     ("concat", concat::run),
     ("shamrock", shamrock::run),
     ("after-job", after_job::run),

@@ -21,20 +21,26 @@ pub fn launching(mut command: Command) -> Command {
 }
 
 /// `dumpview --np RANKS` with these arguments and this file, without its report of the reading.
-fn on_ranks(ranks: &str, arguments: &[&str], file: &Path) -> Command {
+pub fn on_ranks(ranks: &str, arguments: &[&str], file: &Path) -> Command {
     let mut command = launching(command!(BINARY, "--np", ranks));
     command.args(arguments).arg(file).stderr(std::process::Stdio::null());
     command
 }
 
-pub fn run(bench: &Bench) {
-    if !PathBuf::from(BINARY).with_file_name("dumpview-mpi").is_file() {
-        return println!(
-            "  skipped: `cargo build --release --workspace` builds the MPI core first"
-        );
+/// Whether the core is built; if not, says that what needs it is skipped.
+pub fn has_core() -> bool {
+    let found = PathBuf::from(BINARY).with_file_name("dumpview-mpi").is_file();
+    if !found {
+        println!("  skipped: `cargo build --release --workspace` builds the MPI core first");
     }
-    against_libvlsv(bench);
-    above_the_count_limit(bench);
+    found
+}
+
+pub fn run(bench: &Bench) {
+    if has_core() {
+        against_libvlsv(bench);
+        above_the_count_limit(bench);
+    }
 }
 
 fn against_libvlsv(bench: &Bench) {

@@ -94,20 +94,28 @@ impl Bench {
 
     /// Prints the peak resident memory of a command against a limit, and returns it in MiB.
     pub fn memory(&self, title: &str, command: &Command, limit_mib: f64) -> f64 {
-        // A child of this process would count our own peak as its own; GNU time's child does not.
-        let log = self.path("peak");
-        let mut timed = command!("time", "-f", "%M", "-o", log, command.get_program());
-        timed
-            .args(command.get_args())
-            .envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        seconds(&mut timed);
-        let peak = std::fs::read_to_string(log).unwrap().trim().parse::<f64>().unwrap() / 1024.0;
+        let (_, peak) = self.measure(command, 0);
         report(
             title,
             &format!("{peak:.1} MiB resident (target: at most {limit_mib:.0})"),
             peak <= limit_mib,
         );
         peak
+    }
+
+    /// The seconds and the peak resident MiB of a command that must end with this exit code.
+    pub fn measure(&self, command: &Command, exit_code: i32) -> (f64, f64) {
+        // A child of this process would count our own peak as its own; GNU time's child does not.
+        let log = self.path("peak");
+        let mut timed = command!("time", "-q", "-f", "%M", "-o", log, command.get_program());
+        timed
+            .args(command.get_args())
+            .envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let started = Instant::now();
+        let output = timed.stdout(Stdio::null()).output().unwrap();
+        let time = started.elapsed().as_secs_f64();
+        assert_eq!(output.status.code(), Some(exit_code), "{command:?}: {output:?}");
+        (time, std::fs::read_to_string(log).unwrap().trim().parse::<f64>().unwrap() / 1024.0)
     }
 }
 
@@ -122,6 +130,16 @@ pub fn is_installed(program: impl AsRef<OsStr>) -> bool {
         .any(|folder| folder.join(program.as_ref()).is_file());
     if !found {
         println!("  skipped a comparison: {} is not installed", program.as_ref().display());
+    }
+    found
+}
+
+/// Whether Python has h5py; if not, says that what needs it is skipped.
+pub fn has_h5py() -> bool {
+    let import = command!("python3", "-c", "import h5py").stderr(Stdio::null()).status();
+    let found = import.is_ok_and(|status| status.success());
+    if !found {
+        println!("  skipped: h5py, which makes the files, is not installed");
     }
     found
 }

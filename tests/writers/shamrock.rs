@@ -23,10 +23,14 @@ const FIELDS: [(&str, usize); 9] = [
 pub const BYTES_PER_PARTICLE: u64 = 19 * 8;
 const PREFIX: u64 = 8 + 8 * FIELDS.len() as u64;
 
-/// A dump of `8^depth` equal patches in the unit cube.
+/// The lower corner and the side, on the patch grid.
+type Cube = ([u64; 3], u64);
+
+/// A dump of `8^depth` equal patches in the unit cube, of which the first few may be split in eight.
 #[derive(Clone, Copy)]
 pub struct SphDump {
     pub depth: u32,
+    pub splits: u64,
     pub particles_per_patch: u64,
     pub ranks: u64,
     pub time: f64,
@@ -39,6 +43,7 @@ impl SphDump {
     pub fn of_size(bytes: u64) -> Self {
         SphDump {
             depth: 1,
+            splits: 0,
             particles_per_patch: bytes / 8 / BYTES_PER_PARTICLE,
             ranks: 4,
             time: 1.0,
@@ -47,11 +52,12 @@ impl SphDump {
     }
 
     pub fn write(&self, path: &Path) {
-        let (nodes, corners) = tree(self.depth, self.particles_per_patch);
+        let inner = (8u64.pow(self.depth) - 1) / 7 + self.splits;
+        let (nodes, cubes) = tree(inner, self.particles_per_patch);
         let bytecount = PREFIX + self.particles_per_patch * BYTES_PER_PARTICLE;
-        let ids = 0..corners.len() as u64;
+        let ids = 0..cubes.len() as u64;
         let table = json!({
-            "bytecounts": vec![bytecount; corners.len()],
+            "bytecounts": vec![bytecount; cubes.len()],
             "offsets": ids.clone().map(|id| id * bytecount).collect::<Vec<_>>(),
             "pids": ids.clone().collect::<Vec<_>>(),
         });
@@ -62,23 +68,23 @@ impl SphDump {
             "kernel_id": "M4<f64>",
         }});
         let headers =
-            frame(&[user, self.patch_metadata(nodes, &corners), table].map(|json| pretty(&json)));
+            frame(&[user, self.patch_metadata(nodes, &cubes), table].map(|json| pretty(&json)));
         let file = File::create(path).unwrap();
         file.write_all_at(&headers, 0).unwrap();
         file.set_len(headers.len() as u64 + ids.end * bytecount).unwrap();
-        for (id, corner) in ids.zip(corners) {
-            self.write_payload(&file, headers.len() as u64 + id * bytecount, corner);
+        for (id, cube) in ids.zip(cubes) {
+            self.write_payload(&file, headers.len() as u64 + id * bytecount, cube);
         }
     }
 
-    fn patch_metadata(&self, nodes: Vec<Json>, corners: &[[u64; 3]]) -> Json {
-        let patch = |(id, corner): (usize, &[u64; 3])| {
+    fn patch_metadata(&self, nodes: Vec<Json>, cubes: &[Cube]) -> Json {
+        let patch = |(id, (corner, side)): (usize, &Cube)| {
             json!({
-                "coord_max": corner.map(|low| low + (GRID >> self.depth) - 1),
+                "coord_max": corner.map(|low| low + side - 1),
                 "coord_min": corner,
                 "id_patch": id,
                 "load_value": self.particles_per_patch,
-                "node_owner_id": id as u64 * self.ranks / corners.len() as u64,
+                "node_owner_id": id as u64 * self.ranks / cubes.len() as u64,
                 "pack_node_index": NONE,
             })
         };
@@ -97,8 +103,8 @@ impl SphDump {
                 json!({"field_name": name, "nvar": 1, "type": if components == 3 { "f64_3" } else { "f64" }})
             }),
             "patchlist": {
-                "_next_patch_id": corners.len(),
-                "global": corners.iter().enumerate().map(patch).collect::<Vec<_>>(),
+                "_next_patch_id": cubes.len(),
+                "global": cubes.iter().enumerate().map(patch).collect::<Vec<_>>(),
                 "is_load_values_up_to_date": true,
             },
             "patchtree": {
@@ -119,12 +125,12 @@ impl SphDump {
         })
     }
 
-    fn write_payload(&self, file: &File, start: u64, corner: [u64; 3]) {
+    fn write_payload(&self, file: &File, start: u64, (corner, side): Cube) {
         const BATCH: usize = 3 << 16;
         let words = [PREFIX - 8].into_iter().chain([self.particles_per_patch; FIELDS.len()]);
         file.write_all_at(&words.flat_map(u64::to_le_bytes).collect::<Vec<u8>>(), start).unwrap();
         let (mut offset, mut random) = (start + PREFIX, Random(start));
-        let side = 1.0 / f64::from(1u32 << self.depth);
+        let side = side as f64 / GRID as f64;
         for (name, components) in FIELDS.into_iter().filter(|_| !self.sparse) {
             let count = self.particles_per_patch as usize * components;
             for first in (0..count).step_by(BATCH) {
@@ -157,40 +163,36 @@ impl Random {
     }
 }
 
-/// A full octree numbered level by level, and the lower corners of its leaves.
-fn tree(depth: u32, load: u64) -> (Vec<Json>, Vec<[u64; 3]>) {
-    let (mut nodes, mut corners) = (Vec::new(), vec![[0u64; 3]]);
-    for level in 0..=depth {
-        let (side, is_leaf) = (GRID >> level, level == depth);
-        for (position, corner) in corners.iter().enumerate() {
-            let id = nodes.len() as u64;
-            let children: [u64; 8] = if is_leaf {
-                [NONE, 0, 0, 0, 0, 0, 0, 0]
-            } else {
-                std::array::from_fn(|k| 8 * id + 1 + k as u64)
-            };
-            nodes.push(json!([id, {
-                "linked_patchid": if is_leaf { position as u64 } else { NONE },
-                "load_value": load,
-                "patch_coord": {"max": corner.map(|low| low + side - 1), "min": corner},
-                "tree_node": {
-                    "child_are_all_leafs": level + 1 == depth,
-                    "childs_nid": children,
-                    "is_leaf": is_leaf,
-                    "level": level,
-                    "parent_nid": id.checked_sub(1).map_or(NONE, |id| id / 8),
-                },
-            }]));
-        }
-        if !is_leaf {
-            let child = |corner: [u64; 3], k: u64| {
-                std::array::from_fn(|axis| corner[axis] + (k >> (2 - axis) & 1) * side / 2)
-            };
-            corners =
-                corners.iter().flat_map(|&corner| (0..8).map(move |k| child(corner, k))).collect();
-        }
+/// An octree numbered level by level, whose first so many nodes have children, and its leaves.
+fn tree(inner: u64, load: u64) -> (Vec<Json>, Vec<Cube>) {
+    let mut cubes = vec![([0; 3], GRID)];
+    for parent in 0..inner as usize {
+        let (corner, side) = cubes[parent];
+        let child =
+            |k: u64| std::array::from_fn(|axis| corner[axis] + (k >> (2 - axis) & 1) * side / 2);
+        cubes.extend((0..8).map(|k| (child(k), side / 2)));
     }
-    (nodes, corners)
+    let node = |(id, &(corner, side)): (u64, &Cube)| {
+        let is_leaf = id >= inner;
+        let children: [u64; 8] = if is_leaf {
+            [NONE, 0, 0, 0, 0, 0, 0, 0]
+        } else {
+            std::array::from_fn(|k| 8 * id + 1 + k as u64)
+        };
+        json!([id, {
+            "linked_patchid": id.checked_sub(inner).unwrap_or(NONE),
+            "load_value": load,
+            "patch_coord": {"max": corner.map(|low| low + side - 1), "min": corner},
+            "tree_node": {
+                "child_are_all_leafs": !is_leaf && children[0] >= inner,
+                "childs_nid": children,
+                "is_leaf": is_leaf,
+                "level": (GRID / side).ilog2(),
+                "parent_nid": id.checked_sub(1).map_or(NONE, |id| id / 8),
+            },
+        }])
+    };
+    ((0..).zip(&cubes).map(node).collect(), cubes.split_off(inner as usize))
 }
 
 /// JSON as Shamrock spells it.
