@@ -62,6 +62,8 @@ pub struct Catalog {
     pub extents: Vec<Extent>,
     /// Where the walk met damage, and whose it is.
     pub faults: Vec<(Owner, ByteRange)>,
+    /// Whether the check found metadata of different ages, as a writer leaves it between flushes.
+    pub is_torn: bool,
     pub counts: Counts,
     pub references: References,
     /// By the path of an external link, the arrays behind it.

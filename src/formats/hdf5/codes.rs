@@ -2,7 +2,7 @@
 
 use crate::Remedy::{self, Advice, Ignorable, Nothing, Rescue};
 
-const EARLIER: Remedy = Rescue(
+pub(super) const EARLIER: Remedy = Rescue(
     "`dumpview latest {dir}` finds the newest good checkpoint; \
     `dumpview rescue {file} -o OUT` saves what can still be read",
 );
@@ -29,7 +29,8 @@ crate::declare_codes! {
     NOT_CLOSED: Warning "hdf5.not_closed",
         "The superblock says that a writer has the file open: it is still running, or died. What \
          it wrote after its last flush is not reachable. This is an error in a version 3 \
-         superblock, because libhdf5 then refuses the file.",
+         superblock, because libhdf5 then refuses the file, and where part of the newer metadata \
+         was written and does not fit the rest.",
         Rescue("if the writer has ended, make sure that all datasets you expect are there; \
          `dumpview rescue {file} -o OUT` writes a copy without the flag");
     TRAILING_BYTES: Warning "hdf5.trailing_bytes",

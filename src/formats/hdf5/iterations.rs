@@ -39,7 +39,7 @@ pub fn divide(catalog: &Catalog, groups: &[IterationGroup]) -> Iterations {
             list[home].arrays.push(id);
         }
     }
-    let mut iterations = of_file(list);
+    let mut iterations = of_file(catalog, list);
     if groups.len() > 1 {
         add_bytes(catalog, &homes, &mut iterations);
         mark_borrowers(catalog, &homes, &mut iterations.list);
@@ -67,13 +67,16 @@ pub fn divide_rows(
     }
     let structures = catalog.extents.iter().map(|extent| extent.range);
     let shared = joined(structures.chain(catalog.faults.iter().map(|(_, range)| *range)));
-    Iterations { shared, shared_arrays, ..of_file(list) }
+    Iterations { shared, shared_arrays, ..of_file(catalog, list) }
 }
 
-fn of_file(list: Vec<StoredIteration>) -> Iterations {
+fn of_file(catalog: &Catalog, list: Vec<StoredIteration>) -> Iterations {
     Iterations {
         list,
-        unfinished: vec![&codes::NOT_CLOSED, &codes::TRAILING_BYTES],
+        unfinished: match catalog.is_torn {
+            true => Vec::new(),
+            false => vec![&codes::NOT_CLOSED, &codes::TRAILING_BYTES],
+        },
         // libhdf5 refuses a cut or flagged file. openPMD-api reads the metadata of every iteration
         // on opening one, and gives up on some of the damage that it meets there.
         fatal: codes::ALL.iter().copied().filter(|code| code.basis == Basis::Format).collect(),

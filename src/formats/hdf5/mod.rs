@@ -113,7 +113,7 @@ impl Format for Hdf5 {
         let expected_size = file.superblock.expected_size.unwrap_or(source.size());
         let (mut catalog, damage) = walk::walk(file, opening);
         catalog.adopt_sources(followed);
-        check::check(&catalog, damage, &mut findings);
+        check::check(&mut catalog, damage, &mut findings);
         let known = schemas::read(&catalog, &mut findings);
         if let Some(mark) = rescue::mark::find(&catalog) {
             // Records that do not add up are what the mark tells of.

@@ -41,6 +41,7 @@ pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
             origins,
             extents,
             faults,
+            is_torn: false,
             counts,
             references,
             linked: HashMap::default(),

@@ -12,6 +12,10 @@ pub(super) const MEND: Remedy = Rescue(
     "`dumpview rescue {file} -o OUT` mends this from the rest of the file, if it can; otherwise \
     `dumpview latest {dir}` finds the newest good dump",
 );
+pub(super) const UPDATE: Remedy = Rescue(
+    "do not restart from this file, and update Shamrock, or each dump of this size will be the same; \
+    `dumpview rescue {file} -o OUT` saves any intact patches for analysis",
+);
 const HARMLESS: Remedy = Advice("Shamrock loads the file as it is; find out what edited it");
 
 crate::declare_codes! {
@@ -33,7 +37,7 @@ crate::declare_codes! {
         TAKE_ANOTHER;
     OFFSET_TABLE: Error "shamrock.offset_table",
         "The offset table is empty, has columns of unequal length, repeats a patch, or gives an offset or a \
-         size that does not fit the payloads.",
+         size that does not fit the payloads. Before September 2024, Shamrock's offsets wrapped at 2 GiB.",
         MEND;
     PATCH_LIST: Error "shamrock.patch_list",
         "The patch list repeats an id, or does not name the same patches as the offset table. If the table \

@@ -12,6 +12,7 @@ use crate::{ByteRange, Code, Finding, Findings, RangeSet, text};
 const HOLES_MEASURED: usize = 16;
 
 pub fn report(dump: &Dump, table: &Json, findings: &mut Findings) {
+    findings.extend(wrapped_offsets(dump, table));
     findings.extend(truncation(dump));
     findings.extend(unreadable(dump, &codes::UNWRITTEN_PATCH, State::Unwritten, "zeros"));
     findings.extend(unreadable(dump, &codes::PAYLOAD_PREFIX, State::Garbled, "other bytes"));
@@ -52,10 +53,43 @@ fn paths(dump: &Dump, first_field: usize) -> impl Iterator<Item = &String> {
     dump.arrays.iter().skip(first_field).map(|array| &array.path)
 }
 
+fn wrapped_offsets(dump: &Dump, table: &Json) -> Option<Finding> {
+    let entries = &dump.table.entries;
+    let (first, stored) = entries.iter().find_map(|entry| Some((entry, entry.wrapped?)))?;
+    let (limit, stored) = match stored as i64 {
+        negative @ ..0 => ("2 GiB", format!("-{}", text::count(negative.unsigned_abs()))),
+        _ if entries.iter().any(|it| it.wrapped.is_none() && it.offset >> 31 == 1) => {
+            ("4 GiB", text::count(stored))
+        }
+        _ => ("2 GiB", text::count(stored)),
+    };
+    let message = format!(
+        "the offset table wrapped at {limit}, as its writer summed the sizes in 32 bits: patch {} \
+         has the offset {stored} instead of {}",
+        first.id,
+        text::count(first.offset)
+    );
+    let spots = table.ranges_in("offsets", entries.iter().positions(|it| it.wrapped.is_some()));
+    let finding = finding_at(&codes::OFFSET_TABLE, spots, table, message).hitting(paths(dump, 0));
+    let those = |is_meant: &dyn Fn(&Payload) -> bool| {
+        dump.payloads.iter().filter(|payload| is_meant(payload)).collect_vec()
+    };
+    let lost = those(&|it| matches!(it.state, State::Misplaced | State::Overwritten));
+    Some(if lost.is_empty() {
+        let unreachable = those(&|it| entries[it.entry].wrapped.is_some());
+        finding.losing(format!("for Shamrock, {}", cost(dump, &unreachable)))
+    } else {
+        finding.losing(cost(dump, &lost)).remedy(codes::UPDATE)
+    })
+}
+
 fn truncation(dump: &Dump) -> Option<Finding> {
-    let missing = ByteRange::new(dump.source.size(), dump.expected_size());
+    // A file is not cut for lack of payloads that were never written to their place.
+    let placed = || dump.payloads.iter().filter(|payload| payload.state != State::Misplaced);
+    let end = placed().map(|payload| payload.bytes.end).max()?;
+    let missing = ByteRange::new(dump.source.size(), end);
     let (mut whole, mut losses, mut first_field) = (Vec::new(), Vec::new(), usize::MAX);
-    for payload in dump.payloads.iter().filter(|payload| !dump.source.holds(payload.bytes)) {
+    for payload in placed().filter(|payload| !dump.source.holds(payload.bytes)) {
         let starts = dump.fields.array_starts(payload.bytes.start, payload.objects);
         let field = starts.take_while(|&start| start <= missing.start).count().saturating_sub(1);
         first_field = first_field.min(field);
@@ -156,7 +190,9 @@ fn bad_prefix(dump: &Dump, payload: &Payload) -> Option<Finding> {
 }
 
 fn bad_entries(dump: &Dump, table: &Json, state: State, column: &str) -> Option<Finding> {
-    let payloads = dump.payloads.iter().filter(|payload| payload.state == state).collect_vec();
+    let is_bad =
+        |it: &&Payload| it.state == state && dump.table.entries[it.entry].wrapped.is_none();
+    let payloads = dump.payloads.iter().filter(is_bad).collect_vec();
     let first = payloads.first()?;
     let entry = dump.table.entries[first.entry];
     let (stored, actual) = match state {

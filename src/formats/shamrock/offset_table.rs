@@ -22,6 +22,8 @@ pub struct Entry {
     pub id: u64,
     pub offset: u64,
     pub bytecount: u64,
+    /// What the table says instead of `offset`, if the writer summed the sizes in 32 bits.
+    pub wrapped: Option<u64>,
 }
 
 #[derive(Default)]
@@ -70,10 +72,13 @@ impl OffsetTable {
                 message,
             ));
         }
-        let entries = izip!(pids, offsets, bytecounts).map(|(id, offset, bytecount)| Entry {
-            id,
-            offset,
-            bytecount,
+        let mut sum = 0u64;
+        let entries = izip!(pids, offsets, bytecounts).map(|(id, stored, bytecount)| {
+            let cut_short = [sum as i32 as u64, u64::from(sum as u32)];
+            let wrapped = (stored != sum && cut_short.contains(&stored)).then_some(stored);
+            let offset = if wrapped.is_some() { sum } else { stored };
+            sum = sum.saturating_add(bytecount);
+            Entry { id, offset, bytecount, wrapped }
         });
         let mut table = OffsetTable {
             entries: entries.collect(),

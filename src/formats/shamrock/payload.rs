@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::fields::Fields;
 use super::offset_table::OffsetTable;
 use super::patch_list::PatchList;
-use crate::{ByteRange, Source};
+use crate::{ByteRange, RangeSet, Source};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum State {
@@ -22,6 +22,10 @@ pub enum State {
     WrongCounts(Vec<(usize, u32)>),
     /// The table's offset is wrong: the payload lies where the sizes before it end.
     WrongOffset,
+    /// The table's offset wrapped, and the payload is not where the sizes before it end.
+    Misplaced,
+    /// It is lost under a payload that was written to a wrapped offset.
+    Overwritten,
     /// The table's bytecount is wrong: the counts give the size.
     WrongBytecount,
 }
@@ -42,7 +46,10 @@ pub struct Payload {
 impl Payload {
     /// Whether its bytes are known not to be data.
     pub fn is_lost(&self) -> bool {
-        matches!(self.state, State::Unwritten | State::Garbled)
+        matches!(
+            self.state,
+            State::Unwritten | State::Garbled | State::Misplaced | State::Overwritten
+        )
     }
 
     /// The count of a field, with the four unused bytes after it.
@@ -52,7 +59,8 @@ impl Payload {
 
     pub fn condition(&self, source: &Source) -> &'static str {
         match self.state {
-            State::Absent => "missing",
+            State::Absent | State::Misplaced => "missing",
+            State::Overwritten => "overwritten",
             State::Unwritten => "unwritten",
             State::Garbled => "garbled",
             _ if !source.holds(self.bytes) => "cut",
@@ -119,6 +127,10 @@ pub fn probe(
         {
             (bytes, state) = (ByteRange::at(bytes.start, size), Some(State::WrongBytecount));
         }
+        if stored.wrapped.is_some() {
+            let is_there = size_by(&prefix) == Some(stored.bytecount);
+            state = Some(if is_there { State::WrongOffset } else { State::Misplaced });
+        }
         previous_end = bytes.end;
 
         let objects = fields.objects_in(bytes.len());
@@ -135,7 +147,20 @@ pub fn probe(
             state,
         }
     };
-    (0..table.entries.len()).map(probe_entry).sorted_by_key(|payload| payload.bytes.start).collect()
+    let mut payloads = (0..table.entries.len()).map(probe_entry).collect_vec();
+    payloads.sort_by_key(|payload| payload.bytes.start);
+    // Past 4 GiB a wrapped offset is positive again, and its payload lands on earlier ones.
+    let misplaced = payloads.iter().filter(|payload| payload.state == State::Misplaced);
+    let landings = RangeSet::from_iter(misplaced.filter_map(|payload| {
+        let offset = table.entries[payload.entry].wrapped?;
+        (offset as i64 >= 0).then(|| ByteRange::at(position_of(offset), payload.bytes.len()))
+    }));
+    for payload in &mut payloads {
+        if payload.state != State::Misplaced && landings.overlaps(payload.bytes) {
+            payload.state = State::Overwritten;
+        }
+    }
+    payloads
 }
 
 /// `objects` is the count that the payload's size implies.

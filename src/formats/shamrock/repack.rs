@@ -76,6 +76,7 @@ impl Repacking {
         let owners = entries.into_iter().map(new_owner).collect::<Option<_>>()?;
 
         let entry = |patch: &StoredPatch| Entry {
+            wrapped: None,
             id: patch.id,
             offset: patch.bytes.start,
             bytecount: patch.bytes.len(),

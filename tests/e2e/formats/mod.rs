@@ -1,5 +1,6 @@
 //! Reading each format: healthy files, damaged ones, and what independent readers make of them.
 
+mod causes;
 mod codes_corpus;
 mod codes_grids;
 mod codes_particles;

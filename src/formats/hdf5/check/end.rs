@@ -1,11 +1,11 @@
 //! The end of the file against the superblock's account of it, and the status flags.
 
+use super::killed;
 use super::losses::Losses;
-use super::zeros::Zeros;
-use crate::hdf5::catalog::{Catalog, ObjectKind};
+use crate::hdf5::catalog::Catalog;
 use crate::hdf5::codes;
 use crate::hdf5::disk::superblock::Superblock;
-use crate::hdf5::fault::{Cause, Damage, Loss, Owner};
+use crate::hdf5::fault::{Cause, Damage, Owner};
 use crate::{ByteRange, Finding, Findings, Remedy, Severity, text};
 
 /// The longest tail of zeros that is taken for padding.
@@ -17,19 +17,20 @@ const LONGEST_LITTER: u64 = 63;
 pub fn check(catalog: &Catalog, damage: &mut Vec<Damage>, findings: &mut Findings) {
     let (size, superblock) = (catalog.file.source.size(), &catalog.file.superblock);
     let Some(expected) = superblock.expected_size else { return };
-    if size < expected {
+    let never_flushed = killed::never_flushed(catalog, expected, damage);
+    if size < expected && never_flushed.is_none() {
         let is_cut_off = |damage: &mut Damage| {
             damage.fault.cause == Cause::PastEnd && damage.fault.evidence.end <= expected
         };
         findings.push(truncated(catalog, expected, damage.extract_if(.., is_cut_off)));
     }
-    if let Some(finding) = never_flushed(catalog, expected, damage) {
+    if let Some(finding) = never_flushed {
         damage.retain(|damage| damage.owner == Owner::File);
         return findings.push(finding);
     }
     let tail = ByteRange::new(expected, size);
     // A reader of a file that is written in SWMR mode does not go by the stored end.
-    let is_live = superblock.version == 3 && superblock.flags & Superblock::SWMR != 0;
+    let is_live = superblock.is_swmr();
     let overrun = if tail.is_empty() || is_live { None } else { used_beyond_end(catalog, tail) };
     if superblock.is_flagged() {
         findings.push(not_closed(superblock, tail));
@@ -58,33 +59,6 @@ fn truncated(catalog: &Catalog, expected: u64, damage: impl Iterator<Item = Dama
     });
     let lost = itertools::join(finding.lost.iter().chain(&perhaps), "; ");
     finding.losing(if lost.is_empty() { "no values, only unused space".into() } else { lost })
-}
-
-/// libhdf5 writes the superblock on creating a file, and the root group only on flushing it.
-fn never_flushed(catalog: &Catalog, expected: u64, damage: &[Damage]) -> Option<Finding> {
-    let (source, superblock) = (&catalog.file.source, &catalog.file.superblock);
-    let root = damage
-        .iter()
-        .find(|damage| damage.owner == Owner::Object(0) && damage.loss == Loss::Object)?;
-    if !superblock.is_flagged() || catalog.object(0).kind != ObjectKind::Lost {
-        return None;
-    }
-    let zeros = Zeros::new(source).around(root.fault.evidence)?;
-    let message = format!(
-        "the writer never flushed the file: it is still marked as open, and the root group at byte {} is all zeros",
-        text::count(superblock.root.to)
-    );
-    let lost = match source.size().saturating_sub(expected) {
-        0 => "all datasets".into(),
-        raw => format!(
-            "the names, types and shapes of all datasets; {} of raw data remain",
-            text::size(raw)
-        ),
-    };
-    Some(
-        Finding::new(&codes::NEVER_FLUSHED, ByteRange::new(superblock.root.to, zeros.end), message)
-            .losing(lost),
-    )
 }
 
 fn not_closed(superblock: &Superblock, tail: ByteRange) -> Finding {
@@ -134,8 +108,10 @@ fn used_beyond_end(catalog: &Catalog, tail: ByteRange) -> Option<Finding> {
     let first = losses.words().or_else(|| {
         structure.map(|extent| format!("the {} at {}", extent.structure.name, extent.range))
     })?;
+    let is_open = catalog.file.superblock.is_flagged();
+    let cause = if is_open { "the writer stopped after its last flush: " } else { "" };
     let message = format!(
-        "the superblock ends the file at byte {} of {}, so libhdf5 cannot read {first}",
+        "{cause}the superblock ends the file at byte {} of {}, so libhdf5 cannot read {first}",
         text::count(tail.start),
         text::count(tail.end)
     );

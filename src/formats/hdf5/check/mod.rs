@@ -2,6 +2,7 @@
 
 mod damage;
 mod end;
+mod killed;
 mod losses;
 mod overlaps;
 mod zeros;
@@ -12,12 +13,18 @@ use super::disk::superblock::Superblock;
 use super::fault::{Cause, Damage};
 use crate::{Array, ByteRange, Finding, Findings, Remedy, Source, Storage, rescue, text, volume};
 
-pub fn check(catalog: &Catalog, mut damage: Vec<Damage>, findings: &mut Findings) {
+pub fn check(catalog: &mut Catalog, mut damage: Vec<Damage>, findings: &mut Findings) {
     if let Some(obstacle) = catalog.file.obstacle() {
         return findings.leave_unchecked(obstacle);
     }
     if Superblock::find(&catalog.file.source).is_none() {
         findings.push(no_superblock(&catalog.file.source, Some(&catalog.file.superblock)));
+    }
+    if let Some(finding) = catalog.has_root().then(|| killed::torn(catalog, &mut damage)).flatten()
+    {
+        catalog.is_torn = true;
+        findings.push(finding);
+        return damage::report(catalog, damage, findings);
     }
     end::check(catalog, &mut damage, findings);
     damage::report(catalog, damage, findings);

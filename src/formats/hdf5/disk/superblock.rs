@@ -186,6 +186,11 @@ impl Superblock {
         Ok(address.map(|address| Pointer { to: address.saturating_add(self.geometry.base), from }))
     }
 
+    /// Whether its writer allows readers beside it, and so keeps the metadata fit for them.
+    pub(crate) fn is_swmr(&self) -> bool {
+        self.version == 3 && self.flags & Self::SWMR != 0
+    }
+
     /// Whether the flags say that a writer has the file open, or died with it open.
     pub fn is_flagged(&self) -> bool {
         match self.version {

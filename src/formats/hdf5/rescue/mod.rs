@@ -40,7 +40,9 @@ pub(super) fn plan<'a>(
         return Err(Refusal::Hopeless(cause.into()));
     }
     let holes = holes::find(&catalog.file.source, evidence);
-    let is_broken = !holes.is_empty() || evidence.faults().any(|it| breaks_structure(catalog, it));
+    let is_broken = catalog.is_torn
+        || !holes.is_empty()
+        || evidence.faults().any(|it| breaks_structure(catalog, it));
     let doubts = doubts(catalog, evidence);
     if !is_broken && let Some((restored, splicer)) = mend::plan(&catalog.file, !doubts.is_empty()) {
         let account = Account { restored, doubts, ..Account::default() };
@@ -87,6 +89,9 @@ fn doubts(catalog: &Catalog, evidence: Evidence) -> Vec<String> {
         let tail = text::size(tail);
         doubts
             .push(format!("{tail} follow the stored end, as in a file never closed: {UNFLUSHED}"));
+    }
+    if catalog.is_torn {
+        doubts.push("its metadata is of different ages, so names and values may be wrong".into());
     }
     let unsettling = [&codes::OVERLAP, &codes::INCONSISTENT];
     let unsettled = evidence.faults().filter(|finding| unsettling.contains(&finding.code));

@@ -48,7 +48,7 @@ impl<'a> Reading<'a> {
         };
         Reading {
             catalog,
-            is_whole: !findings.list().iter().any(is_loss),
+            is_whole: !catalog.is_torn && !findings.list().iter().any(is_loss),
             findings,
             summary: Summary { kind: "groups and datasets".into(), ..Summary::default() },
             rules: ValueRules::default(),

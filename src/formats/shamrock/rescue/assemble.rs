@@ -54,7 +54,12 @@ impl Assembly {
                 Content::Data(_, data) => dump.fields.prefix_size() + data.len(),
                 Content::Emptied => dump.fields.prefix_size(),
             };
-            Some(Entry { id, offset: std::mem::replace(offset, *offset + bytecount), bytecount })
+            Some(Entry {
+                wrapped: None,
+                id,
+                offset: std::mem::replace(offset, *offset + bytecount),
+                bytecount,
+            })
         });
         let table = spelling::table(&entries.collect::<Vec<_>>());
         let emptied = ids.iter().zip(&contents).filter(|(_, it)| matches!(it, Content::Emptied));

@@ -80,7 +80,7 @@ pub fn is_hopeless(dump: &Dump) -> bool {
     let Some(list) = dump.list.as_ref().filter(|_| !dump.fields.0.is_empty()) else { return true };
     let is_gone = |it: &Payload| {
         it.objects == 0 && has_sound_prefix(dump, it)
-            || it.state == State::Unwritten
+            || matches!(it.state, State::Unwritten | State::Misplaced | State::Overwritten)
             || !dump.source.holds(it.bytes)
     };
     let has_only_headers =
@@ -98,7 +98,8 @@ fn has_usable_table(dump: &Dump, list: &PatchList) -> bool {
 
 /// The payloads by the offset table.
 fn as_listed(dump: &Dump, evidence: Evidence) -> Walk {
-    let unwritten = dump.payloads.iter().filter(|payload| payload.is_lost());
+    let unwritten =
+        dump.payloads.iter().filter(|it| matches!(it.state, State::Unwritten | State::Garbled));
     let mut spoilt = evidence.damaged_places();
     spoilt.extend(unwritten.map(|payload| with_zeros_before(dump, payload.bytes)));
     let payloads = dump.payloads.iter().cloned().sorted_by_key(|it| it.entry).collect();
