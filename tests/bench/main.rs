@@ -11,6 +11,7 @@ mod writers;
 mod support;
 
 mod after_job;
+mod bit_flips;
 mod codes;
 mod concat;
 mod diff;
@@ -31,6 +32,7 @@ const GROUPS: &[Group] = &[
     // One line per group.
     ("diff", diff::run),
     ("hdf5", hdf5::run),
+    ("bit-flips", bit_flips::run),
     ("codes", codes::run),
     ("growth", growth::run),
     ("concat", concat::run),

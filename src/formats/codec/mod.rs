@@ -91,6 +91,16 @@ impl Filter {
         self.supported_name().is_some()
     }
 
+    /// Whether libhdf5 fails on these parameters, even though undoing the filter may not need them.
+    pub fn has_refused_parameters(&self) -> bool {
+        match self.id {
+            DEFLATE => !matches!(self.parameters[..], [0..=9]),
+            SHUFFLE => !matches!(self.parameters[..], [1..=u32::MAX]),
+            SCALEOFFSET => scaleoffset::is_refused(&self.parameters),
+            _ => false,
+        }
+    }
+
     /// Whether it stores a checksum that a block of zeros satisfies.
     pub fn is_blind_to_zeros(&self) -> bool {
         self.id == FLETCHER32

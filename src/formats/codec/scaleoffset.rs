@@ -45,6 +45,14 @@ pub fn undo(parameters: &[u32], input: &[u8], output: Output) -> Result<Undone, 
     Ok(Undone::Written(output.len()))
 }
 
+/// Whether libhdf5 fails on parameters that [`undo`] does not need.
+pub fn is_refused(parameters: &[u32]) -> bool {
+    let Ok([_, bits, _, class, width, signed, ..]) = <[u32; 20]>::try_from(parameters) else {
+        return true;
+    };
+    class == INTEGER && (signed > 1 || i64::from(bits as i32) > 8 * i64::from(width))
+}
+
 struct Codes<'a> {
     bits: Bits<'a>,
     /// Bits per code; less than 64.

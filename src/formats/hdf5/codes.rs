@@ -72,6 +72,11 @@ crate::declare_codes! {
          dataset's shape. A shape may be damaged, or stale because the writer died while growing it. \
          It is a note where a checksum shows that the writer meant it.",
         Advice("compare the object with the same one in an earlier checkpoint");
+    DOUBTFUL: Warning "hdf5.doubtful_field",
+        "A field has a value that libhdf5 does not normally write, so it is \
+         probably damaged. Newer versions of libhdf5 or h5py fail on it; older ones may read wrong values.",
+        Advice("read the object with the library that your code uses, and compare it with an earlier \
+         checkpoint; if your code writes it so, `--ignore hdf5.doubtful_field`");
     MISSING_SOURCE: Warning "hdf5.missing_source",
         "A virtual or external dataset takes values from a file or dataset that is absent. That is an \
          error: libhdf5 reads the absent part of a virtual dataset as the fill value without complaint. \
@@ -83,7 +88,8 @@ crate::declare_codes! {
          normal for sparse data, and also what a writer leaves that stopped early.",
         Nothing("nothing, unless the run should have filled these datasets");
     HEAP_REFERENCE: Error "hdf5.heap_reference",
-        "Variable-length elements point to values that the global heap does not hold.",
+        "Variable-length elements point to values that the global heap does not hold, or into a \
+         damaged collection, which libhdf5 refuses as a whole.",
         EARLIER;
     SEQUENCE_NOT_FINITE: Warning "hdf5.vlen_not_finite",
         "Variable-length elements hold NaN or infinity.",

@@ -3,13 +3,14 @@
 use super::disk::chunks;
 use super::disk::cursor::{Cursor, Pointer};
 use super::disk::header::Header;
-use super::disk::message::dataspace::Dataspace;
+use super::disk::message::dataspace::{Dataspace, UNLIMITED};
 use super::disk::message::datatype::Datatype;
 use super::disk::message::layout::{Chunking, DataLayout, Index};
 use super::disk::message::{self, external, fill, filters};
 use super::fault::{Cause, Loss, Read};
+use super::heap_refs;
 use super::sources::{self, SourceFile};
-use crate::{ByteRange, Storage, text};
+use crate::{ByteRange, Chunk, Chunks, Storage, text, volume};
 
 pub struct Dataset {
     pub datatype: Datatype,
@@ -33,6 +34,7 @@ impl Dataset {
         let dataspace = dataspace.ok_or_else(|| lacks(message::DATASPACE))?;
         let fill =
             header.or_lose(Loss::Nothing, read_fill(header, datatype.size)).unwrap_or_default();
+        check_fill(header, &datatype, &fill);
         let (sources, layout_at) = Default::default();
         let mut dataset =
             Dataset { datatype, dataspace, fill, storage: Storage::Lost, sources, layout_at };
@@ -54,7 +56,16 @@ impl Dataset {
 
     fn read_storage(&mut self, header: &Header, body: &mut Cursor) -> Read<Storage> {
         self.layout_at = body.range();
-        match DataLayout::read(body)? {
+        let layout = DataLayout::read(body)?;
+        // libhdf5 parses both messages whatever the layout, and prefers external files to any.
+        if !matches!(layout, DataLayout::Chunked(_)) {
+            header.or_lose(Loss::Nothing, header.parse_first(message::FILTERS, filters::read));
+        }
+        if !matches!(layout, DataLayout::Contiguous { .. }) {
+            let is_internal = header.find(message::EXTERNAL_FILES).is_none();
+            body.expect(is_internal, || "is not contiguous, although external files are named");
+        }
+        match layout {
             DataLayout::Compact(data) => {
                 self.check_size(body, data.len())?;
                 Ok(Storage::Contiguous { offset: data.start, partition: None })
@@ -84,6 +95,8 @@ impl Dataset {
                     &self.dataspace,
                     filters.unwrap_or_default(),
                 );
+                check_parameters(header, &chunks);
+                self.check_shape(header, &chunks);
                 Ok(Storage::Chunked(chunks.into()))
             }
             DataLayout::Virtual { collection: None, .. } => Ok(Storage::Unwritten),
@@ -102,6 +115,10 @@ impl Dataset {
     fn contiguous(&self, body: &Cursor, at: Option<Pointer>, size: Option<u64>) -> Read<Storage> {
         let (probe, needed) = (body.probe, self.size());
         let Some(at) = at.filter(|_| needed > 0 || size.is_some_and(|size| size > 0)) else {
+            body.doubt(
+                at.is_none_or(|at| at.to <= probe.geometry.end),
+                || "has an address beyond the end of the file",
+            );
             return Ok(Storage::Unwritten);
         };
         body.ensure(at.to != probe.geometry.base, || "has no address")?;
@@ -126,6 +143,24 @@ impl Dataset {
         body.ensure(stored >= self.size(), complaint)
     }
 
+    /// Nothing bounds an unlimited axis, but one changed bit leaves its true length in the others.
+    fn check_shape(&self, header: &Header, chunks: &Chunks) {
+        /// Below this, a length of a power of two and a little more may well be meant.
+        const LEAST_BIT: u64 = 1 << 24;
+        let shape = &self.dataspace.shape;
+        let Some(axis) = shape.iter().position(|&extent| extent > LEAST_BIT) else { return };
+        let Some(message) = header.find(message::DATASPACE) else { return };
+        let (bit, mut rest) = (1 << shape[axis].ilog2(), shape.clone());
+        rest[axis] -= bit;
+        let is_small = (2..bit >> 8).contains(&rest[axis]);
+        let is_full = volume(&chunks.grid(&rest)) == chunks.stored.len() as u64;
+        let can_grow = self.dataspace.max_shape[axis] == UNLIMITED;
+        header.body(message).doubt(!(can_grow && is_small && is_full), || {
+            let (shape, rest) = (text::shape(shape), text::shape(&rest));
+            format!("has the shape {shape}, one bit away from the {rest} that its chunks fill")
+        });
+    }
+
     fn check_chunking(&self, body: &Cursor, layout: &Chunking) -> Read<()> {
         let Dataspace { shape, max_shape, .. } = &self.dataspace;
         let (rank, size) = (shape.len(), self.datatype.size);
@@ -140,6 +175,38 @@ impl Dataset {
             !is_single || max_shape.iter().zip(&layout.dims).all(|(all, one)| all <= one),
             || "has a single chunk that is smaller than the dataset",
         )
+    }
+}
+
+/// A writer skips an optional filter that refuses its parameters, so only one that was used counts.
+fn check_parameters(header: &Header, chunks: &Chunks) {
+    let Some(message) = header.find(message::FILTERS) else { return };
+    for (position, filter) in chunks.filters.iter().enumerate() {
+        let was_used = |chunk: &Chunk| chunk.skipped_filters >> position & 1 == 0;
+        let is_refused = filter.has_refused_parameters() && chunks.stored.iter().any(was_used);
+        header.body(message).expect(!is_refused, || {
+            let parameters = text::some_of(&filter.parameters, 4);
+            format!("gives {} the parameters [{parameters}], which libhdf5 refuses", filter.label())
+        });
+    }
+}
+
+/// libhdf5 follows a fill value into the global heap when asked for the dataset's properties.
+fn check_fill(header: &Header, datatype: &Datatype, fill: &[u8]) {
+    if fill.is_empty() || !datatype.uses_heap() {
+        return;
+    }
+    let Some(message) = header.find(message::FILL).or(header.find(message::OLD_FILL)) else {
+        return;
+    };
+    let body = header.body(message);
+    let value = heap_refs::elements(header.probe, fill, body.position());
+    // A value that a cut has taken is left to the finding about the cut.
+    if let Err(fault) = heap_refs::verify(datatype, value.cursor(), &mut |_, _| ())
+        && fault.evidence.end.min(header.probe.geometry.end) <= header.probe.source.size()
+    {
+        let complaint = "has a value that the global heap does not hold";
+        header.probe.report(body.fault(Cause::Doubtful, complaint), Loss::Nothing);
     }
 }
 

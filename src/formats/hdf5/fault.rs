@@ -26,12 +26,21 @@ pub enum Cause {
     PastEnd,
     /// Fields disagree in a way that libhdf5 tolerates but never writes.
     Inconsistent,
+    /// libhdf5 does not write this, and some of its versions or of its calls fail on it.
+    Doubtful,
     /// Odd, but a checksum vouches that it was written so.
     Curious,
     /// Legal, but beyond dumpview or one of its limits.
     Unsupported,
     /// The storage failed, which the source remembers and the engine reports.
     Unreadable,
+}
+
+impl Cause {
+    /// Whether the structure is of use all the same.
+    pub fn is_mild(self) -> bool {
+        matches!(self, Cause::Inconsistent | Cause::Doubtful | Cause::Curious)
+    }
 }
 
 /// Why a structure could not be read or trusted.

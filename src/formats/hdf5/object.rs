@@ -4,10 +4,10 @@ use super::dataset::Dataset;
 use super::disk::cursor::Pointer;
 use super::disk::dense;
 use super::disk::header::Header;
-use super::disk::message;
 use super::disk::message::attribute::Attribute;
 use super::disk::message::datatype::Datatype;
 use super::disk::message::link::Link;
+use super::disk::message::{self, filters};
 use super::disk::symbol_table;
 use super::fault::{Loss, Read};
 use super::heap_refs;
@@ -43,6 +43,7 @@ impl Object {
     fn of(header: &Header) -> Read<Self> {
         let has = |kind| header.find(kind).is_some();
         if has(message::SYMBOL_TABLE) || has(message::LINK_INFO) {
+            header.or_lose(Loss::Nothing, header.parse_first(message::FILTERS, filters::read));
             return Ok(Object::Group(links(header)));
         }
         if has(message::LAYOUT) || has(message::DATASPACE) {

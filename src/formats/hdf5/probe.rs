@@ -96,6 +96,8 @@ pub struct Probe<'a> {
     pub geometry: Geometry,
     pub shared_heaps: &'a [SharedHeap],
     pub owner: Cell<Owner>,
+    /// Whether a checksum covers the messages being read, so that odd values in them are meant.
+    pub is_vouched_for: Cell<bool>,
     pub collections: Collections,
     pub lenders: Lenders,
     watched: Option<ByteRange>,
@@ -111,6 +113,7 @@ impl<'a> Probe<'a> {
             geometry,
             shared_heaps,
             owner: Cell::default(),
+            is_vouched_for: Cell::default(),
             collections: Collections::default(),
             lenders: Lenders::default(),
             watched: None,
@@ -263,6 +266,26 @@ impl<'a> Probe<'a> {
         let used = if verdict.is_ok() { len } else { 0 };
         self.claim(structure, ByteRange::at(at.to, room.max(len)), used);
         verdict.map(|()| bytes)
+    }
+
+    /// Claims a node with its spare room, all of which libhdf5 reads. `is_usual` tells whether the
+    /// room is that of the default K; if not, the superblock is the more likely culprit.
+    pub fn claim_node(&self, of: &'static Structure, room: ByteRange, used: u64, is_usual: bool) {
+        const THROUGH_THE_KS: u64 = 26;
+        self.claim(of, room, used);
+        if room.end > self.geometry.end {
+            let message = format!(
+                "the {} at byte {} takes {} bytes by the superblock's K, more than the file has left",
+                of.name,
+                text::count(room.start),
+                text::count(room.len())
+            );
+            let suspect = match is_usual {
+                true => ByteRange::at(room.start, used),
+                false => ByteRange::at(self.geometry.base, THROUGH_THE_KS),
+            };
+            self.report(Fault::new(Cause::PastEnd, suspect, message).shown_by(room), Loss::Nothing);
+        }
     }
 
     /// Notes where a structure lies.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::catalog::{Catalog, Counts, Entry, ObjectId, ObjectKind, Origin};
 use super::dataset::Dataset;
@@ -29,7 +29,11 @@ pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
         }
     }
     let Found { objects, by_address, arrays, origins, counts, references } = walk.found;
-    let Log { mut extents, damage, .. } = probe.take_log();
+    let Log { mut extents, mut damage, .. } = probe.take_log();
+    let met: HashSet<ByteRange> = damage.iter().map(|damage| damage.fault.range).collect();
+    for flaw in probe.collections.flaws().into_iter().filter(|flaw| !met.contains(&flaw.range)) {
+        damage.push(Damage { fault: flaw.into(), loss: Loss::Nothing, owner: Owner::Heap });
+    }
     extents.extend(probe.collections.extents());
     let faults = damage.iter().map(|damage| (damage.owner, damage.fault.range)).collect();
     (

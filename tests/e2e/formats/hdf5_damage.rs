@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::dumpview;
 use crate::support::hdf5::{Specimen, assert_says, bytes_of, child, only, reseal};
+use crate::support::python::written_by_h5py;
 use crate::support::{Checked, Scratch, corpus, range_of};
 
 const OLD: &str = "superblock_v1.h5";
@@ -222,6 +223,22 @@ fn a_lost_node_of_any_index_costs_only_what_hangs_below_it() {
         assert_says(&checked.0, &format!("{dataset} ["));
         assert_eq!(readable(&specimen, dataset), values - below_node, "{dataset}");
     }
+}
+
+#[test]
+fn a_zero_byte_of_the_next_chunk_does_not_make_it_lost() {
+    let script = r#"
+with h5py.File("paged.h5", "w", libver="latest") as file:
+    file.create_dataset("paged", data=np.arange(1, 1101, dtype="<i4") * 256, chunks=(1,))
+"#;
+    let Some(folder) = written_by_h5py(script) else { return };
+    let mut specimen = Specimen::of(&folder.path("paged.h5"));
+    let page = bytes_of(&specimen.structures("/paged", "data block page")[1]);
+    assert_eq!(specimen.bytes[page.end], 0);
+    specimen.bytes[page].fill(0);
+    let checked = specimen.quick();
+    let lost = &only(&checked, "hdf5.zeroed_metadata")["lost"];
+    assert_eq!(lost, "/paged [1024:1100] (76 of 1,100 chunks)");
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod codes_particles;
 mod codes_sets;
 mod hdf5;
 mod hdf5_damage;
+mod hdf5_fields;
 mod hdf5_filters;
 mod hdf5_tree;
 mod iterations;

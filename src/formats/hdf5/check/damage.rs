@@ -1,5 +1,7 @@
 //! Gathering the faults of the walk into findings. Those in one stretch of the file have one cause.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 
 use super::losses::Losses;
@@ -14,6 +16,7 @@ const NEAR: u64 = 4096;
 
 pub fn report(catalog: &Catalog, damage: Vec<Damage>, findings: &mut Findings) {
     let (mut local, mut unsupported) = (Vec::new(), Vec::new());
+    let mut doubted = HashSet::new();
     for damage in damage {
         match damage.fault.cause {
             Cause::Unreadable => {}
@@ -25,7 +28,11 @@ pub fn report(catalog: &Catalog, damage: Vec<Damage>, findings: &mut Findings) {
             Cause::Curious => {
                 findings.push(finding(catalog, &[damage], None, false).severity(Severity::Note))
             }
-            Cause::Inconsistent => findings.push(finding(catalog, &[damage], None, false)),
+            // Each user of a shared message meets its fault.
+            Cause::Doubtful if !doubted.insert(damage.fault.evidence) => {}
+            Cause::Inconsistent | Cause::Doubtful => {
+                findings.push(finding(catalog, &[damage], None, false))
+            }
             _ => local.push(damage),
         }
     }
@@ -102,11 +109,30 @@ fn finding(
         places.retain(|place| !place.overlaps(run));
         places.insert(places.partition_point(|place| place.start < run.start), run);
         if with_data {
-            losses.add_stored_in(run);
+            losses.add_stored_in(without_chance_zeros(catalog, run));
         }
     }
     let finding = Finding::new(code, places[0], message);
     losses.attach_to(if places.len() > 1 { finding.at_spots(places) } else { finding })
+}
+
+/// A run that passes the edge of a damaged structure by less than a number has met the zero bytes of
+/// a sound value, unless it reaches the edge of a sector there, where storage loses data.
+fn without_chance_zeros(catalog: &Catalog, run: ByteRange) -> ByteRange {
+    const SECTOR: u64 = 512;
+    let is_chance = |from: u64, to: u64| (1..8).contains(&to.saturating_sub(from));
+    let mut tight = run;
+    for ByteRange { start, end } in
+        catalog.extents.iter().filter(|it| it.used == 0).map(|it| it.range)
+    {
+        if is_chance(run.start, start) && run.start.next_multiple_of(SECTOR) >= start {
+            tight.start = start;
+        }
+        if is_chance(end, run.end) && end / SECTOR == run.end / SECTOR {
+            tight.end = end;
+        }
+    }
+    tight
 }
 
 fn code_for(cause: Cause) -> &'static Code {
@@ -116,6 +142,7 @@ fn code_for(cause: Cause) -> &'static Code {
         Cause::Order => &codes::KEY_ORDER,
         Cause::Cycle => &codes::CYCLE,
         Cause::PastEnd => &codes::PAST_END,
+        Cause::Doubtful => &codes::DOUBTFUL,
         Cause::Inconsistent | Cause::Curious => &codes::INCONSISTENT,
         Cause::Invalid | Cause::Unknown | Cause::Unsupported | Cause::Unreadable => &codes::INVALID,
     }

@@ -4,8 +4,10 @@ use super::killed;
 use super::losses::Losses;
 use crate::hdf5::catalog::Catalog;
 use crate::hdf5::codes;
+use crate::hdf5::disk::global_heap;
 use crate::hdf5::disk::superblock::Superblock;
 use crate::hdf5::fault::{Cause, Damage, Owner};
+use crate::hdf5::probe::Extent;
 use crate::{ByteRange, Finding, Findings, Remedy, Severity, text};
 
 /// The longest tail of zeros that is taken for padding.
@@ -99,12 +101,24 @@ fn trailing(catalog: &Catalog, tail: ByteRange) -> Finding {
     }
 }
 
+/// The global heap collections that begin shortly before the stored end. The walk does not meet those
+/// that only datasets point to, and their free space looks like padding.
+fn collections_before(catalog: &Catalog, tail: ByteRange) -> Vec<Extent> {
+    const SEARCHED: u64 = 64 << 10;
+    if catalog.heap_users().next().is_none() {
+        return Vec::new();
+    }
+    let around = ByteRange::new(tail.start.saturating_sub(SEARCHED), tail.start + 1);
+    global_heap::discover(&catalog.file.probe(), around)
+}
+
 /// libhdf5 reads nothing beyond the stored end, even where the file goes on.
 fn used_beyond_end(catalog: &Catalog, tail: ByteRange) -> Option<Finding> {
     let mut losses = Losses::new(catalog);
     losses.add_stored_in(tail);
-    let in_use = |range: ByteRange, used| ByteRange::at(range.start, used).overlaps(tail);
-    let structure = catalog.extents.iter().find(|extent| in_use(extent.range, extent.used));
+    let is_hit = |extent: &&Extent| extent.used > 0 && extent.range.overlaps(tail);
+    let collections = collections_before(catalog, tail);
+    let structure = catalog.extents.iter().chain(&collections).find(is_hit);
     let first = losses.words().or_else(|| {
         structure.map(|extent| format!("the {} at {}", extent.structure.name, extent.range))
     })?;

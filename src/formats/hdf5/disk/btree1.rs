@@ -1,9 +1,11 @@
 //! Nodes of version 1 B-trees, which index old-style groups and chunks. They have no checksum.
 
+use smallvec::SmallVec;
+
 use super::cursor::{Bytes, Cursor, Pointer};
-use crate::ByteRange;
-use crate::hdf5::fault::Read;
-use crate::hdf5::probe::{Probe, Structure};
+use crate::hdf5::fault::{Cause, Fault, Read};
+use crate::hdf5::probe::{Geometry, Probe, Structure};
+use crate::{ByteRange, text};
 
 static NODE: Structure = Structure::index("B-tree node", "TREE");
 
@@ -23,6 +25,43 @@ pub struct Node<'a> {
     pub used: u64,
     bytes: Bytes<'a>,
     key_size: u64,
+    siblings: [Option<Pointer>; 2],
+}
+
+/// The chains that link the nodes of each level. libhdf5 follows them to size a tree or to change it.
+#[derive(Default)]
+pub struct Siblings {
+    /// By level.
+    last: SmallVec<[Option<ChainEnd>; 4]>,
+    /// The prefix of the first node whose sibling is not its neighbour.
+    broken: Option<ByteRange>,
+}
+
+/// The prefix of the last node so far, and its right sibling.
+type ChainEnd = (ByteRange, Option<u64>);
+
+impl Siblings {
+    /// Takes the nodes from left to right.
+    pub fn add(&mut self, node: &Node) {
+        let level = node.level as usize;
+        self.last.resize(self.last.len().max(level + 1), None);
+        let prefix = ByteRange::at(node.bytes.origin, prefix_size(node.bytes.probe));
+        let [left, right] = node.siblings.map(|sibling| sibling.map(|at| at.to));
+        let before = self.last[level].replace((prefix, right));
+        let misled = before.filter(|(_, right)| *right != Some(prefix.start)).map(|(at, _)| at);
+        let astray = (left != before.map(|(at, _)| at.start)).then_some(prefix);
+        self.broken = self.broken.or(misled).or(astray);
+    }
+
+    /// The verdict on a tree of which no node is lost.
+    pub fn check(&self) -> Read<()> {
+        let open_end = self.last.iter().flatten().find(|(_, right)| right.is_some());
+        let Some(prefix) = self.broken.or(open_end.map(|(at, _)| *at)) else { return Ok(()) };
+        let at = text::count(prefix.start);
+        let message =
+            format!("the B-tree node at byte {at} names a sibling that is not its neighbour");
+        Err(Fault::new(Cause::Doubtful, prefix, message))
+    }
 }
 
 impl Tree {
@@ -33,15 +72,22 @@ impl Tree {
             prefix_size(probe) + children * (self.key_size + offset_size) + self.key_size
         };
         let prefix = probe.peek(&NODE, at, prefix_size(probe))?;
-        let (level, used) = self
+        let (level, used, siblings) = self
             .read_prefix(&mut prefix.cursor(), level)
             .inspect_err(|_| probe.claim(&NODE, prefix.range(), 0))?;
         let bytes = probe.enter(&NODE, at, size_for(used))?;
-        probe.claim(&NODE, ByteRange::at(at.to, size_for(self.capacity)), size_for(used));
-        Ok(Node { level, used, bytes, key_size: self.key_size })
+        let usual = Geometry::usual(0);
+        let usual_k = if self.node_type == 0 { usual.group_internal_k } else { usual.chunk_k };
+        let room = ByteRange::at(at.to, size_for(self.capacity));
+        probe.claim_node(&NODE, room, size_for(used), self.capacity == 2 * usual_k);
+        Ok(Node { level, used, bytes, key_size: self.key_size, siblings })
     }
 
-    fn read_prefix(self, cursor: &mut Cursor, expected_level: Option<u64>) -> Read<(u64, u64)> {
+    fn read_prefix(
+        self,
+        cursor: &mut Cursor,
+        expected_level: Option<u64>,
+    ) -> Read<(u64, u64, [Option<Pointer>; 2])> {
         cursor.text("signature", 4)?;
         let node_type = cursor.uint("node type", 1)?;
         cursor.ensure(node_type == self.node_type, || {
@@ -56,13 +102,25 @@ impl Tree {
         cursor.ensure(used <= self.capacity && (used > 0 || may_be_empty), || {
             format!("has {used} entries instead of 1 to {}", self.capacity)
         })?;
-        cursor.address("address of left sibling")?;
-        cursor.address("address of right sibling")?;
-        Ok((level, used))
+        let left = cursor.address("address of left sibling")?;
+        Ok((level, used, [left, cursor.address("address of right sibling")?]))
     }
 }
 
-impl Node<'_> {
+impl<'a> Node<'a> {
+    /// A fault of its count of entries.
+    pub fn miscounts(&self, complaint: &str) -> Box<Fault> {
+        let counts = format!("counts {}, but {complaint}", text::counted(self.used, "entry"));
+        self.bytes.cursor().fault(Cause::Inconsistent, counts)
+    }
+
+    /// The child and the key that follow the last entry.
+    pub fn spare_entry(&self) -> Read<Bytes<'a>> {
+        let (probe, end) = (self.bytes.probe, self.bytes.range().end);
+        let len = probe.geometry.offset_size + self.key_size;
+        probe.fetch("B-tree entry", Pointer { to: end, from: end }, len)
+    }
+
     /// The key at a position, the child after it and the next key: all that bears on that child.
     pub fn entry(&self, position: u64) -> Read<Cursor<'_>> {
         let stride = self.key_size + self.bytes.probe.geometry.offset_size;

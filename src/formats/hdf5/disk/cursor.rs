@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::checksum::lookup3;
-use crate::hdf5::fault::{Cause, Fault, Read};
+use crate::hdf5::fault::{Cause, Fault, Loss, Read};
 use crate::hdf5::probe::Probe;
 use crate::{ByteRange, Value, text};
 
@@ -117,6 +117,23 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn ensure<S: std::fmt::Display>(&self, holds: bool, complaint: impl Fn() -> S) -> Read<()> {
         if holds { Ok(()) } else { Err(self.fault(Cause::Invalid, complaint())) }
+    }
+
+    /// Reports what libhdf5 fails on unless the condition holds. Our own reading goes on.
+    #[inline]
+    pub fn expect<S: std::fmt::Display>(&self, holds: bool, complaint: impl Fn() -> S) {
+        if !holds {
+            self.probe.report(self.fault(Cause::Invalid, complaint()), Loss::Nothing);
+        }
+    }
+
+    /// Like [`Self::expect`], for what only some versions of libhdf5 fail on, or only h5py. It is
+    /// no fault in a message under a checksum.
+    #[inline]
+    pub fn doubt<S: std::fmt::Display>(&self, is_usual: bool, complaint: impl Fn() -> S) {
+        if !is_usual && !self.probe.is_vouched_for.get() {
+            self.probe.report(self.fault(Cause::Doubtful, complaint()), Loss::Nothing);
+        }
     }
 
     #[inline]

@@ -71,6 +71,7 @@ fn read_info(
     let heap = info.address("fractal heap address")?;
     let names = info.address("name index address")?;
     info.ensure(heap.is_none() || names.is_some(), || "has a heap but no index of names")?;
+    info.doubt(heap.is_some() || names.is_none(), || "has an index of names but no heap");
     if flags & 2 != 0
         && let Some(at) = info.address("creation order index address")?
     {

@@ -19,7 +19,7 @@ pub struct Collection {
     range: ByteRange,
     /// By increasing index.
     objects: Vec<(u64, ByteRange)>,
-    /// What ended the list of objects early.
+    /// What is wrong with it. The objects before that can still be read.
     fault: Option<Box<Fault>>,
 }
 
@@ -29,11 +29,17 @@ pub struct Collections {
     recent: RefCell<HashMap<u64, Rc<Collection>>>,
     recent_objects: Cell<usize>,
     all: RefCell<BTreeMap<u64, Extent>>,
+    flaws: RefCell<BTreeMap<u64, Fault>>,
 }
 
 impl Collections {
     pub fn extents(&self) -> Vec<Extent> {
         self.all.borrow().values().copied().collect()
+    }
+
+    /// What makes libhdf5 refuse whole collections, even if all objects that were asked for are there.
+    pub fn flaws(&self) -> Vec<Fault> {
+        self.flaws.borrow().values().cloned().collect()
     }
 
     /// Whether the collection that was read around this position breaks off early.
@@ -47,6 +53,8 @@ impl Collections {
         }
         let collection = Rc::new(Collection::read(probe, at)?);
         self.all.borrow_mut().insert(at.to, collection.extent());
+        let flaw = collection.fault.clone().filter(|fault| fault.cause == Cause::Invalid);
+        self.flaws.borrow_mut().extend(flaw.map(|flaw| (at.to, *flaw)));
         let mut recent = self.recent.borrow_mut();
         if self.recent_objects.get() > REMEMBERED_OBJECTS {
             recent.clear();
@@ -95,7 +103,11 @@ impl Collection {
         cursor.ensure(size >= prefix_size, || format!("has a size of {size} bytes"))?;
         let range = ByteRange::at(at.to, size);
         let mut collection = Collection { range, objects: Vec::new(), fault: None };
-        collection.fault = collection.read_objects(probe, at).err();
+        let read = collection.read_objects(probe, at);
+        let fits = cursor.ensure(range.end <= probe.geometry.end, || {
+            format!("has a size of {} bytes, more than the file has left", text::count(size))
+        });
+        collection.fault = fits.and(read).err();
         collection.objects.sort_by_key(|(index, _)| *index);
         Ok(collection)
     }
@@ -110,12 +122,12 @@ impl Collection {
             cursor.uint("reference count", 2)?;
             cursor.reserved(4)?;
             let size = cursor.length("object size")?;
-            // Index 0 is the free space, whose size includes its prefix.
+            // Index 0 is the free space, whose size includes its prefix and reaches to the end.
             let data = match index {
                 0 => ByteRange::at(next.to, size),
                 _ => ByteRange::at(next.to + prefix_size, size),
             };
-            let fits = self.range.covers(data) && (index > 0 || size >= prefix_size);
+            let fits = self.range.covers(data) && (index > 0 || data.end == self.range.end);
             cursor.ensure(fits && self.objects.len() < 1 << 16, || {
                 format!("has a size of {}, which does not fit its collection", text::count(size))
             })?;

@@ -83,6 +83,7 @@ impl<'a> Header<'a> {
             _ => return Err(no_header(&start, at)),
         };
         let mut header = Self::empty(probe, framing);
+        probe.is_vouched_for.set(matches!(framing, Framing::New { .. }));
         header.add_block(block, first_message);
         let mut next = 0;
         while let Some(&(at, len)) = header.continuations.get(next) {
@@ -121,6 +122,7 @@ impl<'a> Header<'a> {
         while cursor.left() >= prefix + trailer {
             let start = cursor.position();
             let (kind, size, flags) = self.read_message_prefix(&mut cursor)?;
+            message::check_flags(kind, flags, &cursor);
             let (block, offset) = (self.blocks.len() as u32, cursor.consumed() as u32);
             cursor.ensure(u64::from(size) + trailer <= cursor.left(), || {
                 format!("has a message of {} that runs past its end", text::counted(size, "byte"))
@@ -135,7 +137,11 @@ impl<'a> Header<'a> {
                 _ => self.messages.push(Message { kind, flags, size, block, start: offset }),
             }
         }
-        cursor.bytes("gap", cursor.left().saturating_sub(trailer)).map(drop)
+        let gap = cursor.bytes("gap", cursor.left().saturating_sub(trailer))?.len();
+        cursor.doubt(gap == 0, || {
+            format!("ends in {} that no message takes", text::counted(gap, "byte"))
+        });
+        Ok(())
     }
 
     fn read_message_prefix(&mut self, cursor: &mut Cursor) -> Read<(u16, u16, u8)> {

@@ -108,10 +108,10 @@ impl Superblock {
             return Err(cursor.fault(cause, format!("has the unknown version {}", self.version)));
         }
         if self.version < 2 {
-            cursor.uint("free-space version", 1)?;
-            cursor.uint("root symbol table entry version", 1)?;
+            version_zero(cursor, "free-space version")?;
+            version_zero(cursor, "root symbol table entry version")?;
             cursor.reserved(1)?;
-            cursor.uint("shared header message version", 1)?;
+            version_zero(cursor, "shared header message version")?;
         }
         self.geometry.offset_size = field_width(cursor, "size of offsets")?;
         self.geometry.length_size = field_width(cursor, "size of lengths")?;
@@ -132,7 +132,8 @@ impl Superblock {
         let entry = cursor.position();
         cursor.uint("link name offset", self.geometry.length_size)?;
         self.read_root(cursor, "object header address")?;
-        cursor.uint("cache type", 4)?;
+        let cache_type = cursor.uint("cache type", 4)?;
+        expect(cursor, cache_type <= 2, format_args!("gives the root the cache type {cache_type}"));
         cursor.reserved(4)?;
         cursor.bytes("scratch pad", 16)?;
         cursor.label(entry, || "root group symbol table entry");
@@ -159,6 +160,7 @@ impl Superblock {
     fn read_flags(&mut self, cursor: &mut Cursor, width: u64) -> Read<()> {
         self.flags_at = ByteRange::at(cursor.position(), width);
         self.flags = cursor.uint("file consistency flags", width)?;
+        expect(cursor, self.flags <= 7, format_args!("has the unknown flags {:#04x}", self.flags));
         Ok(())
     }
 
@@ -199,6 +201,22 @@ impl Superblock {
             _ => self.flags & (Self::WRITING | Self::SWMR) != 0,
         }
     }
+}
+
+/// Reports a field for which libhdf5 refuses the file, although the rest can be read without it.
+fn expect(cursor: &Cursor, holds: bool, complaint: std::fmt::Arguments) {
+    if !holds {
+        let mut fault =
+            cursor.fault(Cause::Invalid, format!("{complaint}, so libhdf5 refuses the file"));
+        fault.range = fault.evidence;
+        cursor.probe.report(fault, Loss::Nothing);
+    }
+}
+
+fn version_zero(cursor: &mut Cursor, name: &'static str) -> Read<()> {
+    let version = cursor.uint(name, 1)?;
+    expect(cursor, version == 0, format_args!("gives {version} as the {name}, instead of 0"));
+    Ok(())
 }
 
 fn field_width(cursor: &mut Cursor, name: &'static str) -> Read<u64> {

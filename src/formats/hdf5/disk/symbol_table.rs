@@ -1,14 +1,15 @@
 //! Old-style groups: a B-tree of symbol table nodes, with the names in a local heap.
 
+use std::cell::RefCell;
 use std::cmp::Ordering;
 
-use super::btree1::Tree;
-use super::cursor::{Cursor, Pointer, lossy};
+use super::btree1::{Node, Siblings, Tree};
+use super::cursor::{Cursor, Pointer, little_endian, lossy};
 use super::local_heap::LocalHeap;
 use super::message::link::{Link, Target};
 use crate::ByteRange;
 use crate::hdf5::fault::{Cause, Loss, Read};
-use crate::hdf5::probe::{Probe, Structure};
+use crate::hdf5::probe::{Geometry, Probe, Structure};
 
 static NODE: Structure = Structure::index("symbol table node", "SNOD");
 /// How a member whose name is lost is called, before the position of its entry.
@@ -17,12 +18,21 @@ const NAMELESS: &str = "(nameless ";
 /// Adds the links of the group that a symbol table message describes.
 pub fn read(body: &mut Cursor, links: &mut Vec<Link>) -> Read<()> {
     let (probe, geometry) = (body.probe, body.probe.geometry);
-    let root = body.pointer("B-tree address")?;
+    let (root, faults) = (body.pointer("B-tree address")?, probe.fault_count());
     let heap =
         probe.or_lose(Loss::Names, LocalHeap::read(probe, body.pointer("local heap address")?));
     let (key_size, capacity) = (geometry.length_size, 2 * geometry.group_internal_k);
-    let table = Table { probe, heap, tree: Tree { node_type: 0, key_size, capacity } };
-    table.read_subtree(root, None, links)
+    let tree = Tree { node_type: 0, key_size, capacity };
+    let table = Table { probe, heap, tree, siblings: RefCell::default() };
+    let root = table.read_subtree(root, None, links)?;
+    if probe.fault_count() == faults {
+        probe.or_lose(Loss::Nothing, table.siblings.borrow().check());
+        if let Some(name) = table.dropped_name(&root, links.last()) {
+            let complaint = format!("the group's heap also has the name `{}`", lossy(name));
+            probe.report(root.miscounts(&complaint), Loss::Members);
+        }
+    }
+    Ok(())
 }
 
 struct Table<'a> {
@@ -30,16 +40,46 @@ struct Table<'a> {
     /// Without it the members can still be read, but have no names.
     heap: Option<LocalHeap<'a>>,
     tree: Tree,
+    siblings: RefCell<Siblings>,
 }
 
-impl Table<'_> {
-    fn read_subtree(&self, at: Pointer, level: Option<u64>, links: &mut Vec<Link>) -> Read<()> {
+impl<'a> Table<'a> {
+    fn read_subtree(
+        &self,
+        at: Pointer,
+        level: Option<u64>,
+        links: &mut Vec<Link>,
+    ) -> Read<Node<'a>> {
         let node = self.tree.node(self.probe, at, level)?;
+        self.siblings.borrow_mut().add(&node);
         for position in 0..node.used {
             let read = self.read_child(node.entry(position)?, node.level, links);
             self.probe.or_lose(Loss::Members, read);
         }
-        Ok(())
+        Ok(node)
+    }
+
+    /// A member that the root of the tree has ceased to count. A name in the heap is not enough:
+    /// libhdf5 never frees that of a deleted member if it is too short to become a free block.
+    fn dropped_name(&self, root: &Node, last: Option<&Link>) -> Option<&[u8]> {
+        let (heap, geometry) = (self.heap.as_ref()?, self.probe.geometry);
+        let spare = root.spare_entry().ok().filter(|_| root.used < self.tree.capacity)?;
+        let (child, key) = spare.data.split_at(geometry.offset_size as usize);
+        let (child, key) = (little_endian(child), little_endian(key));
+        let signature = if root.level == 0 { *b"SNOD" } else { *b"TREE" };
+        let has_child = child > 0
+            && self.probe.source.array(geometry.base.saturating_add(child)) == Ok(signature);
+        if !has_child && last.is_some() {
+            return None;
+        }
+        let is_dropped = |&(offset, name): &(u64, &[u8])| {
+            let could_be_freed = name.len() as u64 + 8 >= 2 * geometry.length_size;
+            match last {
+                Some(last) => offset == key && name > &last.name[..],
+                None => has_child && offset == key || could_be_freed,
+            }
+        };
+        heap.live_names().into_iter().find(is_dropped).map(|(_, name)| name)
     }
 
     fn read_child(&self, mut entry: Cursor, level: u64, links: &mut Vec<Link>) -> Read<()> {
@@ -48,7 +88,7 @@ impl Table<'_> {
         let upper = entry.length("key")?;
         let (first, faults) = (links.len(), self.probe.fault_count());
         match level.checked_sub(1) {
-            Some(below) => self.read_subtree(child, Some(below), links)?,
+            Some(below) => drop(self.read_subtree(child, Some(below), links)?),
             None => self.read_node(child, links)?,
         }
         if let (Some(least), Some(most)) = (links.get(first), links.last())
@@ -91,7 +131,9 @@ impl Table<'_> {
             format!("has {count} symbols instead of 1 to {capacity}")
         })?;
         let bytes = probe.enter(&NODE, at, 8 + count * entry_size)?;
-        probe.claim(&NODE, ByteRange::at(at.to, 8 + capacity * entry_size), bytes.range().len());
+        let room = ByteRange::at(at.to, 8 + capacity * entry_size);
+        let is_usual = geometry.group_leaf_k == Geometry::usual(0).group_leaf_k;
+        probe.claim_node(&NODE, room, bytes.range().len(), is_usual);
         let mut cursor = bytes.cursor().from(8);
         for _ in 0..count {
             let mut entry = cursor.section("symbol table entry", entry_size)?;

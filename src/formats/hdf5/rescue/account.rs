@@ -75,7 +75,7 @@ pub fn note_faults(
         lose(format!("the name `{old}` in {}, which is now `{new}`", path()));
     }
     // The findings speak for these causes.
-    let told = [Cause::Curious, Cause::Inconsistent];
+    let told = [Cause::Curious, Cause::Inconsistent, Cause::Doubtful];
     let other =
         damage.iter().find(|it| it.loss == Cost::Nothing && !told.contains(&it.fault.cause));
     account.doubts.extend(other.map(|other| format!("{}: {}", path(), other.fault.message)));

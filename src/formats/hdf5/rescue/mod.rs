@@ -93,7 +93,7 @@ fn doubts(catalog: &Catalog, evidence: Evidence) -> Vec<String> {
     if catalog.is_torn {
         doubts.push("its metadata is of different ages, so names and values may be wrong".into());
     }
-    let unsettling = [&codes::OVERLAP, &codes::INCONSISTENT];
+    let unsettling = [&codes::OVERLAP, &codes::INCONSISTENT, &codes::DOUBTFUL];
     let unsettled = evidence.faults().filter(|finding| unsettling.contains(&finding.code));
     doubts.extend(unsettled.map(Finding::cited));
     doubts

@@ -32,6 +32,8 @@ pub struct Seen {
     breaches: Breaches<Rule>,
     /// For each array, the first fault in the heap and where it lies.
     faults: BTreeMap<ArrayId, (String, Option<ByteRange>)>,
+    /// For each array, the first damaged collection that it points into, and where the damage is.
+    flaws: BTreeMap<ArrayId, (String, ByteRange)>,
 }
 
 impl HeapRule {
@@ -73,6 +75,9 @@ impl Rules for HeapRule {
             };
             seen.breaches.of(broken, piece.array_id).add(piece.block_position, number, f64::NAN);
         }
+        for flaw in probe.collections.flaws() {
+            seen.flaws.entry(piece.array_id).or_insert((flaw.message, flaw.range));
+        }
     }
 
     fn breaches(&self, seen: &Seen) -> Seen {
@@ -84,9 +89,18 @@ impl Rules for HeapRule {
         for (array, fault) in next.faults {
             total.faults.entry(array).or_insert(fault);
         }
+        for (array, flaw) in next.flaws {
+            total.flaws.entry(array).or_insert(flaw);
+        }
     }
 
     fn conclude(&self, total: Seen, layout: &Layout, findings: &mut Findings) {
+        for (id, (cause, place)) in total.flaws.iter().filter(|it| !total.faults.contains_key(it.0))
+        {
+            let path = &layout.arrays[*id].path;
+            let message = format!("{path}: libhdf5 cannot read its values, as {cause}");
+            findings.push(Finding::new(&codes::HEAP_REFERENCE, *place, message).hitting([path]));
+        }
         for (rule, id, offenders) in total.breaches.iter() {
             match rule {
                 Rule::Readable => {

@@ -3,16 +3,24 @@
 use itertools::Itertools;
 
 use super::{Collector, Entry, slots};
-use crate::hdf5::disk::btree1::Tree;
+use crate::hdf5::disk::btree1::{Siblings, Tree};
 use crate::hdf5::disk::btree2;
 use crate::hdf5::disk::cursor::{Cursor, Pointer};
-use crate::hdf5::fault::{Cause, Loss, Read};
+use crate::hdf5::fault::{Cause, Fault, Loss, Read};
 use crate::{Dims, text};
 
 pub(super) fn read_version1(found: &mut Collector, root: Pointer) -> Read<()> {
     let key_size = 8 + 8 * found.layout.dims.len() as u64;
     let tree = Tree { node_type: 1, key_size, capacity: 2 * found.probe.geometry.chunk_k };
-    Version1 { found, tree, last: None }.read_node(root, None, None)
+    let (probe, faults) = (found.probe, found.probe.fault_count());
+    let mut index =
+        Version1 { found, tree, last: None, siblings: Siblings::default(), odd_key: None };
+    index.read_node(root, None, None)?;
+    // A lost node breaks the chains, and a key that is reported already needs no second finding.
+    if probe.fault_count() == faults && index.found.faults.is_empty() {
+        probe.or_lose(Loss::Nothing, index.odd_key.map_or_else(|| index.siblings.check(), Err));
+    }
+    Ok(())
 }
 
 struct Version1<'c, 'a> {
@@ -20,6 +28,9 @@ struct Version1<'c, 'a> {
     tree: Tree,
     /// The offsets of the last good chunk.
     last: Option<Dims>,
+    siblings: Siblings,
+    /// The first key that only bounds others and lies off the grid, which newer libhdf5 refuses.
+    odd_key: Option<Box<Fault>>,
 }
 
 struct Key {
@@ -35,11 +46,30 @@ type Bounds<'k> = Option<(&'k [u64], &'k [u64])>;
 impl Version1<'_, '_> {
     fn read_node(&mut self, at: Pointer, level: Option<u64>, bounds: Bounds) -> Read<()> {
         let node = self.tree.node(self.found.probe, at, level)?;
+        self.siblings.add(&node);
         for position in 0..node.used {
             let read = self.read_entry(node.entry(position)?, node.level, bounds);
             self.found.or_lose(read);
+            if node.level > 0 {
+                self.check_bound(&node.entry(position)?);
+            }
         }
+        let Some(last) = node.used.checked_sub(1) else { return Ok(()) };
+        let entry = node.entry(last)?;
+        let last_key = entry.left() - self.tree.key_size;
+        self.check_bound(&entry.from(last_key));
         Ok(())
+    }
+
+    /// Checks a key that describes no chunk.
+    fn check_bound(&mut self, at: &Cursor) {
+        let offsets = at.rest()[8..].as_chunks().0.iter().map(|bytes| u64::from_le_bytes(*bytes));
+        let mut axes = offsets.zip(&self.found.layout.dims);
+        if let Some((offset, extent)) = axes.find(|(offset, extent)| offset % *extent != 0) {
+            let complaint =
+                format!("has a key with the offset {offset}, which is no multiple of {extent}");
+            self.odd_key.get_or_insert(at.fault(Cause::Doubtful, complaint));
+        }
     }
 
     fn read_key(&self, entry: &mut Cursor) -> Read<Key> {

@@ -1,12 +1,13 @@
 //! The datatype message, in all its classes.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::dataspace::MAX_RANK;
 use crate::hdf5::disk::cursor::{Cursor, lossy, width_for};
 use crate::hdf5::fault::{Cause, Read};
 use crate::hdf5::probe::{MAX_STRUCTURE_SIZE, too_large};
-use crate::{ByteOrder, Dims, FloatBits, Number, NumberKind, volume};
+use crate::{ByteOrder, Dims, FloatBits, Number, NumberKind, text, volume};
 
 const MAX_NESTING: u32 = 32;
 const CLASS_NAMES: [&str; 12] = [
@@ -134,29 +135,31 @@ fn read_nested(body: &mut Cursor, depth: u32) -> Read<Datatype> {
         1 => read_float(body, start)?.map_or(Class::Wide { is_float: true }, Class::Number),
         2 => {
             let precision = body.uint("bit precision", 2)?;
+            body.doubt(precision == 8 * size, || {
+                format!("has times of {precision} bits in {size} bytes")
+            });
             integer(Start { bits: bits | 8, ..start }, 0, precision)
                 .map_or(Class::Opaque, Class::Time)
         }
-        3 => Class::String { space_padded: bits & 15 == 2 },
-        4 => read_integer(body, start)?.map_or(Class::Opaque, Class::Bitfield),
-        5 => body.text("tag", bits & 0xff).map(|_| Class::Opaque)?,
-        6 => {
-            body.ensure(bits & 0xffff > 0, || "has a compound of no members")?;
-            let members = (0..bits & 0xffff).map(|_| read_member(body, start));
-            Class::Compound(members.collect::<Read<_>>()?)
+        3 => {
+            check_text(body, bits);
+            Class::String { space_padded: bits & 15 == 2 }
         }
-        7 => Class::Reference(match bits & 15 {
-            0 => Reference::Object,
-            1 => Reference::Region,
-            _ => Reference::Tagged,
-        }),
+        4 => read_integer(body, start)?.map_or(Class::Opaque, Class::Bitfield),
+        5 => {
+            body.text("tag", bits & 0xff)?;
+            body.doubt(bits % 8 == 0, || "has a tag that is not padded to a multiple of 8 bytes");
+            Class::Opaque
+        }
+        6 => read_compound(body, start)?,
+        7 => Class::Reference(read_reference(body, start)),
         8 => read_enum(body, start)?,
-        9 => match read_base(body, start)? {
-            _ if bits & 15 == 1 => Class::Text,
-            base => Class::Sequence(base),
-        },
+        9 => read_variable(body, start)?,
         10 => read_array(body, start)?,
         _ => {
+            body.doubt(version >= 5, || {
+                format!("has complex numbers, which version {version} lacks")
+            });
             let base = read_base(body, start)?;
             ensure_size(body, start, 2 * base.size).map(|()| Class::Complex(base))?
         }
@@ -165,6 +168,52 @@ fn read_nested(body: &mut Cursor, depth: u32) -> Read<Datatype> {
         return Err(too_large("element described", body.range()));
     }
     Ok(Datatype { size, class })
+}
+
+/// `bits` has the padding in its lowest four, and then the character set.
+fn check_text(body: &Cursor, bits: u64) {
+    let (padding, set) = (bits & 15, bits >> 4 & 15);
+    body.doubt(padding <= 2, || format!("has strings with the unknown padding {padding}"));
+    body.doubt(set <= 1, || format!("has strings in the unknown character set {set}"));
+}
+
+fn read_compound(body: &mut Cursor, start: Start) -> Read<Class> {
+    let count = start.bits & 0xffff;
+    body.ensure(count > 0, || "has a compound of no members")?;
+    let members: Vec<_> = (0..count).map(|_| read_member(body, start)).collect::<Read<_>>()?;
+    let places = members.iter().map(|member| (member.offset, member.offset + member.datatype.size));
+    let are_apart = places.sorted_unstable().tuple_windows().all(|(a, b)| a.1 <= b.0);
+    body.expect(are_apart, || "has a compound whose members overlap");
+    Ok(Class::Compound(members))
+}
+
+fn read_reference(body: &Cursor, start: Start) -> Reference {
+    const ENCODING: u64 = 1;
+    match start.bits & 15 {
+        0 => Reference::Object,
+        1 => Reference::Region,
+        kind => {
+            let is_known = kind <= 4 && start.bits >> 4 & 15 == ENCODING;
+            body.doubt(is_known, || {
+                format!("has references of the unknown kind {}", start.bits & 0xff)
+            });
+            Reference::Tagged
+        }
+    }
+}
+
+fn read_variable(body: &mut Cursor, start: Start) -> Read<Class> {
+    let (kind, base) = (start.bits & 15, read_base(body, start)?);
+    body.expect(kind <= 1, || format!("has variable-length elements of the unknown kind {kind}"));
+    body.doubt(start.size == 8 + body.probe.geometry.offset_size, || {
+        format!("has variable-length elements of {} bytes", start.size)
+    });
+    if kind != 1 {
+        return Ok(Class::Sequence(base));
+    }
+    check_text(body, start.bits >> 4);
+    body.doubt(base.size == 1, || format!("has strings with characters of {} bytes", base.size));
+    Ok(Class::Text)
 }
 
 fn read_base(body: &mut Cursor, start: Start) -> Read<Box<Datatype>> {
@@ -186,6 +235,10 @@ fn read_used_bits(body: &mut Cursor, start: Start) -> Read<(u64, u64)> {
     body.ensure(bits > 0 && at + bits <= 8 * start.size, || {
         format!("has {bits} bits from bit {at} on in a number of {} bytes", start.size)
     })?;
+    // libhdf5 refuses these since 1.14.4.
+    body.doubt(start.size == 1 || 2 * (at + bits) >= 8 * start.size, || {
+        format!("uses only {bits} bits of a number of {} bytes", text::count(start.size))
+    });
     Ok((at, bits))
 }
 
@@ -236,7 +289,24 @@ fn read_float(body: &mut Cursor, start: Start) -> Read<Option<Number>> {
     body.ensure(apart && layout.exponent_bits > 0 && layout.mantissa_bits > 0, || {
         format!("has a sign, exponent and mantissa that do not fit into {} bytes", start.size)
     })?;
+    check_exponent(body, start, layout);
     Ok(number(start, NumberKind::Float(layout)))
+}
+
+/// A wrong bias scales every value by a power of two, and h5py finds no type for most.
+fn check_exponent(body: &Cursor, start: Start, layout: FloatBits) {
+    let FloatBits { exponent_bits, mantissa_bits, bias, implied_one, .. } = layout;
+    let is_vax = start.bits & 0x41 == 0x41;
+    let is_ieee = !is_vax
+        && matches!((exponent_bits, mantissa_bits), (5, 10) | (8, 23) | (11, 52) | (15, 112));
+    let is_long_double = (exponent_bits, mantissa_bits) == (15, 64);
+    let fits = match is_ieee || is_long_double {
+        true => bias == (1 << (exponent_bits - 1)) - 1,
+        false => bias.unbounded_shr(exponent_bits.into()) == 0,
+    };
+    body.doubt(fits, || format!("has the bias {bias} for an exponent of {exponent_bits} bits"));
+    let is_converted = implied_one || !is_ieee && start.bits >> 4 & 3 == 0;
+    body.doubt(is_converted, || "has floats with an unusual normalisation of the mantissa");
 }
 
 fn read_name(body: &mut Cursor, start: Start) -> Read<String> {
@@ -273,10 +343,22 @@ fn read_member(body: &mut Cursor, start: Start) -> Read<Member> {
 }
 
 fn read_enum(body: &mut Cursor, start: Start) -> Read<Class> {
+    // libhdf5 would read the names as the newer version stores them.
+    let base_version = body.rest().first().map_or(0, |first| first >> 4);
+    body.doubt(
+        base_version <= start.version.max(2),
+        || "has an enumeration older than its base type",
+    );
     let base = read_base(body, start)?;
     ensure_size(body, start, base.size)?;
+    let is_integer = match base.class {
+        Class::Number(number) => !number.is_float(),
+        ref other => *other == Class::Wide { is_float: false },
+    };
+    body.doubt(is_integer, || "has an enumeration of other values than integers");
     let names: Vec<_> =
         (0..start.bits & 0xffff).map(|_| read_name(body, start)).collect::<Read<_>>()?;
+    body.doubt(!names.iter().any(String::is_empty), || "has an enumeration that lacks a name");
     let members = names.into_iter().map(|name| Ok((name, body.bytes("value", base.size)?.into())));
     Ok(Class::Enum { members: members.collect::<Read<_>>()?, base })
 }

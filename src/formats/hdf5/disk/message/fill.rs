@@ -20,7 +20,9 @@ pub fn read(body: &mut Cursor, element_size: u64) -> Read<Vec<u8>> {
 /// The message that has nothing but the value.
 pub fn read_old(body: &mut Cursor, element_size: u64) -> Read<Vec<u8>> {
     // The size is signed, and -1 stands for an undefined value.
-    let size = (body.uint("size", 4)? as i32).max(0) as u64;
+    let size = body.uint("size", 4)? as i32;
+    body.doubt(size >= -1, || format!("has a size of {size}"));
+    let size = size.max(0) as u64;
     body.ensure(size == 0 || size == element_size, || {
         format!("holds {size} bytes for elements of {element_size}")
     })?;

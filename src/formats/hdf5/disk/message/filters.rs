@@ -23,6 +23,9 @@ fn read_filter(body: &mut Cursor, is_old: bool) -> Read<Filter> {
     let id = body.uint("filter identification", 2)? as u16;
     body.ensure(id != 0, || "names filter 0, which is reserved")?;
     let name_len = if is_old || id >= 256 { body.uint("name length", 2)? } else { 0 };
+    body.ensure(!is_old || name_len % 8 == 0, || {
+        format!("has a name of {name_len} bytes, which is no multiple of 8")
+    })?;
     body.uint("flags", 2)?;
     let count = body.uint("number of client data values", 2)?;
     let name = lossy(body.text("name", name_len)?);

@@ -58,7 +58,10 @@ fn read_target(body: &mut Cursor, kind: u64, paths: &mut Vec<Vec<u8>>) -> Read<T
     Ok(match kind {
         1 => Target::Soft(keep(value.text("path", len)?)),
         EXTERNAL => {
-            value.uint("version and flags", 1)?;
+            let version = value.uint("version and flags", 1)?;
+            value.doubt(version == 0, || {
+                format!("has the unknown version and flags {version:#04x}")
+            });
             let file = keep(value.terminated("file name")?);
             Target::Foreign(format!(
                 "external link to {} in {file}",
@@ -69,10 +72,18 @@ fn read_target(body: &mut Cursor, kind: u64, paths: &mut Vec<Vec<u8>>) -> Read<T
             return Err(body.fault(Cause::Unknown, format!("has the unknown type {kind}")));
         }
         _ => {
+            body.doubt(!is_like_external(value.rest()), || {
+                format!("has the value of an external link, but the type {kind}")
+            });
             let data = value.bytes("user data", len)?.escape_ascii();
             Target::Foreign(format!("user-defined link of type {kind}: \"{data}\""))
         }
     })
+}
+
+/// A version byte of 0, then two texts that each end with a NUL.
+fn is_like_external(value: &[u8]) -> bool {
+    matches!(value, [0, texts @ .., 0] if texts.iter().filter(|&&byte| byte == 0).count() == 1)
 }
 
 impl Target {

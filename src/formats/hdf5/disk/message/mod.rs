@@ -74,6 +74,30 @@ pub fn name(kind: u16) -> &'static str {
     }
 }
 
+/// Checks the flags in the prefix of a message, which `header` has just read.
+#[inline]
+pub fn check_flags(kind: u16, flags: u8, header: &Cursor) {
+    const CONSTANT: u8 = 0x01;
+    const UNSHARED: u8 = 0x04;
+    const NEEDED_TO_WRITE: u8 = 0x08;
+    const MARK_IF_UNKNOWN: u8 = 0x10;
+    const SHAREABLE: u8 = 0x40;
+    if flags & !(CONSTANT | UNSHARED) == 0 {
+        return;
+    }
+    let has = |flag| flags & flag != 0;
+    let clash = has(SHARED) && has(UNSHARED)
+        || has(WAS_UNKNOWN) && (has(NEEDED_TO_WRITE) || !has(MARK_IF_UNKNOWN));
+    header.expect(!clash, || {
+        format!("has the contradictory flags {flags:#04x} on its {}", name(kind))
+    });
+    let can_be_shared =
+        matches!(kind, DATASPACE | DATATYPE | OLD_FILL | FILL | FILTERS | ATTRIBUTE);
+    header.doubt(!has(SHARED | SHAREABLE) || can_be_shared || name(kind) == UNKNOWN, || {
+        format!("marks its {} for sharing", name(kind))
+    });
+}
+
 /// Whether nothing else depends on this kind of message.
 pub fn is_minor(kind: u16) -> bool {
     matches!(kind, COMMENT | OLD_TIME | TIME | REFERENCE_COUNT | GROUP_INFO)
@@ -84,7 +108,10 @@ pub fn is_minor(kind: u16) -> bool {
 pub fn read_minor(kind: u16, flags: u8, body: &mut Cursor) -> Read<()> {
     match kind {
         COMMENT => drop(body.text("comment", body.left())?),
-        OLD_TIME => drop(body.text("time", 14)?),
+        OLD_TIME => {
+            let digits = body.text("time", 14)?.iter().filter(|byte| byte.is_ascii_digit()).count();
+            body.doubt(digits == 14, || "holds no date");
+        }
         TIME => {
             body.version(1..=1)?;
             body.reserved(3)?;
@@ -93,6 +120,7 @@ pub fn read_minor(kind: u16, flags: u8, body: &mut Cursor) -> Read<()> {
         REFERENCE_COUNT => {
             body.version(0..=0)?;
             body.uint("reference count", 4)?;
+            body.doubt(false, || "lies in a header of version 1, which has its own count");
         }
         GROUP_INFO => {
             body.version(0..=0)?;
