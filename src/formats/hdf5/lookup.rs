@@ -32,9 +32,22 @@ impl File {
 
     /// The attributes of an object, sorted by name. `namer` gives the path for an address.
     pub fn attributes(&self, at: Pointer, namer: &dyn Fn(u64) -> Option<String>) -> Vec<Decoded> {
+        self.attributes_where(at, namer, &|_| true)
+    }
+
+    /// Those of them whose names are wanted. No other is decoded.
+    pub fn attributes_where(
+        &self,
+        at: Pointer,
+        namer: &dyn Fn(u64) -> Option<String>,
+        is_wanted: &dyn Fn(&[u8]) -> bool,
+    ) -> Vec<Decoded> {
         let (probe, mut all) = (self.probe(), Vec::new());
         let Ok(header) = Header::read(&probe, at) else { return all };
         object::visit_attributes(&header, &mut |attribute| {
+            if !is_wanted(attribute.name) {
+                return;
+            }
             let (datatype, dataspace) = (attribute.datatype, attribute.dataspace);
             let value =
                 Decoding::new(&probe).naming(namer).array(&datatype, &dataspace, attribute.data);

@@ -27,14 +27,30 @@ type Visit<'v> = &'v mut dyn FnMut(Read<Cursor>);
 
 /// Visits each record in key order, and in the place of those that are lost, the fault.
 pub fn walk(probe: &Probe, at: Pointer, record_type: u64, visit: Visit) {
-    if let Err(fault) = walk_from_header(probe, at, record_type, visit) {
-        visit(Err(fault));
+    match Tree::open(probe, at, record_type) {
+        Ok((tree, root)) => root.into_iter().for_each(|root| tree.walk_below(root, visit)),
+        Err(fault) => visit(Err(fault)),
+    }
+}
+
+/// Like [`walk`], but level by level and in the order of the file. The nodes of a large tree lie
+/// all over it, so that key order would read each page many times.
+pub fn sweep(probe: &Probe, at: Pointer, record_type: u64, visit: Visit) {
+    let (tree, mut level) = match Tree::open(probe, at, record_type) {
+        Ok((tree, root)) => (tree, Vec::from_iter(root)),
+        Err(fault) => return visit(Err(fault)),
+    };
+    while !level.is_empty() {
+        level.sort_by_key(|node| node.at.to);
+        for node in std::mem::take(&mut level) {
+            tree.read_node(node, visit, &mut |child, _| level.push(child));
+        }
     }
 }
 
 /// Checks a tree whose records are not needed.
 pub fn verify(probe: &Probe, at: Pointer, record_type: u64) {
-    walk(probe, at, record_type, &mut |record| {
+    sweep(probe, at, record_type, &mut |record| {
         probe.or_lose(Loss::Nothing, record);
     });
 }
@@ -50,36 +66,16 @@ struct Tree<'a> {
     total_widths: Vec<u64>,
 }
 
-fn walk_from_header(probe: &Probe, at: Pointer, record_type: u64, visit: Visit) -> Read<()> {
-    let len = 22 + probe.geometry.offset_size + probe.geometry.length_size;
-    let header = probe.checked(&HEADER, at, len)?;
-    let mut cursor = header.cursor();
-    read_preamble(&mut cursor, record_type)?;
-    let node_size = cursor.uint("node size", 4)?;
-    let record_size = cursor.uint("record size", 2)?;
-    let depth = cursor.uint("depth", 2)?;
-    cursor.ensure(
-        record_size > 0 && node_size >= OVERHEAD + record_size && depth <= MAX_DEPTH,
-        || format!("has {depth} levels of {node_size}-byte nodes with {record_size}-byte records"),
-    )?;
-    cursor.uint("split percent", 1)?;
-    cursor.uint("merge percent", 1)?;
-    let root = cursor.address("root node address")?;
-    let count = cursor.uint("number of records in root node", 2)?;
-    cursor.length("total number of records")?;
-
-    let mut most_below = (node_size - OVERHEAD) / record_size;
-    let count_width = width_for(most_below);
-    let mut tree =
-        Tree { probe, record_type, node_size, record_size, count_width, total_widths: vec![0] };
-    for level in 1..=depth {
-        let pointer = tree.pointer_size(level);
-        let most = (node_size - OVERHEAD).saturating_sub(pointer) / (record_size + pointer);
-        most_below = (most + 1).saturating_mul(most_below).saturating_add(most);
-        tree.total_widths.push(width_for(most_below));
-    }
-    root.map_or(Ok(()), |root| tree.walk_node(root, depth, count, visit))
+/// A node as its parent describes it.
+#[derive(Clone, Copy)]
+struct Node {
+    at: Pointer,
+    depth: u64,
+    count: u64,
 }
+
+/// Receives a child, between the records around it.
+type Descend<'d> = &'d mut dyn FnMut(Node, Visit);
 
 fn read_preamble(cursor: &mut Cursor, expected: u64) -> Read<()> {
     cursor.preamble(0)?;
@@ -88,13 +84,58 @@ fn read_preamble(cursor: &mut Cursor, expected: u64) -> Read<()> {
         .ensure(found == expected, || format!("has records of type {found} instead of {expected}"))
 }
 
-impl Tree<'_> {
+impl<'a> Tree<'a> {
+    /// Reads the header, which names the root unless the tree is empty.
+    fn open(probe: &'a Probe, at: Pointer, record_type: u64) -> Read<(Self, Option<Node>)> {
+        let len = 22 + probe.geometry.offset_size + probe.geometry.length_size;
+        let header = probe.checked(&HEADER, at, len)?;
+        let mut cursor = header.cursor();
+        read_preamble(&mut cursor, record_type)?;
+        let node_size = cursor.uint("node size", 4)?;
+        let record_size = cursor.uint("record size", 2)?;
+        let depth = cursor.uint("depth", 2)?;
+        cursor.ensure(
+            record_size > 0 && node_size >= OVERHEAD + record_size && depth <= MAX_DEPTH,
+            || {
+                format!(
+                    "has {depth} levels of {node_size}-byte nodes with {record_size}-byte records"
+                )
+            },
+        )?;
+        cursor.uint("split percent", 1)?;
+        cursor.uint("merge percent", 1)?;
+        let root = cursor.address("root node address")?;
+        let count = cursor.uint("number of records in root node", 2)?;
+        cursor.length("total number of records")?;
+
+        let mut most_below = (node_size - OVERHEAD) / record_size;
+        let count_width = width_for(most_below);
+        let mut tree =
+            Tree { probe, record_type, node_size, record_size, count_width, total_widths: vec![0] };
+        for level in 1..=depth {
+            let pointer = tree.pointer_size(level);
+            let most = (node_size - OVERHEAD).saturating_sub(pointer) / (record_size + pointer);
+            most_below = (most + 1).saturating_mul(most_below).saturating_add(most);
+            tree.total_widths.push(width_for(most_below));
+        }
+        Ok((tree, root.map(|at| Node { at, depth, count })))
+    }
+
     fn pointer_size(&self, depth: u64) -> u64 {
         let Some(below) = depth.checked_sub(1) else { return 0 };
         self.probe.geometry.offset_size + self.count_width + self.total_widths[below as usize]
     }
 
-    fn walk_node(&self, at: Pointer, depth: u64, count: u64, visit: Visit) -> Read<()> {
+    fn walk_below(&self, node: Node, visit: Visit) {
+        self.read_node(node, visit, &mut |child, visit| self.walk_below(child, visit));
+    }
+
+    fn read_node(&self, node: Node, visit: Visit, descend: Descend) {
+        self.read_entries(node, visit, descend).unwrap_or_else(|fault| visit(Err(fault)));
+    }
+
+    fn read_entries(&self, node: Node, visit: Visit, descend: Descend) -> Read<()> {
+        let Node { at, depth, count } = node;
         let structure = if depth == 0 { &LEAF } else { &INTERNAL };
         let (records_size, pointer_size) = (count * self.record_size, self.pointer_size(depth));
         let len = OVERHEAD + records_size + (count + 1) * pointer_size;
@@ -104,8 +145,11 @@ impl Tree<'_> {
         let mut pointers = node.cursor().from(records.consumed() + records_size);
         for position in 0..=count {
             if depth > 0 {
-                let child = pointers.section("child node pointer", pointer_size)?;
-                self.walk_child(child, depth - 1, visit).unwrap_or_else(|fault| visit(Err(fault)));
+                let pointer = pointers.section("child node pointer", pointer_size)?;
+                match self.read_child(pointer, depth - 1) {
+                    Ok(child) => descend(child, visit),
+                    Err(fault) => visit(Err(fault)),
+                }
             }
             if position < count {
                 visit(records.section("record", self.record_size));
@@ -114,10 +158,10 @@ impl Tree<'_> {
         Ok(())
     }
 
-    fn walk_child(&self, mut pointer: Cursor, depth: u64, visit: Visit) -> Read<()> {
+    fn read_child(&self, mut pointer: Cursor, depth: u64) -> Read<Node> {
         let at = pointer.pointer("address")?;
         let count = pointer.uint("number of records", self.count_width)?;
         pointer.uint("total number of records", self.total_widths[depth as usize])?;
-        self.walk_node(at, depth, count, visit)
+        Ok(Node { at, depth, count })
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::btree2;
-use super::cursor::{Bytes, Cursor, Pointer, log2, width_for};
+use super::cursor::{Bytes, Cursor, Pointer, little_endian, log2, width_for};
 use super::fractal_blocks::{Block, Blocks, Filtered, Table, unfilter};
 use super::free_space;
 use super::message::filters;
@@ -120,6 +120,12 @@ impl FractalHeap {
             false => Some((cursor.uint("filter mask", 4)? as u32, cursor.length("memory size")?)),
         };
         Ok(Huge { at, stored_size, filtered })
+    }
+
+    /// The offset within the heap that an ID names, if its object lies in a block.
+    pub fn offset_of(&self, id: &[u8]) -> Option<u64> {
+        let (first, rest) = id.split_first()?;
+        rest.get(..self.offset_width as usize).filter(|_| first >> 4 == 0).map(little_endian)
     }
 
     /// The object that a heap ID names.

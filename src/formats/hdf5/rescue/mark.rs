@@ -30,8 +30,8 @@ fn in_trailer(catalog: &Catalog) -> Option<Finding> {
 }
 
 fn in_root(catalog: &Catalog) -> Option<Finding> {
-    catalog.objects.first()?;
-    let mark = catalog.attributes(0).into_iter().find(|attribute| attribute.name == MARK)?;
+    let (root, is_mark) = (catalog.objects.first()?.header, |name: &[u8]| name == MARK.as_bytes());
+    let mark = catalog.file.attributes_where(root, &|_| None, &is_mark).into_iter().next()?;
     Some(match &mark.value {
         Value::Text(text) => rescue::marked(mark.range, text),
         other => rescue::marked(mark.range, &other.to_string()),
