@@ -29,10 +29,29 @@ pub enum ObjectKind {
 pub struct Entry {
     pub header: Pointer,
     pub kind: ObjectKind,
-    /// The name of the first link that led to it.
-    pub name: Box<str>,
+    /// Where the name of the first link that led to it ends in [`Catalog::names`].
+    pub name_end: usize,
     /// The group of that link, and its position among the group's links.
     pub parent: Option<(ObjectId, u32)>,
+}
+
+/// The objects by the addresses of their headers. A hash map would take three times the room.
+pub struct ByAddress {
+    addresses: Vec<u64>,
+    ids: Vec<ObjectId>,
+}
+
+impl ByAddress {
+    pub fn of(objects: &[Entry]) -> Self {
+        let mut all: Vec<_> = objects.iter().map(|entry| entry.header.to).zip(0..).collect();
+        all.sort_by_key(|(address, _)| *address);
+        let (addresses, ids) = all.into_iter().unzip();
+        ByAddress { addresses, ids }
+    }
+
+    pub fn get(&self, address: &u64) -> Option<&ObjectId> {
+        self.ids.get(self.addresses.binary_search(address).ok()?)
+    }
 }
 
 /// What belongs to an array beyond the shared model.
@@ -54,7 +73,9 @@ pub struct Catalog {
     pub file: File,
     /// Depth first, with names sorted bytewise; then the datatypes that no group links to.
     pub objects: Vec<Entry>,
-    pub by_address: HashMap<u64, ObjectId>,
+    /// The names of the objects, end to end.
+    pub names: String,
+    pub by_address: ByAddress,
     pub arrays: Arc<[Array]>,
     /// One for each array.
     pub origins: Vec<Origin>,
@@ -80,6 +101,11 @@ impl Catalog {
         &self.objects[id as usize]
     }
 
+    pub fn name(&self, id: ObjectId) -> &str {
+        let start = id.checked_sub(1).map_or(0, |before| self.object(before).name_end);
+        &self.names[start..self.object(id).name_end]
+    }
+
     /// The object itself, its group, that group's group, and so on.
     pub fn ancestry(&self, id: ObjectId) -> impl Iterator<Item = ObjectId> {
         std::iter::successors(Some(id), |&id| Some(self.object(id).parent?.0))
@@ -87,7 +113,7 @@ impl Catalog {
 
     pub fn path(&self, id: ObjectId) -> String {
         let names: Vec<_> =
-            self.ancestry(id).filter(|&id| id != 0).map(|id| &*self.object(id).name).collect();
+            self.ancestry(id).filter(|&id| id != 0).map(|id| self.name(id)).collect();
         format!("/{}", itertools::join(names.into_iter().rev(), "/"))
     }
 

@@ -45,7 +45,7 @@ impl FormatFile for Walked {
         for (id, entry) in linked.map(|(id, entry)| (id as ObjectId, entry)) {
             if let Some((parent, _)) = entry.parent {
                 below_root.truncate(lengths[parent as usize]);
-                below_root.extend(["/", &entry.name]);
+                below_root.extend(["/", catalog.name(id)]);
             }
             lengths.push(below_root.len());
             let path = if id == 0 { "/" } else { &below_root };

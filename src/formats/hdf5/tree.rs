@@ -86,7 +86,7 @@ impl Tree {
 
     pub fn object(&self, id: ObjectId) -> Node {
         let entry = self.catalog.object(id);
-        let name = if id == 0 { "/" } else { &entry.name };
+        let name = if id == 0 { "/" } else { self.catalog.name(id) };
         let node = match entry.kind {
             ObjectKind::Dataset(array) => {
                 Node::of_array(name, &self.catalog.arrays, array as usize)

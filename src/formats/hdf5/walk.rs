@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::catalog::{Catalog, Counts, Entry, ObjectId, ObjectKind, Origin};
+use super::catalog::{ByAddress, Catalog, Counts, Entry, ObjectId, ObjectKind, Origin};
 use super::dataset::Dataset;
 use super::disk::cursor::Pointer;
 use super::disk::message::datatype::{Class, Datatype};
@@ -28,7 +28,8 @@ pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
             walk.visit_tree(at, &format!("(datatype at byte {})", at.to));
         }
     }
-    let Found { objects, by_address, arrays, origins, counts, references } = walk.found;
+    let Found { objects, names, visited, arrays, origins, counts, references } = walk.found;
+    drop(visited);
     let Log { mut extents, mut damage, .. } = probe.take_log();
     let met: HashSet<ByteRange> = damage.iter().map(|damage| damage.fault.range).collect();
     for flaw in probe.collections.flaws().into_iter().filter(|flaw| !met.contains(&flaw.range)) {
@@ -39,9 +40,10 @@ pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
     (
         Catalog {
             file,
+            by_address: ByAddress::of(&objects),
             objects,
-            by_address,
-            arrays: arrays.into(),
+            names,
+            arrays: shared(arrays),
             origins,
             extents,
             faults,
@@ -54,10 +56,25 @@ pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
     )
 }
 
+/// Moves the arrays a few at a time, so that they never take their room twice.
+fn shared(mut arrays: Vec<Array>) -> Arc<[Array]> {
+    const AT_A_TIME: usize = 1 << 15;
+    arrays.reverse();
+    let moved = (0..arrays.len()).rev().map(|left| {
+        if left % AT_A_TIME == 0 {
+            arrays.shrink_to_fit();
+        }
+        arrays.swap_remove(left)
+    });
+    moved.collect()
+}
+
 #[derive(Default)]
 struct Found {
     objects: Vec<Entry>,
-    by_address: HashMap<u64, ObjectId>,
+    names: String,
+    /// The addresses of their headers.
+    visited: HashSet<u64>,
     arrays: Vec<Array>,
     origins: Vec<Origin>,
     counts: Counts,
@@ -124,7 +141,7 @@ impl Walk<'_> {
         path: &str,
     ) -> Option<Open> {
         let id = self.found.objects.len() as ObjectId;
-        if *self.found.by_address.entry(header.to).or_insert(id) != id {
+        if !self.found.visited.insert(header.to) {
             return None;
         }
         self.probe.owner.set(Owner::Object(id));
@@ -143,7 +160,8 @@ impl Walk<'_> {
             Some(Object::Datatype(_)) => (ObjectKind::Datatype, None),
             None => (ObjectKind::Lost, None),
         };
-        self.found.objects.push(Entry { header, kind, name: name.into(), parent });
+        self.found.names.push_str(name);
+        self.found.objects.push(Entry { header, kind, name_end: self.found.names.len(), parent });
         links.map(|links| Open { id, path_len: path.len(), links: links.into_iter().enumerate() })
     }
 
