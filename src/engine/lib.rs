@@ -1,7 +1,7 @@
 //! Work on the layout of any format: scanning, checking, explaining.
 //!
-//! Each of these modules uses only those before it: `work`, `seal`, `open` with `sources`, `repeats`, `scan`, `stats`,
-//! `check`, and then `series` and `rescue`.
+//! Each of these modules uses only those before it: `work`, `seal`, `open` with `sources`, `repeats`,
+//! `evidence`, `scan`, `stats`, `check`, and then `series` and `rescue`.
 //!
 //! This crate is internal to dumpview: its interface may change in any release.
 
@@ -9,6 +9,7 @@ pub mod assign;
 mod boxes;
 mod check;
 pub mod diff;
+mod evidence;
 mod explain;
 pub mod extract;
 mod open;

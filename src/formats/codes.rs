@@ -17,11 +17,31 @@ crate::declare_codes! {
          bytes were overwritten or never written.",
         Advice("`dumpview latest {dir}` finds the newest good checkpoint; the other chunks are readable");
     ZERO_RUN: Warning "data.zero_run",
-        "A run of zeros has evidence against it: it lies on 4 KiB boundaries amid data, covers a chunk \
-         with its checksum, is a hole in the file system, or the previous checkpoint has data there. A \
-         hole that the file system may have made from real zeros is a note, as is a short run whose \
-         alignment may be chance.",
+        "Zeros have evidence against them: they lie on 4 KiB boundaries amid data, cover a chunk with its \
+         checksum, are a hole in the file system, are the only ones of their array and shaped like a writer's \
+         share, or the previous checkpoint has data there. A hole that the file system may have made from \
+         real zeros is a note, as is a short run whose alignment may be chance.",
         Advice("take an earlier checkpoint unless the physics explains the zeros; `--ignore data.zero_run` accepts them");
+    TEXT: Warning "data.text",
+        "An array of numbers holds text. Another program's output went into the file, or the file system \
+         gave it blocks of another file.",
+        Advice("take an earlier checkpoint; if your code keeps text in this array, `--ignore data.text`");
+    RANDOM_BYTES: Warning "data.random_bytes",
+        "A stretch of an array holds values of all magnitudes alike, while the rest does not. The bytes are \
+         from another file or a failing disk, or are numbers that have been shifted.",
+        Advice("take an earlier checkpoint; if your code packs bits into this array, `--ignore data.random_bytes`");
+    STALE_BYTES: Warning "data.stale_bytes",
+        "Whole pages hold the same bytes as the previous checkpoint, while the values around them have \
+         changed. The file was written over an older one, and this part of the writing was lost.",
+        Advice("take the previous checkpoint; if this region is static, `--ignore data.stale_bytes`");
+    REPEATED_BYTES: Warning "data.repeated_bytes",
+        "Whole pages are the same as others of the file, and nothing else in their arrays repeats. One of the \
+         two places got the other's data; the bytes do not tell which.",
+        Advice("take an earlier checkpoint; if your code copies this region, `--ignore data.repeated_bytes`");
+    ABSURD: Warning "data.absurd_value",
+        "A lone value is beyond any physical quantity and dwarfs all others of its array, as a changed bit in \
+         its exponent makes it. Usual marks for a missing value are excepted.",
+        Advice("take an earlier checkpoint; if your code uses this value as a mark, `--ignore data.absurd_value`");
     GHOST_CELLS: Warning "data.ghost_cells",
         "Two neighbouring boxes of a mesh both store the cells at their common face, and their values \
          differ. One of the boxes was lost in part, or changed after the run.",

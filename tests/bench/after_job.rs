@@ -43,16 +43,17 @@ fn latest_among_many(bench: &Bench) {
     }
     let script =
         r#"ulimit -v 4000000 && "$0" latest -j 2 "$1" >/dev/null && grep rchar /proc/$$/io"#;
-    let output = command!("sh", "-c", script, crate::support::BINARY, folder).output().unwrap();
-    let read: u64 = String::from_utf8(output.stdout)
-        .unwrap()
-        .trim_start_matches("rchar:")
-        .trim()
-        .parse()
-        .unwrap();
+    let bytes_read = || -> u64 {
+        let output = command!("sh", "-c", script, crate::support::BINARY, folder).output().unwrap();
+        let line = String::from_utf8(output.stdout).unwrap();
+        line.trim_start_matches("rchar:").trim().parse().unwrap()
+    };
+    let among_all = bytes_read();
+    // The newest is checked, and held against the one before it.
+    (1..DUMPS - 1).for_each(|number| std::fs::remove_file(path_of(number)).unwrap());
+    let each = (among_all - bytes_read()) / (DUMPS - 2);
     let newest = OpenFile::open(&path_of(DUMPS), None).unwrap().layout;
     let headers = newest.arrays[0].block_bytes(0).start;
-    let each = (read - newest.source.size()) / (DUMPS - 1);
     let figures = format!(
         "{each} bytes read of each older dump of 16 MiB, whose headers take {headers} (target: at most twice that)"
     );

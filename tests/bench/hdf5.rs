@@ -35,8 +35,8 @@ pub fn run(bench: &Bench) {
     bench.compare(title, deep(), "h5py and NumPy", peer, Target::Faster(5.0));
     bench.memory(title, &deep(), 128.0);
 
+    let previous = bench.path("previous.h5");
+    seconds(&mut command!("python3", PEER, "earlier", previous));
     make("contiguous");
-    let title = "check --deep, 1 GiB contiguous";
-    bench.compare(title, deep(), "cat", command!("cat", path), Target::Within(1.5));
-    bench.memory(title, &deep(), 128.0);
+    bench.deep_check("1 GiB contiguous", [&previous, &path], 1.0);
 }

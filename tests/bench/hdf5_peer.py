@@ -19,9 +19,9 @@ def many(path: str) -> None:
                 group.create_dataset(f"field{field}", data=values)
 
 
-def fill(dataset: h5py.Dataset) -> None:
+def fill(dataset: h5py.Dataset, seed: int = 1) -> None:
     """A smooth field with noise in its last digits, as simulations write."""
-    random = np.random.default_rng(1)
+    random = np.random.default_rng(seed)
     for start in range(0, len(dataset), SLAB):
         wave = np.sin(np.arange(start, start + SLAB) * 1e-4)
         dataset[start : start + SLAB] = 2 + wave + 1e-4 * random.standard_normal(SLAB)
@@ -48,6 +48,12 @@ def contiguous(path: str) -> None:
         fill(file.create_dataset("rho", (1 << 27,), "f8"))
 
 
+def earlier(path: str) -> None:
+    """The same with other noise."""
+    with h5py.File(path, "w") as file:
+        fill(file.create_dataset("rho", (1 << 27,), "f8"), 2)
+
+
 def reduce(path: str) -> None:
     """Prints what a deep check works out."""
     with h5py.File(path, "r") as file:
@@ -62,7 +68,7 @@ def reduce(path: str) -> None:
 
 
 JOBS: dict[str, Callable[[str], None]] = {
-    job.__name__: job for job in (many, deflated, contiguous, reduce)
+    job.__name__: job for job in (many, deflated, contiguous, earlier, reduce)
 }
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ mod after_job;
 mod bit_flips;
 mod codes;
 mod concat;
+mod damage;
 mod diff;
 mod growth;
 mod hdf5;
@@ -30,6 +31,7 @@ type Group = (&'static str, fn(&Bench));
 
 const GROUPS: &[Group] = &[
     // One line per group.
+    ("damage", damage::run),
     ("diff", diff::run),
     ("hdf5", hdf5::run),
     ("bit-flips", bit_flips::run),

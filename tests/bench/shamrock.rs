@@ -1,20 +1,21 @@
 //! Shamrock: the deep check against `cat`, and how opening grows with the file.
 
+use crate::dumpview;
 use crate::support::{Bench, GIB, Target};
 use crate::writers::shamrock::SphDump;
-use crate::{command, dumpview};
 
 pub fn run(bench: &Bench) {
     let made = |name: &str, dump: SphDump| {
         dump.write(&bench.path(name));
         bench.path(name)
     };
+    // Headers of another length give it other values.
+    let previous = made("previous.sham", SphDump { time: 0.125, ..SphDump::of_size(GIB) });
     let path = made("large.sham", SphDump::of_size(GIB));
-    let deep = || dumpview!("check", "--deep", "--strict", path);
-    bench.compare("check --deep, 1 GiB", deep(), "cat", command!("cat", path), Target::Within(1.5));
-    bench.memory("check --deep, 1 GiB", &deep(), 128.0);
+    bench.deep_check("1 GiB", [&previous, &path], 1.0);
+    std::fs::remove_file(previous).unwrap();
     made("large.sham", SphDump::of_size(10 * GIB));
-    bench.memory("check --deep, 10 GiB", &deep(), 128.0);
+    bench.memory("check --deep, 10 GiB", &dumpview!("check", "--deep", "--strict", path), 128.0);
     std::fs::remove_file(path).unwrap();
 
     let small = made("small.sham", SphDump::of_size(200_000));

@@ -92,6 +92,17 @@ impl Bench {
         );
     }
 
+    /// Prints the time of a deep check against `cat`, alone and with a predecessor, and its memory.
+    pub fn deep_check(&self, what: &str, [previous, path]: [&Path; 2], limit: f64) {
+        let alone = || dumpview!("check", "--deep", "--strict", path);
+        let beside = || dumpview!("check", "--deep", "--strict", path, "--previous", previous);
+        let title = format!("check --deep, {what}");
+        self.compare(&title, alone(), "cat", command!("cat", path), Target::Within(limit));
+        let title = format!("{title}, with its predecessor");
+        self.compare(&title, beside(), "cat", command!("cat", path), Target::Within(1.5));
+        self.memory(&title, &beside(), 128.0);
+    }
+
     /// Prints the peak resident memory of a command against a limit, and returns it in MiB.
     pub fn memory(&self, title: &str, command: &Command, limit_mib: f64) -> f64 {
         let (_, peak) = self.measure(command, 0);

@@ -1,22 +1,20 @@
 //! VLSV: the deep check against `cat`, with and without the rules that cross arrays.
 
-use crate::support::{Bench, GIB, Target};
-use crate::writers::vlsv::Run;
-use crate::{command, dumpview};
+use std::path::Path;
+
+use crate::support::{Bench, GIB};
+use crate::writers::vlsv::{Run, Written};
 
 pub fn run(bench: &Bench) {
-    let path = bench.path("large.vlsv");
-    let measure = |what: &str, limit: f64| {
-        let title = format!("check --deep, 1 GiB {what}");
-        let deep = || dumpview!("check", "--deep", "--strict", path);
-        bench.compare(&title, deep(), "cat", command!("cat", path), Target::Within(limit));
-        bench.memory(&title, &deep(), 128.0);
+    let [previous, path] = ["previous.vlsv", "large.vlsv"].map(|name| bench.path(name));
+    let measure = |what: &str, limit: f64, run: Run, write: fn(&Run, &Path) -> Written| {
+        write(&Run { step: run.step - 1, ..run }, &previous);
+        write(&run, &path);
+        bench.deep_check(&format!("1 GiB {what}"), [&previous, &path], limit);
     };
-    Run { cells: [128; 3], ranks: 64, ..Run::default() }.write_bulk(&path, 20);
-    measure("of variables on 2,097,152 cells", 1.5);
-    Run::with_restart_of(GIB).write_restart(&path);
-    measure("restart, 1,500 blocks a cell", 2.0);
-    Run { cells: [64, 64, 36], ranks: 64, blocks_per_cell: 16, ..Run::default() }
-        .write_restart(&path);
-    measure("restart, 28 blocks a cell", 2.0);
+    let run = Run { cells: [128; 3], ranks: 64, ..Run::default() };
+    measure("of variables on 2,097,152 cells", 1.0, run, |run, path| run.write_bulk(path, 20));
+    measure("restart, 1,500 blocks a cell", 1.5, Run::with_restart_of(GIB), Run::write_restart);
+    let run = Run { cells: [64, 64, 36], ranks: 64, blocks_per_cell: 16, ..Run::default() };
+    measure("restart, 28 blocks a cell", 1.5, run, Run::write_restart);
 }

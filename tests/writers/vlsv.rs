@@ -194,14 +194,18 @@ impl Run {
 
     /// Starts a file with the meshes and parameters that both kinds have.
     pub fn begin(&self, path: &Path) -> Writer {
+        self.begin_with(path, &Vec::from_iter(1..=self.cell_count()))
+    }
+
+    /// The same with the cells in another order.
+    pub fn begin_with(&self, path: &Path, cell_ids: &[u64]) -> Writer {
         let mut file = Writer::create(path, self.big_endian);
-        let cells = self.cell_count();
         write_box(&mut file, "SpatialGrid", self.cells, 1, CELL_WIDTH);
-        file.array("VARIABLE", &[GRID, ("name", "CellID")], 1, 1..=cells);
+        file.array("VARIABLE", &[GRID, ("name", "CellID")], 1, cell_ids.iter().copied());
         self.parameters(&mut file);
         let periodic = ["xperiodic", "yperiodic", "zperiodic"].map(|key| (key, "yes"));
         let own = [("name", "SpatialGrid"), ("type", "amr_ucd"), ("max_refinement_level", "0")];
-        file.array("MESH", &[own, periodic].concat(), 1, 0..cells);
+        file.array("MESH", &[own, periodic].concat(), 1, cell_ids.iter().map(|id| id - 1));
         let sizes = (0..self.ranks).flat_map(|rank| [self.share(rank).count() as u32, 0]);
         file.array("MESH_DOMAIN_SIZES", &[GRID], 2, sizes);
         self.field_mesh(&mut file);

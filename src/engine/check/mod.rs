@@ -4,17 +4,18 @@ mod ghost_cells;
 mod ids;
 mod iterations;
 mod parts;
-mod predecessor;
 mod regridding;
 mod report;
 mod sources;
 mod stale;
 mod succession;
-mod zeros;
 
-use dumpview_formats::{ArrayId, ByteRange, Code, Findings, Layout};
+use std::cell::LazyCell;
+
+use dumpview_formats::{ArrayId, ByteRange, Code, Findings};
 use serde::{Deserialize, Serialize};
 
+use crate::evidence::{Case, Evidence, Predecessor, Previous};
 use crate::open::OpenFile;
 use crate::scan::{Detail, Goal, Runner, Scan, Totals, Watcher};
 use crate::seal::{Seal, Verifier};
@@ -23,8 +24,6 @@ use crate::work::{Threads, WorkError, contain};
 pub use ghost_cells::PartOutlines;
 pub use iterations::Iteration;
 pub(crate) use parts::join_parts;
-use predecessor::Predecessor;
-pub(crate) use predecessor::without_numbers;
 pub use report::{Mishap, Report, Verdict};
 
 /// How much of a file a check reads.
@@ -78,7 +77,7 @@ pub struct Request<'a> {
     pub file: &'a OpenFile,
     /// The file before it in its series, to compare it with.
     pub previous: Option<&'a OpenFile>,
-    /// Gives that file where `previous` does not. It is only asked if there are zeros to weigh.
+    /// Gives that file where `previous` does not. It is only asked if there is evidence to weigh.
     pub previous_on_demand: Option<&'a dyn Fn() -> Option<&'a OpenFile>>,
     /// Whether it is one of several parts of a checkpoint, whose ids the caller searches together.
     pub is_part: bool,
@@ -148,7 +147,9 @@ fn findings_of(
         Purpose::Verdict | Purpose::Measures => Verifier::find(layout),
         Purpose::Seal | Purpose::Values(_) => None,
     };
-    let previous = previous.map(|previous| Predecessor::new(&previous.layout, layout));
+    let predecessor = LazyCell::new(|| {
+        Some(Predecessor::new(&previous.or_else(|| previous_on_demand?())?.layout, layout))
+    });
     let mut measures = Measures::default();
     let mut digests = None;
 
@@ -160,27 +161,28 @@ fn findings_of(
         digests = Some(std::mem::take(&mut totals.digests));
         if purpose == Purpose::Measures {
             measures.stats = take_stats(&scan, &mut totals, layout);
-            measures.zero_runs = totals.zeros.longest().collect();
+            measures.zero_runs = totals.notes.zero_runs();
         }
-        let has_zeros = totals.zeros.longest().next().is_some();
-        let late = previous_on_demand.filter(|_| has_zeros).and_then(|open| open());
-        let late = late.map(|previous| Predecessor::new(&previous.layout, layout));
         if !matches!(purpose, Purpose::Values(_)) {
             let unlike = |_: &mut _| ghost_cells::within(layout, &runner.threads());
             let found = guarded(&mut findings, unlike).transpose()?;
             findings.extend(found.into_iter().flatten());
         }
         guarded(&mut findings, |findings| {
-            let previous = previous.as_ref().or(late.as_ref());
+            let previous = &predecessor;
+            let case = Case { layout, blocks: scan.blocks(), previous, threads: &runner.threads() };
             let search = |findings: &mut _| ids::within(file, is_part, runner, findings);
-            conclude(&scan, totals, layout, previous, search, findings)
+            conclude(&scan, totals, &case, search, findings)
         })
         .transpose()?;
     }
     guarded(&mut findings, |findings| {
         findings.extend(verifier.and_then(|verifier| verifier.finding(digests.as_deref())));
         findings.extend(
-            previous.iter().flat_map(|previous| succession::compare(file, previous, is_part)),
+            previous
+                .and_then(|_| predecessor.open())
+                .into_iter()
+                .flat_map(|previous| succession::compare(file, previous, is_part)),
         );
     });
     guarded(&mut findings, |_| layout.iterations());
@@ -237,21 +239,20 @@ fn plan_scan(request: Request, verifier: Option<&Verifier>, findings: &mut Findi
     scan
 }
 
-/// Adds all that the totals of a scan show to the findings. Zeros come last, as they may be the
-/// cause of the rest.
+/// Adds all that the totals of a scan show to the findings. The evidence comes last, as it may show
+/// the cause of the rest.
 fn conclude(
     scan: &Scan,
     mut totals: Totals,
-    layout: &Layout,
-    previous: Option<&Predecessor>,
+    case: &Case,
     search_ids: impl FnOnce(&mut Findings) -> Result<(), WorkError>,
     findings: &mut Findings,
 ) -> Result<(), WorkError> {
-    let zeros = std::mem::take(&mut totals.zeros);
-    scan.conclude(totals, layout, findings);
+    let notes = std::mem::take(&mut totals.notes);
+    scan.conclude(totals, case.layout, findings);
     search_ids(findings)?;
-    zeros::report(&zeros, scan.blocks(), layout, previous, findings);
-    Ok(())
+    notes.report(case, findings);
+    case.threads.control.proceed()
 }
 
 /// Concludes a scan that is still running, and leaves out what the quick check has told.
@@ -261,7 +262,10 @@ fn watcher(before_scan: Findings, seal: Option<Seal>) -> Watcher {
             .as_ref()
             .and_then(|seal| seal.mismatch(layout, seal.changed_spans(&totals.digests, seal.size)));
         let mut findings = before_scan.clone();
-        let _ = conclude(scan, totals, layout, None, |_| Ok(()), &mut findings);
+        let threads = &Threads::new(Some(1));
+        let case =
+            Case { layout, blocks: scan.blocks(), previous: &LazyCell::new(|| None), threads };
+        let _ = conclude(scan, totals, &case, |_| Ok(()), &mut findings);
         findings.extend(mismatch);
         findings.list()[layout.findings.list().len()..].to_vec()
     })

@@ -3,7 +3,8 @@
 use dumpview_formats::Total;
 use itertools::Itertools;
 
-use super::{CheckOptions, Report, ids, without_numbers};
+use super::{CheckOptions, Report, ids};
+use crate::evidence::without_numbers;
 use crate::open::OpenFile;
 use crate::scan::Runner;
 use crate::shell::name_of;

@@ -8,8 +8,8 @@ use dumpview_formats::{
 };
 use itertools::Itertools;
 
-use super::predecessor::without_numbers;
 use super::{CheckOptions, Depth, Mishap, Purpose, Report, Request, Verdict, check, stale};
+use crate::evidence::without_numbers;
 use crate::open::OpenFile;
 use crate::scan::Runner;
 use crate::sources::{Flaw, Hit, LinkEnd, MAIN, Sources, Trail, raw_arrays};

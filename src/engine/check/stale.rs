@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use dumpview_formats::{FileId, Finding, codes, text};
 use itertools::Itertools;
 
-use super::predecessor::without_numbers;
+use crate::evidence::without_numbers;
 use crate::sources::{MAIN, Sources};
 
 /// A file that the master names itself, and that states a time.

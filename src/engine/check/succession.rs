@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use dumpview_formats::{Array, Finding, Remedy, Severity, Storage, codes, text};
 use itertools::Itertools;
 
-use super::predecessor::{Predecessor, without_numbers};
 use super::regridding::Regridding;
+use crate::evidence::{Predecessor, without_numbers};
 use crate::open::OpenFile;
 use crate::shell::name_of;
 

@@ -84,8 +84,7 @@ impl<'a> Merger<'a> {
     }
 
     /// The totals, once it has every tile.
-    pub fn into_totals(mut self) -> Totals {
-        self.totals.zeros.finish(self.scan.blocks());
+    pub fn into_totals(self) -> Totals {
         self.totals
     }
 }

@@ -13,8 +13,6 @@ mod tally;
 mod threads;
 mod tiling;
 mod worker;
-mod zero_counts;
-mod zero_runs;
 
 use std::sync::Arc;
 
@@ -32,7 +30,6 @@ use tiling::Tiling;
 pub use tiling::{Step, Tile};
 pub use worker::Worker;
 pub(crate) use worker::read_aligned;
-pub(crate) use zero_counts::{ZeroRunCounts, slacks};
 
 /// How finely statistics are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

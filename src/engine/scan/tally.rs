@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::failures::Failures;
 use super::non_finite::Oddity;
-use super::zero_runs::ZeroRuns;
-use super::{Detail, Scan, ZeroRunCounts};
+use super::{Detail, Scan};
+use crate::evidence::{Evidence, Notes};
 use crate::seal::SpanDigest;
 
 /// The engine's own observations in a tile.
@@ -18,7 +18,7 @@ use crate::seal::SpanDigest;
 pub(super) struct Seen {
     pub non_finite: Breaches<Oddity>,
     pub failures: Failures,
-    pub zeros: ZeroRuns,
+    pub notes: Notes,
     pub digests: Vec<SpanDigest>,
     /// The first panic that cut the work on the tile short.
     pub panic: Option<String>,
@@ -51,7 +51,7 @@ impl Tally {
 pub struct Totals {
     pub(super) non_finite: Breaches<Oddity>,
     pub(super) failures: Failures,
-    pub(crate) zeros: ZeroRunCounts,
+    pub(crate) notes: Notes,
     pub(crate) digests: Vec<SpanDigest>,
     pub(super) panic: Option<String>,
     pub(super) rules: AnyState,
@@ -64,7 +64,7 @@ impl Totals {
         Totals {
             non_finite: Breaches::default(),
             failures: Failures::default(),
-            zeros: ZeroRunCounts::default(),
+            notes: Notes::default(),
             digests: Vec::new(),
             panic: None,
             rules: scan.rules.new_state(),
@@ -77,7 +77,7 @@ impl Totals {
         self.panic = self.panic.take().or(tally.seen.panic);
         self.non_finite.merge(tally.seen.non_finite);
         self.failures.merge(tally.seen.failures);
-        self.zeros.add(tally.seen.zeros, scan.blocks());
+        self.notes.append(tally.seen.notes);
         self.digests.extend(tally.seen.digests);
         scan.rules.merge_any(&mut self.rules, tally.rules);
         for (array, block, stats) in tally.stats {
@@ -95,22 +95,22 @@ impl Totals {
         let mut copy = Totals {
             non_finite: self.non_finite.clone(),
             failures: self.failures.clone(),
-            zeros: self.zeros.clone(),
+            notes: self.notes.so_far(),
             digests: self.digests.clone(),
             panic: self.panic.clone(),
             rules: scan.rules.breaches_any(&self.rules),
             stats: HashMap::new(),
         };
         for (_, neighbours) in &later.iter().enumerate().chunk_by(|(nth, (tile, _))| **tile - nth) {
-            let mut zeros = ZeroRuns::default();
+            let mut notes = Notes::default();
             for (_, (_, tally)) in neighbours {
                 copy.non_finite.merge(tally.seen.non_finite.clone());
                 copy.failures.merge(tally.seen.failures.clone());
                 copy.digests.extend(&tally.seen.digests);
                 scan.rules.merge_any(&mut copy.rules, scan.rules.breaches_any(&tally.rules));
-                zeros.append(tally.seen.zeros.clone());
+                notes.append(tally.seen.notes.clone());
             }
-            copy.zeros.add_apart(zeros, scan.blocks());
+            copy.notes.append(notes.so_far());
         }
         copy
     }

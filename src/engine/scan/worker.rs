@@ -5,8 +5,8 @@ use dumpview_formats::values::{Piece, Reader, Scratch, Stats, Values};
 use dumpview_formats::{Block, ByteRange, Source, ravel, unravel, volume};
 
 use super::tiling::{Share, unit_of};
-use super::zero_runs::ZeroRuns;
 use super::{Scan, Step, Tally, Tile, non_finite};
+use crate::evidence::{Evidence, Stored};
 use crate::work::contain;
 
 /// Rules pass over a piece again after its statistics are taken, so it should stay in the cache.
@@ -63,9 +63,6 @@ impl<'a> Worker<'a> {
         }
         for share in &step.shares {
             let stored = &bytes[share.bytes.indices_from(step.read.start)];
-            if goal.check {
-                tally.seen.zeros.append(ZeroRuns::of(share.bytes, stored));
-            }
             if let Err(error) = self.scan_share(share, stored, tally) {
                 tally.seen.failures.add(share.array, share.position, error);
             }
@@ -81,6 +78,11 @@ impl<'a> Worker<'a> {
         let (array, block) = (&self.folder.scan.arrays[share.held_at], &share.block);
         let size = array.element.size();
         let expected = volume(&block.stored_shape).saturating_mul(size);
+        let is_whole = block.region.extent == block.stored_shape;
+        let is_as_stored = is_whole && !block.filtered && block.bytes.len() == expected;
+        if !is_as_stored {
+            self.folder.note(share, share.bytes.start, stored, true, tally);
+        }
         let (first, elements) = if block.filtered {
             (0, self.decoder.decode(array.filters(), block.skipped_filters, stored, expected)?)
         } else if block.bytes.len() != expected {
@@ -92,8 +94,14 @@ impl<'a> Worker<'a> {
         let piece_bytes = PIECE_BYTES.next_multiple_of(unit_of(block, size));
         let firsts = (first..).step_by((piece_bytes / size) as usize);
         for (bytes, first) in elements.chunks(piece_bytes as usize).zip(firsts) {
-            if block.region.extent == block.stored_shape {
-                self.folder.fold(share, first, bytes, tally);
+            if is_whole {
+                let stats = self.folder.fold(share, first, bytes, tally);
+                if is_as_stored {
+                    // Only now are the bytes in the cache.
+                    let may_have_zeros = stats.zeros > 0 || stats.count == 0;
+                    let start = block.bytes.start + first * size;
+                    self.folder.note(share, start, bytes, may_have_zeros, tally);
+                }
             } else if let Some(first) =
                 trim_to_edge(block, first, bytes, size, &mut self.within_edge)
             {
@@ -151,7 +159,29 @@ fn trim_to_edge(
 }
 
 impl PieceFolder<'_> {
-    fn fold(&mut self, share: &Share, first: u64, bytes: &[u8], tally: &mut Tally) {
+    /// Shows stored bytes of a share to the evidence.
+    fn note(
+        &self,
+        share: &Share,
+        start: u64,
+        bytes: &[u8],
+        may_have_zeros: bool,
+        tally: &mut Tally,
+    ) {
+        if self.scan.goal.check {
+            tally.seen.notes.see_stored(&Stored {
+                array_id: share.array,
+                array: &self.scan.arrays[share.held_at],
+                block: &share.block,
+                range: ByteRange::at(start, bytes.len() as u64),
+                bytes,
+                may_have_zeros,
+                file_size: self.reader.source.size(),
+            });
+        }
+    }
+
+    fn fold(&mut self, share: &Share, first: u64, bytes: &[u8], tally: &mut Tally) -> Stats {
         let (scan, array) = (self.scan, &self.scan.arrays[share.held_at]);
         let number = array.element.number();
         let values =
@@ -173,7 +203,9 @@ impl PieceFolder<'_> {
                 reader: &self.reader,
             };
             non_finite::inspect(&piece, &mut tally.seen.non_finite);
+            tally.seen.notes.see_values(&piece);
             scan.rules.inspect_any(&piece, &mut tally.rules);
         }
+        stats
     }
 }

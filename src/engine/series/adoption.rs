@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::name::{Kinship, difference, kinship};
 use super::runs::Run;
 use super::{Checkpoint, Grounds, ListedFile, Moment, Standing};
-use crate::check::without_numbers;
+use crate::evidence::without_numbers;
 use crate::open::OpenFile;
 
 /// Joins checkpoints that differ in time and agree in kind, whatever they are called. Two runs with

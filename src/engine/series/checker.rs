@@ -8,7 +8,8 @@ use dumpview_formats::{Finding, Severity, codes, text};
 use itertools::Itertools;
 
 use super::{Checkpoint, ListedFile, Moment, Series, completeness};
-use crate::check::{PartOutlines, join_parts, without_numbers};
+use crate::check::{PartOutlines, join_parts};
+use crate::evidence::without_numbers;
 use crate::open::{OpenFile, OpenOptions};
 use crate::scan::Runner;
 use crate::shell::name_of;

@@ -204,6 +204,23 @@ impl Source {
         }
     }
 
+    /// The `N` bytes at each of some ascending offsets that lie near each other. Where the file is
+    /// not mapped, every read may have to wait for a server, so they share one.
+    pub fn read_each<const N: usize>(&self, offsets: &[u64]) -> Result<Vec<[u8; N]>, ReadError> {
+        let mut all = vec![[0; N]; offsets.len()];
+        let places = offsets.iter().map(|&offset| ByteRange::at(offset, N as u64));
+        match (&self.backing, places.clone().reduce(ByteRange::hull)) {
+            (Backing::File { mapping: None, .. }, Some(hull)) => {
+                let bytes = self.read_vec(hull)?;
+                for (one, place) in all.iter_mut().zip(places) {
+                    one.copy_from_slice(&bytes[place.indices_from(hull.start)]);
+                }
+            }
+            _ => all.iter_mut().zip(offsets).try_for_each(|(one, &at)| self.read_into(at, one))?,
+        }
+        Ok(all)
+    }
+
     /// A copy of the range, by a positioned read. Nothing is allocated for a range past the end.
     pub fn read_vec(&self, range: ByteRange) -> Result<Vec<u8>, ReadError> {
         if !self.holds(range) {

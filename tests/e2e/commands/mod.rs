@@ -8,6 +8,7 @@ mod extract;
 mod extract_corpus;
 mod findings_page;
 mod folders;
+mod foreign_bytes;
 mod latest;
 mod names;
 mod output;

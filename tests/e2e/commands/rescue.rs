@@ -2,7 +2,7 @@
 
 use crate::dumpview;
 use crate::support::rescue::Rescued;
-use crate::support::series::{Folder, overwrite};
+use crate::support::series::Folder;
 use crate::support::vlsv::Specimen;
 use crate::support::{Checked, Run, Scratch, read, sample};
 use crate::writers::shamrock::Parts;
@@ -99,7 +99,8 @@ fn a_seal_proves_a_restoration_or_casts_doubt_on_it() {
 fn zeros_that_only_a_predecessor_speaks_against_are_lost_if_it_is_given() {
     for folder in Folder::of_each_format(2) {
         let [previous, file] = &folder.files[..] else { unreachable!() };
-        overwrite(file, folder.dense_bytes(1).start + 24 * 401, &[0; 24 * 1001]);
+        folder.scatter_zeros();
+        folder.zero_values(1, 401..1402);
         dumpview!("rescue", file, "--dry-run").exits(0);
         let run = dumpview!("rescue", file, "--dry-run", "--previous", previous).exits(1);
         // Those dumps have a single patch.

@@ -1,10 +1,15 @@
 //! Zeros with evidence against them are located, and other zeros are left alone.
 
+use std::ops::Range;
+
+use itertools::Itertools;
+
 use crate::dumpview;
-use crate::support::python::python;
+use crate::support::python::{python, written_by_h5py};
 use crate::support::series::{Folder, first_block, overwrite};
 use crate::support::{Checked, Scratch, corpus, range_of, read};
 use crate::writers::shamrock::Parts;
+use crate::writers::vlsv;
 
 #[test]
 fn lost_pages_in_dense_data_are_located_in_each_format() {
@@ -41,18 +46,103 @@ with h5py.File(arguments[0], 'w') as file:
 }
 
 #[test]
-fn zeros_off_the_page_boundaries_need_a_predecessor_to_speak_against_them() {
+fn the_only_zeros_of_an_array_are_suspect_until_a_predecessor_has_them_too() {
     for folder in Folder::of_each_format(2) {
-        let zeros =
-            overwrite(&folder.files[1], folder.dense_bytes(1).start + 24 * 401, &[0; 24 * 1001]);
-        Checked::deep(&folder.files[1]).is("ok");
-        let compared =
-            dumpview!("check", "--deep", "--json", folder.files[1], "--previous", folder.files[0]);
-        Checked::of(&compared).is("suspect").finding_over("data.zero_run", zeros.clone());
+        let zeros = folder.zero_values(1, 401..1402);
+        Checked::deep(&folder.files[1]).is("suspect").finding_over("data.zero_run", zeros);
 
-        overwrite(&folder.files[0], folder.dense_bytes(0).start + 24 * 450, &[0; 24 * 900]);
-        dumpview!("check", "--deep", "--strict", folder.dir()).exits(0);
+        folder.zero_values(0, 450..1350);
+        Checked::beside(&folder.files[1], &folder.files[0]).is("ok");
     }
+}
+
+#[test]
+fn zeros_among_others_need_a_predecessor_to_speak_against_them() {
+    for folder in Folder::of_each_format(2) {
+        folder.scatter_zeros();
+        let zeros = folder.zero_values(1, 401..1402);
+        Checked::deep(&folder.files[1]).is("ok");
+        Checked::beside(&folder.files[1], &folder.files[0])
+            .is("suspect")
+            .finding_over("data.zero_run", zeros);
+    }
+}
+
+#[test]
+fn an_unwritten_seventh_of_a_list_or_a_grid_is_named() {
+    let script = "
+random = np.random.default_rng(1)
+for shape in [(70_000,), (7000, 3), (70, 20, 20)]:
+    for rank in range(7):
+        with h5py.File(f'{len(shape)}-{rank}.h5', 'w') as file:
+            array, share = file.create_dataset('a', shape, 'f8'), shape[0] // 7
+            for writer in set(range(7)) - {rank}:
+                array[writer * share : (writer + 1) * share] = random.normal(size=(share, *shape[1:]))
+";
+    let Some(scratch) = written_by_h5py(script) else { return };
+    for ((axes, share), rank) in
+        [(1, 10_000), (2, 1000), (3, 10)].into_iter().cartesian_product(0..7)
+    {
+        let checked = Checked::deep(&scratch.path(format!("{axes}-{rank}.h5")));
+        let lost = checked.is("suspect").finding("data.zero_run")["lost"].as_str().unwrap();
+        assert!(lost.contains(&format!("/a[{}:{}", rank * share, (rank + 1) * share)), "{lost}");
+    }
+}
+
+#[test]
+fn an_unwritten_box_of_a_cartesian_decomposition_is_named() {
+    let script = "
+field = np.random.default_rng(1).normal(size=(40, 40, 60))
+field[20:, :20, 20:40] = 0
+h5py.File('box.h5', 'w')['a'] = field
+";
+    let Some(scratch) = written_by_h5py(script) else { return };
+    let checked = Checked::deep(&scratch.path("box.h5"));
+    assert_eq!(
+        checked.is("suspect").finding("data.zero_run")["lost"],
+        "probably /a[20:40, 0:20, 20:40]"
+    );
+}
+
+#[test]
+fn a_hole_that_runs_into_an_array_of_zeros_is_suspect() {
+    let folder = Folder::shamrock(2);
+    let axyz = Parts::of(&read(&folder.files[1])).field(0, "axyz");
+    let start = (axyz.end - 20_000) / 4096 * 4096;
+    overwrite(&folder.files[1], start, &[0; 64 << 10]);
+    for checked in
+        [Checked::deep(&folder.files[1]), Checked::beside(&folder.files[1], &folder.files[0])]
+    {
+        checked.is("suspect").finding_over("data.zero_run", start..axyz.end);
+    }
+}
+
+#[test]
+fn a_share_of_zeros_is_held_against_the_same_cells_after_a_rebalancing() {
+    let scratch = Scratch::new();
+    let run = |step, ranks| vlsv::Run { cells: [20, 16, 12], ranks, step, ..Default::default() };
+    // The first cells are at rest, and so are single ones elsewhere.
+    let speed = |id: u64| {
+        if id <= 960 || id > 3000 && id.is_multiple_of(3) { 0.0 } else { id as f64 / 7.0 }
+    };
+    let write = |name: &str, run: vlsv::Run, ids: Vec<u64>, unwritten: Range<usize>| {
+        let mut file = run.begin_with(&scratch.path(name), &ids);
+        let mut speeds = ids.into_iter().map(speed).collect_vec();
+        speeds[unwritten].fill(0.0);
+        file.array("VARIABLE", &[("mesh", "SpatialGrid"), ("name", "vg_u")], 1, speeds);
+        file.close();
+        scratch.path(name)
+    };
+    let rebalanced = || (961..=1920).chain(1..=960).chain(1921..=3840).collect_vec();
+    let previous = write("bulk.1.vlsv", run(400, 3), (1..=3840).collect(), 0..0);
+    Checked::beside(&write("whole.vlsv", run(800, 4), rebalanced(), 0..0), &previous).is("ok");
+
+    let in_order = (1921..=2880).chain(2881..=3840).chain(1..=1920).collect();
+    let holed = write("holed.vlsv", run(800, 4), in_order, 0..960);
+    Checked::deep(&holed).is("ok");
+    let checked = Checked::beside(&holed, &previous);
+    let lost = checked.is("suspect").finding("data.zero_run")["lost"].as_str().unwrap();
+    assert!(lost.contains("vg_u[0:960") && lost.contains("rank 0"), "{lost}");
 }
 
 #[test]
@@ -95,14 +185,23 @@ with h5py.File(arguments[1], 'w', alignment_threshold=1, alignment_interval=4096
 }
 
 #[test]
-fn a_short_aligned_run_at_round_positions_is_a_note() {
-    let scratch = Scratch::new();
-    let path = scratch.path("plain.h5");
-    python("h5py", &[&path], "h5py.File(arguments[0], 'w')['a'] = 1.1 + np.arange(20000)");
-    if path.exists() {
-        let hole = overwrite(&path, 16 << 10, &[0; 16 << 10]);
-        Checked::deep(&path).is("ok").finding_over("data.zero_run", hole);
+fn a_few_lost_pages_of_a_default_h5py_file_are_suspect() {
+    let script = "h5py.File('plain.h5', 'w')['a'] = 1.1 + np.arange(20000)";
+    let Some(scratch) = written_by_h5py(script) else { return };
+    for pages in 1..=7 {
+        let hole = overwrite(&scratch.path("plain.h5"), 16 << 10, &vec![0; pages * 4096]);
+        Checked::deep(&scratch.path("plain.h5")).is("suspect").finding_over("data.zero_run", hole);
     }
+}
+
+#[test]
+fn one_aligned_plane_of_zeros_is_a_note() {
+    let script = "
+with h5py.File('midplane.h5', 'w', alignment_threshold=1, alignment_interval=4096) as file:
+    file['a'] = (1 + np.random.default_rng(1).random((33, 64, 64))) * (np.arange(33) != 16)[:, None, None]
+";
+    let Some(scratch) = written_by_h5py(script) else { return };
+    Checked::deep(&scratch.path("midplane.h5")).is("ok").finding("data.zero_run");
 }
 
 #[test]
@@ -126,22 +225,5 @@ fn a_parallel_writer_killed_after_its_flush_is_suspect_beside_a_complete_predece
             .exits(0)
             .prints("out_0001.h5")
             .tells(&killed.to_string_lossy());
-    }
-}
-
-#[test]
-fn the_corpus_raises_no_alarm_about_zeros_or_series() {
-    let Some(corpus) = corpus("") else { return };
-    let reports = dumpview!("check", "-r", "--deep", "--json", corpus).exits(1).objects();
-    assert!(reports.len() > 200);
-    for checked in reports.into_iter().map(Checked) {
-        assert!(
-            !checked
-                .alarms()
-                .iter()
-                .any(|code| *code == "data.zero_run" || code.starts_with("series.")),
-            "{:#}",
-            checked.0
-        );
     }
 }

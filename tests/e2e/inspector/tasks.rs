@@ -10,7 +10,7 @@ use dumpview_tui::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEve
 
 use crate::dumpview;
 use crate::support::inspector::*;
-use crate::support::series::{Folder, overwrite};
+use crate::support::series::Folder;
 use crate::support::sets::Runs;
 use crate::support::{Scratch, deep_check, read, sample};
 use crate::writers::shamrock::{Parts, SphDump};
@@ -160,7 +160,8 @@ fn a_folder_never_advises_a_lossy_rescue_even_if_its_warning_is_ignored() {
 #[test]
 fn a_file_that_only_its_predecessor_makes_suspect_stays_suspect() {
     let Some(run) = Folder::hdf5(2) else { return };
-    overwrite(&run.files[1], run.dense_bytes(1).start + 40_168, &[0; 30_000]);
+    run.scatter_zeros();
+    run.zero_values(1, 401..1402);
     dumpview!("check", "--deep", run.files[1]).prints(": ok");
     let mut visit = Visit::open(run.dir(), SMALL);
     visit.press("c").shows("RESTART FROM  snap_0.h5").press("j\r").shows("SUSPECT  deep check");

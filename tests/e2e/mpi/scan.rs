@@ -11,7 +11,7 @@ use itertools::Itertools;
 use crate::support::mpi::{Core, RANK_COUNTS};
 use crate::support::series::{first_block, overwrite};
 use crate::support::{self, Run, Scratch, corpus, files_below, in_repository, sample};
-use crate::writers::shamrock::{Parts, SphDump};
+use crate::writers::shamrock::{Parts, Random, SphDump};
 use crate::writers::vlsv;
 
 const READS: [&str; 2] = ["--reads=independent", "--reads=collective"];
@@ -81,6 +81,41 @@ fn verdicts_and_findings_are_those_of_threads() {
     for (ranks, reads) in itertools::iproduct!(RANK_COUNTS, READS) {
         let reading = same_on(&core, ranks, &arguments, &[reads], &threads);
         assert!(reading.starts_with(&format!("dumpview: {ranks} rank")), "{reading}");
+    }
+}
+
+#[test]
+fn evidence_is_weighed_as_on_threads() {
+    let Some(core) = Core::find() else { return };
+    let scratch = Scratch::new();
+    let [previous, dump] = ["previous.sham", "dump.sham"].map(|name| scratch.path(name));
+    // Headers of other lengths give them other values.
+    for (path, time) in [(&previous, 0.125), (&dump, 1.0)] {
+        SphDump { depth: 0, particles_per_patch: 20_000, time, ..SphDump::of_size(0) }.write(path);
+    }
+    let bytes = support::read(&dump);
+    let page = |field: &str, nth: usize| {
+        Parts::of(&bytes).field(0, field).start.next_multiple_of(4096) + nth * 4096
+    };
+    let mut random = Random(1);
+    let noise = (0..8192).map(|_| (256.0 * random.fraction()) as u8).collect_vec();
+    overwrite(&dump, page("vxyz", 2), "step 12: all ranks done\n".repeat(2048).as_bytes());
+    overwrite(&dump, page("axyz", 2), &noise);
+    overwrite(&dump, page("curlv", 2), &bytes[page("curlv", 50)..page("curlv", 66)]);
+    overwrite(
+        &dump,
+        page("axyz", 50),
+        &support::read(&previous)[page("axyz", 50)..page("axyz", 66)],
+    );
+    overwrite(&dump, Parts::of(&bytes).field(0, "divv").start + 800, &(-4.6e299f64).to_le_bytes());
+    overwrite(&dump, Parts::of(&bytes).field(0, "duint").start + 8008, &[0; 30_000]);
+    let arguments = words(&["check", "--deep", "--json", "--previous"], &[previous, dump]);
+    let codes =
+        ["text", "random_bytes", "repeated_bytes", "stale_bytes", "absurd_value", "zero_run"];
+    let threads =
+        codes.iter().fold(on_threads(&arguments), |run, code| run.prints(&format!("data.{code}")));
+    for (ranks, reads) in RANK_COUNTS.into_iter().zip(READS.into_iter().cycle()) {
+        same_on(&core, ranks, &arguments, &[reads], &threads);
     }
 }
 

@@ -130,6 +130,11 @@ impl Checked {
         Self::of(&dumpview!("check", "--deep", "--json", path))
     }
 
+    /// A deep check with a predecessor.
+    pub fn beside(path: &Path, previous: &Path) -> Self {
+        Self::of(&dumpview!("check", "--deep", "--json", path, "--previous", previous))
+    }
+
     /// Also asserts that the exit code is the verdict's.
     pub fn of(run: &Run) -> Self {
         // The sources of a master follow it.

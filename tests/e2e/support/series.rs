@@ -102,6 +102,22 @@ for number, path in enumerate(arguments):
         overwrite(&self.files[number], start, &[0; 32 << 10])
     }
 
+    /// Zeroes these threes of values of the dense array, and returns where.
+    pub fn zero_values(&self, number: usize, threes: Range<usize>) -> Range<usize> {
+        let start = self.dense_bytes(number).start + 24 * threes.start;
+        overwrite(&self.files[number], start, &vec![0; 24 * threes.len()])
+    }
+
+    /// Gives the dense array of every file many lone zeros, among which a run does not stand out.
+    pub fn scatter_zeros(&self) {
+        for number in 0..self.files.len() {
+            let start = self.dense_bytes(number).start;
+            for three in (2000..3500).step_by(10) {
+                overwrite(&self.files[number], start + 24 * three, &[0; 24]);
+            }
+        }
+    }
+
     pub fn poison(&self, number: usize) {
         overwrite(
             &self.files[number],

@@ -58,7 +58,7 @@ pub fn salvage(
             () if name.is_empty() || repeated.binary_search(&name).is_ok() => {
                 Some("its name is damaged")
             }
-            () if holes.overlaps(range) => Some("it lies among zeros"),
+            () if holes.overlaps(range) => Some("it lies among lost bytes"),
             () => types::obstacle(&datatype),
         };
         if let Some(obstacle) = obstacle {

@@ -53,27 +53,38 @@ impl FieldOrder {
         let mask =
             u64::MAX.unbounded_shr(64u32.saturating_sub(8 * u32::from(self.mesh.number.size)));
         let first = piece.block.region.start[0] * self.mesh.width + piece.first;
+        let mut lines = self.lines_from(first);
         let mut done = 0;
-        while done < piece.values.len() {
-            let (start, left) = self.line_at(first + done as u64);
-            let line = done..piece.values.len().min(done + left as usize);
-            with_values!(piece.values, slice => {
+        with_values!(piece.values, slice => {
+            while done < slice.len() && let Some((start, len)) = lines.next() {
+                let line = done..slice.len().min(done + len as usize);
                 let found = slice[line.clone()].iter().map(|value| value.get().to_i128() as u64);
                 let differences = (start..).zip(found).map(|(cell, found)| (cell ^ found) & mask);
                 if differences.clone().fold(0, |any, difference| any | difference) != 0 {
                     let wrong = line.clone().zip(differences).filter(|&(_, bits)| bits != 0);
                     wrong.for_each(|(position, _)| breaches.flag(Rule::FieldOrder, piece, position));
                 }
-            });
-            done = line.end;
-        }
+                done = line.end;
+            }
+        });
     }
 
-    /// The cell that a row must hold, and how many rows from it on count up along x.
-    fn line_at(&self, row: u64) -> (u64, u64) {
-        let task = self.first_rows.partition_point(|&first| first <= row) - 1;
-        let index = self.decomposition.index_of(task as u64, row - self.first_rows[task]);
-        let (first, extent) = self.decomposition.box_of(task as u64);
-        (position_of(index, self.decomposition.cells), first[0] + extent[0] - index[0])
+    /// From a row on, the first cell and the length of each run of rows that count up along x.
+    fn lines_from(&self, row: u64) -> impl Iterator<Item = (u64, u64)> {
+        let first_task = self.first_rows.partition_point(|&first| first <= row) - 1;
+        (first_task..self.first_rows.len()).flat_map(move |task| {
+            let (low, extent) = self.decomposition.box_of(task as u64);
+            let high: [u64; 3] = std::array::from_fn(|axis| low[axis] + extent[axis]);
+            let skipped = row.saturating_sub(self.first_rows[task]);
+            let first = self.decomposition.index_of(task as u64, skipped);
+            let starts =
+                std::iter::successors(Some(first), move |&[_, y, z]| match y + 1 < high[1] {
+                    true => Some([low[0], y + 1, z]),
+                    false => (z + 1 < high[2]).then_some([low[0], low[1], z + 1]),
+                });
+            starts.map(move |index| {
+                (position_of(index, self.decomposition.cells), high[0] - index[0])
+            })
+        })
     }
 }

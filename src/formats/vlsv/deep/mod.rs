@@ -14,7 +14,7 @@ mod losses;
 mod plasma;
 mod stored;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -125,6 +125,8 @@ pub struct Seen {
     breaches: Breaches<Rule>,
     /// By the position of the population.
     sums: BTreeMap<usize, CellSums>,
+    /// Only these need to be read again to look for holes.
+    with_zeros: BTreeSet<ArrayId>,
     /// An array of block ids with a cell too large to look for repeats in.
     oversized: Option<ArrayId>,
 }
@@ -134,6 +136,9 @@ impl Rules for BulkRules {
 
     fn inspect(&self, piece: &Piece, seen: &mut Seen) {
         let is = |table: Option<Numbers>| table.is_some_and(|table| table.id == piece.array_id);
+        if piece.stats.zeros > 0 {
+            seen.with_zeros.insert(piece.array_id);
+        }
         if self.ranks == Some(piece.array_id)
             && let Some(rank) = piece.block.writer.map(f64::from)
             && piece.stats.bounds() != Some((rank, rank))
@@ -154,6 +159,7 @@ impl Rules for BulkRules {
 
     fn merge(&self, total: &mut Seen, next: Seen) {
         total.breaches.merge(next.breaches);
+        total.with_zeros.extend(next.with_zeros);
         total.oversized = total.oversized.or(next.oversized);
         for (population, sums) in next.sums {
             total.sums.entry(population).or_default().merge(sums);
@@ -184,7 +190,7 @@ impl Rules for BulkRules {
         }
         self.texts.iter().for_each(|&text| check_text(text, &mut report));
         for comparison in &self.comparisons {
-            comparison.conclude(&self.populations, &seen.sums, layout, &mut report);
+            comparison.conclude(&self.populations, &seen, layout, &mut report);
         }
         report.finish(findings);
     }

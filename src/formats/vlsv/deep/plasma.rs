@@ -4,11 +4,10 @@
 //! cell their mass equals that density to rounding. `moments` is a mean over the time step, and
 //! boundary cells are set apart from their moments, so those are held to less.
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::Seen;
 use super::agreement::FileAgreement;
 use super::blocks::CellSums;
 use super::flagged::Flagged;
@@ -150,14 +149,14 @@ impl Comparison {
     pub fn conclude(
         &self,
         populations: &[Population],
-        sums: &BTreeMap<usize, CellSums>,
+        seen: &Seen,
         layout: &Layout,
         report: &mut BreachLog,
     ) -> Option<()> {
         let no_blocks = CellSums::default();
         let terms = self.terms.iter().map(|&(position, factor)| {
             let (population, sums) =
-                (&populations[position], sums.get(&position).unwrap_or(&no_blocks));
+                (&populations[position], seen.sums.get(&position).unwrap_or(&no_blocks));
             let (index, values) = (population.index.as_ref()?, population.values?);
             (sums.values == values.count()).then_some(Term {
                 population,
@@ -175,7 +174,7 @@ impl Comparison {
         };
         let samples = || self.samples(&terms, rows.as_deref(), source);
         let agreement = FileAgreement::of(samples(), &terms);
-        self.find_zeroed_moments(&agreement, samples(), layout, report);
+        self.find_zeroed_moments(&agreement, samples(), seen, layout, report);
         let mut losses = Losses::new(self, &terms, agreement, report);
         samples().for_each(|sample| losses.weigh(&sample));
         losses.report(report);
@@ -226,16 +225,21 @@ impl Comparison {
         &self,
         agreement: &FileAgreement,
         samples: impl Iterator<Item = Sample>,
+        seen: &Seen,
         layout: &Layout,
         report: &mut BreachLog,
     ) {
         // At the edge of a vacuum, a cell can have too little plasma for a pressure.
         let pressures = self.pressures.iter().filter(|_| agreement.is_everywhere.contains(&true));
         let mut tables = (self.moments.iter().chain(pressures))
+            .filter(|table| seen.with_zeros.contains(&table.id))
             .map(|&table| {
                 (table.width, Cursor::new(table, &layout.source), Flagged::new(layout, table))
             })
             .collect_vec();
+        if tables.is_empty() {
+            return;
+        }
         let mut with_plasma = 0;
         for sample in
             samples.filter(|sample| sample.standing == Standing::Ordinary && !sample.is_empty)
