@@ -22,7 +22,7 @@ pub fn run(bench: &Bench) {
     make("many");
     let title = "check, 100,000 datasets";
     if is_installed("h5stat") {
-        bench.compare(title, quick(), "h5stat", command!("h5stat", path), Target::Faster(10.0));
+        bench.compare(title, quick(), "h5stat", command!("h5stat", path), Target::Faster(25.0));
     }
     bench.memory(title, &quick(), 128.0);
     bench.memory("check --deep, 100,000 datasets", &deep(), 128.0);
@@ -32,7 +32,7 @@ pub fn run(bench: &Bench) {
         "check --deep, 256 MiB of shuffled, deflated f32",
         command!("python3", PEER, "reduce", path),
     );
-    bench.compare(title, deep(), "h5py and NumPy", peer, Target::Faster(5.0));
+    bench.compare(title, deep(), "h5py and NumPy", peer, Target::Faster(7.0));
     bench.memory(title, &deep(), 128.0);
 
     let previous = bench.path("previous.h5");

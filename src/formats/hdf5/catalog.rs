@@ -1,9 +1,10 @@
 //! All that is kept of the walk: a few words for each object and each structure.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
 use super::disk::cursor::Pointer;
 use super::disk::message::datatype::Datatype;
@@ -30,37 +31,48 @@ pub struct Entry {
     pub header: Pointer,
     pub kind: ObjectKind,
     /// Where the name of the first link that led to it ends in [`Catalog::names`].
-    pub name_end: usize,
+    pub name_end: u32,
     /// The group of that link, and its position among the group's links.
     pub parent: Option<(ObjectId, u32)>,
 }
 
 /// The objects by the addresses of their headers. A hash map would take three times the room.
 pub struct ByAddress {
+    /// One for each object.
     addresses: Vec<u64>,
-    ids: Vec<ObjectId>,
+    /// Sorted on first use.
+    ids: OnceLock<Vec<ObjectId>>,
 }
 
 impl ByAddress {
     pub fn of(objects: &[Entry]) -> Self {
-        let mut all: Vec<_> = objects.iter().map(|entry| entry.header.to).zip(0..).collect();
-        all.sort_by_key(|(address, _)| *address);
-        let (addresses, ids) = all.into_iter().unzip();
-        ByAddress { addresses, ids }
+        let addresses = objects.iter().map(|entry| entry.header.to).collect();
+        ByAddress { addresses, ids: OnceLock::new() }
     }
 
     pub fn get(&self, address: &u64) -> Option<&ObjectId> {
-        self.ids.get(self.addresses.binary_search(address).ok()?)
+        let address_of = |id: &ObjectId| self.addresses[*id as usize];
+        let all = 0..self.addresses.len() as ObjectId;
+        let ids = self.ids.get_or_init(|| all.sorted_by_key(address_of).collect());
+        ids.get(ids.binary_search_by_key(address, address_of).ok()?)
     }
 }
 
 /// What belongs to an array beyond the shared model.
+#[derive(Clone, Default)]
 pub struct Origin {
     pub object: ObjectId,
-    /// The bytes of its data layout message.
-    pub layout_at: ByteRange,
+    pub layout_start: u64,
+    pub layout_len: u32,
     /// Its datatype, unless that is a plain number.
     pub datatype: Option<Arc<Datatype>>,
+}
+
+impl Origin {
+    /// The bytes of its data layout message.
+    pub fn layout_at(&self) -> ByteRange {
+        ByteRange::at(self.layout_start, self.layout_len.into())
+    }
 }
 
 #[derive(Default)]
@@ -103,7 +115,7 @@ impl Catalog {
 
     pub fn name(&self, id: ObjectId) -> &str {
         let start = id.checked_sub(1).map_or(0, |before| self.object(before).name_end);
-        &self.names[start..self.object(id).name_end]
+        &self.names[start as usize..self.object(id).name_end as usize]
     }
 
     /// The object itself, its group, that group's group, and so on.
@@ -144,7 +156,7 @@ impl Catalog {
 
     /// Whether the elements of an array lie within its header.
     pub fn is_compact(&self, id: ArrayId) -> bool {
-        let layout = self.origins[id].layout_at;
+        let layout = self.origins[id].layout_at();
         self.arrays[id].single_extent().is_some_and(|data| layout.covers(data))
     }
 

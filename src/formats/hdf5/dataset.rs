@@ -22,6 +22,8 @@ pub struct Dataset {
     pub sources: Vec<SourceFile>,
     /// The bytes of its data layout message.
     pub layout_at: ByteRange,
+    /// Where that message has the address of its values, if they are contiguous and were written.
+    pub address_at: Option<u64>,
 }
 
 impl Dataset {
@@ -35,9 +37,16 @@ impl Dataset {
         let fill =
             header.or_lose(Loss::Nothing, read_fill(header, datatype.size)).unwrap_or_default();
         check_fill(header, &datatype, &fill);
-        let (sources, layout_at) = Default::default();
-        let mut dataset =
-            Dataset { datatype, dataspace, fill, storage: Storage::Lost, sources, layout_at };
+        let (sources, layout_at, address_at) = Default::default();
+        let mut dataset = Dataset {
+            datatype,
+            dataspace,
+            fill,
+            storage: Storage::Lost,
+            sources,
+            layout_at,
+            address_at,
+        };
 
         let storage =
             header.parse_first(message::LAYOUT, |body| dataset.read_storage(header, body));
@@ -112,7 +121,12 @@ impl Dataset {
         self.dataspace.bytes(self.datatype.size)
     }
 
-    fn contiguous(&self, body: &Cursor, at: Option<Pointer>, size: Option<u64>) -> Read<Storage> {
+    fn contiguous(
+        &mut self,
+        body: &Cursor,
+        at: Option<Pointer>,
+        size: Option<u64>,
+    ) -> Read<Storage> {
         let (probe, needed) = (body.probe, self.size());
         let Some(at) = at.filter(|_| needed > 0 || size.is_some_and(|size| size > 0)) else {
             body.doubt(
@@ -128,6 +142,7 @@ impl Dataset {
             fault.range = body.range();
             return Err(fault);
         }
+        self.address_at = Some(at.from);
         Ok(Storage::Contiguous { offset: at.to, partition: None })
     }
 

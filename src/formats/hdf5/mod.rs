@@ -25,6 +25,7 @@ mod schemas;
 mod sources;
 mod summary;
 mod tree;
+mod twins;
 mod value;
 mod walk;
 

@@ -67,8 +67,10 @@ pub fn links(header: &Header) -> Vec<Link> {
         };
         header.or_lose(Loss::Members, read);
     }
-    links.sort_by(|a, b| a.name.cmp(&b.name));
-    links.dedup_by(|a, b| a.name == b.name);
+    if !links.is_sorted_by(|a, b| a.name < b.name) {
+        links.sort_by(|a, b| a.name.cmp(&b.name));
+        links.dedup_by(|a, b| a.name == b.name);
+    }
     links
 }
 

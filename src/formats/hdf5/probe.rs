@@ -4,6 +4,7 @@
 //! its owner is read again by a probe that watches its range, so there is one parser for both.
 
 use std::cell::{Cell, RefCell};
+use std::hash::{Hash, Hasher};
 
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
@@ -91,6 +92,27 @@ pub struct Log {
     pub fields: Vec<Field>,
 }
 
+/// A set in which neighbours in the file share a bucket, and so mostly a line of the cache.
+#[derive(Default)]
+pub struct Addresses(HashSet<Address>);
+
+#[derive(PartialEq, Eq)]
+struct Address(u64);
+
+impl Hash for Address {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0 >> 11);
+    }
+}
+
+impl Addresses {
+    /// Whether the address is new.
+    #[inline]
+    pub fn insert(&mut self, address: u64) -> bool {
+        self.0.insert(Address(address))
+    }
+}
+
 pub struct Probe<'a> {
     pub source: &'a Source,
     pub geometry: Geometry,
@@ -102,7 +124,7 @@ pub struct Probe<'a> {
     pub lenders: Lenders,
     watched: Option<ByteRange>,
     log: RefCell<Log>,
-    entered: RefCell<HashSet<u64>>,
+    entered: RefCell<Addresses>,
     allowance: Cell<u64>,
 }
 
@@ -164,17 +186,29 @@ impl<'a> Probe<'a> {
         self.log.borrow().damage.len()
     }
 
+    /// Reads something, and tells its structure if it has just one and no fault.
+    pub fn with_sole_extent<T>(&self, read: impl FnOnce() -> T) -> (T, Option<Extent>) {
+        let (faults, extents) = (self.fault_count(), self.log.borrow().extents.len());
+        let read = read();
+        match self.log.borrow().extents[extents..] {
+            [sole] if self.fault_count() == faults => (read, Some(sole)),
+            _ => (read, None),
+        }
+    }
+
     pub fn report(&self, fault: Box<Fault>, loss: Loss) {
         self.log.borrow_mut().damage.push(Damage { fault, loss, owner: self.owner.get() });
     }
 
     /// What was read, or nothing once the fault has been reported.
+    #[inline]
     pub fn or_lose<T>(&self, loss: Loss, read: Read<T>) -> Option<T> {
         read.map_err(|fault| self.report(fault, loss)).ok()
     }
 
     /// Counts work against an allowance that grows with the file, so that structures which share
     /// their bytes cannot multiply it.
+    #[inline]
     pub fn spend(&self, bytes: u64, at: ByteRange) -> Read<()> {
         let left = self.allowance.get().checked_sub(bytes);
         self.allowance.set(left.unwrap_or(0));
@@ -183,6 +217,7 @@ impl<'a> Probe<'a> {
     }
 
     /// Bytes at an address, with nothing noted.
+    #[inline]
     pub fn fetch(&'a self, what: &'static str, at: Pointer, len: u64) -> Read<Bytes<'a>> {
         let range = ByteRange::at(at.to, len);
         if len > MAX_STRUCTURE_SIZE && self.source.holds(range) {
@@ -196,6 +231,7 @@ impl<'a> Probe<'a> {
     }
 
     /// The fault of an address that leads out of the file.
+    #[cold]
     pub fn past_end(&self, what: &str, at: Pointer, len: u64) -> Box<Fault> {
         let wanted = ByteRange::at(at.to, len);
         let (from, size) = (text::count(at.from), text::count(self.source.size()));
@@ -289,6 +325,7 @@ impl<'a> Probe<'a> {
     }
 
     /// Notes where a structure lies.
+    #[inline]
     pub fn claim(&self, structure: &'static Structure, range: ByteRange, used: u64) {
         let extent = Extent { structure, range, used, owner: self.owner.get() };
         self.log.borrow_mut().extents.push(extent);

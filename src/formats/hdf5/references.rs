@@ -111,8 +111,7 @@ impl Catalog {
             self.linked.insert(link.path.clone(), arrays.len()..arrays.len() + linked.len());
             arrays.extend_from_slice(linked);
         }
-        let origin = || Origin { object: 0, layout_at: ByteRange::default(), datatype: None };
-        self.origins.resize_with(arrays.len(), origin);
+        self.origins.resize_with(arrays.len(), Origin::default);
         self.arrays = arrays.into();
     }
 }

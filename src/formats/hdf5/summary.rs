@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::catalog::{Catalog, ObjectKind};
-use crate::{Storage, Summary, Value, text};
+use crate::{Summary, Value, text};
 
 /// Adds the facts that any HDF5 file has.
 pub fn add_structure(catalog: &Catalog, summary: &mut Summary) {
@@ -32,15 +32,14 @@ pub fn add_structure(catalog: &Catalog, summary: &mut Summary) {
 }
 
 fn add_storage(catalog: &Catalog, summary: &mut Summary) {
-    let chunked =
-        || catalog.arrays.iter().filter(|array| matches!(array.storage, Storage::Chunked(_)));
-    if chunked().next().is_some() {
-        let chunks: usize = chunked().map(|array| array.block_count()).sum();
+    let chunked = catalog.arrays.iter().filter(|array| array.chunks().is_some()).collect_vec();
+    if !chunked.is_empty() {
+        let chunks: usize = chunked.iter().map(|array| array.block_count()).sum();
         let words =
-            format!("{} in {}", text::count(chunks), text::counted(chunked().count(), "dataset"));
+            format!("{} in {}", text::count(chunks), text::counted(chunked.len(), "dataset"));
         summary.add_worded("chunks", chunks, [words]);
     }
-    let filters = chunked().flat_map(|array| array.filters()).unique_by(|filter| filter.id);
+    let filters = chunked.iter().flat_map(|array| array.filters()).unique_by(|filter| filter.id);
     let filters = filters.map(|filter| filter.label()).collect_vec();
     if !filters.is_empty() {
         summary.add_worded("filters", Value::list(filters.clone()), [text::some_of(filters, 8)]);

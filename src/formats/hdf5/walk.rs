@@ -13,22 +13,28 @@ use super::disk::message::link::{Link, Target};
 use super::fault::{Cause, Damage, Fault, Loss, Owner};
 use super::file::File;
 use super::object::Object;
-use super::probe::{Log, Probe};
+use super::probe::{Addresses, Extent, Log, Probe};
 use super::references;
-use crate::{Array, ByteRange, ElementType, References, text};
+use super::twins::{Models, Twin};
+use crate::{Array, ArrayId, ByteRange, ElementType, References, text};
 
 /// Reads every object, after `opening` has read the superblock.
 pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
     let probe = file.probe();
     probe.adopt(opening);
-    let mut walk = Walk { probe: &probe, found: Found::default(), recent_types: VecDeque::new() };
+    let mut walk = Walk {
+        probe: &probe,
+        found: Found::default(),
+        recent_types: VecDeque::new(),
+        models: Models::default(),
+    };
     if file.obstacle().is_none() {
         walk.visit_tree(file.superblock.root, "");
         for at in probe.lenders.headers() {
             walk.visit_tree(at, &format!("(datatype at byte {})", at.to));
         }
     }
-    let Found { objects, names, visited, arrays, origins, counts, references } = walk.found;
+    let Found { objects, names, visited, arrays, twins, origins, counts, references } = walk.found;
     drop(visited);
     let Log { mut extents, mut damage, .. } = probe.take_log();
     let met: HashSet<ByteRange> = damage.iter().map(|damage| damage.fault.range).collect();
@@ -43,7 +49,7 @@ pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
             by_address: ByAddress::of(&objects),
             objects,
             names,
-            arrays: shared(arrays),
+            arrays: shared(arrays, twins),
             origins,
             extents,
             faults,
@@ -56,15 +62,20 @@ pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
     )
 }
 
-/// Moves the arrays a few at a time, so that they never take their room twice.
-fn shared(mut arrays: Vec<Array>) -> Arc<[Array]> {
+/// All arrays in their order. They move a few at a time, so that they never take their room twice.
+fn shared(mut arrays: Vec<Array>, mut twins: Vec<(ArrayId, Twin)>) -> Arc<[Array]> {
     const AT_A_TIME: usize = 1 << 15;
     arrays.reverse();
-    let moved = (0..arrays.len()).rev().map(|left| {
-        if left % AT_A_TIME == 0 {
+    twins.reverse();
+    let moved = (0..arrays.len() + twins.len()).map(|id| {
+        if id % AT_A_TIME == 0 {
             arrays.shrink_to_fit();
+            twins.shrink_to_fit();
         }
-        arrays.swap_remove(left)
+        match twins.pop_if(|(next, _)| *next == id) {
+            Some((_, twin)) => twin.into(),
+            None => arrays.swap_remove(arrays.len() - 1),
+        }
     });
     moved.collect()
 }
@@ -74,8 +85,10 @@ struct Found {
     objects: Vec<Entry>,
     names: String,
     /// The addresses of their headers.
-    visited: HashSet<u64>,
+    visited: Addresses,
+    /// Those that are no twins.
     arrays: Vec<Array>,
+    twins: Vec<(ArrayId, Twin)>,
     origins: Vec<Origin>,
     counts: Counts,
     references: References,
@@ -86,6 +99,7 @@ struct Walk<'a> {
     found: Found,
     /// Datasets mostly repeat a few composite types, which they then share.
     recent_types: VecDeque<(Arc<Datatype>, ElementType)>,
+    models: Models,
 }
 
 /// A group whose links are being followed.
@@ -144,8 +158,32 @@ impl Walk<'_> {
         if !self.found.visited.insert(header.to) {
             return None;
         }
+        let Ok(name_end) = u32::try_from(self.found.names.len() + name.len()) else {
+            let message = "the names of its objects take more than the limit of 4 GiB".into();
+            let fault = Fault::new(Cause::Unsupported, ByteRange::at(header.from, 1), message);
+            self.probe.report(fault, Loss::Nothing);
+            return None;
+        };
         self.probe.owner.set(Owner::Object(id));
-        let (kind, links) = match Object::read(self.probe, header) {
+        let (kind, links) = self.read(id, header, path);
+        self.found.names.push_str(name);
+        self.found.objects.push(Entry { header, kind, name_end, parent });
+        links.map(|links| Open { id, path_len: path.len(), links: links.into_iter().enumerate() })
+    }
+
+    /// What an object is, and its links if it is a group.
+    fn read(
+        &mut self,
+        id: ObjectId,
+        header: Pointer,
+        path: &str,
+    ) -> (ObjectKind, Option<Vec<Link>>) {
+        if let Some((twin, origin)) = self.models.twin(self.probe, header, id, path) {
+            self.found.twins.push((self.found.origins.len(), twin));
+            return (self.add_origin(origin), None);
+        }
+        let (object, sole) = self.probe.with_sole_extent(|| Object::read(self.probe, header));
+        match object {
             Some(Object::Group(links)) => (ObjectKind::Group, Some(links)),
             Some(_) if id == 0 => {
                 let message =
@@ -156,29 +194,42 @@ impl Walk<'_> {
                 );
                 (ObjectKind::Lost, None)
             }
-            Some(Object::Dataset(dataset)) => (self.add_array(id, dataset, path), None),
+            Some(Object::Dataset(dataset)) => (self.add_array(id, dataset, path, sole), None),
             Some(Object::Datatype(_)) => (ObjectKind::Datatype, None),
             None => (ObjectKind::Lost, None),
-        };
-        self.found.names.push_str(name);
-        self.found.objects.push(Entry { header, kind, name_end: self.found.names.len(), parent });
-        links.map(|links| Open { id, path_len: path.len(), links: links.into_iter().enumerate() })
+        }
     }
 
-    fn add_array(&mut self, object: ObjectId, dataset: Dataset, path: &str) -> ObjectKind {
+    fn add_array(
+        &mut self,
+        object: ObjectId,
+        dataset: Dataset,
+        path: &str,
+        sole: Option<Extent>,
+    ) -> ObjectKind {
         self.found
             .references
             .arrays
-            .extend(references::borrower(self.found.arrays.len(), &dataset));
-        let Dataset { datatype, dataspace, fill, storage, layout_at, .. } = dataset;
+            .extend(references::borrower(self.found.origins.len(), &dataset));
+        let Dataset { datatype, dataspace, fill, storage, layout_at, address_at, .. } = dataset;
         let (datatype, element) = match datatype.class {
             Class::Number(number) => (None, number.into()),
             _ => self.share(datatype),
         };
         let array = Array::new(path.into(), element, dataspace.shape, storage);
-        self.found.arrays.push(Array { shapeless: dataspace.is_null, fill, ..array });
-        self.found.origins.push(Origin { object, layout_at, datatype });
-        ObjectKind::Dataset(self.found.arrays.len() as u32 - 1)
+        let array = Array { shapeless: dataspace.is_null, fill, ..array };
+        let (layout_start, layout_len) = (layout_at.start, layout_at.len() as u32);
+        let origin = Origin { object, layout_start, layout_len, datatype };
+        if let Some((header, address_at)) = sole.zip(address_at) {
+            self.models.add(self.probe, header, address_at, &array, &origin);
+        }
+        self.found.arrays.push(array);
+        self.add_origin(origin)
+    }
+
+    fn add_origin(&mut self, origin: Origin) -> ObjectKind {
+        self.found.origins.push(origin);
+        ObjectKind::Dataset(self.found.origins.len() as u32 - 1)
     }
 
     fn share(&mut self, datatype: Datatype) -> (Option<Arc<Datatype>>, ElementType) {

@@ -9,6 +9,7 @@ mod hdf5;
 mod hdf5_damage;
 mod hdf5_fields;
 mod hdf5_filters;
+mod hdf5_many;
 mod hdf5_tree;
 mod iterations;
 mod netcdf;

@@ -95,7 +95,7 @@ fn unwritten(catalog: &Catalog) -> Option<Finding> {
     let message =
         format!("never written, and so read as the fill value: {}", text::some_of(parts, 3));
     let finding =
-        Finding::new(&codes::UNWRITTEN, catalog.origins[all.first()?.0].layout_at, message);
+        Finding::new(&codes::UNWRITTEN, catalog.origins[all.first()?.0].layout_at(), message);
     Some(finding.hitting(all.iter().map(|(_, array, _)| &array.path)))
 }
 

@@ -19,7 +19,10 @@ enum Claimant {
 type Claim = (ByteRange, Claimant);
 
 pub fn check(catalog: &Catalog, findings: &mut Findings) {
-    let mut claims = claims(catalog);
+    if are_apart(catalog) {
+        return;
+    }
+    let mut claims = structures(catalog).chain(data(catalog)).collect_vec();
     claims.sort_unstable_by_key(|(range, _)| *range);
     let (mut first, mut reach) = (0, 0);
     for (position, (range, _)) in claims.iter().enumerate() {
@@ -32,19 +35,31 @@ pub fn check(catalog: &Catalog, findings: &mut Findings) {
     findings.extend(finding(catalog, &claims[first..]));
 }
 
-fn claims(catalog: &Catalog) -> Vec<Claim> {
+/// Most claims adjoin the one before, so this sorts far fewer than it takes to name the claimants.
+fn are_apart(catalog: &Catalog) -> bool {
+    let claims = structures(catalog).chain(data(catalog));
+    let mut runs = adjoined(claims.map(|(range, _)| range)).collect_vec();
+    runs.sort_unstable_by_key(|run| run.start);
+    runs.is_sorted_by(|a, b| a.end <= b.start)
+}
+
+fn structures(catalog: &Catalog) -> impl Iterator<Item = Claim> {
     let used = catalog.extents.iter().map(|extent| ByteRange::at(extent.range.start, extent.used));
-    let mut claims = Vec::with_capacity(catalog.extents.len() + catalog.arrays.len());
-    claims.extend(used.zip((0..).map(Claimant::Structure)));
-    for (id, array) in catalog.arrays.iter().enumerate().filter(|(id, _)| !catalog.is_compact(*id))
-    {
+    used.zip((0..).map(Claimant::Structure)).filter(|(range, _)| !range.is_empty())
+}
+
+fn data(catalog: &Catalog) -> impl Iterator<Item = Claim> {
+    let arrays = catalog.arrays.iter().zip(&catalog.origins).zip((0..).map(Claimant::Data));
+    arrays.flat_map(|((array, origin), claimant)| {
         let blocks = (0..array.block_count()).map(|position| array.block_bytes(position));
-        let runs =
-            blocks.coalesce(|a, b| if a.end == b.start { Ok(a.hull(b)) } else { Err((a, b)) });
-        claims.extend(runs.map(|run| (run, Claimant::Data(id as u32))));
-    }
-    claims.retain(|(range, _)| !range.is_empty());
-    claims
+        let is_compact = move |run| array.chunks().is_none() && origin.layout_at().covers(run);
+        let runs = adjoined(blocks).filter(move |run| !run.is_empty() && !is_compact(*run));
+        runs.map(move |run| (run, claimant))
+    })
+}
+
+fn adjoined(ranges: impl Iterator<Item = ByteRange>) -> impl Iterator<Item = ByteRange> {
+    ranges.coalesce(|a, b| if a.end == b.start { Ok(a.hull(b)) } else { Err((a, b)) })
 }
 
 /// The finding for claims that are chained together by overlaps, if there are several.
@@ -77,7 +92,7 @@ fn finding(catalog: &Catalog, claims: &[Claim]) -> Option<Finding> {
         Claimant::Data(id) if catalog.arrays[*id as usize].chunks().is_none() => Some(*id as usize),
         _ => None,
     });
-    spots.extend(contiguous.map(|id| catalog.origins[id].layout_at));
+    spots.extend(contiguous.map(|id| catalog.origins[id].layout_at()));
     spots.sort_unstable();
     let finding = Finding::new(&codes::OVERLAP, shared, message).at_spots(spots);
     Some(finding.hitting(arrays.into_iter().map(|id| &catalog.arrays[id].path)))

@@ -40,10 +40,12 @@ pub struct Bytes<'a> {
 }
 
 impl Bytes<'_> {
+    #[inline]
     pub fn range(&self) -> ByteRange {
         ByteRange::at(self.origin, self.data.len() as u64)
     }
 
+    #[inline]
     pub fn cursor(&self) -> Cursor<'_> {
         let recording = !self.filtered && self.probe.is_watching(self.range());
         let (probe, what, origin) = (self.probe, self.what, self.origin);
@@ -72,6 +74,7 @@ pub struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     /// The same structure, this many bytes from its start.
+    #[inline]
     pub fn from(mut self, at: u64) -> Self {
         self.at = at.min(self.bytes.len() as u64) as usize;
         self.last = self.at;
@@ -79,25 +82,30 @@ impl<'a> Cursor<'a> {
     }
 
     /// The bytes of the whole structure.
+    #[inline]
     pub fn range(&self) -> ByteRange {
         ByteRange::at(self.origin, self.bytes.len() as u64)
     }
 
     /// The position in the file of the next field.
+    #[inline]
     pub fn position(&self) -> u64 {
         self.origin.saturating_add(self.at as u64)
     }
 
     /// How many bytes have been read.
+    #[inline]
     pub fn consumed(&self) -> u64 {
         self.at as u64
     }
 
     /// The bytes not yet read.
+    #[inline]
     pub fn rest(&self) -> &'a [u8] {
         &self.bytes[self.at..]
     }
 
+    #[inline]
     pub fn left(&self) -> u64 {
         self.rest().len() as u64
     }
@@ -136,7 +144,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, name: &str, len: u64) -> Read<&'a [u8]> {
         let Some(taken) = self.rest().get(..len as usize) else {
             return Err(self.short(name, len));
@@ -154,9 +162,15 @@ impl<'a> Cursor<'a> {
     #[inline]
     fn record(&self, name: &'static str, value: impl FnOnce() -> Value) {
         if self.recording {
-            let range = self.last_field();
-            self.probe.record(Field { name: name.into(), range, value: Some(value()) });
+            self.record_now(name, value);
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn record_now(&self, name: &'static str, value: impl FnOnce() -> Value) {
+        let range = self.last_field();
+        self.probe.record(Field { name: name.into(), range, value: Some(value()) });
     }
 
     /// Names the fields read since the file position `start` as one run.
@@ -169,7 +183,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A field that `show` decodes for people.
-    #[inline]
+    #[inline(always)]
     pub fn field(
         &mut self,
         name: &'static str,
@@ -181,6 +195,7 @@ impl<'a> Cursor<'a> {
         Ok(bytes)
     }
 
+    #[inline]
     pub fn bytes(&mut self, name: &'static str, len: u64) -> Read<&'a [u8]> {
         const SHOWN: usize = 64;
         self.field(name, len, |bytes| match bytes.len() {
@@ -189,16 +204,19 @@ impl<'a> Cursor<'a> {
         })
     }
 
+    #[inline]
     pub fn reserved(&mut self, len: u64) -> Read<()> {
         self.bytes("reserved", len).map(drop)
     }
 
     /// Skips to the next multiple of 8 after a field of this length.
+    #[inline]
     pub fn pad(&mut self, len: u64) -> Read<()> {
         self.bytes("padding", len.wrapping_neg() % 8).map(drop)
     }
 
     /// Text in a field of fixed length, up to its first NUL.
+    #[inline]
     pub fn text(&mut self, name: &'static str, len: u64) -> Read<&'a [u8]> {
         self.field(name, len, |bytes| lossy(before_nul(bytes)).into()).map(before_nul)
     }
@@ -209,7 +227,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// An unsigned integer; one that exceeds 64 bits saturates.
-    #[inline]
+    #[inline(always)]
     pub fn uint(&mut self, name: &'static str, width: u64) -> Read<u64> {
         self.field(name, width, |bytes| little_endian(bytes).into()).map(little_endian)
     }
@@ -225,6 +243,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A version byte.
+    #[inline]
     pub fn version(&mut self, known: std::ops::RangeInclusive<u64>) -> Read<u64> {
         match self.uint("version", 1)? {
             version if known.contains(&version) => Ok(version),
@@ -241,6 +260,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A byte of flags, of which only those in `known` may be set.
+    #[inline]
     pub fn flags(&mut self, known: u64) -> Read<u64> {
         match self.uint("flags", 1)? {
             flags if flags & !known == 0 => Ok(flags),
@@ -269,6 +289,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// An address that has to lead somewhere.
+    #[inline]
     pub fn pointer(&mut self, name: &'static str) -> Read<Pointer> {
         let pointer = self.address(name)?.filter(|pointer| pointer.to != self.probe.geometry.base);
         pointer.ok_or_else(|| self.fault(Cause::Invalid, format!("has no {name}")))
