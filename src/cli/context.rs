@@ -61,9 +61,8 @@ impl Context {
     /// How to open the files at and below these paths: sources are followed within each folder too.
     pub fn opening_below(&self, paths: &[impl AsRef<Path>]) -> OpenOptions {
         let mut opening = self.opening();
-        opening.follow.extend(
-            paths.iter().map(AsRef::as_ref).filter(|path| path.is_dir()).map(Path::to_owned),
-        );
+        let folders = self.threads.map_paths(paths, |path| path.is_dir().then(|| path.to_owned()));
+        opening.follow.extend(folders.into_iter().flatten());
         opening
     }
 

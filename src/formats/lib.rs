@@ -16,4 +16,6 @@ mod vlsv;
 
 pub use model::*;
 pub use registry::{FORMATS, Format, Likeness, format_by_extension, format_named, recognise};
-pub use source::{Disturbance, OpenError, PAGE, PAGE_SLACK, ReadError, Source, Splice};
+pub use source::{
+    Disturbance, OpenError, PAGE, PAGE_SLACK, ReadError, Source, Splice, is_remote, most_in_flight,
+};

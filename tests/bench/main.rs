@@ -1,6 +1,8 @@
 //! The benchmark: `cargo bench [-- GROUP...]`. It makes its own large files and runs dumpview and
 //! its peer in turn, with the page cache warm and two threads.
 
+#[path = "../slow_storage/mod.rs"]
+mod storage;
 #[path = "../terminal.rs"]
 #[expect(dead_code, reason = "the benchmark uses a part; the tests use it all")]
 mod terminal;
@@ -23,6 +25,7 @@ mod mpi;
 mod plan;
 mod sets;
 mod shamrock;
+mod slow_storage;
 mod vlsv;
 
 use support::Bench;
@@ -41,6 +44,7 @@ const GROUPS: &[Group] = &[
     ("shamrock", shamrock::run),
     ("after-job", after_job::run),
     ("sets", sets::run),
+    ("slow-storage", slow_storage::run),
     ("mpi", mpi::run),
     ("plan", plan::run),
     ("inspector", inspector::run),

@@ -2,6 +2,8 @@
 
 #[path = "../mutants/mod.rs"]
 mod mutants;
+#[path = "../slow_storage/mod.rs"]
+mod storage;
 #[path = "../terminal.rs"]
 mod terminal;
 #[path = "../writers/mod.rs"]

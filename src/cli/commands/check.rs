@@ -65,7 +65,14 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     let targets: Vec<Target> = match Listing::of_steps(&args.paths, search) {
         Some(listing) => vec![Target::Folder(listing)],
         None => {
-            args.paths.iter().filter_map(|path| target_at(path, search, &mut complain)).collect()
+            let files = context.threads.map_paths(&args.paths, |path| {
+                let entry = || Listing::of_entry(path, search);
+                (!path.is_dir()).then(|| entry().map_or(Target::File(path), Target::Folder))
+            });
+            let targets = args.paths.iter().zip(files);
+            targets
+                .filter_map(|(path, file)| file.or_else(|| folder_at(path, search, &mut complain)))
+                .collect()
         }
     };
 
@@ -100,8 +107,9 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         Task::File { path, .. } => context.size_to_scan(path),
         Task::Checkpoint(series, position) => series.checkpoints[*position].part_size(),
     };
+    let sizes = || context.threads.for_files(&args.paths).map(tasks.iter().chain(&sources), size);
     if args.deep
-        && let Some(largest) = tasks.iter().chain(&sources).map(size).max()
+        && let Some(largest) = sizes().into_iter().max()
         && let Some(outcome) = context.hand_over_if_large("checking", largest)
     {
         return outcome;
@@ -121,14 +129,11 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     Ok(status.max(printer.finish(depth, skipped, args.strict)))
 }
 
-fn target_at<'a>(
+fn folder_at<'a>(
     path: &'a Path,
     search: Search,
     complain: &mut impl FnMut(Failure),
 ) -> Option<Target<'a>> {
-    if !path.is_dir() {
-        return Some(Listing::of_entry(path, search).map_or(Target::File(path), Target::Folder));
-    }
     let listing = Listing::of_folder(path, search)
         .map_err(|error| complain(Failure::at(path, error)))
         .ok()?;

@@ -8,7 +8,7 @@ use dumpview_engine::series::{
     Acceptance, Checkpoint, Choice, ChoiceError, FolderLock, Listing, Moment, Pattern, Search,
     Series, SeriesChecker, SetAside, Standing, Stop, choose, restart_series, set_aside,
 };
-use dumpview_engine::{Depth, OpenOptions, Request, check};
+use dumpview_engine::{Depth, OpenOptions};
 use dumpview_formats::text;
 
 use crate::handover::ScanFlags;
@@ -163,8 +163,7 @@ fn search(
     let depth = if args.quick { Depth::Quick } else { Depth::Deep };
     let mut checker = SeriesChecker::new(opening);
     let check_checkpoint = |position, depth| {
-        let check_part = |request: Request| Ok(check(request, context.runner())?.report);
-        checker.check(series, position, &context.checking(depth), context.runner(), check_part)
+        checker.check_on(series, position, &context.checking(depth), context.runner())
     };
     let choice = context.with_progress("checking", || {
         choose(series, depth, acceptance, check_checkpoint, |passed| {

@@ -8,6 +8,7 @@ mod encoding;
 mod failures;
 mod merger;
 mod non_finite;
+mod overlap;
 mod portion;
 mod tally;
 mod threads;

@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, PoisonError};
 
+use super::overlap::Overlap;
 use super::{Merger, Runner, Scan, Totals};
 use crate::OpenFile;
 use crate::work::{Control, Threads, WorkError, side_by_side};
@@ -40,23 +41,33 @@ impl Runner for Threads {
         let merger = Mutex::new(Merger::new(scan, &file.layout, control));
         let next_tile = AtomicUsize::new(0);
         let advanced = Condvar::new();
-        let threads = self.count.min(tiles.len());
+        let source = &*file.layout.source;
+        let overlap = source.is_remote().then(|| Overlap::new(scan, source, self.count));
+        let (threads, at_a_time) = match &overlap {
+            Some(overlap) => (self.waiting().count, overlap.tiles_at_a_time()),
+            None => (self.count, 1),
+        };
+        let threads = threads.min(tiles.len().div_ceil(at_a_time));
+        let lead = self.count * LEAD_PER_THREAD + threads * at_a_time;
 
         let work = || {
             let _on_exit = StopOthers(control, &merger, &advanced);
-            let mut worker = scan.worker(&file.layout.source);
+            let (mut worker, mut buffer) = (scan.worker(source), Vec::new());
             while control.proceed().is_ok() {
-                let number = next_tile.fetch_add(1, Relaxed);
-                let Some(tile) = tiles.get(number) else { break };
-                let tally = worker.scan_tile(tile);
-                control.advance(tile.bytes);
+                let first = next_tile.fetch_add(at_a_time, Relaxed);
+                let Some(own) = tiles.chunks(at_a_time).nth(first / at_a_time) else { break };
+                let tallies = match &overlap {
+                    Some(overlap) => overlap.scan_tiles(own, &mut buffer),
+                    None => own.iter().map(|tile| worker.scan_tile(tile)).collect(),
+                };
+                control.advance(own.iter().map(|tile| tile.bytes).sum());
 
                 let mut guard = merger.lock().unwrap_or_else(PoisonError::into_inner);
-                guard.add(number, tally);
+                (first..).zip(tallies).for_each(|(number, tally)| guard.add(number, tally));
                 guard.answer_if_asked();
                 advanced.notify_all();
                 drop(advanced.wait_while(guard, |merger| {
-                    number > merger.added() + threads * LEAD_PER_THREAD && control.proceed().is_ok()
+                    first > merger.added() + lead && control.proceed().is_ok()
                 }));
             }
         };

@@ -8,7 +8,7 @@ use super::Goal;
 use super::portion::Origin;
 
 /// A read is about this long: it stays in the cache, and suits a parallel file system.
-const LARGEST_WINDOW: u64 = 1 << 20;
+pub(super) const LARGEST_WINDOW: u64 = 1 << 20;
 /// Small files get small windows, so that their compressed chunks still spread over threads.
 const SMALLEST_WINDOW: u64 = 16 << 10;
 const WINDOWS_OF_A_SMALL_FILE: u64 = 256;

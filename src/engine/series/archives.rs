@@ -12,6 +12,7 @@ use super::Standing;
 use super::family::Found;
 use super::name::Name;
 use crate::shell::name_of;
+use crate::work::Threads;
 
 /// Archives, images of systems, pictures, films and documents. Some codes call HDF5 `.out` or `.dat`.
 const OTHER_EXTENSIONS: &[&str] = &[
@@ -34,11 +35,15 @@ pub(super) fn is_other_kind(path: &Path) -> bool {
 
 /// The files that seem to be on tape, as do all that are named like them, and whose names do not
 /// point to a checkpoint.
-pub(super) fn strangers_on_tape<'a>(found: impl Iterator<Item = &'a Found>) -> HashSet<PathBuf> {
+pub(super) fn strangers_on_tape<'a>(
+    found: impl Iterator<Item = &'a Found>,
+    threads: &Threads,
+) -> HashSet<PathBuf> {
     let strangers = found.filter(|file| !is_named_as_checkpoint(file));
     let alike = strangers.into_group_map_by(|file| Name::of(&file.below).texts).into_values();
-    let on_tape = alike.filter(|files| files.iter().all(|file| seems_on_tape(&file.path)));
-    on_tape.flatten().map(|file| file.path.clone()).collect()
+    let on_tape = threads
+        .map(alike, |files| files.iter().all(|file| seems_on_tape(&file.path)).then_some(files));
+    on_tape.into_iter().flatten().flatten().map(|file| file.path.clone()).collect()
 }
 
 fn is_named_as_checkpoint(file: &Found) -> bool {

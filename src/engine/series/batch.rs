@@ -1,10 +1,10 @@
 //! Checking many checkpoints: small ones side by side, large ones in turn with all threads.
 
+use std::collections::VecDeque;
 use std::path::Path;
+use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::checker::open;
+use super::open_files::{Claim, OpenFiles};
 use super::{Series, SeriesChecker, SetReport, note_if_part};
 use crate::open::{OpenFile, OpenOptions};
 use crate::scan::Runner;
@@ -33,26 +33,34 @@ pub enum Task<'a> {
 impl<'a> Task<'a> {
     fn run(
         self,
-        opening: &OpenOptions,
+        files: &Arc<OpenFiles>,
         options: &CheckOptions,
         runner: &dyn Runner,
-        checker: &mut SeriesChecker,
     ) -> Result<SetReport, WorkError> {
-        let check = |request: Request| Ok(check(request, runner)?.report);
         let (path, previous) = match self {
             Task::Checkpoint(series, position) => {
-                return checker.check(series, position, options, runner, check);
+                return SeriesChecker::sharing(files).check_on(series, position, options, runner);
             }
             Task::File { path, previous } => (path, previous),
         };
-        let mut outcome = match open(path, opening) {
-            Ok(file) => Ok(check(Request { previous, ..Request::new(&file, options) })?),
+        let outcome = match files.open_named(path) {
+            Ok(file) => {
+                let request = Request { previous, ..Request::new(&file, options) };
+                let mut report = check(request, runner)?.report;
+                files.weigh(&file);
+                note_if_part(&mut report, options);
+                Ok(report)
+            }
             Err(unopened) => Err(unopened),
         };
-        if let Ok(report) = &mut outcome {
-            note_if_part(report, options);
-        }
         Ok(SetReport { path: path.into(), parts: vec![outcome] })
+    }
+
+    /// Claims on the files that it shares with its neighbours. Parts are too many to keep open.
+    fn claims(self, files: &OpenFiles) -> Vec<Claim> {
+        let Task::Checkpoint(series, position) = self else { return Vec::new() };
+        let [only] = &series.checkpoints[position].parts[..] else { return Vec::new() };
+        series.claims(position, only, files)
     }
 
     /// What its checkpoint is known by.
@@ -81,6 +89,19 @@ impl<'a> Task<'a> {
             }
         }
     }
+
+    fn has_many_remote_parts(self) -> bool {
+        matches!(self, Task::Checkpoint(series, at) if series.checkpoints[at].has_many_remote_parts())
+    }
+}
+
+/// Whether the check of a file of some size is better given one thread, beside others.
+pub(super) fn is_small(
+    options: &CheckOptions,
+    runner: &dyn Runner,
+    size: impl FnOnce() -> u64,
+) -> bool {
+    options.depth == Depth::Quick || runner.yields_small_files() && size() < LARGE
 }
 
 /// Checks all, and hands over each report in the order of the tasks. Small files among others are
@@ -93,27 +114,34 @@ pub fn check_all(
     runner: &dyn Runner,
     mut report: impl FnMut(SetReport),
 ) -> Result<(), WorkError> {
-    let is_small = |task: &Task| {
-        options.depth == Depth::Quick || runner.yields_small_files() && task.file_size() < LARGE
+    let is_remote = tasks.len() > 1 && tasks[0].files().take(1).any(dumpview_formats::is_remote);
+    let sizes = match options.depth {
+        Depth::Deep if is_remote => threads.waiting().map(tasks, |task| task.file_size()),
+        Depth::Deep => tasks.iter().map(|task| task.file_size()).collect(),
+        Depth::Quick => vec![0; tasks.len()],
     };
+    let files = OpenFiles::new(opening);
+    let planned = tasks.iter().zip(sizes).map(|(&task, size)| {
+        let goes_beside_others =
+            is_small(options, runner, || size) && !task.has_many_remote_parts();
+        (task, goes_beside_others, task.claims(&files))
+    });
+    let mut waiting = VecDeque::from_iter(planned);
     let one_thread = Threads { count: 1, ..threads.clone() };
-    let mut checker = SeriesChecker::new(opening);
-    for alike in tasks.chunk_by(|a, b| is_small(a) && is_small(b)) {
-        for batch in alike.chunks(BATCH_PER_THREAD * threads.count) {
-            threads.control.proceed()?;
-            let reports: Result<Vec<_>, _> = match batch {
-                [task] => {
-                    task.run(opening, options, runner, &mut checker).map(|report| vec![report])
-                }
-                _ => threads.in_pool(|| {
-                    let run = |checker: &mut _, task: &Task| {
-                        task.run(opening, options, &one_thread, checker)
-                    };
-                    batch.par_iter().map_init(|| SeriesChecker::new(opening), run).collect()
-                }),
-            };
-            reports?.into_iter().for_each(&mut report);
-        }
+    while !waiting.is_empty() {
+        threads.control.proceed()?;
+        let (crowd, most) = match is_remote.then(|| files.crowd(threads)) {
+            None => (threads.clone(), BATCH_PER_THREAD * threads.count),
+            Some(None) => (threads.clone(), threads.count),
+            Some(Some(crowd)) => (crowd.clone(), BATCH_PER_THREAD * crowd.count),
+        };
+        let small = waiting.iter().take(most).take_while(|(_, is_small, _)| *is_small).count();
+        let batch = waiting.drain(..small.max(1));
+        let reports: Vec<_> = match small {
+            0 | 1 => batch.map(|(task, _, _claims)| task.run(&files, options, runner)).collect(),
+            _ => crowd.map(batch, |(task, _, _claims)| task.run(&files, options, &one_thread)),
+        };
+        reports.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().for_each(&mut report);
     }
     Ok(())
 }

@@ -2,11 +2,14 @@
 
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use dumpview_formats::{Finding, Severity, codes, text};
 use itertools::Itertools;
 
+use super::batch::is_small;
+use super::open_files::{Claim, Held, OpenFiles};
 use super::{Checkpoint, ListedFile, Moment, Series, completeness};
 use crate::check::{PartOutlines, join_parts};
 use crate::evidence::without_numbers;
@@ -14,12 +17,13 @@ use crate::open::{OpenFile, OpenOptions};
 use crate::scan::Runner;
 use crate::shell::name_of;
 use crate::work::{Threads, WorkError, contain};
-use crate::{CheckOptions, Depth, Report, Request, Verdict};
+use crate::{CheckOptions, Depth, Report, Request, Verdict, check};
 
 /// How far back to look for a predecessor that is not itself damaged.
 pub(super) const LOOK_BACK: usize = 3;
 /// How many checkpoints on each side are asked whether the run writes companions.
 const NEIGHBOURS: usize = 12;
+const MANY_PARTS: usize = 8;
 
 /// A file that could not be opened.
 #[derive(Clone, Debug)]
@@ -75,28 +79,60 @@ fn verdict_of(outcome: &FileOutcome) -> Verdict {
     outcome.as_ref().map_or(Verdict::Inconclusive, Report::verdict)
 }
 
-pub(super) fn open(path: &Path, opening: &OpenOptions) -> Result<OpenFile, Unopened> {
-    OpenFile::open_with(path, opening)
-        .map_err(|error| Unopened { path: path.into(), error: error.to_string() })
-}
-
 /// Checks the checkpoints of series. It keeps the files of its last check open, as the next one
 /// mostly needs one of them again: the same file more deeply, or a neighbour as the predecessor.
 pub struct SeriesChecker {
-    opening: OpenOptions,
-    recent: Vec<OpenFile>,
+    files: Arc<OpenFiles>,
+    recent: Vec<Claim>,
+}
+
+/// An open file of a checkpoint.
+struct Part<'a> {
+    file: Held,
+    /// The files that may serve as its predecessor, the nearest first.
+    earlier: Vec<&'a ListedFile>,
+    is_like_a_sibling: bool,
+    is_of_set: bool,
+}
+
+impl Part<'_> {
+    /// Its report, and a claim on the predecessor that served.
+    fn check(
+        &self,
+        files: &OpenFiles,
+        options: &CheckOptions,
+        check: impl FnOnce(Request) -> Result<Report, WorkError>,
+    ) -> Result<(Report, Option<Claim>), WorkError> {
+        let (file, earlier) = (&*self.file, &self.earlier);
+        // A part that is like a sibling, and has not shrunk, has lost nothing that the sibling's
+        // predecessor does not show. Its own is opened only if there is a doubt to weigh.
+        let is_compared =
+            !self.is_like_a_sibling || may_lack_something(file, earlier.first().copied());
+        let (compared, in_reserve) = earlier.split_at(if is_compared { earlier.len() } else { 0 });
+        let among = |earlier: &[&ListedFile]| {
+            predecessor(file, earlier.iter().flat_map(|other| files.open(other)))
+        };
+        let previous = among(compared);
+        let on_demand = LazyCell::new(|| among(in_reserve));
+        let report = check(Request {
+            previous: previous.as_deref(),
+            previous_on_demand: Some(&|| on_demand.as_deref()),
+            is_part: self.is_of_set,
+            ..Request::new(file, options)
+        })?;
+        files.weigh(file);
+        Ok((report, previous.map(|previous| previous.claim)))
+    }
 }
 
 impl SeriesChecker {
     /// A checker that opens files in this way.
     pub fn new(opening: &OpenOptions) -> Self {
-        SeriesChecker { opening: opening.clone(), recent: Vec::new() }
+        Self::sharing(&OpenFiles::new(opening))
     }
 
-    fn open(&mut self, listed: &ListedFile) -> Result<OpenFile, Unopened> {
-        let kept = self.recent.extract_if(.., |kept| kept.path() == listed.path).next();
-        kept.filter(|kept| kept.layout.source.disturbance().is_none())
-            .map_or_else(|| open_listed(listed, &self.opening), Ok)
+    pub(super) fn sharing(files: &Arc<OpenFiles>) -> Self {
+        SeriesChecker { files: files.clone(), recent: Vec::new() }
     }
 
     /// Checks each file of the checkpoint at a position, beside its predecessor and its siblings.
@@ -108,57 +144,88 @@ impl SeriesChecker {
         position: usize,
         options: &CheckOptions,
         runner: &dyn Runner,
-        mut check: impl FnMut(Request) -> Result<Report, WorkError>,
+        check: impl FnMut(Request) -> Result<Report, WorkError>,
+    ) -> Result<SetReport, WorkError> {
+        self.check_parts(series, position, options, runner, false, check)
+    }
+
+    /// The same with all on the runner. On a network, many small parts go side by side on its threads instead.
+    pub fn check_on(
+        &mut self,
+        series: &Series,
+        position: usize,
+        options: &CheckOptions,
+        runner: &dyn Runner,
+    ) -> Result<SetReport, WorkError> {
+        let checkpoint = &series.checkpoints[position];
+        let is_crowded = checkpoint.has_many_remote_parts()
+            && is_small(options, runner, || checkpoint.part_size());
+        self.check_parts(series, position, options, runner, is_crowded, |request| {
+            Ok(check(request, runner)?.report)
+        })
+    }
+
+    fn check_parts(
+        &mut self,
+        series: &Series,
+        position: usize,
+        options: &CheckOptions,
+        runner: &dyn Runner,
+        is_crowded: bool,
+        mut check_alone: impl FnMut(Request) -> Result<Report, WorkError>,
     ) -> Result<SetReport, WorkError> {
         let checkpoint = &series.checkpoints[position];
         let options = &CheckOptions { run_folder: series.home.clone(), ..options.clone() };
+        let files = &*self.files;
         let mut parts = Vec::new();
         let mut shares = Vec::new();
         let mut outlines = HashSet::new();
         let mut boxes = PartOutlines::default();
-        for listed in &checkpoint.parts {
-            let earlier = series.predecessors(position, listed);
-            let is_needed =
-                |path: &Path| earlier.iter().take(1).chain([&listed]).any(|one| one.path == path);
-            self.recent.retain(|kept| is_needed(kept.path()));
-            let file = match self.open(listed) {
-                Ok(file) => file,
-                Err(unopened) => {
-                    parts.push(Err(unopened));
-                    continue;
-                }
-            };
-            // A part that is like a sibling, and has not shrunk, has lost nothing that the sibling's
-            // predecessor does not show. Its own is opened only if there is a doubt to weigh.
-            let is_like_a_sibling = checkpoint.parts.len() > 1
-                && !outlines.insert((listed.stem.clone(), outline(&file)));
-            let is_compared =
-                !is_like_a_sibling || may_lack_something(&file, earlier.first().copied());
-            let (compared, in_reserve) =
-                earlier.split_at(if is_compared { earlier.len() } else { 0 });
-            let previous = predecessor(&file, compared.iter().flat_map(|other| self.open(other)));
-            let opening = &self.opening;
-            let on_demand = LazyCell::new(|| {
-                predecessor(&file, in_reserve.iter().flat_map(|other| open_listed(other, opening)))
+        while parts.len() < checkpoint.parts.len() {
+            let crowd = is_crowded.then(|| files.crowd(&runner.threads())).flatten();
+            let crowd = crowd.unwrap_or_else(|| Threads::new(Some(1)));
+            crowd.control.proceed()?;
+            let next = checkpoint.parts[parts.len()..].iter().take(crowd.count);
+            self.recent =
+                next.clone().flat_map(|listed| series.claims(position, listed, files)).collect();
+            let opened = crowd.map(next.clone(), |listed| files.open(listed));
+            let opened = opened.into_iter().zip(next).map(|(file, listed)| {
+                let file = file?;
+                let is_like_a_sibling = checkpoint.parts.len() > 1
+                    && !outlines.insert((listed.stem.clone(), outline(&file)));
+                let earlier = series.predecessors(position, listed);
+                Ok(Part { file, earlier, is_like_a_sibling, is_of_set: checkpoint.is_set })
             });
-            if options.depth == Depth::Deep && checkpoint.parts.len() > 1 {
-                boxes.add(parts.len(), &file.layout);
+            let opened: Vec<Result<Part, Unopened>> = opened.collect();
+            let one_thread = Threads { count: 1, ..crowd.clone() };
+            let checked = match &opened[..] {
+                [Ok(part)] => vec![part.check(files, options, &mut check_alone)],
+                _ => crowd.map(opened.iter().flatten(), |part| {
+                    part.check(files, options, |request| Ok(check(request, &one_thread)?.report))
+                }),
+            };
+            let mut checked = checked.into_iter();
+            for part in opened {
+                parts.push(match part {
+                    Ok(Part { file, .. }) => {
+                        if options.depth == Depth::Deep && checkpoint.parts.len() > 1 {
+                            boxes.add(parts.len(), &file.layout);
+                        }
+                        shares.extend(file.layout.summary.shares.iter().cloned());
+                        let (report, previous) =
+                            checked.next().expect("each open part is checked")?;
+                        self.recent.extend(previous);
+                        Ok(report)
+                    }
+                    Err(unopened) => Err(unopened),
+                });
             }
-            parts.push(Ok(check(Request {
-                previous: previous.as_ref(),
-                previous_on_demand: Some(&|| (*on_demand).as_ref()),
-                is_part: checkpoint.is_set,
-                ..Request::new(&file, options)
-            })?));
-            drop(on_demand);
-            shares.extend(file.layout.summary.shares.iter().cloned());
-            self.recent.extend(previous.into_iter().chain([file]));
         }
 
         self.compare_ghost_cells(checkpoint, boxes, &mut parts, options, &runner.threads())?;
         let reports = parts.iter_mut().enumerate();
         let reports = reports.filter_map(|(at, part)| Some((at, part.as_mut().ok()?))).collect();
-        let reopen = |part: usize| open_listed(&checkpoint.parts[part], &self.opening).ok();
+        let reopen = |part: usize| files.open_anew(&checkpoint.parts[part]).ok();
         join_parts(reports, reopen, options, runner)?;
         let mut shared = Vec::from_iter(
             [series.time_backwards(position), series.companion(position)].into_iter().flatten(),
@@ -176,7 +243,7 @@ impl SeriesChecker {
         options: &CheckOptions,
         threads: &Threads,
     ) -> Result<(), WorkError> {
-        let reopen = |part: usize| open_listed(&checkpoint.parts[part], &self.opening).ok();
+        let reopen = |part: usize| self.files.open_anew(&checkpoint.parts[part]).ok();
         match contain(|| boxes.compare(reopen, threads)) {
             Ok(found) => {
                 for (part, finding) in found? {
@@ -198,7 +265,7 @@ impl SeriesChecker {
 }
 
 /// The nearest of the earlier files that is sound and of the same role.
-fn predecessor(file: &OpenFile, earlier: impl Iterator<Item = OpenFile>) -> Option<OpenFile> {
+fn predecessor(file: &OpenFile, earlier: impl Iterator<Item = Held>) -> Option<Held> {
     let mut sound = earlier.filter(|other| {
         other.layout.findings.worst() < Some(Severity::Error)
             && other.layout.summary.identity.role == file.layout.summary.identity.role
@@ -236,13 +303,6 @@ fn fail_together(
     }
 }
 
-/// A file that does not show its format is read as that of its series, which calls it damaged.
-fn open_listed(listed: &ListedFile, opening: &OpenOptions) -> Result<OpenFile, Unopened> {
-    let glance = listed.glance();
-    let format = opening.format.or(glance.format).or(listed.presumed.filter(|_| glance.is_plain));
-    open(&listed.path, &OpenOptions { format, ..opening.clone() })
-}
-
 /// The paths of a file's arrays without their numbers, each with its type and rank.
 fn outline(file: &OpenFile) -> BTreeSet<(String, u64, usize)> {
     let arrays = file.layout.arrays.iter();
@@ -259,7 +319,25 @@ fn may_lack_something(file: &OpenFile, previous: Option<&ListedFile>) -> bool {
         || !file.source_paths().is_empty()
 }
 
+impl Checkpoint {
+    /// Whether waiting for one part after another would take long.
+    pub(super) fn has_many_remote_parts(&self) -> bool {
+        self.parts.len() >= MANY_PARTS && self.first().glance().is_remote
+    }
+}
+
 impl Series {
+    /// Claims on a file of a checkpoint, and on its likeliest predecessor.
+    pub(super) fn claims(
+        &self,
+        position: usize,
+        listed: &ListedFile,
+        files: &OpenFiles,
+    ) -> Vec<Claim> {
+        let nearest = self.predecessors(position, listed).into_iter().take(1);
+        nearest.chain([listed]).map(|file| files.claim(file)).collect()
+    }
+
     /// The files that may serve as the predecessor of one of a checkpoint, the nearest first.
     fn predecessors(&self, position: usize, listed: &ListedFile) -> Vec<&ListedFile> {
         // With another number of ranks, a part holds other things than its namesake did.

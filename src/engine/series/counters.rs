@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use dumpview_formats::{Convention, PartOf};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::family::{Family, Numbered};
 use super::glance::{count_distinct, moments_at_ends};
@@ -190,8 +191,17 @@ impl Trial {
         let mut trial = Trial::default();
         let mut moments = Vec::new();
         // From both ends inwards, so that a wrong division is given up after the four corners.
-        for group in groups.iter().interleave(groups.iter().rev()).take(groups.len()) {
-            let ends = moments_at_ends(group.iter().map(|numbered| &numbered.file), family.tries);
+        let inwards =
+            groups.iter().interleave(groups.iter().rev()).take(groups.len()).collect_vec();
+        let ends_of = |group: &[&Numbered]| {
+            moments_at_ends(group.iter().map(|numbered| &numbered.file), family.tries)
+        };
+        for (nth, group) in inwards.iter().enumerate() {
+            // A division that has lasted so far is tried on as many again, side by side.
+            if nth >= 2 && nth.is_power_of_two() {
+                inwards[nth..].par_iter().take(nth).for_each(|group| _ = ends_of(group));
+            }
+            let ends = ends_of(group);
             moments.extend(ends.into_iter().flatten().max_by(|a, b| a.order(b)));
             match ends {
                 [Some(first), Some(last)] if first.is(last) => trial.of_one_moment += 1,

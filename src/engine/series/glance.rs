@@ -34,6 +34,7 @@ pub(super) struct Glance {
     pub format: Option<&'static dyn Format>,
     /// Whether it could be read and is no checkpoint in disguise, such as a compressed one.
     pub is_plain: bool,
+    pub is_remote: bool,
     pub size: u64,
     pub modified: Option<SystemTime>,
     pub identity: Identity,
@@ -73,11 +74,14 @@ impl ListedFile {
 impl Glance {
     fn at(path: &Path, presumed: Option<&'static dyn Format>) -> Self {
         let mut glance = Glance::default();
-        if let Ok(metadata) = path.metadata() {
-            glance.size = metadata.len();
-            glance.modified = metadata.modified().ok();
-        }
-        let Ok(source) = Source::open(path).map(Arc::new) else { return glance };
+        let Ok(source) = Source::open(path).map(Arc::new) else {
+            if let Ok(metadata) = path.metadata() {
+                (glance.size, glance.modified) = (metadata.len(), metadata.modified().ok());
+            }
+            return glance;
+        };
+        (glance.size, glance.modified) = (source.size(), source.modified());
+        glance.is_remote = source.is_remote();
         let recognised = format_of(&source);
         glance.is_plain =
             matches!(recognised, Ok(_) | Err(OpenError::Unrecognised | OpenError::Empty));

@@ -129,7 +129,7 @@ impl Listing {
                     && series.checkpoints.len() > 1
                     && !series.is_nested
             };
-            let has_subfolder = |path: &PathBuf| {
+            let has_subfolder = |path: &Path| {
                 let mut entries = path.read_dir().into_iter().flatten().flatten();
                 entries.any(|entry| {
                     entry.file_type().is_ok_and(|kind| !kind.is_file())
@@ -138,7 +138,7 @@ impl Listing {
             };
             if search.pattern.is_some()
                 || near.series.iter().any(is_sure)
-                || !paths.iter().any(has_subfolder)
+                || !search.threads.map_paths(paths, has_subfolder).contains(&true)
             {
                 return Ok(near);
             }
@@ -176,10 +176,16 @@ impl Listing {
         let mut listing = Listing::default();
         let mut found = Vec::new();
         let mut named = HashSet::new();
-        let prefix = prefixes(paths);
-        for path in paths {
+        let kinds =
+            search.threads.map_paths(paths, |path| is_folder(path, search, paths.len() > 1));
+        let folders = paths.iter().zip(&kinds).map(|(path, kind)| match kind {
+            Ok(true) => &**path,
+            _ => folder_of(path),
+        });
+        let prefix = prefixes(folders);
+        for (path, is_folder) in paths.iter().zip(kinds) {
             let failed = |error: OpenError| (path.clone(), error);
-            if path.is_dir() {
+            if is_folder.map_err(failed)? {
                 let files = listing
                     .files_below(path, search, reach)
                     .map_err(|error| failed(OpenError::Open(error.into())))?;
@@ -189,13 +195,6 @@ impl Listing {
                         .map(|file| Found { below: prefix(path) + &file.below, ..file }),
                 );
                 continue;
-            }
-            let source = Source::open(path).map_err(|error| failed(error.into()))?;
-            match search.opening.format.map_or_else(|| format_of(&source), Ok) {
-                // A pattern such as `run/*` names seals and logs too. An empty file may be a part.
-                Err(OpenError::Unrecognised | OpenError::Foreign(_) | OpenError::Empty)
-                    if paths.len() > 1 => {}
-                outcome => drop(outcome.map_err(failed)?),
             }
             named.insert(path.clone());
             found.push(Found {
@@ -216,12 +215,13 @@ impl Listing {
             Some(pattern) => pattern.matches(&file.below),
             None => named.contains(&file.path) || !archives::is_other_kind(&file.path),
         });
+        let threads = search.threads.for_files(&found.iter().map(|file| &file.path).collect_vec());
         let series_among = |found| {
             let is_one_run = paths.len() > 1;
-            search.threads.in_pool(|| series_of(found, &named, is_one_run, is_only_named, search))
+            threads.in_pool(|| series_of(found, &named, is_one_run, is_only_named, search))
         };
         let unasked = found.iter().filter(|_| search.pattern.is_none() && named.is_empty());
-        let on_tape = archives::strangers_on_tape(unasked);
+        let on_tape = archives::strangers_on_tape(unasked, &threads);
         if !on_tape.is_empty() {
             let at_hand = found.iter().filter(|file| !on_tape.contains(&file.path));
             listing.series = series_among(at_hand.cloned().collect());
@@ -334,6 +334,23 @@ impl Listing {
     }
 }
 
+/// Whether a path that the user has given is a folder. If not, it has to be a file that can be listed.
+fn is_folder(path: &Path, search: Search, is_among_others: bool) -> Result<bool, OpenError> {
+    if path.is_dir() {
+        return Ok(true);
+    }
+    let source = Source::open(path)?;
+    match search.opening.format.map_or_else(|| format_of(&source), Ok) {
+        // A pattern such as `run/*` names seals and logs too. An empty file may be a part.
+        Err(OpenError::Unrecognised | OpenError::Foreign(_) | OpenError::Empty)
+            if is_among_others =>
+        {
+            Ok(false)
+        }
+        outcome => outcome.map(|_| false),
+    }
+}
+
 fn is_hidden(path: &Path) -> bool {
     name_of(path).starts_with('.')
 }
@@ -352,11 +369,10 @@ fn leads_elsewhere(link: &Path, folder: &Path) -> bool {
 
 /// What goes before the names in each folder: its own name, if the folders are named alike as
 /// those of steps are, and else nothing.
-fn prefixes(paths: &[PathBuf]) -> impl Fn(&Path) -> String {
-    let folders = paths.iter().map(|path| if path.is_dir() { path } else { folder_of(path) });
+fn prefixes<'a>(folders: impl Iterator<Item = &'a Path>) -> Box<dyn Fn(&Path) -> String> {
     let names = folders.map(name_of).unique().collect_vec();
     let are_alike = names.len() > 1 && names.iter().map(|name| Name::of(name).texts).all_equal();
-    move |folder| if are_alike { name_of(folder) + "/" } else { String::new() }
+    Box::new(move |folder| if are_alike { name_of(folder) + "/" } else { String::new() })
 }
 
 /// The files beside these that are named like one that may be a part.

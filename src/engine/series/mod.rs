@@ -18,6 +18,7 @@ mod latest;
 mod listing;
 mod masters;
 mod name;
+mod open_files;
 mod order;
 mod pattern;
 mod runs;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::name::Name;
 use super::runs::Run;
@@ -105,7 +106,8 @@ fn orphans_beside(checkpoints: &[Checkpoint]) -> Vec<PathBuf> {
         let companion = file.presumed?.companion(&file.path).filter(|path| path.exists())?;
         Some((file.path.extension()?.to_owned(), companion))
     };
-    let Some((extension, companion)) = checkpoints.iter().rev().find_map(with_companion) else {
+    let Some((extension, companion)) = checkpoints.par_iter().rev().find_map_first(with_companion)
+    else {
         return Vec::new();
     };
     let stem = |path: &Path| {
@@ -113,9 +115,7 @@ fn orphans_beside(checkpoints: &[Checkpoint]) -> Vec<PathBuf> {
         name.with(|position| (position + 1 == name.digits.len()).then(String::new))
     };
     let entries = folder_of(&companion).read_dir().into_iter().flatten().flatten();
-    entries
-        .map(|entry| companion.with_file_name(entry.file_name()))
-        .filter(|path| stem(path) == stem(&companion) && !path.with_extension(&extension).exists())
-        .sorted()
-        .collect()
+    let paths = entries.map(|entry| companion.with_file_name(entry.file_name()));
+    let alike = paths.filter(|path| stem(path) == stem(&companion)).sorted().collect_vec();
+    alike.into_par_iter().filter(|path| !path.with_extension(&extension).exists()).collect()
 }

@@ -4,7 +4,10 @@ mod control;
 mod pages;
 mod panics;
 
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use dumpview_formats::{is_remote, most_in_flight};
 
 pub use control::Control;
 pub(crate) use pages::Pages;
@@ -31,7 +34,7 @@ pub struct Threads {
 }
 
 impl Threads {
-    /// More than this gains nothing on a file system, and is unkind on a shared login node.
+    /// Computing on more than this gains nothing, and is unkind on a shared login node.
     pub const DEFAULT_LIMIT: usize = 16;
 
     /// `count` threads, or one per available core up to [`Self::DEFAULT_LIMIT`].
@@ -41,11 +44,58 @@ impl Threads {
         Threads { count: count.max(1), control: Arc::default() }
     }
 
-    /// Runs work whose parallel iterators use this many threads.
+    /// As many as keep a network file system busy, for work that mostly waits for one.
+    pub fn waiting(&self) -> Self {
+        Threads { count: self.count.max(most_in_flight() / 2), ..self.clone() }
+    }
+
+    /// The threads for taking a brief look at each of these files. The last tells where they lie.
+    pub fn for_files(&self, paths: &[impl AsRef<Path>]) -> Self {
+        match paths {
+            [_, .., last] if is_remote(last.as_ref()) => self.waiting(),
+            _ => self.clone(),
+        }
+    }
+
+    /// What such a look shows of each.
+    pub fn map_paths<'p, R: Send>(
+        &self,
+        paths: &'p [impl AsRef<Path>],
+        look: impl Fn(&'p Path) -> R + Sync,
+    ) -> Vec<R> {
+        self.for_files(paths).map(paths.iter().map(AsRef::as_ref), look)
+    }
+
+    /// The result for each item, in their order. They are begun in that order too.
+    pub fn map<T: Send, R: Send>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        work: impl Fn(T) -> R + Sync,
+    ) -> Vec<R> {
+        let items = Vec::from_iter(items);
+        let mut results = Vec::from_iter(items.iter().map(|_| None));
+        let threads = self.count.min(items.len());
+        let waiting = Mutex::new(items.into_iter().zip(&mut results));
+        let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
+        side_by_side(threads, || {
+            while let Some((item, result)) = next() {
+                *result = Some(work(item));
+            }
+        });
+        drop(waiting);
+        results.into_iter().flatten().collect()
+    }
+
+    /// Runs work whose parallel iterators use this many threads, or as many as can be had.
     pub fn in_pool<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        match rayon::ThreadPoolBuilder::new().num_threads(self.count).build() {
-            Ok(pool) => pool.install(work),
-            Err(_) => work(),
+        let mut counts = std::iter::successors(Some(self.count), |count| {
+            Some(count / 2).filter(|&half| half > 0)
+        });
+        match counts
+            .find_map(|count| rayon::ThreadPoolBuilder::new().num_threads(count).build().ok())
+        {
+            Some(pool) => pool.install(work),
+            None => work(),
         }
     }
 }

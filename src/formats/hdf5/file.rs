@@ -16,7 +16,7 @@ use crate::{ByteRange, Source};
 pub struct File {
     pub source: Arc<Source>,
     pub superblock: Superblock,
-    shared_heaps: Vec<SharedHeap>,
+    pub shared_heaps: Vec<SharedHeap>,
     has_cache_image: bool,
 }
 

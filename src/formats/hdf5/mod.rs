@@ -22,6 +22,7 @@ mod references;
 pub mod rescue;
 mod rules;
 mod schemas;
+mod scout;
 mod sources;
 mod summary;
 mod tree;

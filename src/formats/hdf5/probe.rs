@@ -9,11 +9,12 @@ use std::hash::{Hash, Hasher};
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::disk::cursor::{Bytes, Field, Pointer};
+use super::disk::cursor::{Bytes, Field, Pointer, little_endian};
 use super::disk::global_heap::Collections;
 use super::disk::message::shared::{Lenders, SharedHeap};
 use super::fault::{Cause, Damage, Fault, Loss, Owner, Read};
-use crate::{ByteRange, Kind, ReadError, Source, Value, text};
+use crate::source::Use;
+use crate::{ByteRange, Kind, PAGE, ReadError, Source, Value, text};
 
 /// The largest structure that is read in one piece.
 pub const MAX_STRUCTURE_SIZE: u64 = 256 << 20;
@@ -214,6 +215,27 @@ impl<'a> Probe<'a> {
         self.allowance.set(left.unwrap_or(0));
         let message = "the metadata unfolds to more than 16 times the size of the file";
         left.map(drop).ok_or_else(|| Fault::new(Cause::Unsupported, at, message.into()))
+    }
+
+    /// Sets what is left of that allowance, and returns what was.
+    pub fn allow(&self, bytes: u64) -> u64 {
+        self.allowance.replace(bytes)
+    }
+
+    /// The addresses that stand at the start of some bytes and after each `stride` of them.
+    pub fn addresses_in(&self, bytes: &[u8], stride: u64) -> impl Iterator<Item = u64> {
+        let Geometry { base, offset_size, .. } = self.geometry;
+        let fields =
+            bytes.chunks(stride as usize).filter_map(move |it| it.get(..offset_size as usize));
+        fields.map(move |field| little_endian(field).saturating_add(base))
+    }
+
+    /// Says that structures of up to `len` bytes are about to be read at these addresses.
+    pub fn expect(&self, addresses: impl Iterator<Item = u64>, len: u64) {
+        /// Sound nodes have far fewer children, and far smaller ones.
+        const MOST_BYTES: u64 = 4 << 20;
+        let addresses = addresses.take((MOST_BYTES / len.max(PAGE)) as usize);
+        self.source.read_ahead(addresses.map(|at| ByteRange::at(at, len)), Use::Metadata);
     }
 
     /// Bytes at an address, with nothing noted.

@@ -15,6 +15,7 @@ use super::file::File;
 use super::object::Object;
 use super::probe::{Addresses, Extent, Log, Probe};
 use super::references;
+use super::scout::Scout;
 use super::twins::{Models, Twin};
 use crate::{Array, ArrayId, ByteRange, ElementType, References, text};
 
@@ -24,6 +25,7 @@ pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
     probe.adopt(opening);
     let mut walk = Walk {
         probe: &probe,
+        scout: Scout::of(&file),
         found: Found::default(),
         recent_types: VecDeque::new(),
         models: Models::default(),
@@ -96,6 +98,7 @@ struct Found {
 
 struct Walk<'a> {
     probe: &'a Probe<'a>,
+    scout: Option<Scout<'a>>,
     found: Found,
     /// Datasets mostly repeat a few composite types, which they then share.
     recent_types: VecDeque<(Arc<Datatype>, ElementType)>,
@@ -165,7 +168,13 @@ impl Walk<'_> {
             return None;
         };
         self.probe.owner.set(Owner::Object(id));
+        if let Some(scout) = &mut self.scout {
+            scout.prepare(header);
+        }
         let (kind, links) = self.read(id, header, path);
+        if let (Some(scout), Some(links)) = (&mut self.scout, &links) {
+            scout.expect(links);
+        }
         self.found.names.push_str(name);
         self.found.objects.push(Entry { header, kind, name_end, parent });
         links.map(|links| Open { id, path_len: path.len(), links: links.into_iter().enumerate() })

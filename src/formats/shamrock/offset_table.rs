@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::codes;
 use super::json::{Json, finding_at};
 use super::patch_list::PatchList;
+use crate::source::Use;
 use crate::{ByteRange, Finding, Findings, Source, text};
 
 #[derive(Deserialize)]
@@ -102,12 +103,20 @@ impl OffsetTable {
     /// The size alone misleads on a cut file, so the payloads' first words vote.
     fn is_legacy(&self, source: &Source, gap: ByteRange, first_word: u64) -> bool {
         const DECISIVE_LEAD: i64 = 16;
+        const VOTERS_AT_A_TIME: usize = 32;
         let begins_at = |offset: u64| {
             let mut word = [0; 8];
             source.read_into(offset, &mut word).is_ok() && u64::from_le_bytes(word) == first_word
         };
         let mut legacy_lead = 0i64;
-        for entry in &self.entries {
+        for (nth, entry) in self.entries.iter().enumerate() {
+            if nth % VOTERS_AT_A_TIME == 0 {
+                let voters = self.entries[nth..].iter().take(VOTERS_AT_A_TIME);
+                let words = voters.flat_map(|entry| {
+                    [gap.start, gap.end].map(|at| ByteRange::at(at.saturating_add(entry.offset), 8))
+                });
+                source.read_ahead(words, Use::Passing);
+            }
             legacy_lead += i64::from(begins_at(gap.end.saturating_add(entry.offset)));
             legacy_lead -= i64::from(begins_at(gap.start.saturating_add(entry.offset)));
             if legacy_lead.abs() == DECISIVE_LEAD {

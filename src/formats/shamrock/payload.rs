@@ -147,7 +147,11 @@ pub fn probe(
             state,
         }
     };
-    let mut payloads = (0..table.entries.len()).map(probe_entry).collect_vec();
+    let prefix_of = |entry: usize| {
+        ByteRange::at(position_of(table.entries[entry].offset), fields.prefix_size())
+    };
+    let entries = source.probing(0..table.entries.len(), prefix_of);
+    let mut payloads = entries.map(probe_entry).collect_vec();
     payloads.sort_by_key(|payload| payload.bytes.start);
     // Past 4 GiB a wrapped offset is positive again, and its payload lands on earlier ones.
     let misplaced = payloads.iter().filter(|payload| payload.state == State::Misplaced);

@@ -46,9 +46,9 @@ pub(super) struct Mapping {
 }
 
 impl Mapping {
-    /// Maps the file, or declines where positioned reads serve better.
+    /// Maps the file, unless under `ulimit -v`: a mapping that fits would leave nothing for the heap.
     pub(super) fn new(file: &File, size: u64) -> Option<Self> {
-        if size == 0 || is_on_network(file) || address_space_is_capped() {
+        if size == 0 || super::address_space_cap().is_some() {
             return None;
         }
         HANDLER.get_or_init(install_handler);
@@ -96,37 +96,6 @@ impl Drop for Mapping {
     }
 }
 
-/// Mapping on a cluster file system takes distributed locks and faults page by page.
-#[cfg(target_os = "linux")]
-fn is_on_network(file: &File) -> bool {
-    rustix::fs::fstatfs(file).is_ok_and(|system| is_network_type(system.f_type as u32))
-}
-
-#[cfg(target_os = "linux")]
-fn is_network_type(magic: u32) -> bool {
-    const NFS: u32 = 0x6969;
-    const LUSTRE: u32 = 0x0bd0_0bd0;
-    const GPFS: u32 = 0x4750_4653;
-    const BEEGFS: u32 = 0x1983_0326;
-    const CEPH: u32 = 0x00c3_6400;
-    const PANFS: u32 = 0xaad7_aaea;
-    const CIFS: u32 = 0xff53_4d42;
-    const SMB2: u32 = 0xfe53_4d42;
-    const WEKAFS: u32 = 0x1803_1977;
-    const FUSE: u32 = 0x6573_5546;
-    [NFS, LUSTRE, GPFS, BEEGFS, CEPH, PANFS, CIFS, SMB2, WEKAFS, FUSE].contains(&magic)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_on_network(_: &File) -> bool {
-    false
-}
-
-/// Under `ulimit -v`, a mapping that fits would leave nothing for the heap.
-fn address_space_is_capped() -> bool {
-    rustix::process::getrlimit(rustix::process::Resource::As).current.is_some()
-}
-
 fn install_handler() -> Installed {
     // SAFETY: all-zero is a valid `sigaction`, and `on_bus_error` has the SA_SIGINFO signature.
     unsafe {
@@ -159,13 +128,4 @@ extern "C" fn on_bus_error(_: libc::c_int, info: *mut libc::siginfo_t, _: *mut l
     // Not ours: the access repeats on return and meets the handler that was there before.
     // SAFETY: `previous` is what `sigaction` itself reported.
     unsafe { libc::sigaction(libc::SIGBUS, &installed.previous, std::ptr::null_mut()) };
-}
-
-#[cfg(all(test, target_os = "linux"))]
-mod tests {
-    #[test]
-    fn wekafs_is_a_network_file_system_and_ext4_is_none() {
-        assert!(super::is_network_type(0x1803_1977));
-        assert!(!super::is_network_type(0xef53));
-    }
 }

@@ -1,7 +1,10 @@
 //! The only way to read a file: checked ranges, read-only, no locks.
 
+mod ahead;
 pub(crate) mod edit;
+mod in_flight;
 mod mapping;
+mod network;
 mod pages;
 mod splice;
 mod stamp;
@@ -14,10 +17,15 @@ use std::os::unix::fs::{FileExt, FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use crate::{ByteRange, text};
+pub(crate) use ahead::Rehearsal;
+pub use in_flight::most_in_flight;
 use mapping::Mapping;
+pub use network::is_remote;
 use pages::PageCache;
+pub(crate) use pages::Use;
 pub use splice::Splice;
 use splice::SpliceStretch;
 use stamp::Stamp;
@@ -25,6 +33,8 @@ pub(crate) use zeros::ZeroFinder;
 pub use zeros::{PAGE, PAGE_SLACK};
 
 const ZEROS_FOLLOWED: u64 = 16 << 20;
+/// A buffer of this size is taken for one of a scan, which joins and overlaps its reads itself.
+const SHORTEST_BULK: u64 = 16 << 10;
 
 /// Why a file could not be opened.
 #[derive(Debug, thiserror::Error)]
@@ -76,9 +86,19 @@ pub enum Disturbance {
 }
 
 enum Backing {
-    File { file: File, opened_as: Stamp, mapping: Option<Mapping>, pages: PageCache },
+    File {
+        file: Arc<File>,
+        opened_as: Stamp,
+        is_remote: bool,
+        mapping: Option<Mapping>,
+        pages: PageCache,
+    },
     Memory(Vec<u8>),
-    Spliced { original: Arc<Source>, splice: Splice },
+    Spliced {
+        original: Arc<Source>,
+        splice: Splice,
+    },
+    Rehearsal(Arc<Rehearsal>),
 }
 
 /// An open file, with the size that it had when it was opened.
@@ -102,10 +122,14 @@ impl Source {
             kind if kind.is_fifo() => return Err(OpenError::NotAFile("a pipe")),
             _ => return Err(OpenError::NotAFile("a device")),
         }
-        let mapping = Mapping::new(&file, metadata.len());
+        let is_remote = network::holds(&file, &metadata);
+        // There a mapping would take distributed locks, and fault page by page.
+        let mapping = if is_remote { None } else { Mapping::new(&file, metadata.len()) };
         let opened_as = Stamp::from(&metadata);
         opened_as.let_pass();
-        let backing = Backing::File { file, opened_as, mapping, pages: PageCache::default() };
+        let file = Arc::new(file);
+        let pages = PageCache::new(&file, metadata.len(), is_remote);
+        let backing = Backing::File { file, opened_as, is_remote, mapping, pages };
         Ok(Self::new(path.to_owned(), metadata.len(), backing))
     }
 
@@ -137,6 +161,12 @@ impl Source {
         self.size
     }
 
+    /// When it was last written before it was opened.
+    pub fn modified(&self) -> Option<SystemTime> {
+        let Backing::File { opened_as, .. } = &self.backing else { return None };
+        opened_as.modified
+    }
+
     /// The whole file as a range.
     pub fn range(&self) -> ByteRange {
         ByteRange::new(0, self.size)
@@ -157,13 +187,23 @@ impl Source {
         self.admit(range)?;
         match &self.backing {
             Backing::Memory(bytes) => Ok(bytes[range.indices()].into()),
-            Backing::Spliced { .. } => self.read_vec(range).map(Cow::Owned),
+            Backing::Spliced { .. } | Backing::Rehearsal(_) => self.read_vec(range).map(Cow::Owned),
             Backing::File { mapping: Some(mapping), .. } => Ok(mapping.bytes(range).into()),
-            Backing::File { file, pages, .. } => {
-                let bytes = pages.read(file, self.size, range);
-                bytes.map(Cow::Owned).map_err(|error| self.failed(range, &error))
+            Backing::File { pages, .. } => {
+                self.through(pages, range, Use::Metadata).map(Cow::Owned)
             }
         }
+    }
+
+    fn through(
+        &self,
+        pages: &PageCache,
+        range: ByteRange,
+        purpose: Use,
+    ) -> Result<Vec<u8>, ReadError> {
+        let mut bytes = self.buffer_for(range)?;
+        pages.read(range.start, &mut bytes, purpose).map_err(|error| self.failed(range, &error))?;
+        Ok(bytes)
     }
 
     /// The `N` metadata bytes at an offset.
@@ -174,7 +214,7 @@ impl Source {
     }
 
     /// Fills the buffer by a positioned read: for bulk data and scattered probes, which would
-    /// otherwise stay resident.
+    /// otherwise stay resident. On a network, short reads share those of the cache.
     pub fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
         let range = ByteRange::at(offset, buffer.len() as u64);
         self.admit(range)?;
@@ -183,6 +223,10 @@ impl Source {
                 buffer.copy_from_slice(&bytes[range.indices()]);
                 Ok(())
             }
+            Backing::File { is_remote: true, pages, .. } if range.len() < SHORTEST_BULK => {
+                pages.read(offset, buffer, Use::Passing).map_err(|error| self.failed(range, &error))
+            }
+            Backing::Rehearsal(rehearsal) => rehearsal.read(range, buffer),
             Backing::File { file, .. } => {
                 file.read_exact_at(buffer, offset).map_err(|error| self.failed(range, &error))
             }
@@ -225,6 +269,10 @@ impl Source {
     pub fn read_vec(&self, range: ByteRange) -> Result<Vec<u8>, ReadError> {
         if !self.holds(range) {
             return Err(ReadError::PastEnd { range, size: self.size });
+        }
+        if let Backing::File { is_remote: true, pages, .. } = &self.backing {
+            self.admit(range)?;
+            return self.through(pages, range, Use::Passing);
         }
         let mut bytes = self.buffer_for(range)?;
         self.read_into(range.start, &mut bytes)?;
@@ -270,7 +318,7 @@ impl Source {
         let (file, opened_as, mapping) = match &self.backing {
             Backing::File { file, opened_as, mapping, .. } => (file, opened_as, mapping),
             Backing::Spliced { original, .. } => return original.disturbance(),
-            Backing::Memory(_) => return None,
+            Backing::Memory(_) | Backing::Rehearsal(_) => return None,
         };
         let differs =
             |now: io::Result<Metadata>| now.map_or(true, |m| Stamp::from(&m) != *opened_as);
@@ -330,6 +378,17 @@ fn open_to_read(path: &Path) -> io::Result<File> {
         }
         Err(error) => Err(error),
     }
+}
+
+/// The limit that `ulimit -v` sets, in bytes.
+fn address_space_cap() -> Option<u64> {
+    rustix::process::getrlimit(rustix::process::Resource::As).current
+}
+
+fn read_directly(file: &File, range: ByteRange) -> io::Result<Vec<u8>> {
+    let mut bytes = zeroed(range)?;
+    file.read_exact_at(&mut bytes, range.start)?;
+    Ok(bytes)
 }
 
 /// A buffer for the range; running out of memory is an error here, not an abort.

@@ -16,7 +16,7 @@ const CLOCK_SKEW: Duration = Duration::from_millis(500);
 pub(super) struct Stamp {
     inode: u64,
     size: u64,
-    modified: Option<SystemTime>,
+    pub modified: Option<SystemTime>,
 }
 
 impl From<&Metadata> for Stamp {

@@ -6,3 +6,4 @@ mod hostile;
 mod mishaps;
 mod mutations;
 mod odd_inputs;
+mod slow_storage;

@@ -80,7 +80,11 @@ impl Tree {
         let usual_k = if self.node_type == 0 { usual.group_internal_k } else { usual.chunk_k };
         let room = ByteRange::at(at.to, size_for(self.capacity));
         probe.claim_node(&NODE, room, size_for(used), self.capacity == 2 * usual_k);
-        Ok(Node { level, used, bytes, key_size: self.key_size, siblings })
+        let node = Node { level, used, bytes, key_size: self.key_size, siblings };
+        if level > 0 {
+            probe.expect(node.children(), size_for(self.capacity));
+        }
+        Ok(node)
     }
 
     fn read_prefix(
@@ -119,6 +123,15 @@ impl<'a> Node<'a> {
         let (probe, end) = (self.bytes.probe, self.bytes.range().end);
         let len = probe.geometry.offset_size + self.key_size;
         probe.fetch("B-tree entry", Pointer { to: end, from: end }, len)
+    }
+
+    /// Where its children lie, if it is sound.
+    pub fn children(&self) -> impl Iterator<Item = u64> {
+        let probe = self.bytes.probe;
+        let entries = &self.bytes.data[(prefix_size(probe) + self.key_size) as usize..];
+        probe
+            .addresses_in(entries, self.key_size + probe.geometry.offset_size)
+            .take(self.used as usize)
     }
 
     /// The key at a position, the child after it and the next key: all that bears on that child.

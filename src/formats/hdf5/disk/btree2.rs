@@ -143,6 +143,11 @@ impl<'a> Tree<'a> {
         let mut records = node.cursor();
         read_preamble(&mut records, self.record_type)?;
         let mut pointers = node.cursor().from(records.consumed() + records_size);
+        if depth > 0 {
+            let children = &node.data[pointers.consumed() as usize..];
+            let children = self.probe.addresses_in(children, pointer_size).take(count as usize + 1);
+            self.probe.expect(children, self.node_size);
+        }
         for position in 0..=count {
             if depth > 0 {
                 let pointer = pointers.section("child node pointer", pointer_size)?;

@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::cmp::Ordering;
 
+use itertools::Itertools;
+
 use super::btree1::{Node, Siblings, Tree};
 use super::cursor::{Cursor, Pointer, little_endian, lossy};
 use super::local_heap::LocalHeap;
@@ -14,6 +16,8 @@ use crate::hdf5::probe::{Geometry, Probe, Structure};
 static NODE: Structure = Structure::index("symbol table node", "SNOD");
 /// How a member whose name is lost is called, before the position of its entry.
 const NAMELESS: &str = "(nameless ";
+/// As many as a node has at most, unless the file says otherwise.
+const MOST_LEAVES_AHEAD: usize = 32;
 
 /// Adds the links of the group that a symbol table message describes.
 pub fn read(body: &mut Cursor, links: &mut Vec<Link>) -> Read<()> {
@@ -52,6 +56,9 @@ impl<'a> Table<'a> {
     ) -> Read<Node<'a>> {
         let node = self.tree.node(self.probe, at, level)?;
         self.siblings.borrow_mut().add(&node);
+        if self.probe.source.is_remote() {
+            self.expect_nodes_below(&node);
+        }
         for position in 0..node.used {
             let read = self.read_child(node.entry(position)?, node.level, links);
             self.probe.or_lose(Loss::Members, read);
@@ -80,6 +87,23 @@ impl<'a> Table<'a> {
             }
         };
         heap.live_names().into_iter().find(is_dropped).map(|(_, name)| name)
+    }
+
+    /// A leaf has too few children to keep a network busy, so its parent speaks for all its leaves.
+    fn expect_nodes_below(&self, node: &Node) {
+        let (probe, geometry) = (self.probe, self.probe.geometry);
+        let size =
+            8 + 2 * geometry.group_leaf_k * (geometry.length_size + geometry.offset_size + 24);
+        match node.level {
+            0 => probe.expect(node.children(), size),
+            1 => {
+                let aside = probe.aside();
+                let leaf = |to| self.tree.node(&aside, Pointer { to, from: to }, Some(0)).ok();
+                let leaves = node.children().take(MOST_LEAVES_AHEAD).filter_map(leaf).collect_vec();
+                probe.expect(leaves.iter().flat_map(Node::children), size);
+            }
+            _ => {}
+        }
     }
 
     fn read_child(&self, mut entry: Cursor, level: u64, links: &mut Vec<Link>) -> Read<()> {

@@ -174,6 +174,7 @@ fn probe_ids(ids: Numbers, domains: Option<&Domains>, report: &mut BreachLog) {
     let ranks = domains.map_or(&[][..], |domains| &domains.ranks);
     let probed = ranks.iter().enumerate().step_by(ranks.len().div_ceil(PROBED_RANKS).max(1));
     let ends = probed.filter_map(|(rank, domain)| Some((rank, domain.cells.clone().next_back()?)));
+    let ends = report.source.probing(ends, |(_, row)| ids.bytes_at(row));
     let mut zeros =
         ends.filter(|&(_, row)| ids.integers(report.source, row..row + 1) == Some(vec![0]));
     if let Some((rank, row)) = zeros.next() {
