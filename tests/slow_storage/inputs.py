@@ -32,7 +32,7 @@ def chunks(count: int, path: str) -> None:
 
 
 def attributes(count: int, path: str) -> None:
-    """On one group, in a heap that is read in the order of their names' hashes."""
+    """On one group, in a heap whose index has them by the hashes of their names."""
     with h5py.File(path, "w", libver="latest") as file:
         group = file.create_group("notes")
         scalar = h5py.h5s.create(h5py.h5s.SCALAR)

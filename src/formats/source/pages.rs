@@ -27,8 +27,8 @@ const LONGEST_SEQUEL: u64 = 512;
 /// What any file may keep.
 const OWN_ROOM: usize = 6 << 10;
 
-/// What all files together may keep of metadata beyond that. An HDF5 heap is read in the order of
-/// its names' hashes, so it has to fit as a whole.
+/// What all files together may keep of metadata beyond that. HDF5's heaps are read twice, and its
+/// objects again by the rules of a code.
 static SHARED_ROOM: LazyLock<AtomicU64> = LazyLock::new(|| {
     address_space_cap().map_or(u64::MAX, |cap| cap / 8 / PAGE).min(64 << 10).into()
 });

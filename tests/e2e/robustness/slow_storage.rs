@@ -185,6 +185,19 @@ fn a_scan_has_more_reads_in_flight_than_threads() {
 }
 
 #[test]
+fn the_probes_of_a_predecessor_go_many_at_a_time() {
+    let scratch = Scratch::new();
+    for number in 0..2 {
+        let dump = SphDump { time: number.into(), ..SphDump::of_size(48 << 20) };
+        dump.write(&scratch.path(format!("dump_{number}.sham")));
+    }
+    let deep = |paths: &[PathBuf]| calls_of(&SlowStorage::new(), 100, "latest", paths).1;
+    let (alone, beside) = (deep(&[scratch.path("dump_1.sham")]), deep(&[scratch.dir().into()]));
+    assert!(beside.bytes > alone.bytes + (32 << 20), "{alone:?} {beside:?}");
+    assert!(beside.in_a_row < alone.in_a_row + 40, "{alone:?} {beside:?}");
+}
+
+#[test]
 fn a_cap_on_addresses_leaves_room_for_the_work() {
     let (storage, scratch) = (SlowStorage::new(), Scratch::new());
     let path = scratch.path("dump.sham");

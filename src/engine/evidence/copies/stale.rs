@@ -77,7 +77,11 @@ impl Stale {
         let numbered = self.0[..within].iter().copied().enumerate().collect_vec();
         let windows = numbered.chunk_by(|a, b| a.1.0 / WINDOW == b.1.0 / WINDOW).collect_vec();
         let (next, found) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-        side_by_side(threads.count.min(windows.len() / WINDOWS_PER_THREAD), || {
+        let readers = match other.is_remote() {
+            true => threads.waiting().count.min(windows.len()),
+            false => threads.count.min(windows.len() / WINDOWS_PER_THREAD),
+        };
+        side_by_side(readers, || {
             let mut equal = Vec::new();
             while let Some(window) = windows.get(next.fetch_add(1, Relaxed))
                 && threads.control.proceed().is_ok()
