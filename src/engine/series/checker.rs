@@ -377,6 +377,7 @@ impl Series {
     }
 
     fn companion(&self, position: usize) -> Option<Finding> {
+        self.has_companions.then_some(())?;
         let (before, after) = self.around_by_name(position);
         let path = |&other: &usize| &*self.checkpoints[other].first().path;
         let earlier = before.iter().rev().take(NEIGHBOURS).map(path).collect_vec();

@@ -127,6 +127,8 @@ pub struct Series {
     by_name: Vec<usize>,
     /// For the position of each of those, its place in `by_name`.
     ranks: HashMap<usize, usize>,
+    /// Whether any of its checkpoints has a companion.
+    has_companions: bool,
     /// Companions that are named as those of its checkpoints, but whose checkpoint is gone.
     orphans: Vec<PathBuf>,
 }

@@ -47,6 +47,7 @@ impl Series {
             .rsplit_once('/')
             .filter(|_| run.is_nested)
             .map_or(String::new(), |(folders, _)| format!("{folders}/"));
+        let orphans = orphans_beside(&checkpoints);
         Series {
             pattern: by_convention.map_or(run.pattern, |names| folders + &names),
             template: run.template,
@@ -57,7 +58,8 @@ impl Series {
             is_nested: run.is_nested,
             is_comparable: run.is_comparable,
             home: common_home(&checkpoints),
-            orphans: orphans_beside(&checkpoints),
+            has_companions: orphans.is_some(),
+            orphans: orphans.unwrap_or_default(),
             checkpoints,
             ranks: by_name.iter().copied().zip(0..).collect(),
             by_name,
@@ -100,16 +102,13 @@ fn common_home(checkpoints: &[Checkpoint]) -> Option<PathBuf> {
 }
 
 /// The companions without a checkpoint, if these checkpoints have companions.
-fn orphans_beside(checkpoints: &[Checkpoint]) -> Vec<PathBuf> {
+fn orphans_beside(checkpoints: &[Checkpoint]) -> Option<Vec<PathBuf>> {
     let with_companion = |checkpoint: &Checkpoint| {
         let file = checkpoint.first();
         let companion = file.presumed?.companion(&file.path).filter(|path| path.exists())?;
         Some((file.path.extension()?.to_owned(), companion))
     };
-    let Some((extension, companion)) = checkpoints.par_iter().rev().find_map_first(with_companion)
-    else {
-        return Vec::new();
-    };
+    let (extension, companion) = checkpoints.par_iter().rev().find_map_first(with_companion)?;
     let stem = |path: &Path| {
         let name = Name::of(&name_of(path));
         name.with(|position| (position + 1 == name.digits.len()).then(String::new))
@@ -117,5 +116,5 @@ fn orphans_beside(checkpoints: &[Checkpoint]) -> Vec<PathBuf> {
     let entries = folder_of(&companion).read_dir().into_iter().flatten().flatten();
     let paths = entries.map(|entry| companion.with_file_name(entry.file_name()));
     let alike = paths.filter(|path| stem(path) == stem(&companion)).sorted().collect_vec();
-    alike.into_par_iter().filter(|path| !path.with_extension(&extension).exists()).collect()
+    Some(alike.into_par_iter().filter(|path| !path.with_extension(&extension).exists()).collect())
 }

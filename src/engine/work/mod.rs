@@ -46,7 +46,8 @@ impl Threads {
 
     /// As many as keep a network file system busy, for work that mostly waits for one.
     pub fn waiting(&self) -> Self {
-        Threads { count: self.count.max(most_in_flight() / 2), ..self.clone() }
+        const ENOUGH: usize = 32;
+        Threads { count: self.count.max(ENOUGH.min(most_in_flight() / 2)), ..self.clone() }
     }
 
     /// The threads for taking a brief look at each of these files. The last tells where they lie.

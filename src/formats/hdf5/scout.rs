@@ -17,7 +17,7 @@ use crate::source::{Rehearsal, Use};
 use crate::{ByteRange, Source};
 
 /// A round ends once bytes are missing in so many regions of the file.
-const REGIONS_PER_ROUND: usize = 256;
+const REGIONS_PER_ROUND: usize = 512;
 const REGION: u64 = 16 << 10;
 /// The parser looks at the start of a structure first. Most of them end within so many bytes.
 const USUAL_SIZE: u64 = 1 << 10;

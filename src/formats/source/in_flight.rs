@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::ByteRange;
 
-const MOST_THREADS: u64 = 64;
+const MOST_THREADS: u64 = 128;
 /// Each thread's stack and arena take 66 MiB of addresses, which under `ulimit -v` the heap lacks.
 const ADDRESSES_PER_THREAD: u64 = 512 << 20;
 
