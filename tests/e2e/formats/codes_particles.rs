@@ -160,6 +160,26 @@ assert "GIZMO snapshot" in dumpview("info", "snap_001.hdf5").stdout
 }
 
 #[test]
+fn diff_matches_the_particles_of_each_type_by_id() {
+    with_snapshots(
+        r#"
+order = random.permutation(1000)
+with snapshot("a.hdf5") as a, h5py.File("b.hdf5", "w") as b:
+    for name in a:
+        a.copy(name, b)
+    for dataset in b["PartType0"].values():
+        dataset[...] = dataset[...][order]
+assert diff("a.hdf5", "b.hdf5", exits=0)["matched_by"] == {"/PartType0": "ParticleIDs"}
+with h5py.File("b.hdf5", "r+") as b:
+    b["PartType0/Coordinates"][5, 2] += 1
+    id = b["PartType0/ParticleIDs"][5]
+[found] = diff("a.hdf5", "b.hdf5", exits=1)["arrays"]
+assert [found["first"][key] for key in ["index_a", "index_b", "row"]] == [[order[5], 2], [5, 2], {"id": id}], found
+"#,
+    );
+}
+
+#[test]
 fn nan_is_an_error_only_where_the_code_restarts() {
     with_snapshots(
         r#"

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::OnDemand;
 use crate::values::Reader;
 use crate::{
-    ArrayId, Bounds, Cell, Content, Partition, Point, RowBlock, Space, Spread, Subdomain, Value,
+    Arrangement, Array, ArrayId, Bounds, Cell, Content, Partition, Point, RowBlock, RowKey, RowSet, Space, Spread, Subdomain, Value,
 };
 
 /// The most cells that are read.
@@ -40,6 +42,25 @@ impl Particles {
     }
 }
 
+impl ParticleSet {
+    fn by_id(&self, arrays: &[Array]) -> Option<RowSet> {
+        let ids = self.ids?;
+        let rows = arrays[ids].shape.first()?;
+        // An array that several sets link to follows the order of the group that it is listed in.
+        let (group, name) = arrays[ids].path.rsplit_once('/')?;
+        let is_own = |&id: &ArrayId| {
+            arrays[id].shape.first() == Some(rows)
+                && arrays[id].path.strip_prefix(group).is_some_and(|rest| rest.starts_with('/'))
+        };
+        Some(RowSet {
+            name: group.into(),
+            row_noun: "particle".into(),
+            arrays: self.arrays.iter().copied().filter(is_own).unique().collect(),
+            keys: vec![(name.into(), RowKey::Id(ids))],
+        })
+    }
+}
+
 impl OnDemand for Particles {
     fn space(&self, reader: &Reader, array: ArrayId) -> Option<Space> {
         let set = self.set_of(array)?;
@@ -60,6 +81,12 @@ impl OnDemand for Particles {
             spread: Spread::Points { positions: positions.clone(), is_ordered: true },
             place: Box::new(move |reader, rows| place(&positions, reader, rows)),
         })
+    }
+
+    fn arrangement(&self, arrays: &[Array]) -> Arrangement {
+        let row_sets = self.0.iter().filter_map(|set| set.by_id(arrays));
+        let row_sets = row_sets.unique_by(|set| set.name.clone());
+        Arrangement { row_sets: row_sets.collect(), ..Arrangement::default() }
     }
 
     fn cells(&self, array: ArrayId) -> Option<&Partition> {
