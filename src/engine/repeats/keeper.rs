@@ -11,6 +11,7 @@ use crate::work::{Control, Pages};
 /// All keys of a bucket have the same first bit, so in its list that bit is free to mark the word
 /// that names the run of the keys after it.
 const RUN_MARK: u64 = 1 << 63;
+const WORDS_PER_LINE: usize = 8;
 
 /// Has some of the buckets of a search.
 pub struct Keeper<'a> {
@@ -68,6 +69,10 @@ impl<'a> Keeper<'a> {
                     let words = (1 << (*bits - self.search.bucket_bits)) / 64;
                     bitmap.try_reserve_exact(words)?;
                     bitmap.resize(words, 0);
+                }
+                // A sweep brings it into the cache several times as fast as the keys would.
+                if keys.len() >= bitmap.len() / WORDS_PER_LINE / 4 {
+                    std::hint::black_box(bitmap.iter().step_by(WORDS_PER_LINE).max());
                 }
                 let mut done = 0;
                 while let Some(at) = mark_until_repeat(bitmap, u64::BITS - *bits, &keys[done..]) {
@@ -156,15 +161,16 @@ fn mark_until_repeat(bitmap: &mut [u64], unused_bits: u32, keys: &[u64]) -> Opti
 struct Filter(Vec<u64>);
 
 impl Filter {
-    /// Empties it, and gives it at least 16 bits for each of so many keys.
+    /// Empties it, and gives it 16 bits for each of so many keys.
     fn reset(&mut self, keys: usize) {
         self.0.clear();
-        self.0.resize((keys / 4).next_power_of_two(), 0);
+        self.0.resize(keys / 4 + 1, 0);
     }
 
     #[inline(always)]
     fn place(&self, key: u64) -> (usize, u64) {
-        ((key >> 12) as usize & (self.0.len() - 1), 1 << (key % 64) | 1 << ((key >> 6) % 64))
+        let word = (u128::from(key.rotate_left(20)) * self.0.len() as u128) >> u64::BITS;
+        (word as usize, 1 << (key % 64) | 1 << ((key >> 6) % 64))
     }
 
     #[inline(always)]
