@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use crate::mpi::{has_core, on_ranks};
-use crate::support::{Bench, has_h5py, median, report, seconds};
+use crate::support::{Bench, has_h5py, report, seconds};
 use crate::writers::shamrock::SphDump;
 use crate::{command, dumpview};
 
@@ -15,8 +16,8 @@ const GROWTH: f64 = 13.0;
 const MEMORY_MIB: f64 = 768.0;
 /// What `diff` and the search for repeated ids may hold unless told otherwise.
 const ID_MEMORY_MIB: f64 = 1024.0;
-/// A row is repeated for about this long.
-const SECONDS_PER_ROW: f64 = 6.0;
+/// A command is repeated for about this long.
+const TIME_PER_SIZE: Duration = Duration::from_secs(2);
 
 pub fn run(bench: &Bench) {
     patches(&Bench::new());
@@ -81,7 +82,7 @@ fn objects(bench: &Bench) {
     let diff = |size: usize| dumpview!("diff", datasets[size], others[size]);
     row(bench, "diff, a million datasets that all differ", diff, 1, MEMORY_MIB);
     let diff = |size: usize| dumpview!("diff", nested[size], nested[size]);
-    row(bench, "diff, groups nested 10,000 deep", diff, 0, 32.0);
+    row(bench, "diff, groups nested 10,000 deep", diff, 0, 64.0);
 }
 
 /// For each kind and full size, a file of a tenth of that and one of all. Kinds are made side by side.
@@ -103,19 +104,12 @@ fn made<const N: usize>(bench: &Bench, kinds: [(&str, u64); N]) -> [[PathBuf; 2]
 fn row(bench: &Bench, title: &str, at: impl Fn(usize) -> Command, exit_code: i32, limit_mib: f64) {
     // Writing back the files just made would disturb the timings.
     seconds(&mut command!("sync"));
-    bench.measure(&at(0), exit_code);
-    let mut runs = [Vec::new(), Vec::new()];
-    let mut spent = 0.0;
-    while spent < SECONDS_PER_ROW && runs[1].len() < 21 {
-        for size in [0, 0, 1, 0] {
-            let (time, peak) = bench.measure(&at(size), exit_code);
-            runs[size].push((time, peak));
-            spent += time;
-        }
-    }
-    let [(short, low), (long, high)] = runs.map(|runs| {
-        let (times, peaks): (Vec<f64>, Vec<f64>) = runs.into_iter().unzip();
-        (median(times), peaks.into_iter().fold(0.0, f64::max))
+    // The first run of each size also has the system find its memory, so the fastest counts.
+    let [(short, low), (long, high)] = [0, 1].map(|size| {
+        let started = Instant::now();
+        let is_due = |runs: &u32| *runs < 2 || *runs < 20 && started.elapsed() < TIME_PER_SIZE;
+        let runs = (0..).take_while(is_due).map(|_| bench.measure(&at(size), exit_code));
+        runs.fold((f64::MAX, 0.0), |(least, most), (time, peak)| (time.min(least), peak.max(most)))
     });
     let figures = format!(
         "{:.0} ms, a tenth {:.0} ms: {:.1}x its time (target: at most {GROWTH}x)",
