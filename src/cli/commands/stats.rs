@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use dumpview_engine::scan::Detail;
+use dumpview_engine::work::Packed;
 use dumpview_engine::{ArrayStats, select_arrays, stats};
 use dumpview_formats::values::Stats;
 use dumpview_formats::{Array, Findings, Layout, Value, text};
@@ -103,10 +104,9 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     let (all, findings) =
         context.with_progress("reading", || stats(&file, &ids, detail, context.runner()))?;
     if context.common.json {
-        all.iter().for_each(|stats| context.out.json(&array_json(layout, stats, args.blocks)));
+        all.iter().for_each(|stats| context.out.json(&array_json(layout, &stats, args.blocks)));
     } else if !all.is_empty() {
-        let rows = || all.iter().flat_map(|found| rows(layout, found));
-        context.out.lines(heading(layout, &all).lines_with("", rows));
+        context.out.lines(table(layout, &all).lines(""));
     }
     let missing = missing_lines(layout, &all, &findings);
     let status = partial::conclude(&file, &args.arrays, !missing.is_empty(), context);
@@ -129,20 +129,13 @@ fn array_json<'a>(layout: &'a Layout, found: &ArrayStats, with_blocks: bool) -> 
     }
 }
 
-fn heading(layout: &Layout, all: &[ArrayStats]) -> Table {
+fn table(layout: &Layout, all: &Packed<ArrayStats>) -> Table {
     let numbers =
         ["count", "min", "max", "mean", "NaN", "inf", "zeros"].map(|title| (title, Right));
     let has_fill = all.iter().any(|found| layout.arrays[found.array].fill_mark.is_some());
     let fill = has_fill.then_some(("fill", Right));
-    Table::new(&[&[("array", Left)], &numbers[..], fill.as_slice()].concat())
-}
-
-/// The row of an array, and those of its blocks.
-fn rows(layout: &Layout, found: &ArrayStats) -> impl Iterator<Item = Vec<Line>> {
-    let array = &layout.arrays[found.array];
-    let blocks = array.blocks().zip(&found.blocks);
-    let blocks = blocks.map(|(block, stats)| (format!("  {}", array.block_name(&block)), stats));
-    [(array.path.clone(), &found.stats)].into_iter().chain(blocks).map(|(name, stats)| {
+    let mut table = Table::new(&[&[("array", Left)], &numbers[..], fill.as_slice()].concat());
+    let mut row = |name: String, array: &Array, stats: &Stats| {
         let StatsJson { count, min, max, mean, nan, inf, zeros, fill, .. } =
             StatsJson::new(array, stats);
         let numbers = [min, max, mean.into()].map(|number| match number {
@@ -150,17 +143,24 @@ fn rows(layout: &Layout, found: &ArrayStats) -> impl Iterator<Item = Vec<Line>> 
             Value::Float(number) => text::short_float(number),
             exact => exact.to_string(),
         });
-        let counts = [nan, inf, zeros].into_iter().chain(fill).map(text::count);
-        [name, text::count(count)]
-            .into_iter()
-            .chain(numbers)
-            .chain(counts)
-            .map(Line::from)
-            .collect()
-    })
+        table.plain_row(
+            [name, text::count(count)]
+                .into_iter()
+                .chain(numbers)
+                .chain([nan, inf, zeros].into_iter().chain(fill).map(text::count)),
+        );
+    };
+    for found in all.iter() {
+        let array = &layout.arrays[found.array];
+        row(array.path.clone(), array, &found.stats);
+        array.blocks().zip(&found.blocks).for_each(|(block, stats)| {
+            row(format!("  {}", array.block_name(&block)), array, stats)
+        });
+    }
+    table
 }
 
-fn missing_lines(layout: &Layout, all: &[ArrayStats], findings: &Findings) -> Vec<Line> {
+fn missing_lines(layout: &Layout, all: &Packed<ArrayStats>, findings: &Findings) -> Vec<Line> {
     let incomplete = all.iter().filter(|found| found.missing > 0).map(|found| {
         let array = &layout.arrays[found.array];
         format!(

@@ -1,15 +1,16 @@
-//! What the pairs of arrays came to. A million may differ, so each is kept in a few bytes until it
-//! is shown.
+//! What the pairs of arrays came to. A million may differ, so each is described only as it is shown.
 
 use std::fmt;
 
 use dumpview_formats::{Array, ArrayId, ByteOrder, ElementType, Layout, text};
+use serde::{Deserialize, Serialize};
 
 use super::UNWRITTEN;
 use super::counts::{Counts, Pair, Spot};
 use super::outcome::{ArrayDiff, Difference};
 use super::tolerance::Tolerance;
 use crate::boxes::MAX_ELEMENT_SIZE;
+use crate::work::Packed;
 
 /// The arrays that both files have.
 pub struct ArrayDiffs<'a> {
@@ -24,9 +25,15 @@ pub struct ArrayDiffs<'a> {
     pub compared_values: u128,
     /// How many of those differ.
     pub differing_values: u128,
-    /// The ids of each pair that differs or is incomplete, and where its counts are encoded.
-    listed: Vec<([ArrayId; 2], usize)>,
-    encoded: Vec<u8>,
+    /// Each pair that differs or is incomplete, by its id in the first file.
+    listed: Packed<Listed>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Listed {
+    ids: [ArrayId; 2],
+    counts: Counts,
+    matched_rows: Option<u64>,
 }
 
 impl<'a> ArrayDiffs<'a> {
@@ -38,45 +45,37 @@ impl<'a> ArrayDiffs<'a> {
             incomplete: 0,
             compared_values: 0,
             differing_values: 0,
-            listed: Vec::new(),
-            encoded: Vec::new(),
+            listed: Packed::new(),
         }
     }
 
     /// Adds a pair. Unless so many of its rows were matched, it was compared index by index.
-    pub(super) fn add(&mut self, pair: &Pair, counts: &Counts, matched_rows: Option<u64>) {
-        let found = outline(pair, counts, matched_rows);
+    pub(super) fn add(&mut self, pair: &Pair, counts: Counts, matched_rows: Option<u64>) {
+        let found = outline(pair, &counts, matched_rows);
         self.count += 1;
         self.differing += usize::from(found.differs());
         self.incomplete += usize::from(found.uncompared.is_some());
         self.compared_values = self.compared_values.saturating_add(counts.compared);
         self.differing_values = self.differing_values.saturating_add(counts.differing);
         if found.differs() || found.uncompared.is_some() {
-            self.listed.push((pair.ids, self.encoded.len()));
-            self.encoded.extend(postcard::to_stdvec(&(counts, matched_rows)).expect("plain data"));
+            self.listed.push(pair.ids[0], &Listed { ids: pair.ids, counts, matched_rows });
         }
     }
 
     /// Puts them in the order of the first file.
     pub(super) fn sort(&mut self) {
-        self.listed.sort_unstable();
+        self.listed.sort();
     }
 
     /// Whether any values of a pair differ, once they are sorted.
     pub(super) fn has_other_values(&self, ids: [ArrayId; 2]) -> bool {
-        let at = self.listed.binary_search_by_key(&ids, |&(ids, _)| ids);
-        at.is_ok_and(|at| self.decode(self.listed[at].1).0.differing > 0)
-    }
-
-    fn decode(&self, start: usize) -> (Counts, Option<u64>) {
-        postcard::from_bytes(&self.encoded[start..]).expect("it was encoded here")
+        self.listed.get(ids[0]).is_some_and(|listed| listed.counts.differing > 0)
     }
 
     /// Those that differ, or could not be wholly compared.
     pub fn listed(&self) -> impl Iterator<Item = ArrayDiff> {
-        self.listed.iter().map(|&(ids, start)| {
+        self.listed.iter().map(|Listed { ids, counts, matched_rows }| {
             let pair = Pair { layouts: self.layouts, ids, tolerance: Tolerance::default() };
-            let (counts, matched_rows) = self.decode(start);
             let found = outline(&pair, &counts, matched_rows);
             let [first, largest] =
                 [counts.first, counts.largest].map(|spot| Some(describe(&pair, *spot?)));

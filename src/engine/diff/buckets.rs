@@ -33,6 +33,7 @@ impl Record {
         1 + self.key_words + self.columns.last().map_or(0, |(_, bytes)| bytes.end.div_ceil(8))
     }
 
+    #[inline]
     pub fn key(&self, words: &[u64]) -> Key {
         [words[1], if self.key_words > 1 { words[2] } else { 0 }]
     }
@@ -91,7 +92,7 @@ impl<'a> Buckets<'a> {
             }
             // The low bits of this hash have chosen the pass.
             let bucket = (mix(key[0] ^ key[1].rotate_left(32)) >> 40) as usize & last_bucket;
-            outcome = buckets.pages.append(bucket, words, |word| word);
+            outcome = buckets.pages.push(bucket, words);
         })?;
         Ok(outcome.map(|()| buckets))
     }
@@ -143,9 +144,11 @@ impl<'a> Buckets<'a> {
 /// Most rows are one number, for which a call to `memcpy` would take longer than all the rest.
 #[inline(always)]
 fn copy(from: &[u8], to: &mut [u8]) {
-    match from.len() {
-        4 => to[..4].copy_from_slice(&from[..4]),
-        8 => to[..8].copy_from_slice(&from[..8]),
-        _ => to.copy_from_slice(from),
+    if let (Ok(from), Some(to)) = (<[u8; 8]>::try_from(from), to.first_chunk_mut()) {
+        *to = from;
+    } else if let (Ok(from), Some(to)) = (<[u8; 4]>::try_from(from), to.first_chunk_mut()) {
+        *to = from;
+    } else {
+        to.copy_from_slice(from);
     }
 }

@@ -19,12 +19,14 @@ const GROUP_PLACES: u64 = 1 << 10;
 pub(super) type Key = [u64; 2];
 
 /// Spreads the bits of a word, one to one: the last step of SplitMix64.
+#[inline]
 pub(super) fn mix(word: u64) -> u64 {
     let word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     word ^ word >> 31
 }
 
+#[inline]
 fn absorb([a, b]: Key, word: u64) -> Key {
     [mix(a ^ word).wrapping_add(1), mix(b.wrapping_add(word).rotate_left(29)).wrapping_add(a)]
 }
@@ -106,19 +108,16 @@ impl<'a> Keys<'a> {
         mut visit: impl FnMut(Key, u64),
     ) -> Result<(), WorkError> {
         let end = self.readable_rows;
-        let mut run = |rows: Range<u64>, key_of: &mut dyn FnMut(u64) -> Option<Key>| {
-            (rows.start..rows.end.min(end)).try_for_each(|row| {
-                key_of(row)
-                    .filter(|key| is_wanted(key[0]))
-                    .into_iter()
-                    .for_each(|key| visit(key, row));
-                control.proceed()
-            })
+        let mut offer = |row: u64, key: Option<Key>| {
+            if let Some(key) = key.filter(|key| is_wanted(key[0])) {
+                visit(key, row);
+            }
+            control.proceed()
         };
         match self.key {
             &RowKey::Id(id) | &RowKey::Unchanged(id) => {
                 let mut column = Column::new(reader, id);
-                run(0..end, &mut |row| column.get(row))
+                (0..end).try_for_each(|row| offer(row, column.get(row)))
             }
             &RowKey::Owned { owners, counts, ids } => {
                 let [mut owners, mut counts, mut ids] =
@@ -129,14 +128,16 @@ impl<'a> Keys<'a> {
                     let rows = next..next.saturating_add(count);
                     next = rows.end;
                     if let Some([owner, _]) = owners.get(position).filter(|key| is_wanted(key[0])) {
-                        run(rows, &mut |row| Some([owner, ids.get(row)?[0]]))?;
+                        for row in rows.start..rows.end.min(end) {
+                            offer(row, ids.get(row).map(|id| [owner, id[0]]))?;
+                        }
                     }
                 }
                 Ok(())
             }
-            RowKey::Cell(grid) => self.places(lines(grid), run),
+            RowKey::Cell(grid) => self.places(lines(grid), offer),
             RowKey::PlaceInBlock(blocks) => {
-                self.places(blocks.iter().map(|&(digest, rows)| (digest, 0..rows)), run)
+                self.places(blocks.iter().map(|&(digest, rows)| (digest, 0..rows)), offer)
             }
         }
     }
@@ -145,15 +146,14 @@ impl<'a> Keys<'a> {
     fn places(
         &self,
         stretches: impl Iterator<Item = (u64, Range<u64>)>,
-        mut run: impl FnMut(Range<u64>, &mut dyn FnMut(u64) -> Option<Key>) -> Result<(), WorkError>,
+        mut offer: impl FnMut(u64, Option<Key>) -> Result<(), WorkError>,
     ) -> Result<(), WorkError> {
         let mut first = 0u64;
         for (digest, places) in stretches {
             let rows = first..first.saturating_add(places.end - places.start);
-            run(rows.clone(), &mut |row| {
-                let place = places.start + (row - first);
-                Some([digest.wrapping_add(place / GROUP_PLACES), place])
-            })?;
+            for (row, place) in (first..self.readable_rows).zip(places) {
+                offer(row, Some([digest.wrapping_add(place / GROUP_PLACES), place]))?;
+            }
             first = rows.end;
             if first >= self.readable_rows {
                 break;
@@ -184,6 +184,7 @@ impl<'a> Column<'a> {
         Column { reader, id, first: 0, keys: Vec::new() }
     }
 
+    #[inline]
     fn get(&mut self, row: u64) -> Option<Key> {
         if row.wrapping_sub(self.first) >= self.keys.len() as u64 {
             self.load(row);
@@ -191,6 +192,7 @@ impl<'a> Column<'a> {
         *self.keys.get((row - self.first) as usize)?
     }
 
+    #[cold]
     fn load(&mut self, first: u64) {
         let slab = self.reader.rows(self.id, first..first.saturating_add(BATCH_ROWS));
         let words = match slab.element.number().is_some_and(|number| number.is_float()) {

@@ -108,7 +108,7 @@ pub fn diff<'a>(
     for ids in ids.chunks(PAIRS_AT_ONCE) {
         let pairs = ids.iter().map(pair).collect_vec();
         for (pair, counts) in pairs.iter().zip(in_place::compare(&pool, &pairs)?) {
-            diff.arrays.add(pair, &counts, None);
+            diff.arrays.add(pair, counts, None);
         }
     }
 

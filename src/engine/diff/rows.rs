@@ -36,7 +36,7 @@ pub(super) fn compare(
     }
     let mut totals = vec![Counts::default(); pairs.len()];
     let leftovers = join::compare(pool, &choice, pairs, &mut totals)?;
-    for (pair, counts) in pairs.iter().zip(&totals) {
+    for (pair, counts) in pairs.iter().zip(totals) {
         diff.arrays.add(pair, counts, Some(leftovers.matched));
     }
 

@@ -52,7 +52,8 @@ pub(super) fn of(
         let all = (0..distinct.len()).collect_vec();
         let (scanned, found) = stats(&source, &all, Detail::Arrays, runner)?;
         sources.files.retire(&source.layout.source);
-        let scanned: BTreeMap<_, _> = distinct.into_iter().map(Arc::as_ptr).zip(scanned).collect();
+        let scanned: BTreeMap<_, _> =
+            distinct.into_iter().map(Arc::as_ptr).zip(scanned.iter()).collect();
         for (position, array) in &stored {
             totals[*position].merge(&scanned[&Arc::as_ptr(array)].stats);
         }

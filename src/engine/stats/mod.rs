@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::OpenFile;
 use crate::scan::{Detail, Goal, Runner, Scan, Totals};
-use crate::work::WorkError;
+use crate::work::{Packed, WorkError};
 
-/// While it runs, a scan holds several times as much for an array as its result takes.
+/// While it runs, a scan holds about 500 bytes for each array.
 const ARRAYS_PER_SCAN: usize = 50_000;
 
 /// The statistics of one array.
@@ -34,29 +34,29 @@ pub fn stats(
     arrays: &[ArrayId],
     detail: Detail,
     runner: &dyn Runner,
-) -> Result<(Vec<ArrayStats>, Findings), WorkError> {
+) -> Result<(Packed<ArrayStats>, Findings), WorkError> {
     let layout = &file.layout;
     let numeric = |id: &ArrayId| layout.arrays[*id].element.number().is_some();
     let ids = arrays.iter().copied().filter(numeric).collect_vec();
     let mut findings = Findings::default();
-    let mut all = Vec::with_capacity(ids.len());
+    let mut places = vec![0; layout.arrays.len()];
+    ids.iter().zip(0..).for_each(|(&id, place)| places[id] = place);
+    let mut all = Packed::new();
+    let mut keep =
+        |more: Vec<ArrayStats>| more.iter().for_each(|found| all.push(places[found.array], found));
     for batch in in_batches(&ids, layout) {
         let goal = Goal { arrays: batch, stats: Some(detail), ..Goal::default() };
         let scan = Scan::new(layout.arrays.clone(), layout.source.size(), goal, Box::new(NoRules));
         let mut totals = runner.run(&scan, file)?;
-        all.extend(take_stats(&scan, &mut totals, layout));
+        keep(take_stats(&scan, &mut totals, layout));
         scan.conclude(totals, layout, &mut findings);
     }
     let mapped =
         ids.iter().copied().filter(|&id| layout.arrays[id].mapped().is_some()).collect_vec();
     if !mapped.is_empty() {
-        all.extend(mapped::of(file, &mapped, runner, &mut findings)?);
+        keep(mapped::of(file, &mapped, runner, &mut findings)?);
     }
-    if !all.iter().map(|found| &found.array).eq(&ids) {
-        let mut places = vec![0; layout.arrays.len()];
-        ids.iter().zip(0usize..).for_each(|(&id, place)| places[id] = place);
-        all.sort_unstable_by_key(|found| places[found.array]);
-    }
+    all.sort();
     Ok((all, findings))
 }
 

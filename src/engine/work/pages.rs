@@ -69,8 +69,25 @@ impl Pages {
         self.lists[list].full.len() * PAGE_WORDS + self.lists[list].filled
     }
 
+    /// Adds a few words to a list.
+    #[inline(always)]
+    pub fn push(&mut self, list: usize, words: &[u64]) -> io::Result<()> {
+        let List { last, filled, .. } = &mut self.lists[list];
+        if *filled + words.len() >= PAGE_WORDS {
+            return self.append(list, words, |word| word);
+        }
+        let all: &mut [u64] = bytemuck::cast_slice_mut(&mut self.memory);
+        // Plain stores wait for memory side by side, as those of `memcpy` do not.
+        match (words, &mut all[*last * PAGE_WORDS + *filled..]) {
+            (&[a, b], [x, y, ..]) => (*x, *y) = (a, b),
+            (&[a, b, c], [x, y, z, ..]) => (*x, *y, *z) = (a, b, c),
+            (_, room) => room[..words.len()].copy_from_slice(words),
+        }
+        *filled += words.len();
+        Ok(())
+    }
+
     /// Adds words to a list, each as `stored` makes it.
-    #[inline]
     pub fn append(
         &mut self,
         list: usize,

@@ -7,7 +7,8 @@ use itertools::Itertools;
 use super::OnDemand;
 use crate::values::Reader;
 use crate::{
-    Arrangement, Array, ArrayId, Bounds, Cell, Content, Partition, Point, RowBlock, RowKey, RowSet, Space, Spread, Subdomain, Value,
+    Arrangement, Array, ArrayId, Bounds, Cell, Content, Partition, Point, RowBlock, RowKey, RowSet,
+    Space, Spread, Subdomain, Value,
 };
 
 /// The most cells that are read.
