@@ -59,7 +59,9 @@ impl End {
         let roundness = 1 << boundary.trailing_zeros().min(PAGE.ilog2());
         End::Aligned {
             chance: size.max(roundness).max(slack + 1).min(PAGE) as f64 / PAGE as f64,
-            is_seam: to_edge < size || Grain::of(array).has_seam(array, &block, near),
+            is_seam: to_edge < size
+                || Grain::of(array).has_seam(array, &block, near)
+                || roundness == PAGE && case.is_of_flat_boxes(id),
         }
     }
 

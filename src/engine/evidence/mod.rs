@@ -164,6 +164,12 @@ impl Case<'_> {
         })
     }
 
+    /// Whether an array is a code's boxes and variables, one after another in a list.
+    fn is_of_flat_boxes(&self, id: ArrayId) -> bool {
+        Grain::of(&self.layout.arrays[id]).is_list()
+            && self.layout.parsed.mesh().is_some_and(|mesh| mesh.array(id).is_some())
+    }
+
     fn paths(&self, places: &[ByteRange]) -> Vec<String> {
         let ids = places.iter().flat_map(|&place| self.blocks_in(place)).map(|(id, ..)| id);
         ids.unique().map(|id| self.layout.arrays[id].path.clone()).collect()

@@ -138,7 +138,11 @@ impl<'a> Blank<'a> {
             None
         } else if (self.array.partition().is_some() || !are_slabs) && self.are_whole_blocks() {
             Some(Shape::Blocks)
-        } else if is_few && are_slabs && !self.is_at_both_edges() && !self.is_of_flat_boxes() {
+        } else if is_few
+            && are_slabs
+            && !self.is_at_both_edges()
+            && !self.case.is_of_flat_boxes(self.id)
+        {
             let shapes = self.boxes.iter().map(|slab| self.shape_of_slab(slab, reader));
             shapes.collect::<Option<Vec<_>>>()?.pop()
         } else {
@@ -206,12 +210,6 @@ impl<'a> Blank<'a> {
         };
         let regions = self.array.blocks().map(|block| block.region);
         regions.filter(is_inside).map(|region| region.volume()).sum::<u64>() == self.count()
-    }
-
-    /// Whether the array is a code's boxes and variables, one after another in a list.
-    fn is_of_flat_boxes(&self) -> bool {
-        let mesh = self.case.layout.parsed.mesh();
-        self.grain.is_list() && mesh.is_some_and(|mesh| mesh.array(self.id).is_some())
     }
 
     /// The magnitudes of values from all over the array, zeros aside, in order.
