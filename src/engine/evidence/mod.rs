@@ -196,10 +196,14 @@ impl Case<'_> {
     /// Names the rows that lie in some places.
     fn rows(&self, places: &[ByteRange]) -> String {
         let parts = places.iter().flat_map(|&place| {
-            self.blocks_in(place).map(move |(id, _, block)| {
+            self.blocks_in(place).flat_map(move |(id, _, block)| {
                 let size = self.layout.arrays[id].element.size();
-                let rows = grain::rows_within(&block, place, size);
-                self.name(id, &rows.unwrap_or_else(|| block.region.clone()))
+                let mut boxes = grain::boxes_within(&block, place, size);
+                // The ends of rows that are cut would only crowd the list.
+                let largest = boxes.iter().map(IndexBox::volume).max().unwrap_or(0);
+                boxes.retain(|part| part.volume() >= largest / 16);
+                boxes.extend(boxes.is_empty().then(|| block.region.clone()));
+                boxes.into_iter().map(move |part| self.name(id, &part))
             })
         });
         text::some_of(parts, 4)

@@ -81,6 +81,17 @@ fn a_stripe_of_the_previous_checkpoint_is_located_and_passed_over() {
 }
 
 #[test]
+fn a_damaged_copy_as_predecessor_makes_nothing_stale() {
+    let Some(scratch) = written_by_h5py(TWO_STEPS) else { return };
+    let path = scratch.path("out_2.h5");
+    let copy = scratch.write("copy.h5", read(&path));
+    for page in [40, 57] {
+        overwrite(&copy, page * PAGE, &noise(PAGE));
+    }
+    Checked::beside(&path, &copy).is("ok");
+}
+
+#[test]
 fn a_repeated_stripe_names_both_places_unless_the_predecessor_repeats_it_too() {
     let Some(scratch) = written_by_h5py(TWO_STEPS) else { return };
     let [previous, path] = ["out_1.h5", "out_2.h5"].map(|name| scratch.path(name));

@@ -47,12 +47,14 @@ impl Evidence for Stale {
         // Blocks can overlap in a damaged file.
         self.0.sort_unstable();
         let previous = (self.0.len() >= FEWEST_PROBES).then(|| case.previous.open()).flatten();
-        let [now, before] = [Some(case.layout), previous.map(|it| it.layout)]
-            .map(|layout| layout.and_then(|layout| layout.summary.identity.time));
-        // Of one time, two files are meant to be equal.
-        let Some(previous) = previous.filter(|_| now.is_none() || now != before) else { return };
+        let Some(previous) = previous else { return };
         let other = &*previous.layout.source;
         let equal = self.equal_probes(other, case.threads);
+        let [now, before] = [case.layout, previous.layout].map(|it| it.summary.identity.time);
+        // In two copies of one checkpoint, it is what differs that needs explaining.
+        if now == before && 2 * equal.len() > self.0.len() {
+            return;
+        }
         let neighbours = equal.chunk_by(|one, next| one + 1 == *next);
         let leads = neighbours.map(|probes| {
             let [first, last] = [probes[0], probes[probes.len() - 1]].map(|nth| self.0[nth].0);
