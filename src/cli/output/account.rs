@@ -103,6 +103,11 @@ fn lines(rescued: &Rescued, output: Option<&Path>) -> Vec<Line> {
         ),
     };
     lines.push(result.styled(style::of_verdict(verdict), fitness).plain(format!(": {reason}")));
+    if !account.is_lossless() {
+        lines.push(Line::from(
+            "  the code ignores the mark, so a run restarted from it writes dumps that have none",
+        ));
+    }
     // With losses, the doubts have told of all that is left to find.
     let findings = rescued.report.iter().filter(|_| account.is_lossless());
     lines.extend(findings.flat_map(|report| report::details(report, Severity::Note)));

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use dumpview_formats::rescue::{Account, Evidence, Rescue, Splicer};
-use dumpview_formats::{Finding, Format, Source};
+use dumpview_formats::{Finding, Format, Source, codes};
 
-use super::RescueError;
+use super::{RescueError, has};
 use crate::work::Threads;
 use crate::{CheckOptions, OpenFile, Report, Request, check};
 
@@ -30,6 +30,21 @@ impl Draft {
     pub fn content(&self) -> Arc<Source> {
         let splice = (self.splicer)(self.account.mark().as_deref());
         Arc::new(Source::spliced(self.original.path(), &self.original, splice))
+    }
+
+    /// Drops its doubts if the input's seal shows that it is the original after all.
+    pub fn try_seal(
+        &mut self,
+        format: &'static dyn Format,
+        options: &CheckOptions,
+        threads: &Threads,
+    ) -> Result<(), RescueError> {
+        let doubts = std::mem::take(&mut self.account.doubts);
+        let unmarked = OpenFile::parse(&self.content(), format);
+        if !has(&check(Request::new(&unmarked, options), threads)?.report, &codes::SEAL_VERIFIED) {
+            self.account.doubts = doubts;
+        }
+        Ok(())
     }
 
     /// Gives its deep check. With its metadata mended a file can show damage to its values, and is

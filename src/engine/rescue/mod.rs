@@ -131,6 +131,10 @@ impl Rescuer<'_> {
         input: &Report,
         output: Option<&WholeFile>,
     ) -> Result<(Account, Option<Report>), RescueError> {
+        let has_only_doubts = draft.account.lost.is_empty() && !draft.account.is_lossless();
+        if has_only_doubts && has(input, &codes::SEAL_MISMATCH) && !input.is_lossy() {
+            draft.try_seal(self.file.format, self.options, self.threads)?;
+        }
         let is_unchanged = draft.is_unchanged();
         let mut result = match is_unchanged {
             true => input.clone(),

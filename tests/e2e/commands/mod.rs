@@ -15,6 +15,7 @@ mod output;
 mod plan;
 mod release;
 mod rescue;
+mod rescue_fitness;
 mod rescue_hdf5;
 mod rescue_shamrock;
 mod rescue_vlsv;

@@ -159,6 +159,44 @@ fn bytes_dropped_or_added_cost_only_the_patch_with_the_break() {
 }
 
 #[test]
+fn a_digit_dropped_from_a_setting_is_a_doubt_and_only_a_seal_settles_a_length() {
+    let (bytes, _) = specimen(RANKS);
+    let key = bytes.windows(12).position(|text| text == b"\"gpart_mass\"").unwrap();
+    let zero = key + bytes[key..].windows(2).position(|text| text == b".0").unwrap() + 1;
+    let mut longer = bytes.clone();
+    longer[0] ^= 1;
+    let dropped = [&bytes[..zero], &bytes[zero + 1..]].concat();
+    for (damaged, sealed_code) in [(dropped, 1), (longer, 0)] {
+        let rescued = Rescued::of(RANKS, &damaged, None, 1);
+        assert!(rescued.losses().is_empty());
+        assert!(rescued.account["doubts"][0].as_str().unwrap().contains("user metadata is 1 byte"));
+
+        let scratch = Scratch::new();
+        dumpview!("seal", scratch.write(RANKS, &bytes)).exits(0);
+        let run =
+            dumpview!("rescue", scratch.write(RANKS, damaged), "--dry-run").exits(sealed_code);
+        run.prints(
+            ["as the input's seal proves", "writes dumps that have none"][sealed_code as usize],
+        );
+    }
+}
+
+#[test]
+fn zeros_between_ranks_cost_nothing_and_other_bytes_left_over_are_a_doubt() {
+    let (bytes, parts) = specimen(RANKS);
+    let with_zeros_after = |entry: usize, count: usize| {
+        let end = parts.payload(entry).end;
+        [&bytes[..end], &vec![0; count], &bytes[end..]].concat()
+    };
+    for count in [1, 2, 6, 7, 8, 404] {
+        Rescued::of(RANKS, &with_zeros_after(1, count), None, 0).is(&bytes);
+    }
+    let rescued = Rescued::of(RANKS, &with_zeros_after(0, 8), None, 1);
+    assert_eq!(emptied(&rescued, &bytes), [0; 0]);
+    assert!(rescued.account["doubts"][0].as_str().unwrap().contains("8 B after patch 0"));
+}
+
+#[test]
 fn what_cannot_be_mended_is_refused_with_its_cause() {
     let (bytes, mut parts) = specimen(RANKS);
     let scratch = Scratch::new();

@@ -151,6 +151,31 @@ fn a_footer_written_over_the_start_costs_only_the_arrays_under_it() {
 }
 
 #[test]
+fn bytes_added_to_the_data_are_a_doubt_even_after_a_sibling() {
+    let (whole, sibling) = (Specimen::restart(), sample("recover.0.vlsv"));
+    let at = whole.range(PROTONS).end - 2000;
+    let longer = [&whole.bytes[..at], &whole.bytes[at - 8..]].concat();
+    for like in [Some(&*sibling), None] {
+        let doubt = &Rescued::of(NAME, &longer, like, 1).account["doubts"][0];
+        assert!(doubt.as_str().unwrap().contains("8 B added"), "{doubt}");
+    }
+}
+
+#[test]
+fn an_array_of_zeros_does_not_take_a_number_that_begins_with_zero_bytes_along() {
+    let (whole, cell_ids) = (Specimen::restart(), "/VARIABLE/SpatialGrid/CellID");
+    let mut holed = whole.clone();
+    holed.zero(whole.range(cell_ids));
+    assert_eq!(missing(&Rescued::of(NAME, &holed.bytes, None, 1), &whole.bytes), [cell_ids]);
+}
+
+#[test]
+fn a_file_of_which_nothing_can_be_kept_is_refused_with_the_cause() {
+    let Some(path) = corpus("vlsv/written/attrs-long.vlsv") else { return };
+    dumpview!("rescue", path, "--dry-run").exits(1).tells("libvlsv has room for 1,023");
+}
+
+#[test]
 fn a_sibling_that_does_not_fit_is_refused() {
     let (scratch, whole) = (Scratch::new(), Specimen::restart());
     let input = scratch.write("dead.vlsv", never_closed(&whole.bytes));

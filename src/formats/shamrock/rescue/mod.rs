@@ -1,6 +1,7 @@
 //! What can be saved of a dump: the intact patches as they are, and the others as empty ones.
 
 mod assemble;
+mod doubts;
 mod walk;
 
 use std::collections::HashSet;
@@ -60,9 +61,16 @@ pub fn plan<'a>(dump: &Dump, evidence: Evidence) -> Result<Rescue<'a>, Refusal> 
     if !lost.is_empty() {
         account.lost.insert(0, loss(dump, &lost, is_walked));
     }
-    tell_of_repairs(dump, list, &kept, has(&codes::HEADER_LENGTH) && !is_walked, &mut account);
+    account.doubts.extend(doubts::resized_headers(dump));
+    let has_wrong_length = has(&codes::HEADER_LENGTH) && account.doubts.is_empty();
+    tell_of_repairs(dump, list, &kept, has_wrong_length && !is_walked, &mut account);
 
-    let is_sound = account.restored.len() == 1 && account.inferred.is_empty() && lost.is_empty();
+    let is_sound =
+        account.restored.len() == 1 && account.inferred.is_empty() && account.is_lossless();
+    // A lost patch accounts for bytes that are left over.
+    if !is_sound && lost.is_empty() {
+        account.doubts.extend(doubts::left_over(dump, &payloads));
+    }
     let lost: HashSet<u64> = lost.iter().map(|payload| payload.id).collect();
     let content = |payload: &Payload| match payload.state {
         _ if lost.contains(&payload.id) => Content::Emptied,

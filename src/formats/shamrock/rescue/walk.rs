@@ -116,11 +116,12 @@ fn next_after(dump: &Dump, last: ByteRange) -> Option<Found> {
 
 /// Whether the break after a payload reaches into it. Zeros that begin after it do not.
 fn ends_badly(dump: &Dump, bytes: ByteRange, next_start: u64) -> bool {
-    let is_zero = |offset| dump.source.array(offset) == Ok([0; 8]);
+    let is_zero =
+        |word| dump.source.read_vec(word).is_ok_and(|it| it.iter().all(|&byte| byte == 0));
     next_start != bytes.end
-        && (next_start < bytes.end.saturating_add(8)
-            || !is_zero(bytes.end)
-            || is_zero(bytes.end - 8))
+        && (next_start < bytes.end
+            || !is_zero(ByteRange::at(bytes.end, 8).clipped_to(next_start))
+            || is_zero(ByteRange::at(bytes.end - 8, 8)))
 }
 
 fn found_at(dump: &Dump, start: u64) -> Option<Found> {

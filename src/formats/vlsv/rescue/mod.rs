@@ -13,7 +13,7 @@ use super::container::footer::{CLOSING, Footer};
 use super::container::header::HEADER;
 use super::{File, codes};
 use crate::rescue::{Account, Evidence, Loss, Refusal, Rescue};
-use crate::{Finding, RangeSet, Severity, text};
+use crate::{ByteRange, Finding, PAGE, RangeSet, Severity, text};
 use assemble::{Assembly, Listed};
 
 const GIVE_A_SIBLING: &str =
@@ -42,8 +42,11 @@ pub fn plan<'a>(file: &File, evidence: Evidence) -> Result<Rescue<'a>, Refusal> 
         }
     };
     if listed.is_empty() && !account.is_lossless() {
-        return Err(Refusal::Hopeless("no array is intact".into()));
+        let worst = evidence.faults().find(|fault| fault.severity == Severity::Error);
+        let cause = worst.map(|fault| format!(": {}", fault.cited())).unwrap_or_default();
+        return Err(Refusal::Hopeless(format!("no array can be kept{cause}")));
     }
+    account.doubts.extend(shift(file, header.footer_offset()));
     let bytes = text::size(listed.iter().map(|array| array.bytes.len()).sum());
     account
         .restored
@@ -76,6 +79,29 @@ pub fn plan<'a>(file: &File, evidence: Evidence) -> Result<Rescue<'a>, Refusal> 
     Ok(Rescue::Splice(account, Box::new(move |mark| assembly.splice(mark))))
 }
 
+/// If the header and the elements agree on where the footer was written, and it is elsewhere now,
+/// the data has changed its length.
+fn shift(file: &File, written_at: u64) -> Option<String> {
+    let found_at = file.container.footer.as_ref()?.range.start;
+    let end_of = |entry: &Entry| entry.element.offset.saturating_add(entry.range().len());
+    let is_moved = ![0, written_at].contains(&found_at)
+        && file.container.entries.iter().map(end_of).max() == Some(written_at);
+    is_moved.then(|| {
+        let size = text::size(found_at.abs_diff(written_at));
+        let change = if found_at < written_at { "dropped" } else { "added" };
+        format!("the data had {size} {change}, and nothing says where; all values after that place are shifted")
+    })
+}
+
+/// Whether a place reaches into an array by more than the zero bytes that its numbers begin or end
+/// with. Only storage that is lost up to a page boundary ends within a number.
+fn hits(place: ByteRange, entry: &Entry) -> bool {
+    place.intersection(entry.range()).is_some_and(|shared| {
+        let is_overhang = shared != place && shared.len() < entry.size;
+        !is_overhang || shared.start / PAGE != shared.end / PAGE
+    })
+}
+
 /// The intact arrays that the file's own footer lists, or what is left of it.
 fn own_arrays(
     file: &File,
@@ -91,7 +117,7 @@ fn own_arrays(
         RangeSet::from_iter(Evidence { findings: &of_values, ..evidence }.damaged_places());
     let is_intact = |entry: &&Entry| {
         let is_readable = entry.faults().iter().all(|fault| fault.severity < Severity::Error);
-        !entry.lost && is_readable && !damage.overlaps(entry.range())
+        !entry.lost && is_readable && !damage.iter().any(|place| hits(place.clone().into(), entry))
     };
     let (kept, lost): (Vec<_>, Vec<_>) = container.entries.iter().partition(is_intact);
     account.lost.extend(lost.iter().map(|entry| loss_of(entry, "damaged")));

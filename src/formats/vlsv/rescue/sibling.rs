@@ -16,7 +16,7 @@ use crate::vlsv::container::footer::OPENING;
 use crate::vlsv::container::header::HEADER;
 use crate::vlsv::numbers::Numbers;
 use crate::vlsv::{File, naming};
-use crate::{ByteRange, Layout, Role, Severity, text, volume};
+use crate::{ByteRange, Layout, PAGE, Role, Severity, text, volume};
 
 const BLOCK_TAGS: [&str; 2] = ["BLOCKIDS", "BLOCKVARIABLE"];
 const FIXED_TAGS: [&str; 5] =
@@ -60,6 +60,18 @@ pub fn lay_out(
         ));
     }
     walk.check_own_elements(file, sibling).map_err(Refusal::Sibling)?;
+    let rest = ByteRange::new(data.end, file.container.data.end.max(data.end));
+    if !rest.is_empty()
+        && !file.container.is_whole
+        && !opens_footer(file, rest.start)
+        && !is_zeros(file, rest.clipped_to(rest.start + PAGE))
+    {
+        account.doubts.push(format!(
+            "no footer begins at byte {}, where the arrays end; bytes may have been added to them, \
+             dropped or overwritten",
+            text::count(rest.start)
+        ));
+    }
 
     // Ranks write side by side, so the last array can have its length before it has its values.
     let last = whole.iter().rposition(|(_, _, bytes)| !bytes.is_empty());
@@ -137,6 +149,11 @@ fn lacks_a_share(file: &File, bytes: ByteRange, sibling: &File, id: usize) -> bo
         })
 }
 
+fn opens_footer(file: &File, offset: u64) -> bool {
+    let start = ByteRange::at(offset, OPENING.len() as u64).clipped_to(file.source.size());
+    file.source.bytes(start).is_ok_and(|bytes| OPENING.as_bytes().starts_with(&bytes))
+}
+
 fn is_zeros(file: &File, range: ByteRange) -> bool {
     ZeroFinder::new(&file.source, range.len()).after(range.start).covers(range)
 }
@@ -198,10 +215,6 @@ impl Walk {
     fn data(&self, file: &File, sibling: &File) -> ByteRange {
         let data = file.container.data;
         let stated = file.container.header.map(|header| header.footer_offset());
-        let opens_footer = |end: u64| {
-            let start = ByteRange::at(end, OPENING.len() as u64).clipped_to(file.source.size());
-            file.source.bytes(start).is_ok_and(|bytes| OPENING.as_bytes().starts_with(&bytes))
-        };
         let footer_size = sibling.source.size() - sibling.container.data.end;
         let is_zeroed_footer = |end| {
             let rest = ByteRange::new(end, data.end);
@@ -210,7 +223,9 @@ impl Walk {
         match self.end {
             Some(end)
                 if end < data.end
-                    && (stated == Some(end) || opens_footer(end) || is_zeroed_footer(end)) =>
+                    && (stated == Some(end)
+                        || opens_footer(file, end)
+                        || is_zeroed_footer(end)) =>
             {
                 ByteRange::new(data.start, end)
             }
