@@ -116,7 +116,12 @@ impl File {
         let shared = &mut self.shared;
         let Settings { view, focus, .. } = shared.settings;
         match command {
-            Command::Show(view) => shared.show(view, view.panes()[0]),
+            Command::Show(view) => {
+                if view == View::Findings && shared.finding.is_none() {
+                    shared.select_finding(0, 0);
+                }
+                shared.show(view, view.panes()[0])
+            }
             Command::Focus(way) => {
                 let at = view.panes().iter().position(|&pane| pane == focus).unwrap_or(0);
                 shared.settings.focus = view.panes()[way.around(at, view.panes().len())];
