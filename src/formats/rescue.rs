@@ -32,22 +32,29 @@ pub struct Evidence<'a> {
     pub findings: &'a [Finding],
     /// A sound file of the same format, which the user says is of the same run and kind.
     pub sibling: Option<&'a Layout>,
+    /// The spans that its seal rejects, where no other finding says which bytes are wrong.
+    pub changed: &'a [ByteRange],
 }
 
 impl<'a> Evidence<'a> {
+    /// That of a check alone.
+    pub fn of(findings: &'a [Finding]) -> Self {
+        Evidence { findings, sibling: None, changed: &[] }
+    }
+
     /// The findings above a note.
     pub fn faults(self) -> impl Iterator<Item = &'a Finding> {
         self.findings.iter().filter(|finding| finding.severity > Severity::Note)
     }
 
-    /// The bytes that the findings show to be wrong or lost. A broken seal shows only that some byte
-    /// in a long span is.
+    /// The bytes that are shown to be wrong or lost.
     pub fn damaged_places(self) -> Vec<ByteRange> {
         let faults =
             self.faults().filter(|fault| fault.tells_of_loss() && fault.code.basis != Basis::Seal);
         // The last of a full list spans all further places, and what is sound between them.
         faults
             .flat_map(|fault| fault.places().iter().take(Finding::MAX_SPOTS - 1))
+            .chain(self.changed)
             .copied()
             .collect()
     }
@@ -126,4 +133,7 @@ pub enum Refusal {
     /// The sibling does not fit, or is of no use for this format.
     #[error("{0}")]
     Sibling(String),
+    /// Nothing can be taken from another copy.
+    #[error("{0}")]
+    Copy(String),
 }

@@ -1,9 +1,10 @@
 //! `dumpview rescue`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use dumpview_engine::rescue::{Rebuild, RescueError, Rescuer};
+use dumpview_engine::rescue::{Mending, Rebuild, RescueError, Rescuer};
 use dumpview_engine::{Depth, OpenFile};
+use dumpview_formats::Source;
 use dumpview_formats::rescue::Refusal;
 
 use crate::handover::ScanFlags;
@@ -29,6 +30,9 @@ pub struct Args {
     /// Rebuild a lost VLSV footer after this sound file of the same run and kind
     #[arg(long, value_name = "SIBLING")]
     pub like: Option<PathBuf>,
+    /// Take what the file's seal rejects from this other copy, where it matches the seal
+    #[arg(long, value_name = "COPY")]
+    pub from: Option<PathBuf>,
     /// Count zeros as lost where this earlier checkpoint has data
     #[arg(long, value_name = "FILE")]
     pub previous: Option<PathBuf>,
@@ -63,13 +67,22 @@ fn carry_out(
     context: &Context,
     rebuild: Option<Rebuild>,
 ) -> Result<Option<Status>, Failure> {
-    let file = context.open(&args.file)?;
+    let source = |path: &Path| Source::open(path).map_err(|error| Failure::at(path, error));
+    let (file, mending) = match &args.from {
+        Some(copy) => {
+            let mended = Mending::of(source(&args.file)?, source(copy)?, &context.threads.control);
+            let (file, mending) = mended.map_err(|error| failure(args, error))?;
+            (file, Some(mending))
+        }
+        None => (context.open(&args.file)?, None),
+    };
     let open = |path: &Option<PathBuf>| path.as_deref().map(|path| context.open(path)).transpose();
     let sibling = open(&args.like)?;
     let previous = open(&args.previous)?;
     let target = args.output.as_deref().filter(|_| !args.dry_run);
     let opened = [&file].into_iter().chain(&sibling).chain(&previous);
-    let inputs: Vec<_> = opened.flat_map(|file| file.layout.input_paths()).collect();
+    let inputs: Vec<_> =
+        opened.flat_map(|file| file.layout.input_paths()).chain(args.from.clone()).collect();
     // Only the file's own bytes are copied, so only they are judged.
     let (file, previous) = (file.alone(), previous.map(OpenFile::alone));
     // Before the long read, so that a refusal comes at once.
@@ -79,14 +92,18 @@ fn carry_out(
         sibling: sibling.as_ref(),
         previous: previous.as_ref(),
         options: &context.checking(Depth::Deep),
-        runner: context.runner(),
+        // Ranks would read the file as it is on the disk.
+        runner: if mending.is_some() { &context.threads } else { context.runner() },
         threads: &context.threads,
         rebuild,
     };
-    let rescued = match rescuer.run(output.as_ref()) {
+    let mut rescued = match rescuer.run(output.as_ref()) {
         Err(RescueError::NeedsCore) => return Ok(None),
         outcome => outcome.map_err(|error| failure(args, error))?,
     };
+    if let Some(mending) = mending {
+        mending.complete(&mut rescued, rescuer.options);
+    }
     if let Some((target, output)) = target.zip(output) {
         output.commit().map_err(|error| Failure::at(target, error))?;
     }
@@ -109,6 +126,7 @@ fn failure(args: &Args, error: RescueError) -> Failure {
         RescueError::Refused(Refusal::Sibling(cause)) => {
             Failure::at(&or_input(&args.like), format!("it does not serve as a sibling: {cause}"))
         }
+        RescueError::Refused(Refusal::Copy(cause)) => Failure::at(&args.file, cause),
         RescueError::Unsteady => {
             Failure::Unsteady(format!("{}: nothing was written: {error}", args.file.display()))
         }

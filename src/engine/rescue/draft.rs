@@ -68,7 +68,7 @@ impl Draft {
             if round == ROUNDS || !report.findings.iter().any(Finding::tells_of_loss) {
                 return Ok(report);
             }
-            let evidence = Evidence { findings: &report.findings, sibling: None };
+            let evidence = Evidence::of(&report.findings);
             let again = match draft.layout.parsed.rescue(&draft.layout, evidence)? {
                 Rescue::Splice(account, splicer) => Some((account, splicer)),
                 Rescue::Rebuild(_) => None,

@@ -1,5 +1,6 @@
 //! Carrying out a format's plan for a damaged file, and judging the result before it is written.
 
+mod copy;
 mod draft;
 
 use std::fs::File;
@@ -8,11 +9,13 @@ use std::path::Path;
 
 use dumpview_formats::hdf5::rescue::Blueprint;
 use dumpview_formats::rescue::{self, Account, Evidence, Refusal, Rescue};
-use dumpview_formats::{Basis, Code, Finding, Role, Source, batches, codes};
+use dumpview_formats::{Basis, ByteRange, Code, Finding, RangeSet, Role, Source, batches, codes};
 
 use crate::scan::Runner;
+use crate::seal::Seal;
 use crate::work::{Control, Threads, WorkError};
 use crate::{CheckOptions, OpenFile, Report, Request, Verdict, WholeFile, check};
+pub use copy::Mending;
 use draft::Draft;
 
 const COPIED_AT_ONCE: u64 = 4 << 20;
@@ -90,9 +93,7 @@ impl Rescuer<'_> {
         let lacks_means = output.is_some() && self.rebuild.is_none();
         // The core checks for itself, so what the metadata already shows saves a pass.
         let quick = file.quick_report(&options.ignore);
-        if lacks_means
-            && layout.parsed.needs_rebuild(Evidence { findings: &quick.findings, sibling: None })
-        {
+        if lacks_means && layout.parsed.needs_rebuild(Evidence::of(&quick.findings)) {
             return Err(RescueError::NeedsCore);
         }
         let input = check(Request { previous, ..Request::new(file, options) }, self.runner)?.report;
@@ -102,7 +103,8 @@ impl Rescuer<'_> {
             return Err(Refusal::Sibling(cause).into());
         }
         let sibling = self.sibling.map(|sibling| &sibling.layout);
-        let evidence = Evidence { findings: &input.findings, sibling };
+        let changed = &unexplained_spans(&input);
+        let evidence = Evidence { findings: &input.findings, sibling, changed };
         let inherited =
             input.is_lossy().then(|| "the file is itself what an earlier rescue saved".into());
         let (account, report) = match layout.parsed.rescue(layout, evidence)? {
@@ -221,6 +223,20 @@ fn take_note(input: &Report, result: &Report, account: &mut Account) {
         outside_evidence(compared).filter(|it| broke_its_seal || *it.code != codes::SEAL_MISMATCH);
     let inside = result.findings.iter().filter(|it| it.tells_of_loss() && !is_from_outside(it));
     account.doubts.extend(inside.chain(outside).map(Finding::cited));
+}
+
+/// The spans that the seal rejects and no other finding touches. If the size has changed, they may
+/// hold sound bytes that have only moved.
+fn unexplained_spans(report: &Report) -> Vec<ByteRange> {
+    let is_resized = || {
+        Seal::beside(&report.path).and_then(Result::ok).is_none_or(|seal| seal.size != report.size)
+    };
+    let faults = Evidence::of(&report.findings).faults();
+    let (broken, others): (Vec<_>, Vec<_>) =
+        faults.partition(|it| *it.code == codes::SEAL_MISMATCH);
+    let Some(broken) = broken.first().filter(|_| !is_resized()) else { return Vec::new() };
+    let told = RangeSet::from_iter(others.iter().flat_map(|it| it.places()).copied());
+    broken.places().iter().copied().filter(|&span| !told.overlaps(span)).collect()
 }
 
 /// What its seal or its predecessor says that a file has lost.

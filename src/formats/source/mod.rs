@@ -238,6 +238,9 @@ impl Source {
                         SpliceStretch::Kept(kept) => {
                             original.read_into(kept.start + (wanted.start - place.start), part)?;
                         }
+                        SpliceStretch::Borrowed(other, taken) => {
+                            other.read_into(taken.start + (wanted.start - place.start), part)?;
+                        }
                         SpliceStretch::New(bytes) => {
                             part.copy_from_slice(&bytes[wanted.indices_from(place.start)]);
                         }
@@ -317,7 +320,12 @@ impl Source {
     pub fn disturbance(&self) -> Option<Disturbance> {
         let (file, opened_as, mapping) = match &self.backing {
             Backing::File { file, opened_as, mapping, .. } => (file, opened_as, mapping),
-            Backing::Spliced { original, .. } => return original.disturbance(),
+            Backing::Spliced { original, splice } => {
+                return [original]
+                    .into_iter()
+                    .chain(splice.lenders())
+                    .find_map(|it| it.disturbance());
+            }
             Backing::Memory(_) | Backing::Rehearsal(_) => return None,
         };
         let differs =

@@ -1,12 +1,18 @@
 //! A file that does not exist yet: ranges of another one, and new bytes between them.
 
-use crate::ByteRange;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use crate::{ByteRange, Source};
 
 /// One stretch of a [`Splice`].
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum SpliceStretch {
     /// These bytes of the original.
     Kept(ByteRange),
+    /// These bytes of another file.
+    Borrowed(Arc<Source>, ByteRange),
     /// New bytes.
     New(Vec<u8>),
 }
@@ -14,14 +20,14 @@ pub enum SpliceStretch {
 impl SpliceStretch {
     fn len(&self) -> u64 {
         match self {
-            SpliceStretch::Kept(range) => range.len(),
+            SpliceStretch::Kept(range) | SpliceStretch::Borrowed(_, range) => range.len(),
             SpliceStretch::New(bytes) => bytes.len() as u64,
         }
     }
 }
 
 /// The stretches of a new file, each with its place there.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Splice(Vec<(ByteRange, SpliceStretch)>);
 
 impl Splice {
@@ -33,6 +39,20 @@ impl Splice {
             }
             _ => self.push(SpliceStretch::Kept(range)),
         }
+    }
+
+    /// Appends a range of another file.
+    pub fn borrow(&mut self, other: &Arc<Source>, range: ByteRange) {
+        self.push(SpliceStretch::Borrowed(other.clone(), range));
+    }
+
+    /// The other files that it takes bytes from, once each if they follow one another.
+    pub(super) fn lenders(&self) -> impl Iterator<Item = &Arc<Source>> {
+        let lenders = self.0.iter().filter_map(|(_, stretch)| match stretch {
+            SpliceStretch::Borrowed(other, _) => Some(other),
+            _ => None,
+        });
+        lenders.dedup_by(|one, next| Arc::ptr_eq(one, next))
     }
 
     /// Appends new bytes.

@@ -2,7 +2,7 @@
 
 use crate::dumpview;
 use crate::support::rescue::Rescued;
-use crate::support::series::Folder;
+use crate::support::series::{Folder, overwrite};
 use crate::support::vlsv::Specimen;
 use crate::support::{Checked, Run, Scratch, read, sample};
 use crate::writers::shamrock::Parts;
@@ -93,6 +93,38 @@ fn a_seal_proves_a_restoration_or_casts_doubt_on_it() {
         .exits(1)
         .prints("  lost: ")
         .prints("changed since it was sealed");
+}
+
+#[test]
+fn two_differently_damaged_copies_give_the_original() {
+    for folder in Folder::of_each_format(1) {
+        let (path, whole) = (&folder.files[0], read(&folder.files[0]));
+        let (copy, output) = (folder.scratch.write("copy", &whole), folder.scratch.path("output"));
+        let rescue = || dumpview!("rescue", path, "--from", copy, "-o", output, "--force");
+        rescue().exits(2).tells("only a seal tells which copy is right");
+        dumpview!("seal", path).exits(0);
+        overwrite(path, 0, &[0; 5000]);
+        folder.cut(0);
+        overwrite(&copy, whole.len() / 2, b"other bytes");
+        rescue().exits(0).prints(": damaged").prints("as the input's seal proves");
+        assert!(read(&output) == whole);
+        dumpview!("rescue", path, "--from", copy, "-o", copy, "--force").exits(2);
+
+        overwrite(&copy, whole.len() - 1, &[!whole[whole.len() - 1]]);
+        let run = dumpview!("rescue", path, "--from", copy, "--dry-run").exits(1);
+        assert!(!run.stdout.contains("proves"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_plausible_change_that_only_a_seal_locates_costs_its_span() {
+    let Some(folder) = Folder::hdf5(1) else { return };
+    let path = &folder.files[0];
+    dumpview!("seal", path).exits(0);
+    overwrite(path, 10 * 4096, &1.5f64.to_le_bytes());
+    let account = dumpview!("rescue", "--json", "--dry-run", path).exits(1).object();
+    let lost = serde_json::json!([{"start": [19, 0], "extent": [2, 256]}]);
+    assert_eq!(account["lost"][0]["ranges"], lost);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The runs of zeros and the foreign bytes that the check has evidence against.
+//! The zeros, foreign bytes and changed spans that the check has evidence against.
 //!
 //! One cause makes one finding, so a run is often only part of the place of a finding about
 //! something else. It is looked for there again, because the check's runs skip short ones and reach
@@ -17,7 +17,11 @@ const SHORTEST: u64 = 64;
 pub fn find(source: &Source, evidence: Evidence) -> RangeSet {
     let foreign = [&TEXT, &RANDOM_BYTES, &STALE_BYTES, &REPEATED_BYTES];
     let foreign = evidence.faults().filter(|finding| foreign.contains(&finding.code));
-    let mut all: Vec<_> = foreign.flat_map(Finding::places).map(|it| it.start..it.end).collect();
+    let mut all: Vec<_> = foreign
+        .flat_map(Finding::places)
+        .chain(evidence.changed)
+        .map(|it| it.start..it.end)
+        .collect();
     for finding in evidence.faults().filter(|finding| can_come_of_zeros(finding)) {
         let is_direct = [&ZERO_RUN, &UNDECODABLE, &codes::ZEROED].contains(&finding.code);
         for (position, &place) in finding.places().iter().enumerate() {
