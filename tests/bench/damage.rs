@@ -11,8 +11,9 @@ const MEASURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/damage/measure
 const SIZE_MIB: u64 = 64;
 const TRIALS: &str = "100";
 
+/// `DUMPVIEW_SEED` chooses other values and other damage.
 pub fn run(bench: &Bench) {
-    let seed = std::env::var("DUMPVIEW_BENCH_SEED").unwrap_or("1".into());
+    let seed = std::env::var("DUMPVIEW_SEED").unwrap_or("1".into());
     let corpus =
         std::env::var_os("DUMPVIEW_CORPUS").map_or("../shared/corpus".into(), PathBuf::from);
     let corpus = Some(Path::new(env!("CARGO_MANIFEST_DIR")).join(corpus)).filter(|it| it.is_dir());
