@@ -73,6 +73,8 @@ impl Listing {
 
     /// The checkpoint whose code is given this file for a restart, if that is no file of its own.
     pub fn of_entry(entry: &Path, search: Search) -> Option<Self> {
+        // The name spares nearly every checkpoint a second opening.
+        dumpview_formats::format_by_extension(entry).is_none().then_some(())?;
         let source = Source::open(entry).ok()?;
         format_of(&source).is_err().then_some(())?;
         let names = folder_of(entry).read_dir().ok()?.flatten().map(|file| file.file_name());

@@ -52,10 +52,11 @@ impl Threads {
         Threads { count: self.count.max(ENOUGH.min(most_in_flight() / 2)), ..self.clone() }
     }
 
-    /// The threads for taking a brief look at each of these files. The last tells where they lie.
+    /// The threads for taking a brief look at each of these files. The first by name tells where
+    /// they lie, as a listing opens that one anyway.
     pub fn for_files(&self, paths: &[impl AsRef<Path>]) -> Self {
-        match paths {
-            [_, .., last] if is_remote(last.as_ref()) => self.waiting(),
+        match paths.iter().map(AsRef::as_ref).min() {
+            Some(first) if paths.len() > 1 && is_remote(first) => self.waiting(),
             _ => self.clone(),
         }
     }
