@@ -262,3 +262,11 @@ fn a_deep_check_goes_to_the_ranks_and_can_be_cancelled() {
     hangs.store(false, SeqCst);
     visit.press("c").shows("INCONCLUSIVE  deep check").shows("said by the ranks");
 }
+
+#[test]
+fn the_findings_view_selects_the_array_of_a_finding_that_came_in_another_view() {
+    let Some(run) = Folder::hdf5(1) else { return };
+    run.poison(0);
+    let mut visit = Visit::open(&run.files[0], LARGE);
+    visit.press("c").shows("deep check: suspect").press("1").shows("/rho: blocks by health");
+}

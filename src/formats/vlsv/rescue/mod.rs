@@ -117,7 +117,7 @@ fn own_arrays(
         RangeSet::from_iter(Evidence { findings: &of_values, ..evidence }.damaged_places());
     let is_intact = |entry: &&Entry| {
         let is_readable = entry.faults().iter().all(|fault| fault.severity < Severity::Error);
-        !entry.lost && is_readable && !damage.iter().any(|place| hits(place.clone().into(), entry))
+        !entry.lost && is_readable && !damage.iter().any(|&place| hits(place, entry))
     };
     let (kept, lost): (Vec<_>, Vec<_>) = container.entries.iter().partition(is_intact);
     account.lost.extend(lost.iter().map(|entry| loss_of(entry, "damaged")));
