@@ -235,8 +235,11 @@ fn read_used_bits(body: &mut Cursor, start: Start) -> Read<(u64, u64)> {
     body.ensure(bits > 0 && at + bits <= 8 * start.size, || {
         format!("has {bits} bits from bit {at} on in a number of {} bytes", start.size)
     })?;
-    // libhdf5 refuses these since 1.14.4.
-    body.doubt(start.size == 1 || 2 * (at + bits) >= 8 * start.size, || {
+    // Since 1.14.4 libhdf5 refuses numbers that use under half their bits. Older ones write them for
+    // the n-bit filter, so only a size that is a plain number's with one more bit set is in doubt.
+    let is_plain = at == 0 && bits >= 8 && bits.is_power_of_two();
+    let is_inflated = start.size > 8.max(bits / 4) && (start.size ^ (bits / 8)).is_power_of_two();
+    body.doubt(!(is_plain && is_inflated), || {
         format!("uses only {bits} bits of a number of {} bytes", text::count(start.size))
     });
     Ok((at, bits))
