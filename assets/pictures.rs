@@ -29,7 +29,8 @@ const SCENES: &[Scene] = &[
     ("patches", "cut/sph_4ranks.sham", (80, 24), &["4"]),
     ("chunks", "cut/vortex.h5", (80, 24), &["4"]),
     ("plot", "nan/vortex.h5", (110, 24), &["c", "7n", "jjjjjj"]),
-    ("folder", "run", (80, 16), &["G"]),
+    ("folder", "run", (80, 28), &["G"]),
+    ("velocities", "recover.1.vlsv", (130, 30), &[":#3\r", "v"]),
 ];
 
 fn main() {
@@ -61,6 +62,7 @@ fn prepare(samples: &Path, stage: &Path) {
             .unwrap();
     };
     copy("sph_4ranks.sham", "", &|_| ());
+    copy("recover.1.vlsv", "", &|_| ());
     copy("sph_4ranks.sham", "cut", &|bytes| bytes.truncate(150_000));
     copy("hdf5/vortex.h5", "cut", &|bytes| bytes.truncate(58_600));
     copy("hdf5/vortex.h5", "nan", &|bytes| bytes[25_000..25_004].fill(0xff));

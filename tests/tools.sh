@@ -34,6 +34,7 @@ need_system_packages() {
     has mpicc && has mpirun || lacking+=(libopenmpi-dev openmpi-bin)
     has h5pcc || has h5pcc.openmpi || [[ -n ${HDF5_DIR:-} ]] || lacking+=(libhdf5-openmpi-dev)
     has h5dump || lacking+=(hdf5-tools)
+    has jq || lacking+=(jq)
     has_libclang || lacking+=(libclang-dev)
     python3 -c 'import ensurepip' 2>/dev/null || lacking+=(python3 python3-venv)
     install_packages "${lacking[@]}"

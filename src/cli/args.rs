@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use dumpview_formats::codes::code_named;
-use dumpview_formats::{Code, FORMATS, Format, format_named};
+use dumpview_formats::{Code, Effort, FORMATS, Format, format_named};
 
 use crate::commands::{
     bench, check, concat, diff, explain, extract, generate, info, inspect, latest, ls, plan,
-    repack, rescue, seal, stats,
+    repack, rescue, seal, stats, trend,
 };
 use crate::{Context, Outcome};
 
@@ -21,7 +21,7 @@ Exit codes:
   2  bad usage, cannot open, not a checkpoint, nothing matched
   3  inconclusive: the file changed, or part of it could not be checked";
 
-/// Inspect and validate simulation checkpoints: Shamrock dumps, VLSV, and HDF5 with openPMD
+/// Inspect and validate simulation checkpoints: Shamrock dumps, VLSV, HDF5 and ADIOS2, with openPMD
 #[derive(Parser)]
 #[command(
     name = "dumpview",
@@ -44,6 +44,7 @@ pub struct Cli {
 enum Command {
     Check(check::Args),
     Latest(latest::Args),
+    Trend(trend::Args),
     Rescue(rescue::Args),
     Info(info::Args),
     Ls(ls::Args),
@@ -60,12 +61,18 @@ enum Command {
 }
 
 impl Cli {
+    /// Reads the arguments of this process, or ends it with the help or what is wrong with them.
+    pub fn from_command_line() -> Self {
+        Cli::try_parse().unwrap_or_else(|error| crate::typos::explained(error).exit())
+    }
+
     /// Runs the command that was given.
     pub fn run(&self, context: &Context) -> Outcome {
         match &self.command {
             None => inspect::run(&self.inspect, context),
             Some(Command::Check(args)) => check::run(args, context),
             Some(Command::Latest(args)) => latest::run(args, context),
+            Some(Command::Trend(args)) => trend::run(args, context),
             Some(Command::Rescue(args)) => rescue::run(args, context),
             Some(Command::Seal(args)) => seal::run(args, context),
             Some(Command::Info(args)) => info::run(args, context),
@@ -103,6 +110,10 @@ pub struct Common {
     /// it for more [default: only the checkpoint's own folder]
     #[arg(long, global = true, value_name = "DIR", value_parser = folder_parser())]
     pub follow: Vec<PathBuf>,
+    /// How far to search a damaged HDF5 file for objects that no link leads to [default: brief, which
+    /// reads at most 64 MiB; `rescue` then goes on to all]
+    #[arg(long, global = true, value_name = "EFFORT", value_parser = effort_parser())]
+    pub search: Option<Effort>,
     /// The flags that send work to the MPI core.
     #[command(flatten)]
     pub ranks: crate::handover::Flags,
@@ -120,6 +131,12 @@ fn parse_code(id: &str) -> Result<&'static Code, &'static str> {
 fn folder_parser() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new()
         .try_map(|path| if path.is_dir() { Ok(path) } else { Err("there is no such folder") })
+}
+
+fn effort_parser() -> impl TypedValueParser<Value = Effort> {
+    let named = |name: String| Effort::ALL.into_iter().find(|effort| effort.name() == name);
+    PossibleValuesParser::new(Effort::ALL.map(Effort::name))
+        .try_map(move |name| named(name).ok_or("unknown effort"))
 }
 
 fn format_parser() -> impl TypedValueParser<Value = &'static dyn Format> {

@@ -6,7 +6,11 @@ use std::process::ExitCode;
 use dumpview_engine::scan::Runner;
 use dumpview_engine::series::{Listing, Search, Standing};
 use dumpview_engine::work::Threads;
-use dumpview_engine::{CheckOptions, Depth, OpenFile, OpenOptions, WholeFile, WriteError};
+use dumpview_engine::{
+    CheckOptions, Depth, OpenFile, OpenOptions, WholeFile, WholeFolder, WholeOutput, WriteError,
+    is_plain_folder,
+};
+use dumpview_formats::Source;
 use dumpview_formats::text;
 use itertools::Itertools;
 
@@ -53,9 +57,10 @@ impl Context {
         }
     }
 
-    /// How to open files, by `--format` and `--follow`.
+    /// How to open files, by `--format`, `--follow` and `--search`.
     pub fn opening(&self) -> OpenOptions {
-        OpenOptions { format: self.common.format, follow: self.common.follow.clone() }
+        let search = self.common.search.unwrap_or_default();
+        OpenOptions { format: self.common.format, follow: self.common.follow.clone(), search }
     }
 
     /// How to open the files at and below these paths: sources are followed within each folder too.
@@ -77,7 +82,7 @@ impl Context {
             threads: &self.threads,
         };
         let files_in = |folder: &PathBuf| {
-            let listing = match folder.is_dir() {
+            let listing = match is_plain_folder(folder) {
                 true => Listing::of_folder(folder, search).ok()?,
                 false => Listing::of_entry(folder, search)?,
             };
@@ -123,9 +128,29 @@ impl Context {
         Ok(output)
     }
 
+    /// Starts an output of the same kind as a checkpoint: a file, or a folder.
+    pub fn create_like(
+        &self,
+        original: &Source,
+        target: &Path,
+        inputs: &[PathBuf],
+    ) -> Result<WholeOutput, Failure> {
+        let output = WholeOutput::like(original, target, inputs, self.common.force);
+        let output = output.map_err(|error| Failure::at(target, error))?;
+        (self.on_temporary)(output.temporary_path());
+        Ok(output)
+    }
+
+    /// Starts a new folder.
+    pub fn create_folder(&self, target: &Path) -> Result<WholeFolder, Failure> {
+        let output = WholeFolder::create(target).map_err(|error| Failure::at(target, error))?;
+        (self.on_temporary)(output.temporary_path());
+        Ok(output)
+    }
+
     /// How to check at a depth, with `--ignore` applied.
     pub fn checking(&self, depth: Depth) -> CheckOptions {
-        CheckOptions { depth, ignore: self.common.ignore.clone(), run_folder: None }
+        CheckOptions { depth, ignore: self.common.ignore.clone(), ..CheckOptions::default() }
     }
 
     /// What carries out scans.

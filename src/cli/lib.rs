@@ -10,6 +10,7 @@ pub mod output;
 mod partial;
 pub mod signals;
 mod status;
+mod typos;
 
 pub use args::{Cli, Common};
 pub use context::Context;

@@ -2,11 +2,10 @@
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use dumpview_cli::{Cli, Context};
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_command_line();
     let context = Context::new(cli.common.clone());
     let outcome = cli.run(&context);
     context.finish(outcome)

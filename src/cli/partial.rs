@@ -2,7 +2,7 @@
 
 use dumpview_engine::series::note_if_part;
 use dumpview_engine::{Depth, Mishap, OpenFile, SelectError, Verdict, is_pattern, select_arrays};
-use dumpview_formats::{ArrayId, Severity, codes};
+use dumpview_formats::{ArrayId, Finding, Severity, codes};
 
 use crate::output::report;
 use crate::{Context, Failure, Status};
@@ -47,6 +47,13 @@ pub fn tell_of_damage(file: &OpenFile, context: &Context) -> Status {
     }
     if report.verdict() >= Verdict::Inconclusive {
         context.out.aside(report::lines(&report, Severity::Error));
+    }
+    let is_of_search =
+        |finding: &&Finding| [&codes::FOUND, &codes::UNSEARCHED].contains(&finding.code);
+    for finding in report.findings.iter().filter(is_of_search) {
+        let more =
+            if *finding.code == codes::FOUND { "" } else { "; `--search all` reads that too" };
+        context.out.tell(&format!("{}{more}", finding.message));
     }
     if report.mishap == Some(Mishap::Changed) { Status::Inconclusive } else { Status::Good }
 }

@@ -5,12 +5,11 @@ use dumpview_formats::{Array, Dims, unravel, volume};
 /// The largest element that is read; a file can claim any size.
 pub(crate) const MAX_ELEMENT_SIZE: u64 = 64 << 20;
 
-/// The shape that is best read whole: a chunk, or else one element.
+/// The shape that is best read whole: a chunk, a compressed box, or else one element.
 pub(crate) fn grain_of(array: &Array) -> Dims {
-    match array.chunks() {
-        Some(chunks) => chunks.shape.clone(),
-        None => lent_grain(array).unwrap_or_else(|| Dims::from_elem(1, array.shape.len())),
-    }
+    let chunk = array.chunks().map(|chunks| chunks.shape.clone());
+    let whole = chunk.or_else(|| array.boxes()?.largest_filtered()).or_else(|| lent_grain(array));
+    whole.unwrap_or_else(|| Dims::from_elem(1, array.shape.len()))
 }
 
 /// The sources of a mapped array are mostly alike, so the first stands for all. Its chunks may be

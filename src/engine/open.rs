@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dumpview_formats::{
-    Array, ByteRange, FORMATS, FileId, Findings, Followed, Format, Layout, Likeness, ReadError,
-    Severity, Source, format_by_extension, format_named, recognise,
+    Array, ByteRange, Effort, FORMATS, FileId, Findings, Followed, Format, Layout, Likeness,
+    ReadError, Severity, Source, codes, format_by_extension, format_named, recognise,
 };
 use itertools::Itertools;
 
@@ -55,6 +55,8 @@ pub struct OpenOptions {
     pub format: Option<&'static dyn Format>,
     /// The folders, beside a file's own, at or below which the files that it names are followed.
     pub follow: Vec<PathBuf>,
+    /// How far to search a damaged file.
+    pub search: Effort,
 }
 
 /// A file whose metadata has been read.
@@ -65,22 +67,24 @@ pub struct OpenFile {
     pub layout: Layout,
     /// The files that it leads to, if it names any and they were followed.
     pub(crate) sources: Option<Box<Sources>>,
+    search: Effort,
 }
 
 impl OpenFile {
     /// Opens and parses a file, as `format` if one is given. Damage is no error here.
     pub fn open(path: &Path, format: Option<&'static dyn Format>) -> Result<Self, OpenError> {
-        Self::open_with(path, &OpenOptions { format, follow: Vec::new() })
+        Self::open_with(path, &OpenOptions { format, ..OpenOptions::default() })
     }
 
     /// Opens and parses a file as the options say, and looks up what it names in other files.
     pub fn open_with(path: &Path, options: &OpenOptions) -> Result<Self, OpenError> {
-        Ok(Self::open_alone(path, options.format)?.followed(&options.follow))
+        Ok(Self::recognised(Source::open(path)?, options.format, options.search)?
+            .followed(&options.follow))
     }
 
     /// Opens and parses a file, and no other that it names.
     pub fn open_alone(path: &Path, format: Option<&'static dyn Format>) -> Result<Self, OpenError> {
-        Self::recognised(Source::open(path)?, format)
+        Self::recognised(Source::open(path)?, format, Effort::Brief)
     }
 
     /// Parses an open file, as `format` if one is given.
@@ -88,30 +92,36 @@ impl OpenFile {
         source: Source,
         format: Option<&'static dyn Format>,
     ) -> Result<Self, OpenError> {
-        Ok(Self::recognised(source, format)?.followed(&[]))
+        Ok(Self::recognised(source, format, Effort::Brief)?.followed(&[]))
     }
 
-    fn recognised(source: Source, format: Option<&'static dyn Format>) -> Result<Self, OpenError> {
+    fn recognised(
+        source: Source,
+        format: Option<&'static dyn Format>,
+        search: Effort,
+    ) -> Result<Self, OpenError> {
         let format = format.map_or_else(|| format_of(&source), Ok)?;
-        Ok(Self::parse(&Arc::new(source), format))
+        Ok(Self::parse_with(&Arc::new(source), format, &Followed::default(), search))
     }
 
     /// Parses one file by itself.
     pub(crate) fn parse(source: &Arc<Source>, format: &'static dyn Format) -> Self {
-        Self::parse_followed(source, format, &Followed::default())
+        Self::parse_with(source, format, &Followed::default(), Effort::Brief)
     }
 
-    fn parse_followed(
+    fn parse_with(
         source: &Arc<Source>,
         format: &'static dyn Format,
         followed: &Followed,
+        search: Effort,
     ) -> Self {
-        let layout = contain(|| format.parse_followed(source, followed)).unwrap_or_else(|panic| {
-            let mut findings = Findings::default();
-            findings.give_up(&panic);
-            Layout::blank(source, format.title(), "no metadata that could be parsed", findings)
-        });
-        OpenFile { format, layout, sources: None }
+        let layout =
+            contain(|| format.parse_with(source, followed, search)).unwrap_or_else(|panic| {
+                let mut findings = Findings::default();
+                findings.give_up(&panic);
+                Layout::blank(source, format.title(), "no metadata that could be parsed", findings)
+            });
+        OpenFile { format, layout, sources: None, search }
     }
 
     fn followed(mut self, further: &[PathBuf]) -> Self {
@@ -128,7 +138,7 @@ impl OpenFile {
         let followed = &sources.main().followed;
         // The format's rules are to see the arrays as a reader of the file would.
         if !followed.arrays.is_empty() || followed.linked.iter().any(|linked| !linked.is_empty()) {
-            self = Self::parse_followed(&self.layout.source, self.format, followed);
+            self = Self::parse_with(&self.layout.source, self.format, followed, self.search);
         }
         sources.files.close();
         self.layout.others = Some(sources.files.clone());
@@ -138,15 +148,33 @@ impl OpenFile {
     /// The same file without what it takes from others.
     pub fn alone(self) -> Self {
         match self.sources {
-            Some(_) => Self::parse(&self.layout.source, self.format),
+            Some(_) => Self::parse_with(
+                &self.layout.source,
+                self.format,
+                &Followed::default(),
+                self.search,
+            ),
             None => self,
         }
+    }
+
+    /// The file alone once more, if opening it has left part of it unsearched.
+    pub(crate) fn searched_in_full(&self) -> Option<Self> {
+        let (source, alone) = (&self.layout.source, &Followed::default());
+        let mut findings = self.layout.findings.list().iter();
+        let is_partial = findings.any(|finding| *finding.code == codes::UNSEARCHED);
+        is_partial.then(|| Self::parse_with(source, self.format, alone, Effort::Full))
     }
 
     /// One of the sources that describe themselves, unless it cannot be opened or has changed.
     pub(crate) fn among(sources: &Sources, file: FileId) -> Option<Self> {
         let followed = &sources.trails.get(&file)?.followed;
-        Some(Self::parse_followed(&sources.files.open(file)?, sources.files.format, followed))
+        Some(Self::parse_with(
+            &sources.files.open(file)?,
+            sources.files.format,
+            followed,
+            Effort::Brief,
+        ))
     }
 
     /// Any source on the same terms, as a file of just these arrays.
@@ -154,7 +182,7 @@ impl OpenFile {
         let (source, format) = (sources.files.open(file)?, sources.files.format);
         let mut layout = Layout::blank(&source, format.title(), "no metadata", Findings::default());
         layout.arrays = arrays;
-        Some(OpenFile { format, layout, sources: None })
+        Some(OpenFile { format, layout, sources: None, search: Effort::None })
     }
 
     /// The existing files that it refers to and may follow, however indirectly.
@@ -201,15 +229,20 @@ pub(crate) fn may_have_lost_arrays(layout: &Layout) -> bool {
 }
 
 pub(crate) fn format_of(source: &Source) -> Result<&'static dyn Format, OpenError> {
-    let start = source.read_vec(ByteRange::at(0, 32).clipped_to(source.size()))?;
-    let foreign = FOREIGN.iter().find(|(magic, _)| start.starts_with(magic));
+    if source.is_folder() {
+        return recognise(source).ok_or(OpenError::Unrecognised);
+    }
+    let start = source.read_vec(source.clip(ByteRange::at(0, 32)))?;
+    let foreign = FOREIGN.iter().find(|(magic, _)| start.starts_with(magic)).map(|(_, what)| *what);
     // A bug that this file triggers must not end the listing of its folder.
     let recognised =
         contain(|| recognise(source)).unwrap_or_else(|_| format_by_extension(source.path()));
-    match (recognised, foreign) {
+    let refusal = || FORMATS.iter().find_map(|format| format.refusal(source));
+    let is_unread = recognised.is_none_or(|format| format.folder_rules().is_some());
+    match (recognised, foreign.or_else(|| is_unread.then(refusal)?)) {
         (Some(format), None) => Ok(format),
         (Some(format), Some(_)) if format.likeness(source) > Likeness::None => Ok(format),
-        (_, Some((_, what))) => Err(OpenError::Foreign(what)),
+        (_, Some(what)) => Err(OpenError::Foreign(what)),
         // Its seal knows what a file was before its signature was damaged.
         (None, None) => {
             let seal = Seal::beside(source.path()).and_then(Result::ok);

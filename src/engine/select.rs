@@ -1,6 +1,6 @@
 //! Finding arrays by the names that users type.
 
-use dumpview_formats::{Array, ArrayId, text};
+use dumpview_formats::{Array, ArrayId, Provenance, text};
 use itertools::Itertools;
 
 /// Why a name does not pick out one array.
@@ -79,13 +79,17 @@ pub(crate) fn fits(pattern: &str, path: &str) -> bool {
 }
 
 /// The path that equals the name, or else the only one that ends in these whole components. Only
-/// if there is neither does a `*` make the name a pattern.
+/// if there is neither does a `*` make the name a pattern. A stray takes its whole path, or it would
+/// pass for the current array of its name.
 fn named(paths: &[&str], name: &str) -> Result<Vec<usize>, SelectError> {
     let suffix = if name.starts_with('/') { name.to_owned() } else { format!("/{name}") };
     if let Some(position) = paths.iter().position(|path| *path == suffix) {
         return Ok(vec![position]);
     }
-    let mut found = paths.iter().positions(|path| path.ends_with(&suffix)).collect_vec();
+    let is_stray =
+        |path: &str| path.trim_start_matches('/').starts_with(Provenance::LOST_AND_FOUND);
+    let mut found =
+        paths.iter().positions(|path| path.ends_with(&suffix) && !is_stray(path)).collect_vec();
     if found.len() > 1 {
         return Err(SelectError::Ambiguous {
             name: name.into(),

@@ -1,6 +1,6 @@
 //! The findings that belong to no format.
 
-use crate::Remedy::{Advice, Ignorable, Nothing};
+use crate::Remedy::{Advice, Ignorable, Nothing, Rescue};
 use crate::{Code, FORMATS};
 
 crate::declare_codes! {
@@ -12,10 +12,13 @@ crate::declare_codes! {
     INFINITY: Warning "data.infinity",
         "An array holds an infinity. The severity is chosen as for `data.nan`.",
         Ignorable("if the restart needs this array, take an earlier checkpoint; `--ignore data.infinity` accepts the warning");
+    REQUIRED: Error "data.required",
+        "A value breaks a condition that was given with `--require`. NaN breaks every condition but `!=`.",
+        Advice("`dumpview latest {dir}` with the same `--require` finds the newest checkpoint that meets it");
     UNDECODABLE: Error "data.undecodable",
         "A stored chunk fails its checksum, does not decompress, or decodes to the wrong size. Its \
          bytes were overwritten or never written.",
-        Advice("`dumpview latest {dir}` finds the newest good checkpoint; the other chunks are readable");
+        Rescue("`dumpview latest {dir}` finds the newest good checkpoint; `dumpview rescue {file} -o OUT` saves the other chunks");
     ZERO_RUN: Warning "data.zero_run",
         "Zeros have evidence against them: they lie on 4 KiB boundaries amid data, cover a chunk with its \
          checksum, are a hole in the file system, are the only ones of their array and shaped like a writer's \
@@ -50,7 +53,12 @@ crate::declare_codes! {
     [Seal]
     SEAL_MISMATCH: Error "seal.mismatch",
         "The file's size or bytes are not what they were when it was sealed.",
-        Advice("restore the file from a copy; if it was changed on purpose, `dumpview seal --force {file}`");
+        Rescue("restore the file from a copy, or save the unchanged parts with `dumpview rescue {file} -o OUT`; if it \
+         was changed on purpose, `dumpview seal --force {file}`");
+    SEAL_MISSING_FILE: Error "seal.missing_file",
+        "A file that was sealed with its folder is gone. It is a warning if only the file's own seal \
+         is left to tell of it.",
+        Advice("restore the file from a copy; if it was removed on purpose, `dumpview seal --forget-missing {dir}`");
     SEAL_STALE: Warning "seal.stale",
         "The seal records another time or step and other data: the file was rewritten since, as a \
          cycling `recover.0.vlsv` is. Nothing was verified.",
@@ -133,6 +141,16 @@ crate::declare_codes! {
         Advice("if the restart needs it, bring the file back, or name its folder in `HDF5_EXT_PREFIX`");
 
     [Format]
+    FOUND: Note "search.found",
+        "A search of the bytes that nothing claims has found objects or chunks of a damaged or unclosed \
+         HDF5 file. libhdf5 cannot reach them. Those whose place is not certain are in `/lost+found`, \
+         and do not count towards the verdict.",
+        Rescue("`dumpview ls {file}` lists them, `dumpview extract` reads them, and \
+         `dumpview rescue {file} -o OUT` saves them");
+    UNSEARCHED: Note "search.partial",
+        "Opening a damaged or unclosed HDF5 file searches at most 64 MiB for objects that no link leads \
+         to. The rest may hold more.",
+        Advice("`dumpview ls {file} --search all` searches the rest, as `rescue` does");
     LOSSY: Warning "rescue.lossy",
         "`dumpview rescue` made this file from a damaged one, and data was lost or may have been. \
          `latest` never offers it, whatever its flags.",

@@ -8,7 +8,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::values::AnyRules;
-use crate::{Code, Convention, Finding, Identity, Layout, SeriesRules, Source};
+use crate::{Code, Convention, Finding, FolderRules, Identity, Layout, SeriesRules, Source};
 
 /// Every supported format.
 pub static FORMATS: &[&dyn Format] = &[
@@ -16,6 +16,7 @@ pub static FORMATS: &[&dyn Format] = &[
     &crate::shamrock::Shamrock,
     &crate::vlsv::Vlsv,
     &crate::hdf5::Hdf5,
+    &crate::adios2::Adios2,
 ];
 
 /// How much the content of a file looks like a format.
@@ -27,6 +28,32 @@ pub enum Likeness {
     Traces,
     /// The content is of this format.
     Certain,
+}
+
+/// How far a damaged file is searched for what its metadata no longer leads to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Effort {
+    /// Not at all.
+    None,
+    /// As far as opening a file may cost.
+    #[default]
+    Brief,
+    /// In every byte that nothing claims.
+    Full,
+}
+
+impl Effort {
+    /// Each, from the least to the most.
+    pub const ALL: [Effort; 3] = [Effort::None, Effort::Brief, Effort::Full];
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Effort::None => "none",
+            Effort::Brief => "brief",
+            Effort::Full => "all",
+        }
+    }
 }
 
 /// A checkpoint format: the only code that knows what the bytes mean.
@@ -45,6 +72,16 @@ pub trait Format: Sync {
 
     /// Judges the content by a few small reads.
     fn likeness(&self, source: &Source) -> Likeness;
+
+    /// What a file is, if it is of a kin of the format that is not read. It follows "it is".
+    fn refusal(&self, _source: &Source) -> Option<&'static str> {
+        None
+    }
+
+    /// How its folders are known, if its checkpoints are folders. Its sources are then such folders.
+    fn folder_rules(&self) -> Option<&'static FolderRules> {
+        None
+    }
 
     /// Places the file in its series, reading no more than that takes.
     fn identify(&self, source: &Arc<Source>) -> Identity;
@@ -77,8 +114,9 @@ pub trait Format: Sync {
     /// Reads the metadata and runs the quick check. Damage is reported in the findings.
     fn parse(&self, source: &Arc<Source>) -> Layout;
 
-    /// The same again, once the engine has followed the references that the first reading gave.
-    fn parse_followed(&self, source: &Arc<Source>, _followed: &crate::Followed) -> Layout {
+    /// The same with a search of this effort, and with what the engine has learnt by following the
+    /// references of an earlier reading.
+    fn parse_with(&self, source: &Arc<Source>, _: &crate::Followed, _: Effort) -> Layout {
         self.parse(source)
     }
 
@@ -113,8 +151,18 @@ pub fn format_by_extension(path: &Path) -> Option<&'static dyn Format> {
         .find(|format| format.extensions().iter().any(|known| extension == *known))
 }
 
+/// The format that claims a folder as one checkpoint.
+pub fn format_of_folder(path: &Path) -> Option<&'static dyn Format> {
+    let claims = |format: &&dyn Format| format.folder_rules().is_some_and(|it| (it.claims)(path));
+    FORMATS.iter().copied().find(claims)
+}
+
 /// The format of a file, by its content; its extension decides only when the content cannot.
 pub fn recognise(source: &Source) -> Option<&'static dyn Format> {
+    if let Some(rules) = source.folder_rules() {
+        let is_own = |own: &FolderRules| std::ptr::eq(own, rules);
+        return FORMATS.iter().copied().find(|format| format.folder_rules().is_some_and(is_own));
+    }
     let by_extension = format_by_extension(source.path()).map(Format::id);
     let named = |format: &dyn Format| by_extension == Some(format.id());
     let mut best = (Likeness::None, None);

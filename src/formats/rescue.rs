@@ -71,6 +71,8 @@ pub struct Account {
     pub lost: Vec<Loss>,
     /// Why the result may lack more, or hold wrong values.
     pub doubts: Vec<String>,
+    /// The paths of the arrays that those doubts single out.
+    pub doubted: Vec<String>,
 }
 
 impl Account {
@@ -97,6 +99,7 @@ impl Account {
         self.inferred.extend(later.inferred);
         self.lost.extend(later.lost);
         self.doubts.extend(later.doubts);
+        self.doubted.extend(later.doubted);
     }
 }
 

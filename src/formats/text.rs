@@ -40,6 +40,11 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// So many things of one size, whose number does not run into the size: `2 pieces of 512 KiB`.
+pub fn counted_of(number: impl TryInto<u128>, noun: &str, bytes: u64) -> String {
+    format!("{} of {}", counted(number, noun), size(bytes).replace(".0 ", " "))
+}
+
 /// The shortest text that reads back as the same number.
 pub fn float<F>(value: F) -> String
 where
@@ -53,7 +58,31 @@ where
 
 /// A number rounded to six significant digits, for tables and summaries.
 pub fn short_float(value: f64) -> String {
-    float(format!("{value:.5e}").parse::<f64>().unwrap_or(value))
+    rounded(value, 6)
+}
+
+/// A number rounded to so many significant digits, which are at least one.
+pub fn rounded(value: f64, digits: usize) -> String {
+    float(format!("{value:.*e}", digits - 1).parse::<f64>().unwrap_or(value))
+}
+
+/// The product of some units, each to its power: `m s^-2`.
+pub fn unit_of_powers<'a>(powers: impl IntoIterator<Item = (&'a str, f64)>) -> String {
+    let factors = powers.into_iter().filter(|&(_, power)| power != 0.0);
+    factors
+        .map(|(unit, power)| if power == 1.0 { unit.into() } else { format!("{unit}^{power}") })
+        .join(" ")
+}
+
+/// A multiple of a unit: `1e-6 m`. It is empty for a pure number.
+pub fn scaled_unit(factor: f64, unit: &str) -> String {
+    let factor = match short_float(factor).parse::<f64>() {
+        _ if factor == 1.0 => String::new(),
+        // Zeros in place of the digits that were rounded off would pass for exact.
+        Ok(rounded) if rounded >= 1e6 => format!("{rounded:e}"),
+        _ => short_float(factor),
+    };
+    format!("{factor} {unit}").trim().into()
 }
 
 /// A shape: `512 x 3`, or `scalar`.

@@ -2,7 +2,7 @@
 //! handed over as it is.
 
 use clap::{Parser, Subcommand};
-use dumpview_cli::commands::{self, check, latest, seal, stats};
+use dumpview_cli::commands::{self, check, latest, seal, stats, trend};
 use dumpview_cli::handover::{CORE, REPORT_COMMAND, Reads, ScanFlags};
 use dumpview_cli::{Common, Context, Outcome};
 
@@ -26,6 +26,7 @@ enum Command {
     Latest(latest::Args),
     Seal(seal::Args),
     Stats(stats::Args),
+    Trend(trend::Args),
     Rescue(commands::rescue::Args),
     Repack(commands::repack::Args),
     Concat(commands::concat::Args),
@@ -42,6 +43,7 @@ impl Cli {
             | Command::Latest(latest::Args { scan, .. })
             | Command::Seal(seal::Args { scan, .. })
             | Command::Stats(stats::Args { scan, .. })
+            | Command::Trend(trend::Args { scan, .. })
             | Command::Rescue(commands::rescue::Args { scan, .. })
             | Command::Repack(commands::repack::Args { scan, .. }) => Some(scan.clone()),
             Command::Concat(_) | Command::Bench(_) => None,
@@ -62,6 +64,7 @@ impl Cli {
             Command::Latest(args) => ranks.run_command(context, || latest::run(args, context)),
             Command::Seal(args) => ranks.run_command(context, || seal::run(args, context)),
             Command::Stats(args) => ranks.run_command(context, || stats::run(args, context)),
+            Command::Trend(args) => ranks.run_command(context, || trend::run(args, context)),
             Command::Rescue(args) => ranks.run_command(context, || rescue::run(args, context)),
             Command::Repack(args) => repack::run(args, context, world, ranks),
             Command::Concat(args) => concat::run(args, context, world),

@@ -1,8 +1,8 @@
 //! A file that the root has parsed and all ranks read.
 
 use std::ffi::OsString;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
 use dumpview_cli::Failure;
 use dumpview_formats::{Disturbance, Source};
@@ -15,12 +15,14 @@ use crate::world::World;
 pub struct Input {
     path: OsString,
     size: u64,
-    modified: Option<i64>,
+    modified: Option<u64>,
 }
 
 impl Input {
     pub fn of(source: &Source) -> Self {
-        let modified = source.path().metadata().ok().map(|metadata| metadata.mtime());
+        let modified = source
+            .modified()
+            .and_then(|time| Some(time.duration_since(UNIX_EPOCH).ok()?.as_secs()));
         Input { path: source.path().into(), size: source.size(), modified }
     }
 

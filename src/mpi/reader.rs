@@ -23,6 +23,7 @@ const CACHE_LINE: usize = 64;
 pub struct Traffic {
     pub bytes: u64,
     pub calls: u64,
+    pub collective_calls: u64,
     pub time: Duration,
 }
 
@@ -72,7 +73,9 @@ impl<'a> Reader<'a> {
     /// Collective.
     pub fn open(world: World, source: &'a Source, flags: &ReadFlags) -> Result<Self, Failure> {
         let open = || SharedFile::open(world, source.path());
-        let shared = (flags.reads == Reads::Collective).then(open).transpose()?;
+        // A collective opening of each file of a folder would have the ranks take turns.
+        let shared =
+            (flags.reads == Reads::Collective && !source.is_folder()).then(open).transpose()?;
         Ok(Reader { shared, ..Self::independent(world, source, flags.read_size()) })
     }
 
@@ -247,7 +250,9 @@ impl<'a> Reader<'a> {
         let started = Instant::now();
         match &mut self.shared {
             Some(file) => {
-                self.traffic.calls += file.read_all(&ranges, &mut self.buffer[shift..])?
+                let calls = file.read_all(&ranges, &mut self.buffer[shift..])?;
+                self.traffic.calls += calls;
+                self.traffic.collective_calls += calls;
             }
             None => {
                 for (range, &place) in ranges.iter().zip(&places) {

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use crossterm::event::{KeyEvent, MouseButton, MouseEvent, MouseEventKind};
-use dumpview_engine::picture::Sought;
 use dumpview_engine::shell::name_of;
 use ratatui::layout::{Position, Size};
 
@@ -13,7 +12,9 @@ use crate::dialog::Dialog;
 use crate::document::Document;
 use crate::file::File;
 use crate::folder::Folder;
+use crate::jumps::Arrival;
 use crate::options::Options;
+use crate::rescue::Rescue;
 use crate::shared::Message;
 use crate::worker::{Task, Workers};
 use crate::{keys, panes};
@@ -37,7 +38,9 @@ pub struct App {
     pub workers: Workers,
     /// Jobs that take long by nature.
     pub background: Workers,
-    opener: Task<Result<Document, String>>,
+    /// Those of them that would leave a partial file behind.
+    pub writers: Workers,
+    opener: Task<Result<(Document, Option<Arrival>), String>>,
 }
 
 impl App {
@@ -45,9 +48,10 @@ impl App {
         path: &Path,
         options: Options,
         screen: Size,
-        [workers, background]: [Workers; 2],
+        [workers, background, writers]: [Workers; 3],
     ) -> Self {
-        let folder = path.is_dir().then(|| Folder::new(path, &options, &workers));
+        let folder =
+            dumpview_engine::is_plain_folder(path).then(|| Folder::new(path, &options, &workers));
         let in_folder = folder.is_some();
         let mut app = App {
             options,
@@ -62,6 +66,7 @@ impl App {
             closing: None,
             workers,
             background,
+            writers,
             opener: Task::default(),
         };
         if !in_folder {
@@ -77,10 +82,18 @@ impl App {
 
     /// The pane that has the keys.
     pub fn focus(&self) -> PaneId {
-        self.shown_file().map_or(PaneId::Folder, |file| file.shared.settings.focus)
+        match (self.shown_file(), &self.folder) {
+            (Some(file), _) => file.shared.settings.focus,
+            (None, Some(folder)) if folder.is_in_trend => PaneId::Trend,
+            _ => PaneId::Folder,
+        }
     }
 
     fn open(&mut self, path: PathBuf) {
+        self.open_at(path, None)
+    }
+
+    fn open_at(&mut self, path: PathBuf, arrival: Option<Arrival>) {
         if self.file.as_ref().is_some_and(|file| file.jobs.is_extracting()) {
             self.message =
                 Message::error("an extraction is under way; wait for it, or stop it with Esc");
@@ -91,7 +104,8 @@ impl App {
         options.follow.extend(self.folder.as_ref().map(|folder| folder.path().to_owned()));
         self.opening = Some(path.clone());
         self.opener.start(&self.workers, move |_| {
-            Some(Document::open(&path, &options, known).map_err(|error| error.to_string()))
+            let opened = Document::open(&path, &options, known);
+            Some(opened.map(|document| (document, arrival)).map_err(|error| error.to_string()))
         });
     }
 
@@ -104,38 +118,43 @@ impl App {
         let Some(file) = &mut self.file else { return };
         file.refresh(self.screen);
         self.message = file.shared.message.take().or(self.message.take());
-        if let Some(Dialog::Prompt(prompt)) = &mut self.dialog {
-            prompt.refresh(&file.shared);
+        match &mut self.dialog {
+            Some(Dialog::Prompt(prompt)) => prompt.refresh(&file.shared),
+            Some(Dialog::Rescue(rescue)) => rescue.poll(),
+            _ => {}
         }
     }
 
     fn refresh_folder(&mut self) {
         let Some(folder) = &mut self.folder else { return };
         if let Some(error) = folder.poll() {
-            self.message = Message::error(format!("the deep check failed: {error}"));
+            self.message = Message::error(error);
         }
         let failure = match &folder.listing {
             Some(Err(error)) => Some(error.clone()),
-            Some(Ok(contents)) if contents.listing.series.is_empty() => {
+            // A job may clear its folder before it writes the next checkpoint.
+            Some(Ok(_)) if !folder.has_had_checkpoints => {
                 Some("there is no checkpoint in this folder".into())
             }
             _ => None,
         };
         match failure {
-            _ if !self.in_folder => {}
+            _ if !self.in_folder => folder.stop_following(),
             Some(failure) if self.file.is_none() => self.closing = Some(Err(failure)),
             Some(failure) => (self.in_folder, self.message) = (false, Message::error(failure)),
             None => {
                 folder.check_quickly(&self.options, &self.background);
+                folder.trace(&self.options, &self.background);
+                folder.follow(&self.options, &self.background);
                 panes::folder::refresh(folder, self.screen);
             }
         }
     }
 
-    fn adopt(&mut self, opened: Result<Document, String>) {
+    fn adopt(&mut self, opened: Result<(Document, Option<Arrival>), String>) {
         let path = self.opening.take().unwrap_or_default();
         match opened {
-            Ok(document) => {
+            Ok((document, arrival)) => {
                 self.report_to_folder();
                 let mut file = File::new(document, self.workers.clone(), self.options.theme);
                 if let Some(before) = self.shown_file() {
@@ -144,6 +163,7 @@ impl App {
                         self.message = Message::plain("the file was read again");
                     }
                 }
+                arrival.into_iter().for_each(|arrival| arrival.land(&mut file.shared));
                 (self.file, self.in_folder) = (Some(file), false);
             }
             Err(error) if self.file.is_none() && !self.in_folder => self.closing = Some(Err(error)),
@@ -176,7 +196,10 @@ impl App {
             return self.opener.cancel();
         }
         self.file.as_mut().is_some_and(|file| file.jobs.stop(&mut file.shared))
-            || self.folder.as_mut().is_some_and(Folder::stop)
+            || self
+                .folder
+                .as_mut()
+                .is_some_and(|folder| folder.stop() || self.in_folder && folder.tracing.stop())
     }
 
     pub fn key(&mut self, key: KeyEvent) -> Outcome {
@@ -215,10 +238,8 @@ impl App {
                 self.command(Command::Move(wheel))
             }
             (MouseEventKind::Down(MouseButton::Left), None) => {
-                let again = self
-                    .folder
-                    .as_mut()
-                    .is_some_and(|f| panes::folder::click(f, at.y.into(), screen));
+                let again =
+                    self.folder.as_mut().is_some_and(|f| panes::folder::click(f, at, screen));
                 if again { self.command(Command::Enter) } else { Outcome::Done }
             }
             _ => Outcome::Done,
@@ -273,8 +294,20 @@ impl App {
                     &self.background,
                 );
             }
-            (Command::NextNan, Some(file)) => file.jobs.seek(Sought::NotFinite, &file.shared),
-            (Command::NextZeros, Some(file)) => file.jobs.seek(Sought::Zeros, &file.shared),
+            (Command::Rescue, Some(file)) => {
+                let list = || Folder::new(file.path(), &self.options, &self.workers);
+                let folder = self.folder.get_or_insert_with(list);
+                if folder.listing.is_none() {
+                    return Outcome::Wait;
+                }
+                let rescue = Rescue::plan(
+                    &file.shared,
+                    folder.predecessors(file.path()),
+                    &self.options,
+                    &self.writers,
+                );
+                self.dialog = Some(Dialog::Rescue(rescue.into()));
+            }
             (_, Some(file)) => return file.command(command),
         }
         Outcome::Done
@@ -323,6 +356,16 @@ impl App {
             _ => checkpoint.first().path.clone(),
         }));
         match (command, path) {
+            (Command::Focus(_), _) => folder.is_in_trend ^= true,
+            (Command::Trend, _) if folder.tracing.stop() => {}
+            (Command::Trend, _) => folder.tracing.ask_for(),
+            (Command::Move(way), _) if folder.is_in_trend => {
+                panes::folder::step(folder, way, self.screen)
+            }
+            (Command::Enter, _) if folder.is_in_trend => match folder.departure() {
+                Some((path, arrival)) => self.open_at(path, Some(arrival)),
+                None => self.message = Message::plain("Enter works on a departure"),
+            },
             (Command::Enter, _) if is_set => folder.unfold(!is_unfolded),
             (Command::Move(Move::Right), _) if is_set => folder.unfold(true),
             (Command::Move(Move::Left), _) if is_unfolded => folder.unfold(false),

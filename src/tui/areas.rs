@@ -3,6 +3,7 @@
 use ratatui::layout::{Rect, Size};
 
 use crate::canvas::rect;
+use crate::shared::Settings;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
@@ -27,11 +28,15 @@ pub enum PaneId {
     Values,
     Plot,
     Arrays,
+    Card,
     Folder,
+    Trend,
 }
 
 /// From this width on, panes stand side by side that otherwise take turns.
 const WIDE: usize = 120;
+/// The most columns that the card takes.
+const CARD: usize = 66;
 /// Below this size only the pane that has the keys is shown.
 const CRAMPED: (usize, usize) = (60, 10);
 /// The verdict and the names of the views.
@@ -60,10 +65,10 @@ impl View {
             View::Findings => &[PaneId::Findings],
             View::Structure => &[PaneId::Tree, PaneId::Details, PaneId::Hex],
             View::Map => &[PaneId::Map],
-            View::Space => &[PaneId::Space, PaneId::Arrays],
-            View::Blocks => &[PaneId::Blocks, PaneId::Arrays],
-            View::Values => &[PaneId::Values, PaneId::Arrays],
-            View::Plot => &[PaneId::Plot, PaneId::Arrays],
+            View::Space => &[PaneId::Space, PaneId::Card, PaneId::Arrays],
+            View::Blocks => &[PaneId::Blocks, PaneId::Card, PaneId::Arrays],
+            View::Values => &[PaneId::Values, PaneId::Card, PaneId::Arrays],
+            View::Plot => &[PaneId::Plot, PaneId::Card, PaneId::Arrays],
         }
     }
 
@@ -72,7 +77,13 @@ impl View {
     }
 
     /// The visible panes, each with its title row. `findings_rows` is what the findings need.
-    pub fn arrange(self, screen: Size, focus: PaneId, findings_rows: usize) -> Vec<(PaneId, Rect)> {
+    pub fn arrange(
+        self,
+        screen: Size,
+        settings: &Settings,
+        findings_rows: usize,
+    ) -> Vec<(PaneId, Rect)> {
+        let focus = settings.focus;
         let body = body(screen);
         let (width, height) = (usize::from(body.width), usize::from(body.height));
         if width < CRAMPED.0 || height < CRAMPED.1 {
@@ -102,6 +113,10 @@ impl View {
                 vec![(PaneId::Tree, tree), (PaneId::Details, details), (PaneId::Hex, hex)]
             }
             View::Map => vec![(PaneId::Map, body)],
+            _ if settings.card && focus != PaneId::Arrays => {
+                let (main, card) = split_columns(body, width - (width / 2 + 4).min(CARD));
+                vec![(self.panes()[0], main), (PaneId::Card, card)]
+            }
             _ if width >= WIDE || focus == PaneId::Arrays => {
                 let (arrays, main) = split_columns(body, (width / 5).clamp(26, 48));
                 vec![(PaneId::Arrays, arrays), (self.panes()[0], main)]

@@ -1,6 +1,7 @@
 //! What the user can ask for.
 
 use crate::areas::View;
+use crate::jumps::Jump;
 
 /// A movement of the cursor of a pane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +80,7 @@ pub struct Spot {
     pub row: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Command {
     Move(Move),
     Enter,
@@ -95,8 +96,10 @@ pub enum Command {
     Folder,
     Search,
     GoTo,
-    NextNan,
-    NextZeros,
+    Jump(Jump),
+    Card,
+    Rescue,
+    Trend,
     DeepCheck,
     Copy,
     Reload,

@@ -12,7 +12,7 @@ pub fn choices(shared: &Shared) -> [(char, &'static str, String); 4] {
     let file = shared.document.file.path().to_string_lossy().into();
     [
         ('p', "path", path(shared)),
-        ('o', "offset", shared.selection.cursor.to_string()),
+        ('o', "offset", (shared.selection.cursor - shared.file().start).to_string()),
         ('c', "command", command_line(shared)),
         ('f', "file", file),
     ]
@@ -62,7 +62,11 @@ fn command_line(shared: &Shared) -> String {
             format!("ls {file} {array} --blocks")
         }
         _ if selection.bytes.is_none() => format!("info {file}"),
-        _ => format!("explain {file} {}", selection.cursor),
+        _ => {
+            let member = shared.file_name().map(|name| shared.document.file.path().join(name));
+            let file = member.map_or(file, |path| shell::path_word(&path));
+            format!("explain {file} {}", selection.cursor - shared.file().start)
+        }
     };
     format!("dumpview {words}")
 }

@@ -1,23 +1,27 @@
 //! What lies over the view and takes the keys, and what comes of answering it.
 
 use crossterm::event::{KeyCode, KeyEvent};
+use dumpview_formats::{ByteRange, Layout};
 
 use crate::app::App;
 use crate::areas::{PaneId, View};
 use crate::command::{Command, Outcome};
 use crate::extract::Extractable;
 use crate::file::File;
+use crate::jumps::Jump;
 use crate::prompt::{self, Destination, Prompt, Purpose};
+use crate::rescue::Rescue;
 use crate::search::Target;
 use crate::selection::Subject;
 use crate::shared::Message;
-use crate::{copy, document, keys, panes};
+use crate::{copy, keys, panes};
 
 pub enum Dialog {
     /// The help, scrolled by so many lines.
     Help(usize),
     Copy,
     Prompt(Box<Prompt>),
+    Rescue(Box<Rescue>),
 }
 
 impl Dialog {
@@ -35,8 +39,7 @@ impl Dialog {
                 return Err("an extraction is under way");
             }
             Command::Extract => {
-                let extractable = Extractable::selected(shared)
-                    .ok_or("select an array or some bytes to extract")?;
+                let extractable = Extractable::offered(shared)?;
                 (Purpose::Extract(extractable), extractable.file_name(shared.layout()))
             }
             _ => return Ok(Some(Dialog::Copy)),
@@ -49,6 +52,7 @@ impl App {
     /// A key in a dialog, which closes unless it is put back.
     pub fn answer(&mut self, dialog: Dialog, key: KeyEvent) -> Outcome {
         match (dialog, key.code) {
+            (Dialog::Rescue(rescue), _) => self.answer_rescue(rescue, key),
             (_, KeyCode::Esc) => {}
             (Dialog::Help(top), _) => {
                 if let Some(Command::Move(way)) = keys::command(key, self.focus()) {
@@ -62,8 +66,8 @@ impl App {
                     self.copy(&text);
                 }
             }
-            (Dialog::Prompt(prompt), KeyCode::Enter | KeyCode::Down | KeyCode::Tab)
-                if prompt.matches.running().is_some() =>
+            (Dialog::Prompt(prompt), code @ (KeyCode::Enter | KeyCode::Down | KeyCode::Tab))
+                if prompt.is_searching() && (code != KeyCode::Enter || !prompt.is_decided()) =>
             {
                 self.dialog = Some(Dialog::Prompt(prompt));
                 return Outcome::Wait;
@@ -77,6 +81,23 @@ impl App {
             }
         }
         Outcome::Done
+    }
+
+    fn answer_rescue(&mut self, mut rescue: Box<Rescue>, key: KeyEvent) {
+        match (rescue.naming.take(), key.code, keys::command(key, self.focus())) {
+            (Some(prompt), KeyCode::Enter, _) if !prompt.typed.trim().is_empty() => {
+                rescue.write(prompt.typed.trim().into(), &self.options, &self.writers)
+            }
+            (Some(_), KeyCode::Enter | KeyCode::Esc, _) => {}
+            (Some(prompt), ..) => rescue.naming.insert(prompt).edit(key),
+            (None, KeyCode::Esc | KeyCode::Char('q'), _) => return,
+            (None, KeyCode::Char('w'), _) => rescue.ask_for_name(),
+            (None, _, Some(Command::Move(way))) => {
+                rescue.top = way.in_list(rescue.top, panes::rescue_overflow(&rescue, self) + 1, 10)
+            }
+            _ => {}
+        }
+        self.dialog = Some(Dialog::Rescue(rescue));
     }
 
     fn submit(&mut self, prompt: &Prompt) -> Result<(), String> {
@@ -94,8 +115,9 @@ impl App {
             _ if typed.is_empty() => {}
             Purpose::GoTo => go_to(file, typed)?,
             Purpose::Extract(extractable) => {
-                file.jobs.extract(extractable, typed.into(), &file.shared, &self.background)
+                file.jobs.extract(extractable, typed.into(), &file.shared, &self.writers)
             }
+            Purpose::Rescue => {}
         }
         Ok(())
     }
@@ -115,12 +137,20 @@ fn show(file: &mut File, target: &Target) {
     }
 }
 
+/// The file of a folder that `data.1:4096` or `data.1` names, and the place in it.
+fn file_named<'a>(layout: &Layout, typed: &'a str) -> Option<(ByteRange, &'a str)> {
+    let (name, place) = typed.split_once([':', ' ']).unwrap_or((typed, "0"));
+    let number = (layout.source.folder_rules()?.number_of)(name)?;
+    Some((layout.file_at(ByteRange::default().in_file(number).start), place.trim()))
+}
+
 fn go_to(file: &mut File, typed: &str) -> Result<(), String> {
     let shared = &mut file.shared;
-    let extent = document::extent(shared.layout());
-    match prompt::destination(typed, shared.selection.cursor, extent) {
+    let (within, place) = file_named(shared.layout(), typed).unwrap_or((shared.file(), typed));
+    let extent = within.len();
+    match prompt::destination(place, shared.selection.cursor.saturating_sub(within.start), extent) {
         Some(Destination::Offset(offset)) if offset < extent => {
-            shared.select(|selection, layout| selection.point_at(layout, offset));
+            shared.select(|selection, layout| selection.point_at(layout, within.start + offset));
             if shared.settings.view != View::Map {
                 shared.show(View::Structure, PaneId::Hex);
             }
@@ -139,8 +169,11 @@ fn go_to(file: &mut File, typed: &str) -> Result<(), String> {
             shared.select(|selection, layout| selection.select_element(layout, id, &index));
             shared.show(View::Values, PaneId::Values);
         }
+        Some(Destination::Id(id)) => file.jobs.jump(Jump::Id(id), shared),
         None => {
-            return Err(format!("`{typed}` is neither an offset nor an index such as [140, 1]"));
+            return Err(format!(
+                "`{typed}` is no offset, no index such as [140, 1], and no id such as #57"
+            ));
         }
     }
     Ok(())

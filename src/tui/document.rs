@@ -2,22 +2,44 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use dumpview_engine::picture::Damage;
+use dumpview_engine::scan::Detail;
 use dumpview_engine::shell::name_of;
-use dumpview_engine::{ArrayStats, Measures, OpenError, OpenFile, Report};
+use dumpview_engine::work::{Control, Threads};
+use dumpview_engine::{ArrayStats, Measures, OpenError, OpenFile, Report, stats};
+use dumpview_formats::values::{Places, Stats};
 use dumpview_formats::{Array, ArrayId, ByteRange, Finding, Layout, Node, Severity};
 
 use crate::options::Options;
-use crate::search::{self, Entry};
+use crate::search::Entry;
+use crate::worker::lock;
 
 /// What never changes while a file is open. Workers share it.
 pub struct Document {
     pub file: OpenFile,
     /// The quick check, or what the list of the folder knew.
     pub report: Report,
-    search_index: OnceLock<Vec<Entry>>,
+    /// The nodes that a search can find, once one has gone through them all.
+    pub searched_nodes: OnceLock<Vec<Entry>>,
+    /// The arrays that have been read for their extremes.
+    measured: Mutex<HashMap<ArrayId, Extremes>>,
+    threads: Option<usize>,
+}
+
+/// The statistics of an array, with the places of its extremes.
+#[derive(Clone, Copy)]
+pub struct Extremes {
+    pub stats: Stats,
+    pub places: Places,
+    pub missing: u128,
+}
+
+impl Extremes {
+    pub fn of(&ArrayStats { stats, places, missing, .. }: &ArrayStats) -> Self {
+        Extremes { stats, places, missing }
+    }
 }
 
 impl Document {
@@ -30,26 +52,35 @@ impl Document {
         let quick = file.quick_report(&options.ignore);
         let report =
             known.filter(|known| known.size == quick.size && known.identity == quick.identity);
-        Ok(Document { file, report: report.unwrap_or(quick), search_index: OnceLock::new() })
+        Ok(Document {
+            file,
+            report: report.unwrap_or(quick),
+            searched_nodes: OnceLock::new(),
+            measured: Mutex::default(),
+            threads: options.threads,
+        })
     }
 
     pub fn layout(&self) -> &Layout {
         &self.file.layout
     }
 
+    /// Reads a whole array, unless that has been done.
+    pub fn extremes(&self, id: ArrayId, control: &Arc<Control>) -> Result<Extremes, String> {
+        if let Some(&known) = lock(&self.measured).get(&id) {
+            return Ok(known);
+        }
+        let threads = Threads { control: control.clone(), ..Threads::new(self.threads) };
+        let (found, _) = stats(&self.file, &[id], Detail::Arrays, &threads)
+            .map_err(|error| error.to_string())?;
+        let found = found.iter().next().ok_or("this array does not hold plain numbers")?;
+        Ok(*lock(&self.measured).entry(id).or_insert(Extremes::of(&found)))
+    }
+
     /// The file's name without its folder.
     pub fn name(&self) -> String {
         name_of(self.file.path())
     }
-
-    pub fn search_index(&self) -> &[Entry] {
-        self.search_index.get_or_init(|| search::index(self.layout()))
-    }
-}
-
-/// The size of the file with its missing tail, if it has one.
-pub fn extent(layout: &Layout) -> u64 {
-    layout.expected_size.max(layout.source.size())
 }
 
 /// The outcome of a check, arranged for the panes.
@@ -64,12 +95,13 @@ pub struct Assessment {
 }
 
 impl Assessment {
-    pub fn new(report: Report, Measures { stats, zero_runs }: Measures) -> Self {
+    pub fn new(report: Report, Measures { stats, zero_runs }: Measures, layout: &Layout) -> Self {
         let stats = stats.into_iter().map(|stats| (stats.array, stats)).collect();
         // The worst comes last, and so stays.
         let worrying = report.findings.iter().rev().filter(|f| f.severity > Severity::Note);
         let hit = worrying.flat_map(|f| f.arrays.iter().map(|path| (path.clone(), f.severity)));
-        let (hit_arrays, damage) = (hit.collect(), Damage::new(&report.findings, report.size));
+        let (hit_arrays, damage) =
+            (hit.collect(), Damage::new(&report.findings, layout.source.extents()));
         Assessment { report, damage, stats, zero_runs, hit_arrays }
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use dumpview_engine::extract::{Extraction, FileKind, Scope, Slice, Target};
 use dumpview_engine::work::Control;
 use dumpview_engine::{WholeFile, shell};
-use dumpview_formats::{ArrayId, ByteRange, Layout, text};
+use dumpview_formats::{ArrayId, Block, ByteRange, Layout, Storage, text};
 
 use crate::areas::View;
 use crate::copy;
@@ -23,8 +23,36 @@ pub enum Extractable {
 }
 
 impl Extractable {
+    /// What the file has of the selection, or why there is nothing to write.
+    pub fn offered(shared: &Shared) -> Result<Self, &'static str> {
+        let source = &shared.layout().source;
+        match Self::selected(shared).ok_or("select an array or some bytes to extract")? {
+            Extractable::Bytes(bytes) if source.clip(bytes).is_empty() => {
+                Err("the file has none of these bytes; R shows what a rescue would save")
+            }
+            Extractable::Bytes(bytes) => Ok(Extractable::Bytes(source.clip(bytes))),
+            Extractable::Values(id, block) => {
+                let array = &shared.layout().arrays[id];
+                let is_gone = |block: Block| {
+                    block.lost || !block.bytes.is_empty() && source.clip(block.bytes).is_empty()
+                };
+                let has_none = match block.and(shared.selection.block) {
+                    Some(position) => is_gone(array.block(position)),
+                    None if array.block_count() > 0 => array.blocks().all(is_gone),
+                    None => matches!(array.storage, Storage::Lost) || array.obstacle().is_some(),
+                };
+                match has_none {
+                    true => {
+                        Err("the file has none of these values; R shows what a rescue would save")
+                    }
+                    false => Ok(Extractable::Values(id, block)),
+                }
+            }
+        }
+    }
+
     /// A block where blocks are chosen, the array where its values are shown, else the bytes.
-    pub fn selected(shared: &Shared) -> Option<Self> {
+    fn selected(shared: &Shared) -> Option<Self> {
         let (selection, view) = (&shared.selection, shared.settings.view);
         let by_bytes = selection.subject == Subject::Bytes && !view.shows_an_array();
         let marked = selection.bytes.filter(|bytes| by_bytes && bytes.len() > 1);
@@ -115,24 +143,15 @@ fn write_values(
 }
 
 fn write_bytes(layout: &Layout, bytes: ByteRange, path: &Path, control: &Control) -> Loss {
-    let (source, present) = (&layout.source, bytes.clipped_to(layout.source.size()));
-    if present.is_empty() {
-        return Err("the file has none of these bytes".into());
-    }
     let output = WholeFile::create(path, &layout.input_paths(), false)?;
-    control.expect(present.len());
-    for start in (present.start..present.end).step_by(BYTES_AT_A_TIME as usize) {
+    control.expect(bytes.len());
+    for start in (bytes.start..bytes.end).step_by(BYTES_AT_A_TIME as usize) {
         control.proceed()?;
         let piece =
-            source.read_vec(ByteRange::at(start, BYTES_AT_A_TIME).clipped_to(present.end))?;
+            layout.source.read_vec(ByteRange::at(start, BYTES_AT_A_TIME).clipped_to(bytes.end))?;
         std::io::Write::write_all(&mut output.file(), &piece)?;
         control.advance(piece.len() as u64);
     }
     output.commit()?;
-    Ok(match bytes.len() - present.len() {
-        0 => String::new(),
-        lacking => {
-            format!("; the last {} lie past the end of the file", text::counted(lacking, "byte"))
-        }
-    })
+    Ok(String::new())
 }

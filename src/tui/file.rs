@@ -34,7 +34,11 @@ impl File {
     pub fn new(document: Document, workers: Workers, theme: Theme) -> Self {
         let worrying = document.report.verdict() != Verdict::Ok;
         let mut shared = Shared {
-            assessment: Arc::new(Assessment::new(document.report.clone(), Measures::default())),
+            assessment: Arc::new(Assessment::new(
+                document.report.clone(),
+                Measures::default(),
+                document.layout(),
+            )),
             revision: 0,
             selection: Selection::new(document.layout()),
             settings: Settings::starting_in(if worrying {
@@ -46,6 +50,8 @@ impl File {
             node: (document.layout().root().clone(), 0),
             node_follows: None,
             plan: Slot::default(),
+            sighting: None,
+            cell_of_velocities: None,
             message: None,
             document: Arc::new(document),
             workers,
@@ -88,7 +94,8 @@ impl File {
         self.jobs.poll(&mut self.shared);
         self.refresh_plan();
         let Settings { view, focus, .. } = self.shared.settings;
-        self.visible = view.arrange(screen, focus, panes::findings_rows(&self.shared, screen));
+        self.visible =
+            view.arrange(screen, &self.shared.settings, panes::findings_rows(&self.shared, screen));
         if view == View::Structure && self.visible.len() == 1 && focus != PaneId::Tree {
             // Out of sight on a tiny screen, the tree still decides what the other panes show.
             self.panes.get_mut(PaneId::Tree).refresh(&mut self.shared, Room::default());
@@ -123,9 +130,18 @@ impl File {
                 shared.show(view, view.panes()[0])
             }
             Command::Focus(way) => {
-                let at = view.panes().iter().position(|&pane| pane == focus).unwrap_or(0);
-                shared.settings.focus = view.panes()[way.around(at, view.panes().len())];
+                let is_there = |pane: &&PaneId| **pane != PaneId::Card || shared.settings.card;
+                let panes = Vec::from_iter(view.panes().iter().filter(is_there));
+                let at = panes.iter().position(|&&pane| pane == focus).unwrap_or(0);
+                shared.settings.focus = *panes[way.around(at, panes.len())];
             }
+            Command::Card => {
+                let view = Some(view).filter(|view| view.shows_an_array());
+                shared.settings.card = !shared.settings.card || view.is_none();
+                let view = view.unwrap_or(View::Values);
+                shared.show(view, view.panes()[0]);
+            }
+            Command::Jump(jump) => self.jobs.jump(jump, shared),
             Command::Finding(way) => step_finding(shared, way),
             Command::Array(way) => {
                 if let Some(id) = shared.selection.array {
@@ -137,6 +153,7 @@ impl File {
             Command::Escape => {
                 if let Some((view, focus)) = shared.settings.came_from.take() {
                     (shared.settings.view, shared.settings.focus) = (view, focus);
+                    shared.settings.card |= focus == PaneId::Card;
                 }
             }
             _ => return self.command_to(focus, command),

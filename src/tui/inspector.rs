@@ -34,7 +34,7 @@ impl Inspector {
     /// Begins to open a file or a folder, for a screen of so many columns and rows.
     pub fn new(path: &Path, options: Options, (columns, rows): (u16, u16)) -> Self {
         let (sender, inputs) = channel();
-        let workers = [(); 2].map(|()| Workers::new(sender.clone()));
+        let workers = [(); 3].map(|()| Workers::new(sender.clone()));
         let app = App::new(path, options, Size::new(columns, rows), workers);
         Inspector { app, sender, signals: VecDeque::new(), inputs, queued: VecDeque::new() }
     }
@@ -48,9 +48,11 @@ impl Inspector {
                 (KeyCode::Char('z'), true) => self.signals.push_back(signal_hook::consts::SIGTSTP),
                 (KeyCode::Char('l'), true) => self.signals.push_back(signal_hook::consts::SIGCONT),
                 (KeyCode::Char('c'), true) => self.interrupt(),
-                (KeyCode::Esc, _) if !self.queued.is_empty() && self.app.dialog.is_none() => {
+                (KeyCode::Esc, _) if !self.queued.is_empty() => {
                     self.queued.clear();
-                    self.app.stop();
+                    if self.app.dialog.take().is_none() {
+                        self.app.stop();
+                    }
                 }
                 _ => self.queued.push_back(event),
             },
@@ -127,12 +129,13 @@ impl Inspector {
     /// Stops the work that would otherwise leave something behind, a partial file or an MPI job,
     /// and waits for it.
     pub(crate) fn wind_down(&mut self) {
-        let extracting = self.app.file.as_ref().is_some_and(|file| file.jobs.is_extracting());
-        if extracting || self.app.options.on_ranks.is_some() {
+        let has_ranks = self.app.options.on_ranks.is_some();
+        let is_at_work = |app: &App| app.writers.is_busy() || has_ranks && app.background.is_busy();
+        if is_at_work(&self.app) {
             while self.app.stop() {}
-            self.app.folder = None;
+            (self.app.folder, self.app.dialog) = (None, None);
             let deadline = Instant::now() + Duration::from_secs(10);
-            while self.app.background.is_busy() && Instant::now() < deadline {
+            while is_at_work(&self.app) && Instant::now() < deadline {
                 let _ = self.inputs.recv_timeout(Duration::from_millis(50));
             }
         }
@@ -140,7 +143,9 @@ impl Inspector {
 
     /// Whether any worker is at work, be it on a deep check.
     pub fn is_busy(&self) -> bool {
-        self.app.workers.is_busy() || self.app.background.is_busy()
+        [&self.app.workers, &self.app.background, &self.app.writers]
+            .into_iter()
+            .any(Workers::is_busy)
     }
 
     /// Draws the present state.

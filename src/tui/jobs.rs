@@ -4,17 +4,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use dumpview_engine::picture::{Found, Sought, seek};
 use dumpview_engine::work::Control;
 use dumpview_engine::{CheckOptions, Depth, Measures, Purpose, Request, Verdict};
 use dumpview_formats::{Finding, text};
 
-use crate::areas::{PaneId, View};
+use crate::areas::View;
 use crate::document::Assessment;
 use crate::extract::Extractable;
 use crate::folder::InSeries;
+use crate::jumps::{Jump, Landing, Start};
 use crate::options::Options;
-use crate::selection::Subject;
 use crate::shared::{Message, Shared};
 use crate::worker::{Task, Workers};
 
@@ -30,9 +29,9 @@ pub struct Jobs {
     /// When the findings so far were last taken in.
     asked: Option<Instant>,
     extraction: Task<Result<String, String>>,
-    seek: Task<(Sought, Option<Found>)>,
+    seek: Task<(Jump, Result<Landing, String>)>,
     /// The selection's count of moves when the last search ended there.
-    found_at: Option<(Sought, u64)>,
+    found_at: Option<(Jump, u64)>,
 }
 
 impl Jobs {
@@ -112,18 +111,17 @@ impl Jobs {
                 Some(in_series) => in_series.check(request, &options, control),
                 None => options.check(request, control),
             };
-            let assess = |(report, measures)| Assessment::new(report, measures);
+            let assess = |(report, measures)| Assessment::new(report, measures, document.layout());
             Some(outcome.map(assess).map_err(|error| error.to_string()))
         });
     }
 
-    pub fn seek(&mut self, sought: Sought, shared: &Shared) {
-        let Some(from) = shared.selection.array else { return };
-        let (document, index) = (shared.document.clone(), shared.selection.index.clone());
-        let seen = self.found_at == Some((sought, shared.selection.moves))
-            || shared.selection.subject == Subject::Element && shared.settings.view == View::Values;
+    pub fn jump(&mut self, jump: Jump, shared: &Shared) {
+        let was_found = self.found_at == Some((jump, shared.selection.moves));
+        let Some(start) = Start::new(shared, was_found) else { return };
+        let document = shared.document.clone();
         self.seek.start(&shared.workers, move |control| {
-            Some((sought, seek(document.layout(), sought, (from, &index), !seen, control)))
+            Some((jump, jump.find(&document, start, control)?))
         });
     }
 
@@ -150,12 +148,16 @@ impl Jobs {
             report.add(interim, &self.checking);
             report.judge_iterations(shared.layout());
             if report.findings != shared.findings() {
-                assess(shared, Assessment::new(report, Measures::default()));
+                let assessment = Assessment::new(report, Measures::default(), shared.layout());
+                assess(shared, assessment);
             }
         }
-        if let Some((sought, found)) = self.seek.finished() {
-            arrive(shared, sought, found);
-            self.found_at = Some((sought, shared.selection.moves));
+        if let Some((jump, found)) = self.seek.finished() {
+            match found {
+                Ok(landing) => jump.land(shared, landing),
+                Err(reason) => shared.message = Message::plain(reason),
+            }
+            self.found_at = Some((jump, shared.selection.moves));
         }
     }
 }
@@ -189,28 +191,4 @@ fn conclude(shared: &mut Shared, assessment: Assessment) {
     let advice =
         if verdict == Verdict::Ok || in_sight { "" } else { "; 1 lists them, ] goes to the next" };
     shared.message = Message::plain(format!("deep check: {}, {findings}{advice}", verdict.name()));
-}
-
-fn arrive(shared: &mut Shared, sought: Sought, found: Option<Found>) {
-    let Some(Found { array, index, count }) = found else {
-        shared.message = Message::plain(match sought {
-            Sought::NotFinite => "no stored value that can be read is NaN or infinite".into(),
-            Sought::Zeros => format!("no array has {} stored zeros in a row", Sought::SHORTEST_RUN),
-        });
-        return;
-    };
-    shared.select(|selection, layout| selection.select_element(layout, array, &index));
-    if !matches!(shared.settings.view, View::Plot | View::Space) {
-        shared.show(View::Values, PaneId::Values);
-    }
-    let what = match (sought, count) {
-        (Sought::Zeros, _) => text::counted(count, "zero") + " in a row",
-        (Sought::NotFinite, 1) => "a NaN or infinity".into(),
-        (Sought::NotFinite, _) => text::count(count) + " NaN or infinities in a row",
-    };
-    let unjudged = sought == Sought::NotFinite && !shared.assessment.is_deep();
-    let advice = if unjudged { "; c weighs it" } else { "" };
-    let path = crate::canvas::tail(&shared.layout().arrays[array].path, 30);
-    shared.message =
-        Message::plain(format!("{what} in {path} at {}{advice}", crate::panes::index_text(&index)));
 }

@@ -1,9 +1,11 @@
 //! The one table of keys, from which come their commands, the hints and the help.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use dumpview_engine::picture::Sought;
 
 use crate::areas::{PaneId, View};
 use crate::command::{Command, Command as C, Move, Way};
+use crate::jumps::Jump;
 use KeyCode::Char;
 use PaneId as P;
 
@@ -38,15 +40,20 @@ pub static BINDINGS: &[Binding] = bindings! {
     [P::Hex] "v" "select" "start or end a selection of bytes" {Char('v') => C::Mark}
     [P::Hex] "Enter" "value" "show the byte's element among the values" {}
     [P::Folder] "Enter" "open" "open the file, or show the files of a checkpoint" {}
+    [P::Trend] "Enter" "go there" "open the checkpoint at the place of the departure" {}
+    [P::Folder, P::Trend] "t" "" "start or stop working out the trend" {Char('t') => C::Trend}
     [P::Map] "Enter" "select" "select what lies under the cursor" {}
     [P::Values] "Enter" "bytes" "show the bytes of the value" {}
     [P::Space, P::Plot] "< >" "depth" "step through the depth"
         {Char('<') => C::Depth(Way::Back), Char('>') => C::Depth(Way::On)}
+    [P::Hex, P::Map] "< >" "" "the previous or next file of a checkpoint that is a folder"
+        {Char('<') => C::Depth(Way::Back), Char('>') => C::Depth(Way::On)}
     [P::Space, P::Plot] "p" "plane" "turn to the next plane" {Char('p') => C::Plane}
     [P::Map, P::Space] "m" "colour" "colour by something else" {Char('m') => C::Colouring}
+    [P::Plot] "m" "largest" "show the mean or the largest magnitude in each pixel" {Char('m') => C::Colouring}
     [P::Plot] "L" "log" "switch between a linear and a logarithmic scale" {Char('L') => C::Logarithm}
     [P::Plot] "x" "component" "show the next component" {Char('x') => C::Component}
-    [P::Plot] "i" "" "switch a mesh between slice and projection" {Char('i') => C::Projection}
+    [P::Plot] "i" "" "switch a mesh or a distribution between slice and projection" {Char('i') => C::Projection}
     [P::Map, P::Space, P::Plot] "+ -" "zoom" "zoom in or out"
         {Char('+') => C::Zoom(Way::On), Char('=') => C::Zoom(Way::On), Char('-') => C::Zoom(Way::Back)}
     [P::Blocks] "← →" "column" "choose a column" {}
@@ -54,6 +61,9 @@ pub static BINDINGS: &[Binding] = bindings! {
     [P::Space, P::Blocks] "P" "plan" "lay a reading plan over the blocks" {Char('P') => C::Plan}
     [P::Arrays] "Enter" "choose" "go back to the view" {}
     [P::Space, P::Blocks, P::Plot] "Enter" "values" "show the values there" {}
+    [P::Values, P::Plot, P::Card] "v" "" "plot the cell's velocity distribution; again: the next, or back"
+        {Char('v') => C::Jump(Jump::Velocities)}
+    [P::Card] "Enter" "choose" "show that field in the view" {}
     [] "↑↓←→ hjkl" "" "move" {
         KeyCode::Up => C::Move(Move::Up), Char('k') => C::Move(Move::Up),
         KeyCode::Down => C::Move(Move::Down), Char('j') => C::Move(Move::Down),
@@ -72,13 +82,16 @@ pub static BINDINGS: &[Binding] = bindings! {
         Char('5') => C::Show(View::Blocks), Char('6') => C::Show(View::Values),
         Char('7') => C::Show(View::Plot)}
     [] "Tab" "pane" "next pane" {KeyCode::Tab => C::Focus(Way::On), KeyCode::BackTab => C::Focus(Way::Back)}
-    [] "n" "NaN" "next NaN or infinity" {Char('n') => C::NextNan}
-    [] "z" "zeros" "next run of zeros" {Char('z') => C::NextZeros}
+    [] "a" "all fields" "all fields: on, off" {Char('a') => C::Card}
+    [] "n" "NaN" "next NaN or infinity" {Char('n') => C::Jump(Jump::Next(Sought::NotFinite))}
+    [] "{ }" "min max" "least, greatest value" {Char('{') => C::Jump(Jump::Least), Char('}') => C::Jump(Jump::Greatest)}
+    [] "z" "zeros" "next run of zeros" {Char('z') => C::Jump(Jump::Next(Sought::Zeros))}
     [] ", ." "array" "previous, next array" {Char(',') => C::Array(Way::Back), Char('.') => C::Array(Way::On)}
     [] "[ ]" "finding" "previous, next finding" {Char('[') => C::Finding(Way::Back), Char(']') => C::Finding(Way::On)}
     [] "c" "deep check" "deep check: start, cancel" {Char('c') => C::DeepCheck}
+    [] "R" "rescue" "what a rescue would save" {Char('R') => C::Rescue}
     [] "/" "search" "search by name" {Char('/') => C::Search}
-    [] ":" "go to" "go to an offset or index" {Char(':') => C::GoTo}
+    [] ":" "go to" "go to offset, index or id" {Char(':') => C::GoTo}
     [] "e" "extract" "extract the selection" {Char('e') => C::Extract}
     [] "y" "copy" "copy path, offset, command" {Char('y') => C::Copy}
     [] "r" "reload" "read the file again" {Char('r') => C::Reload}

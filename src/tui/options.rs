@@ -2,16 +2,22 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use dumpview_engine::work::{Control, Threads, WorkError};
 use dumpview_engine::{CheckOptions, Depth, Measures, OpenOptions, Report, Request, check};
-use dumpview_formats::{Code, Disturbance, Format};
+use dumpview_formats::{Code, Disturbance, Effort, Format};
 
+use crate::rescue::RescueOrder;
 use crate::theme::Theme;
 
 /// Carries out a request for a deep check and its measures on the MPI core.
 pub type OnRanks =
     Arc<dyn Fn(Request, &Control) -> Result<(Report, Measures), String> + Send + Sync>;
+
+/// Carries out a rescue on the MPI core, and gives the lines of its account.
+pub type RescueOnCore =
+    Arc<dyn Fn(&RescueOrder, &Control) -> Result<Vec<String>, String> + Send + Sync>;
 
 /// How the inspector is to read files and show them.
 #[derive(Clone)]
@@ -20,12 +26,20 @@ pub struct Options {
     pub format: Option<&'static dyn Format>,
     /// Further folders into which the files that a checkpoint names are followed.
     pub follow: Vec<PathBuf>,
+    /// How far to search a damaged file.
+    pub search: Effort,
     /// Codes whose warnings count as notes.
     pub ignore: Vec<&'static Code>,
     /// The threads of a deep check, if not the default.
     pub threads: Option<usize>,
     /// What does deep checks instead of threads.
     pub on_ranks: Option<OnRanks>,
+    /// What does the rescues that take libhdf5, and all if there are ranks.
+    pub rescue_on_core: Option<RescueOnCore>,
+    /// The least time between two looks at a folder for what a job has written.
+    pub pause: Duration,
+    /// The bytes of the largest run whose trend is worked out without being asked for.
+    pub trend_limit: u64,
     /// What the terminal can show.
     pub theme: Theme,
     /// Whether to listen to the mouse.
@@ -38,20 +52,24 @@ impl Options {
         Options {
             format: None,
             follow: Vec::new(),
+            search: Effort::Brief,
             ignore: Vec::new(),
             threads: None,
             on_ranks: None,
+            rescue_on_core: None,
+            trend_limit: 32 << 30,
+            pause: Duration::from_secs(2),
             theme,
             mouse: true,
         }
     }
 
     pub(crate) fn opening(&self) -> OpenOptions {
-        OpenOptions { format: self.format, follow: self.follow.clone() }
+        OpenOptions { format: self.format, follow: self.follow.clone(), search: self.search }
     }
 
     pub(crate) fn checking(&self, depth: Depth) -> CheckOptions {
-        CheckOptions { depth, ignore: self.ignore.clone(), run_folder: None }
+        CheckOptions { depth, ignore: self.ignore.clone(), ..CheckOptions::default() }
     }
 
     /// Carries out a request: a deep one on the ranks if there are any, and else on threads.

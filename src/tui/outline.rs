@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use dumpview_engine::work::Control;
 use dumpview_formats::{ArrayId, DataRef, Layout, Node, NodeList, text};
 
 /// No branch shows more rows than this; longer lists fold by hundreds.
@@ -106,7 +107,7 @@ pub fn path_by_names(layout: &Layout, steps: &[Step]) -> Vec<usize> {
 }
 
 /// The path of the node that stands for a whole array, or else of its first block.
-pub fn path_of_array(layout: &Layout, id: ArrayId) -> Vec<usize> {
+pub fn path_of_array(layout: &Layout, id: ArrayId, control: &Control) -> Vec<usize> {
     let (array, wanted) = (&layout.arrays[id], Some(DataRef { array: id, block: None }));
     let mut stored = (0..array.block_count()).map(|at| array.block_bytes(at));
     let place = stored.find(|bytes| !bytes.is_empty()).map(|bytes| layout.locate(bytes.start));
@@ -116,20 +117,27 @@ pub fn path_of_array(layout: &Layout, id: ArrayId) -> Vec<usize> {
         return place.path[..=depth].to_vec();
     }
     let mut found = None;
-    walk(layout, SEARCHED_NODES, |path, node| {
+    walk(layout, SEARCHED_NODES, control, |path, node| {
         found = (node.data == wanted).then(|| path.iter().map(|step| step.position).collect());
         found.is_none()
     });
     found.or(place.map(|place| place.path)).unwrap_or_default()
 }
 
-/// Visits up to `budget` nodes, the shallow ones first, until `visit` says to stop. The blocks
-/// of an array are left out.
-pub fn walk(layout: &Layout, budget: usize, mut visit: impl FnMut(&[Step], &Node) -> bool) {
+/// Visits up to `budget` nodes, the shallow ones first, until `visit` or `control` says to stop. The
+/// blocks of an array are left out.
+pub fn walk(
+    layout: &Layout,
+    budget: usize,
+    control: &Control,
+    mut visit: impl FnMut(&[Step], &Node) -> bool,
+) {
     const DEEPEST: usize = 32;
     let mut queue = std::collections::VecDeque::from([(Vec::new(), layout.root().clone())]);
     let mut left = budget;
-    while let Some((mut path, parent)) = queue.pop_front().filter(|_| left > 0) {
+    while let Some((mut path, parent)) =
+        queue.pop_front().filter(|_| left > 0 && control.proceed().is_ok())
+    {
         // One long list must leave something for the branches after it.
         for (position, node) in parent.children().iter().take(left.div_ceil(2)).enumerate() {
             if parent.data.is_some() && node.data.is_some_and(|data| data.block.is_some()) {
@@ -137,7 +145,7 @@ pub fn walk(layout: &Layout, budget: usize, mut visit: impl FnMut(&[Step], &Node
             }
             left -= 1;
             path.push(Step { position, name: node.name.clone() });
-            if !visit(&path, &node) {
+            if control.proceed().is_err() || !visit(&path, &node) {
                 return;
             }
             if node.is_branch() && path.len() < DEEPEST {

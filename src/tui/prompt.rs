@@ -15,6 +15,7 @@ pub enum Purpose {
     GoTo,
     Plan,
     Extract(Extractable),
+    Rescue,
 }
 
 impl Purpose {
@@ -23,7 +24,7 @@ impl Purpose {
         match self {
             Purpose::Search => ("search".into(), "any letters of a name, in order"),
             Purpose::GoTo => {
-                ("go to".into(), "4096, 0x1000, 1.5G, 50%, +512, or an index as [140, 1]")
+                ("go to".into(), "4096, 0x1000, 1.5G, 50%, +512, an index [140, 1], or an id #57")
             }
             Purpose::Plan => {
                 ("readers and strategy".into(), "16, or 16 round-robin; nothing for no plan")
@@ -31,6 +32,7 @@ impl Purpose {
             Purpose::Extract(extractable) => {
                 (format!("write {} to", extractable.describe(layout)), "a file name")
             }
+            Purpose::Rescue => ("write the rescued file to".into(), "a file name"),
         }
     }
 }
@@ -38,7 +40,9 @@ impl Purpose {
 pub struct Prompt {
     pub purpose: Purpose,
     pub typed: String,
-    pub matches: Slot<String, Vec<Entry>>,
+    /// For what is typed, and whether the nodes were indexed by then.
+    pub matches: Slot<(String, bool), Vec<Entry>>,
+    indexing: Slot<(), ()>,
     pub chosen: usize,
     /// Whether the text is still the suggested one, which typing replaces.
     suggested: bool,
@@ -46,17 +50,46 @@ pub struct Prompt {
 
 impl Prompt {
     pub fn new(purpose: Purpose, typed: String) -> Self {
-        Prompt { purpose, typed, matches: Slot::default(), chosen: 0, suggested: true }
+        Prompt {
+            purpose,
+            typed,
+            matches: Slot::default(),
+            indexing: Slot::default(),
+            chosen: 0,
+            suggested: true,
+        }
     }
 
     pub fn refresh(&mut self, shared: &Shared) {
+        if self.purpose != Purpose::Search {
+            return;
+        }
         let document = shared.document.clone();
-        let find = move |typed: String, control: &_| search::matches(&document, &typed, control);
-        if self.purpose == Purpose::Search
-            && self.matches.want(&shared.workers, self.typed.clone(), find)
-        {
+        let is_indexed = document.searched_nodes.get().is_some();
+        if !is_indexed {
+            self.indexing.want(&shared.workers, (), move |(), control| {
+                search::index_nodes(&document, control)
+            });
+        }
+        let document = shared.document.clone();
+        let find = move |(typed, _): (String, bool), control: &_| {
+            search::matches(&document, &typed, control)
+        };
+        if self.matches.want(&shared.workers, (self.typed.clone(), is_indexed), find) {
             self.chosen = 0;
         }
+    }
+
+    /// Whether the matches have yet to take in all that was typed, or all nodes.
+    pub fn is_searching(&self) -> bool {
+        let has_nodes = self.matches.answered().is_some_and(|((_, is_indexed), _)| *is_indexed);
+        self.purpose == Purpose::Search && (self.matches.fresh().is_none() || !has_nodes)
+    }
+
+    /// Whether the chosen match is what it will be once the search has ended.
+    pub fn is_decided(&self) -> bool {
+        let chosen = self.matches.fresh().and_then(|all| all.get(self.chosen));
+        !self.is_searching() || chosen.is_some_and(|entry| entry.is_unbeatable(&self.typed))
     }
 
     pub fn edit(&mut self, key: KeyEvent) {
@@ -82,6 +115,8 @@ impl Prompt {
 pub enum Destination {
     Offset(u64),
     Index(Dims),
+    /// A CellID or a particle's id.
+    Id(u64),
 }
 
 /// Reads what was typed after `:`, given the cursor and the size of the file.
@@ -90,12 +125,27 @@ pub fn destination(typed: &str, cursor: u64, size: u64) -> Option<Destination> {
         let numbers = index.trim_end_matches(']').split(',').map(|at| at.trim().parse().ok());
         return numbers.collect::<Option<_>>().map(Destination::Index);
     }
+    if let Some(id) = id_in(typed) {
+        return Some(Destination::Id(id));
+    }
     let offset = match typed.split_at_checked(1)? {
         ("+", rest) => cursor.saturating_add(amount(rest, size)?),
         ("-", rest) => cursor.saturating_sub(amount(rest, size)?),
         _ => amount(typed, size)?,
     };
     Some(Destination::Offset(offset))
+}
+
+/// The number in `#57`, `id 57`, `CellID=57`, `cell 57` or `particle 57`.
+fn id_in(typed: &str) -> Option<u64> {
+    let (word, digits) = typed.split_at(typed.find(|c: char| c.is_ascii_digit())?);
+    let word = word.to_lowercase();
+    let name = word.trim_end_matches([' ', '=', ':', '#']);
+    let is_id = ["cell", "particle"].contains(&name)
+        || name.ends_with("id")
+        || name.ends_with("ids")
+        || word.trim() == "#";
+    digits.replace([',', '_'], "").parse().ok().filter(|_| is_id)
 }
 
 fn amount(typed: &str, size: u64) -> Option<u64> {
@@ -133,7 +183,10 @@ mod tests {
             assert_eq!(destination(typed, 100, 1001), Some(Destination::Offset(offset)), "{typed}");
         }
         assert_eq!(destination("[140, 1]", 0, 0), Some(Destination::Index([140, 1][..].into())));
-        for typed in ["", "é", "12 miles", "0x", "1.5", "[a]", "--1k"] {
+        for typed in ["#1,057", "id 1057", "CellID=1057", "cell #1057", "part_id 1057"] {
+            assert_eq!(destination(typed, 0, 0), Some(Destination::Id(1057)), "{typed}");
+        }
+        for typed in ["", "#", "#1k", "row 3", "é", "12 miles", "0x", "1.5", "[a]", "--1k"] {
             assert_eq!(destination(typed, 0, 0), None, "{typed}");
         }
     }

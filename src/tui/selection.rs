@@ -147,7 +147,7 @@ impl Selection {
         let has_moved = from.prefix() != to.prefix();
         match (&self.subject, same) {
             (Subject::Bytes, _) if !has_moved => {
-                next.point_at(layout, self.cursor.min(crate::document::extent(layout)))
+                next.point_at(layout, self.cursor.min(layout.file_at(self.cursor).end))
             }
             (Subject::Node(steps), _) if !has_moved => next.subject = Subject::Node(steps.clone()),
             (Subject::Node(steps), Some(id)) => match renamed(steps, from.prefix(), to.prefix()) {

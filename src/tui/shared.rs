@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use dumpview_formats::{Array, ArrayId, Finding, Layout, Node};
+use dumpview_formats::{Array, ArrayId, ByteRange, Dims, Finding, Layout, Node, Severity};
 
 use crate::areas::{PaneId, View};
+use crate::command::Way;
 use crate::document::{Assessment, Document};
 use crate::overlay::{Overlay, PlanRequest};
 use crate::selection::Selection;
@@ -42,6 +43,10 @@ pub struct Settings {
     pub map_zoom: u8,
     pub zoom: u8,
     pub logarithmic: bool,
+    /// Whether a pixel shows the largest magnitude among its values instead of their mean.
+    pub by_magnitude: bool,
+    /// Whether all fields of the selected particle or cell stand beside the view.
+    pub card: bool,
     /// The column that blocks are sorted by, and whether downwards.
     pub sort: Option<(Column, bool)>,
     pub plan: Option<PlanRequest>,
@@ -59,6 +64,8 @@ impl Settings {
             map_zoom: 0,
             zoom: 0,
             logarithmic: false,
+            by_magnitude: false,
+            card: false,
             sort: None,
             plan: None,
         }
@@ -96,12 +103,38 @@ pub struct Shared {
     /// The selection's count of moves when that node last caught up with it.
     pub node_follows: Option<u64>,
     pub plan: Slot<(ArrayId, PlanRequest), Result<Arc<Overlay>, String>>,
+    /// The gravest NaN or infinity that has been on the screen, which a quick check knows nothing of.
+    pub sighting: Option<(Severity, &'static str)>,
+    /// The element from which a velocity distribution was last called up.
+    pub cell_of_velocities: Option<(ArrayId, Dims)>,
     pub message: Option<Message>,
     pub workers: Workers,
     pub theme: Theme,
 }
 
 impl Shared {
+    /// The bytes of the file that the cursor is in, with its missing tail if it has one.
+    pub fn file(&self) -> ByteRange {
+        self.layout().file_at(self.selection.cursor)
+    }
+
+    /// The name of that file, if the checkpoint is a folder.
+    pub fn file_name(&self) -> Option<String> {
+        self.layout().source.name_at(self.selection.cursor)
+    }
+
+    /// Moves the cursor to the start of the previous or the next file of a folder.
+    pub fn step_to_file(&mut self, way: Way) {
+        let (files, own) = (&self.layout().files, self.file().start);
+        let next = match way {
+            Way::On => files.iter().find(|file| file.start > own),
+            Way::Back => files.iter().rfind(|file| file.start < own),
+        };
+        if let Some(&ByteRange { start, .. }) = next {
+            self.select(|selection, layout| selection.point_at(layout, start));
+        }
+    }
+
     pub fn layout(&self) -> &Layout {
         self.document.layout()
     }
@@ -117,6 +150,17 @@ impl Shared {
 
     pub fn node_is_behind(&self) -> bool {
         self.node_follows != Some(self.selection.moves)
+    }
+
+    /// Takes note of any NaN or infinity among values of an array that are being shown.
+    pub fn saw(&mut self, id: ArrayId, values: impl IntoIterator<Item = f64>) {
+        let weights = self.layout().arrays[id].non_finite;
+        let sighting = |value: f64| match value.is_nan() {
+            true => (weights.nan, "a NaN"),
+            false => (weights.infinity, "an infinity"),
+        };
+        let seen = values.into_iter().filter(|value| !value.is_finite()).map(sighting);
+        self.sighting = seen.chain(self.sighting).max_by_key(|(severity, _)| *severity);
     }
 
     /// Changes the selection.

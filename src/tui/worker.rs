@@ -45,6 +45,11 @@ impl Workers {
 
     fn end_one(&self) {
         self.ended.fetch_add(1, SeqCst);
+        self.wake();
+    }
+
+    /// Has the interface look for news.
+    pub fn wake(&self) {
         // Nobody listens once the inspector has closed.
         let _ = self.wake.send(Input::Answer);
     }

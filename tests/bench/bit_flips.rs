@@ -5,7 +5,7 @@ use std::process::Stdio;
 use serde::Deserialize;
 
 use crate::command;
-use crate::support::{BINARY, Bench, report};
+use crate::support::{BINARY, Bench, has_module, report};
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bench/bit_flips.py");
 const FILES: &str = "60";
@@ -20,9 +20,8 @@ struct Counts {
 
 /// `DUMPVIEW_SEED` chooses other files and bits.
 pub fn run(bench: &Bench) {
-    let import = command!("python3", "-c", "import h5py").stderr(Stdio::null()).status();
-    if !import.is_ok_and(|status| status.success()) {
-        return println!("  skipped: h5py, which makes the files, is not installed");
+    if !has_module("h5py") {
+        return;
     }
     let seed = std::env::var("DUMPVIEW_SEED").unwrap_or_else(|_| "2026".into());
     for form in ["old", "new"] {

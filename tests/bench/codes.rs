@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use crate::support::{Bench, MIB, Target, has_h5py, seconds};
+use crate::support::{Bench, MIB, Target, has_module, seconds};
 use crate::{command, dumpview};
 
 const INPUTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bench/codes_inputs.py");
@@ -11,7 +11,7 @@ const INPUTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bench/codes_inp
 const IDS: u64 = 1 << 25;
 
 pub fn run(bench: &Bench) {
-    if !has_h5py() {
+    if !has_module("h5py") {
         return;
     }
     let make = |kind: &str, path: &Path| seconds(&mut command!("python3", INPUTS, kind, path));

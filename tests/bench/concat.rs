@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use crate::command;
 use crate::mpi::launching;
-use crate::support::{BINARY, Bench, MIB, Target, report, seconds};
+use crate::support::{BINARY, Bench, MIB, Target, has_module, report, seconds};
 
 const PEER: &str = "DUMPVIEW_BENCH_PH5CONCAT";
 const MAKER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bench/concat_inputs.py");
@@ -24,8 +24,8 @@ pub fn run(bench: &Bench) {
             "  skipped: `cargo build --release --workspace` builds the MPI core first"
         );
     }
-    if !command!("python3", "-c", "import h5py").output().is_ok_and(|run| run.status.success()) {
-        return println!("  skipped: h5py, which makes the files, is not installed");
+    if !has_module("h5py") {
+        return;
     }
     let ours = |list: &Path, flags| {
         Join::new(bench, "ours.h5", &[core.as_ref(), "concat".as_ref()], list, flags)

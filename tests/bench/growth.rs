@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use crate::mpi::{has_core, on_ranks};
-use crate::support::{Bench, has_h5py, report, seconds};
+use crate::support::{Bench, has_module, report, seconds};
 use crate::writers::shamrock::SphDump;
 use crate::{command, dumpview};
 
@@ -21,7 +21,7 @@ const TIME_PER_SIZE: Duration = Duration::from_secs(2);
 
 pub fn run(bench: &Bench) {
     patches(&Bench::new());
-    if has_h5py() {
+    if has_module("h5py") {
         repeated_ids(&Bench::new());
         reordered_ids(&Bench::new());
         objects(bench);

@@ -54,6 +54,16 @@ def earlier(path: str) -> None:
         fill(file.create_dataset("rho", (1 << 27,), "f8"), 2)
 
 
+def step(path: str) -> None:
+    """100 MiB of particles, at the time that the number in its name gives."""
+    number = int(path.split(".")[-2])
+    random = np.random.default_rng(number)
+    with h5py.File(path, "w") as file:
+        file.attrs["time"] = number
+        for name, row in {"x": (3,), "v": (3,), "rho": (), "u": ()}.items():
+            file[name] = 1 + random.random((1_638_400, *row))
+
+
 def reduce(path: str) -> None:
     """Prints what a deep check works out."""
     with h5py.File(path, "r") as file:
@@ -68,7 +78,7 @@ def reduce(path: str) -> None:
 
 
 JOBS: dict[str, Callable[[str], None]] = {
-    job.__name__: job for job in (many, deflated, contiguous, earlier, reduce)
+    job.__name__: job for job in (many, deflated, contiguous, earlier, step, reduce)
 }
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
 //! The inspector in a pseudo-terminal: its first frame, its answer to keys, and its rest.
 
 use std::path::Path;
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use crate::command;
-use crate::support::{BINARY, Bench, GIB, Target, median, report, seconds};
+use crate::support::{BINARY, Bench, GIB, Target, has_module, median, report, seconds};
 use crate::terminal::{self, Terminal};
 use crate::writers::shamrock::SphDump;
 
@@ -13,7 +12,8 @@ const SIZE: (u16, u16) = (160, 50);
 const VERDICT: &str = "quick check";
 /// Moving about in every view. Each of these keys is answered by a frame.
 const TOUR: &str =
-    "jjjjljjjjljjjjjjjjjj\t\tjjjjllll  \t3jjjjllllm+jj-4jlkh>>m<pjl5jjjj  Gg6jjjj  lGg.,7jlL1";
+    "jjjjljjjjljjjjjjjjjj\t\tjjjjllll  \t3jjjjllllm+jj-4jlkh>>m<pjl5jjjj  Gg6jjjj  lGg.,7jlL12";
+const FOLDER_TOUR: &str = "kkkkkkjjj gG\tjjjjkk\t";
 
 fn start(path: &Path) -> Terminal {
     let mut command = terminal::command(BINARY);
@@ -39,11 +39,19 @@ fn first_frame(title: &str, path: &Path) {
 }
 
 /// `prepare` is called before each key.
-fn key_to_frame(title: &str, path: &Path, mut prepare: impl FnMut(&mut Terminal)) {
-    let (mut terminal, mut times) = (start(path), Vec::new());
-    terminal.shows(VERDICT);
-    for key in TOUR.chars().chain(['2']).cycle().take(6 * TOUR.len()) {
-        prepare(&mut terminal);
+fn key_to_frame(title: &str, path: &Path, prepare: impl FnMut(&mut Terminal)) {
+    time_keys(title, start(path).shows(VERDICT), TOUR, prepare);
+}
+
+fn time_keys(
+    title: &str,
+    terminal: &mut Terminal,
+    tour: &str,
+    mut prepare: impl FnMut(&mut Terminal),
+) {
+    let mut times = Vec::new();
+    for key in tour.chars().cycle().take(6 * TOUR.len()) {
+        prepare(terminal);
         // Keys come at the rate at which a held key repeats.
         let due = Instant::now() + Duration::from_millis(30);
         while terminal.listen(due.saturating_duration_since(Instant::now())) {}
@@ -84,6 +92,46 @@ fn idle(path: &Path) {
     );
 }
 
+/// A folder has to be looked at now and then, for what a job may have written.
+fn idle_folder(folder: &Path) {
+    const SECONDS: u64 = 10;
+    let mut terminal = start(folder);
+    terminal.shows("t works out the trend");
+    while terminal.listen(Duration::from_secs(5)) {}
+    let (before, output) = (time_on_cpu(terminal.pid()), terminal.output.len());
+    terminal.listen(Duration::from_secs(SECONDS));
+    let share = (time_on_cpu(terminal.pid()) - before) as f64 / 1e7 / SECONDS as f64;
+    let drawn = terminal.output.len() - output;
+    let figures =
+        format!("{share:.4}% of a core (target: under 0.1), {drawn} bytes drawn (target: none)");
+    report("following an idle folder", &figures, share < 0.1 && drawn == 0);
+}
+
+/// The run is links to one dump, so that it outlasts the keys and still fits the disk.
+fn during_a_trend(bench: &Bench, dump: &Path, small: &Path) {
+    const READING: &str = "Trend: reading";
+    let run = bench.path("run");
+    std::fs::create_dir(&run).unwrap();
+    for number in 0..6000 {
+        std::fs::hard_link(dump, run.join(format!("dump_{number:07}.sham"))).unwrap();
+    }
+    idle_folder(&run);
+    let mut terminal = start(&run);
+    terminal.shows("t works out the trend").press("t").shows(READING);
+    time_keys("in the folder during its trend", &mut terminal, FOLDER_TOUR, |_| ());
+    first_frame("beside a trend", small);
+    // The keys of the tour may have left off in either pane.
+    if terminal.shows(READING).text().contains("Enter go there") {
+        terminal.press("\t");
+    }
+    terminal.press("G\r").shows("1 Findings");
+    time_keys("in a file during the trend", &mut terminal, TOUR, |_| ());
+    assert!(
+        terminal.press("f").shows("checkpoints").text().contains(READING),
+        "the trend ended before the keys"
+    );
+}
+
 pub fn run(bench: &Bench) {
     let made = |name: &str, dump: SphDump| {
         dump.write(&bench.path(name));
@@ -108,16 +156,14 @@ pub fn run(bench: &Bench) {
     first_frame("32,768 patches", &many);
     key_to_frame("32,768 patches", &many, |_| ());
 
-    let has_h5py = command!("python3", "-c", "import h5py").stderr(Stdio::null()).status();
-    if has_h5py.is_ok_and(|status| status.success()) {
+    if has_module("h5py") {
         let path = bench.path("many.h5");
         seconds(&mut command!("python3", crate::hdf5::PEER, "many", path));
         first_frame("100,000 datasets", &path);
         key_to_frame("100,000 datasets", &path, |_| ());
-    } else {
-        println!("  skipped 100,000 datasets: h5py, which makes the file, is not installed");
     }
 
+    during_a_trend(bench, &made("step.sham", SphDump::of_size(100 << 20)), &small);
     key_to_frame(
         "during a deep check",
         &made("large.sham", SphDump::of_size(2 * GIB)),

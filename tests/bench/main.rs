@@ -12,6 +12,7 @@ mod writers;
 
 mod support;
 
+mod adios2;
 mod after_job;
 mod bit_flips;
 mod codes;
@@ -26,6 +27,7 @@ mod plan;
 mod sets;
 mod shamrock;
 mod slow_storage;
+mod trend;
 mod vlsv;
 
 use support::Bench;
@@ -37,12 +39,14 @@ const GROUPS: &[Group] = &[
     ("damage", damage::run),
     ("diff", diff::run),
     ("hdf5", hdf5::run),
+    ("adios2", adios2::run),
     ("bit-flips", bit_flips::run),
     ("codes", codes::run),
     ("growth", growth::run),
     ("concat", concat::run),
     ("shamrock", shamrock::run),
     ("after-job", after_job::run),
+    ("trend", trend::run),
     ("sets", sets::run),
     ("slow-storage", slow_storage::run),
     ("mpi", mpi::run),

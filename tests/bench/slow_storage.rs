@@ -1,10 +1,10 @@
 //! A network file system: 2 ms are added to each read, open and stat.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use crate::storage::{INPUTS, SlowStorage};
-use crate::support::{BINARY, Bench, GIB, MIB, Target, median, report, seconds};
+use crate::support::{BINARY, Bench, GIB, MIB, Target, has_module, median, report, seconds};
 use crate::writers::shamrock::SphDump;
 use crate::writers::vlsv::Run;
 use crate::{command, dumpview};
@@ -21,10 +21,8 @@ pub fn run(bench: &Bench) {
     group.patches();
     group.folders();
     group.scans();
-    let import = command!("python3", "-c", "import h5py").stderr(Stdio::null()).status();
-    match import.is_ok_and(|status| status.success()) {
-        true => group.hdf5(),
-        false => println!("  skipped the HDF5 files: h5py, which makes them, is not installed"),
+    if has_module("h5py") {
+        group.hdf5();
     }
 }
 
@@ -112,26 +110,24 @@ impl Group<'_> {
     fn scans(&self) {
         let path = self.bench.path("large.sham");
         let deep = |path: &Path| dumpview!("check", "--deep", "--strict", path);
-        let against_local = |title: &str, path: &Path| {
-            self.bench.compare(
-                title,
-                self.slow(deep(path)),
-                "local",
-                deep(path),
-                Target::Within(2.0),
-            );
+        let against_undelayed = |title: &str, path: &Path| {
+            let undelayed = self.storage.on_network(deep(path), 0);
+            for (name, peer) in [("without the delay", undelayed), ("on a local disk", deep(path))]
+            {
+                self.bench.compare(title, self.slow(deep(path)), name, peer, Target::Within(2.0));
+            }
         };
         SphDump::of_size(GIB).write(&path);
-        against_local("check --deep, 1 GiB", &path);
+        against_undelayed("check --deep, 1 GiB", &path);
         self.bench.memory("check --deep, 1 GiB", &self.slow(deep(&path)), 128.0);
         std::fs::remove_file(path).unwrap();
 
         let path = self.bench.path("large.vlsv");
         Run::with_restart_of(GIB).write_restart(&path);
-        against_local("check --deep, VLSV restart of 1 GiB", &path);
+        against_undelayed("check --deep, VLSV restart of 1 GiB", &path);
         Run { cells: [100_000, 2, 1], ranks: 100_000, blocks_per_cell: 2, ..Run::default() }
             .write_restart(&path);
-        against_local("check --deep, VLSV restart of 100,000 ranks", &path);
+        against_undelayed("check --deep, VLSV restart of 100,000 ranks", &path);
         std::fs::remove_file(path).unwrap();
     }
 

@@ -145,12 +145,12 @@ pub fn is_installed(program: impl AsRef<OsStr>) -> bool {
     found
 }
 
-/// Whether Python has h5py; if not, says that what needs it is skipped.
-pub fn has_h5py() -> bool {
-    let import = command!("python3", "-c", "import h5py").stderr(Stdio::null()).status();
+/// Whether Python has a module; if not, says that what needs it is skipped.
+pub fn has_module(name: &str) -> bool {
+    let import = command!("python3", "-c", format!("import {name}")).stderr(Stdio::null()).status();
     let found = import.is_ok_and(|status| status.success());
     if !found {
-        println!("  skipped: h5py, which makes the files, is not installed");
+        println!("  skipped: {name}, which makes the files, is not installed");
     }
     found
 }

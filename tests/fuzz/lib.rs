@@ -1,17 +1,20 @@
-//! What the fuzz targets of the three formats share.
+//! What the fuzz targets of the formats share.
 
 #[path = "../mutants/mod.rs"]
 mod mutants;
 
-pub use mutants::exercise;
 use mutants::{Dice, mutate};
+pub use mutants::{exercise, exercise_search};
 
-/// Declares the fuzz target of the format with this id.
+/// Declares the fuzz target of the format with this id, or one that does something else with it.
 #[macro_export]
 macro_rules! fuzz_format {
     ($format:literal) => {
+        $crate::fuzz_format!($format, |bytes| $crate::exercise($format, bytes));
+    };
+    ($format:literal, $exercise:expr) => {
         libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-            $crate::exercise($format, bytes);
+            $exercise(bytes);
         });
         libfuzzer_sys::fuzz_mutator!(|room: &mut [u8], len: usize, longest: usize, seed: u32| {
             $crate::next_input($format, room, len, longest, seed)

@@ -9,7 +9,9 @@ use dumpview_engine::work::{Control, Threads};
 use dumpview_engine::{
     CheckOptions, Depth, Mishap, OpenFile, Purpose, Report, Request, check, diff, explain, rescue,
 };
-use dumpview_formats::{ArrayId, Layout, Source, format_named};
+use dumpview_formats::{ArrayId, Layout, RangeSet, Source, format_named};
+
+use super::folder::unpack;
 
 // Links make a tree endless and a fill value makes any shape legal, so these parts are sampled.
 const NODES: usize = 400;
@@ -25,8 +27,11 @@ static SIBLING: LazyLock<OpenFile> = LazyLock::new(|| {
 
 /// Reads the bytes as this format, and returns the report of a deep check.
 pub fn exercise(format: &str, bytes: &[u8]) -> Report {
-    let source = Source::in_memory("/nonexistent/mutant", bytes.into());
     let format = format_named(format).unwrap();
+    let source = match format.folder_rules() {
+        Some(rules) => unpack(bytes, rules),
+        None => Source::in_memory("/nonexistent/mutant", bytes.into()),
+    };
     black_box(format.likeness(&source));
     let checkpoint = OpenFile::of_source(source, Some(format)).unwrap();
     let (layout, threads) = (&checkpoint.layout, Threads::new(Some(1)));
@@ -43,27 +48,31 @@ pub fn exercise(format: &str, bytes: &[u8]) -> Report {
     explain_places(layout, turn);
     layout.parsed.visit_metadata(&mut |_, value| drop(black_box(value.to_string())));
     spread(layout.arrays.len(), ARRAYS, turn).for_each(|id| read_array(layout, id));
-    let plan_rescue = |sibling| {
-        let rescuer = rescue::Rescuer {
-            file: &checkpoint,
-            sibling,
-            previous: None,
-            options: &options,
-            runner: &threads,
-            threads: &threads,
-            rebuild: None,
-        };
-        if let Some(result) = rescuer.run(None).ok().and_then(|rescued| rescued.report) {
-            assert_no_bug(&result);
-        }
-    };
     match turn % 4 {
         0 => compare_with_itself(&checkpoint, &threads),
-        1 => plan_rescue(None),
-        2 if format.id() == "vlsv" => plan_rescue(Some(&SIBLING)),
+        1 => plan_rescue(&checkpoint, None),
+        2 if format.id() == "vlsv" => plan_rescue(&checkpoint, Some(&SIBLING)),
         _ => {}
     }
     report
+}
+
+/// A dry run of `rescue`.
+pub(super) fn plan_rescue(file: &OpenFile, sibling: Option<&OpenFile>) {
+    let options = &CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
+    let threads = &Threads::new(Some(1));
+    let rescuer = rescue::Rescuer {
+        file,
+        sibling,
+        previous: None,
+        options,
+        runner: threads,
+        threads,
+        rebuild: None,
+    };
+    if let Some(result) = rescuer.run(None).ok().and_then(|rescued| rescued.report) {
+        assert_no_bug(&result);
+    }
 }
 
 /// A check catches panics, which would otherwise go unseen.
@@ -95,12 +104,11 @@ fn walk_tree(layout: &Layout, turn: usize) {
 }
 
 fn explain_places(layout: &Layout, turn: usize) {
-    let (spans, size) = (layout.byte_map().spans(), layout.source.size());
-    let covered = spans.iter().fold(0, |covered, span| {
-        assert!(span.range.start <= covered || covered >= size, "byte {covered} has no owner");
-        span.range.end.max(covered)
-    });
-    assert!(covered >= size, "byte {covered} has no owner");
+    let spans = layout.byte_map().spans();
+    let owned: RangeSet = spans.iter().map(|span| span.range).collect();
+    for file in layout.source.files() {
+        assert_eq!(owned.gaps_in(file.range), [], "these bytes have no owner");
+    }
     for range in spread(spans.len(), PLACES, turn).map(|at| spans[at].range) {
         let offset = range.start + turn as u64 % range.len();
         assert!(explain(layout, offset).span.is_some_and(|span| span.range.contains(offset)));

@@ -45,7 +45,7 @@ fn same_storage(ours: &Array, theirs: &Dataset, userblock: u64) {
     let path = &ours.path;
     assert_eq!(ours.shape.iter().map(|&len| len as usize).collect_vec(), theirs.shape(), "{path}");
     assert_eq!(ours.stored_bytes(), theirs.storage_size(), "the stored bytes of {path}");
-    let filters = theirs.filters().iter().map(|filter| filter.id() as u16).collect_vec();
+    let filters = theirs.filters().iter().map(|filter| filter.id() as u32).collect_vec();
     assert_eq!(ours.filters().iter().map(|filter| filter.id).collect_vec(), filters, "{path}");
     let Some(count) = theirs.num_chunks() else {
         // With a user block, libhdf5 gives an address even to storage that it has not allocated.

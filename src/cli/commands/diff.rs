@@ -74,10 +74,13 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         true => context.out.json(&differences::json(paths, &found)),
         false => context.out.lines(differences::lines(paths, &found, options.tolerance)),
     }
+    let likeness = found.likeness();
+    // A million differences take room that the checks below need.
+    drop(found);
     for file in files.into_iter().dedup_by(|a, b| a.path() == b.path()) {
         partial::tell_of_damage(file, context);
     }
-    Ok(match found.likeness() {
+    Ok(match likeness {
         Likeness::Same => Status::Good,
         Likeness::Different => Status::Bad,
         Likeness::Inconclusive => Status::Inconclusive,

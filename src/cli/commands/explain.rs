@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
-use dumpview_engine::{Explanation, explain};
-use dumpview_formats::{ByteRange, Dims, Finding, Kind, Layout, Node, Owner, Value, text};
+use dumpview_engine::{Explanation, OpenFile, explain, shell};
+use dumpview_formats::{
+    ByteRange, Dims, Finding, Kind, Layout, Node, Owner, Value, format_of_folder, text,
+};
 use serde::Serialize;
 
 use super::ls::BlockJson;
-use crate::output::report::{self, FindingJson, RangeJson};
+use crate::output::places::{Places, RangeJson};
+use crate::output::report::{self, FindingJson};
 use crate::output::{Align, Line, Table, abridged, style};
 use crate::{Context, Failure, Outcome, Status};
 
@@ -16,7 +19,7 @@ const LONGEST_VALUE: usize = 200;
 /// Say what a byte is: its structure, field and array element
 #[derive(clap::Args)]
 pub struct Args {
-    /// A checkpoint
+    /// A checkpoint, or one file of an ADIOS2 output
     file: PathBuf,
     /// The byte's position: 4096, 4,096, 0x1000 or 4KiB
     #[arg(value_parser = text::parse_offset)]
@@ -25,6 +28,8 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct ExplanationJson<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
     offset: u64,
     byte: Option<u8>,
     gap: Option<RangeJson>,
@@ -47,13 +52,13 @@ struct StructureJson<'a> {
 
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
-    let file = context.open(&args.file)?;
-    let (layout, offset) = (&file.layout, args.offset);
-    if offset >= layout.source.size().max(layout.expected_size) {
-        let size = text::counted(layout.source.size(), "byte");
+    let (file, offset) = open(args, context)?;
+    let (layout, places) = (&file.layout, Places::of(&file.layout.source));
+    if !layout.file_at(offset).contains(offset) {
+        let size = text::counted(layout.source.file_at(offset).len(), "byte");
         return Err(Failure::at(
             &args.file,
-            format!("there is no byte {}: the file has {size}", text::count(offset)),
+            format!("there is no byte {}: the file has {size}", text::count(args.offset)),
         ));
     }
     let explanation = explain(layout, offset);
@@ -67,19 +72,41 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
             offset,
             byte,
             &explanation,
-            findings.map(Into::into).collect(),
+            findings.map(|finding| FindingJson::new(finding, places)).collect(),
         ));
     } else {
         let content =
             byte.map_or("missing: the file ends before it".into(), |byte| format!("0x{byte:02x}"));
         context.out.line(
-            Line::of(style::STRONG, format!("byte {} (0x{offset:x})", text::count(offset)))
-                .plain(format!(" is {content}")),
+            Line::of(
+                style::STRONG,
+                format!("byte {} (0x{:x})", text::count(args.offset), args.offset),
+            )
+            .plain(format!(" is {content}")),
         );
         context.out.lines(table(layout, &explanation).lines("  "));
         context.out.lines(findings.map(report::finding_headline));
     }
     Ok(Status::Good)
+}
+
+/// The checkpoint that the file is or belongs to, and the address of the byte there.
+fn open(args: &Args, context: &Context) -> Result<(OpenFile, u64), Failure> {
+    let folder = shell::folder_of(&args.file);
+    let rules = format_of_folder(folder).and_then(|format| format.folder_rules());
+    if let Some(number) = rules.and_then(|rules| (rules.number_of)(&shell::name_of(&args.file))) {
+        return Ok((context.open(folder)?, ByteRange::at(args.offset, 1).in_file(number).start));
+    }
+    let file = context.open(&args.file)?;
+    let Some(last) =
+        file.layout.source.file_paths().last().filter(|_| file.layout.source.is_folder())
+    else {
+        return Ok((file, args.offset));
+    };
+    Err(Failure::at(
+        &args.file,
+        format!("name the file that the byte is in, such as {}", last.display()),
+    ))
 }
 
 fn gap(explanation: &Explanation) -> Option<ByteRange> {
@@ -94,21 +121,24 @@ fn json<'a>(
     findings: Vec<FindingJson<'a>>,
 ) -> ExplanationJson<'a> {
     let Explanation { place, block, element, .. } = explanation;
+    let places = Places::of(&layout.source);
+    let RangeJson { file, offset, .. } = places.json(ByteRange::at(offset, 1));
     let structure = |node: &'a Node| StructureJson {
         name: &node.name,
-        offset: node.range.map(|range| range.start),
+        offset: node.range.map(|range| places.split(range).1.start),
         length: node.range.map(ByteRange::len),
         value: node.value.as_ref(),
     };
     ExplanationJson {
+        file,
         offset,
         byte,
-        gap: gap(explanation).map(Into::into),
+        gap: gap(explanation).map(|gap| places.json(gap)),
         structures: place.nodes.iter().map(structure).collect(),
         array: block.as_ref().map(|(id, _)| layout.arrays[*id].path.as_str()),
         block: block.as_ref().map(|(_, block)| BlockJson::new(block.clone(), &layout.source)),
         index: element.as_ref().map(|element| &element.description.index),
-        element: element.as_ref().map(|element| element.bytes.into()),
+        element: element.as_ref().map(|element| places.json(element.bytes)),
         value: element
             .as_ref()
             .map_or_else(|| place.nodes.last()?.value.as_ref(), |element| element.value.as_ref()),
@@ -119,8 +149,10 @@ fn json<'a>(
 fn table(layout: &Layout, explanation: &Explanation) -> Table {
     let mut table = Table::new(&[("", Align::Left); 3]);
     let mut row = |name: String, range: Option<ByteRange>, words: String| {
-        let range =
-            Line::of(style::FAINT, range.map(|range| range.to_string()).unwrap_or_default());
+        let range = Line::of(
+            style::FAINT,
+            range.map(|range| layout.source.extents().local(range).to_string()).unwrap_or_default(),
+        );
         table.row([name.into(), range, words.into()]);
     };
     for (depth, node) in explanation.place.nodes.iter().enumerate() {

@@ -8,7 +8,7 @@ use dumpview_engine::series::{
     Acceptance, Checkpoint, Choice, ChoiceError, FolderLock, Listing, Moment, Pattern, Search,
     Series, SeriesChecker, SetAside, Standing, Stop, choose, restart_series, set_aside,
 };
-use dumpview_engine::{Depth, OpenOptions};
+use dumpview_engine::{Condition, Depth, OpenOptions};
 use dumpview_formats::text;
 
 use crate::handover::ScanFlags;
@@ -22,7 +22,8 @@ const EXIT_CODES: &str = "\
 Exit codes:
   0  the answer is on standard output
   1  no checkpoint passes
-  2  there is no checkpoint, there are several series, or nothing tells step from rank
+  2  there is no checkpoint, there are several series, nothing tells step from rank, or a
+     condition fits no array
   3  a newer checkpoint cannot be judged, or --set-aside could not clear the way";
 
 /// Print the path of the newest checkpoint that is ok under a deep check
@@ -47,6 +48,9 @@ pub struct Args {
     /// Check only the metadata
     #[arg(long)]
     pub quick: bool,
+    /// Pass over a checkpoint with a value that breaks this: 'rho>0', 'abs(vx)<1e3', 'xyz[0]<=2'; repeat it for more
+    #[arg(long, value_name = "CONDITION")]
+    pub require: Vec<Condition>,
     /// Accept a checkpoint that has warnings
     #[arg(long)]
     pub allow_suspect: bool,
@@ -77,7 +81,7 @@ pub enum Print {
 
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
-    if !args.quick
+    if (!args.quick || !args.require.is_empty())
         && let Some(outcome) = context.hand_over_if_asked("checking")
     {
         return outcome;
@@ -155,15 +159,24 @@ fn search(
             narrator.tell_of_no_checkpoint_yet();
             return Ok(Some(Status::Good));
         }
-        Err(error) => return Ok(Some(narrator.refuse(&error))),
+        Err(error) => return Ok(Some(narrator.refuse("latest", &error))),
     };
     narrator.tell_of_selection(&selection);
     let series = selection.series;
 
     let depth = if args.quick { Depth::Quick } else { Depth::Deep };
     let mut checker = SeriesChecker::new(opening);
-    let check_checkpoint = |position, depth| {
-        checker.check_on(series, position, &context.checking(depth), context.runner())
+    let check_checkpoint = |position, own_depth| {
+        let mut options = context.checking(own_depth);
+        if own_depth == depth {
+            options.require.clone_from(&args.require);
+        }
+        let report = checker.check_on(series, position, &options, context.runner())?;
+        // A mistyped name must neither pass a checkpoint nor set one aside.
+        match report.misfit() {
+            Some(misfit) => Err(Failure::at(&report.path, &misfit.message)),
+            None => Ok(report),
+        }
     };
     let choice = context.with_progress("checking", || {
         choose(series, depth, acceptance, check_checkpoint, |passed| {
@@ -214,7 +227,7 @@ fn has_lost_a_file(choice: &Choice) -> bool {
 
 fn status_of(series: &Series, choice: &Choice, is_stuck: bool, narrator: &Narrator) -> Status {
     match choice.stop {
-        Some(Stop::MayBeAPart) => narrator.refuse(&series.unclear()),
+        Some(Stop::MayBeAPart) => narrator.refuse("latest", &series.unclear()),
         Some(Stop::Unjudged(_)) => Status::Inconclusive,
         None if choice.chosen.is_none() => Status::Bad,
         None if is_stuck => Status::Inconclusive,

@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use dumpview_engine::{OpenFile, select_paths};
 use dumpview_formats::codec::Filter;
-use dumpview_formats::{ArrayId, Block, ByteRange, IndexBox, Layout, Source, Storage, Value, text};
+use dumpview_formats::{
+    Array, ArrayId, Block, ByteRange, IndexBox, Layout, Provenance, Source, Storage, Value, text,
+};
 use itertools::Itertools;
 use serde::Serialize;
 
 use crate::output::Align::{Left, Right};
-use crate::output::report::RangeJson;
+use crate::output::places::{Places, RangeJson};
 use crate::output::{Line, Table, style};
 use crate::partial;
 use crate::{Context, Outcome, Status};
@@ -48,6 +50,8 @@ struct ArrayJson<'a> {
     chunk_shape: Option<&'a [u64]>,
     filters: Vec<String>,
     complete: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    found: Option<&'a str>,
     attributes: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     block_list: Option<Vec<BlockJson>>,
@@ -72,7 +76,7 @@ impl BlockJson {
     pub fn new(block: Block, source: &Source) -> Self {
         let complete = block.is_present_in(source);
         let Block { id, writer, region, bytes, .. } = block;
-        BlockJson { id, writer, region, bytes: bytes.into(), complete }
+        BlockJson { id, writer, region, bytes: Places::of(source).json(bytes), complete }
     }
 }
 
@@ -94,7 +98,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
             context.out.line(
                 Line::of(style::STRONG, &array.path).plain(format!("  {}", array.signature())),
             );
-            let stored = block_table(array.block_noun(), array.blocks(), &layout.source);
+            let stored = block_table(array.block_noun(), as_stated(array), &layout.source);
             context.out.lines(stored.lines("  "));
             if let Some(cells) = cells(layout, id) {
                 context.out.lines(block_table("cell", cells, &layout.source).lines("  "));
@@ -172,13 +176,26 @@ fn array_json(layout: &Layout, id: ArrayId, with_blocks: bool) -> ArrayJson<'_> 
         chunk_shape: array.chunks().map(|chunks| &chunks.shape[..]),
         filters: array.filters().iter().map(Filter::label).collect(),
         complete: array.is_complete_in(&layout.source),
+        found: match array.provenance {
+            Provenance::Linked => None,
+            Provenance::Found => Some("placed"),
+            Provenance::Stray => Some("stray"),
+        },
         attributes: Value::Record(layout.parsed.attributes(id)),
         block_list: with_blocks
-            .then(|| array.blocks().map(|block| BlockJson::new(block, &layout.source)).collect()),
+            .then(|| as_stated(array).map(|block| BlockJson::new(block, &layout.source)).collect()),
         cell_list: cells(layout, id)
             .filter(|_| with_blocks)
             .map(|cells| cells.map(|cell| BlockJson::new(cell, &layout.source)).collect()),
     }
+}
+
+/// A box keeps any part that reaches beyond its array.
+fn as_stated(array: &Array) -> impl Iterator<Item = Block> {
+    array.blocks().enumerate().map(|(position, block)| match array.boxes() {
+        Some(boxes) => Block { region: boxes.stored()[position].region.clone(), ..block },
+        None => block,
+    })
 }
 
 /// The code's own cells of an array that the file stores, each with the bytes that it depends on.
@@ -222,6 +239,8 @@ fn array_table(layout: &Layout, ids: &[ArrayId]) -> Table {
             }
             _ => array.filters().iter().map(Filter::label).join(", "),
         };
+        let remarks = [remark.as_str()].into_iter().chain(array.provenance.remark());
+        let remark = remarks.filter(|it| !it.is_empty()).join("; ");
         let shape = if array.shapeless { "none".into() } else { text::shape(&array.shape) };
         let (blocks, stored) = (text::count(array.block_count()), text::size(array.stored_bytes()));
         table.row([array.path.clone(), array.element.name(), shape, blocks, stored, remark]);
@@ -241,12 +260,12 @@ fn block_table(noun: &str, blocks: impl Iterator<Item = Block>, source: &Source)
     for block in blocks {
         let state = match block.is_present_in(source) {
             true => "",
-            false if block.lost || block.bytes.start >= source.size() => "LOST",
+            false if block.lost || source.clip(block.bytes).is_empty() => "LOST",
             false => "CUT",
         };
         let writer = block.writer.map_or("-".into(), |rank| rank.to_string());
-        let [offset, size] =
-            [block.bytes.start, block.bytes.len()].map(|number| number.to_string());
+        let (offset, size) =
+            (Places::of(source).offset(block.bytes.start), block.bytes.len().to_string());
         table.row([
             block.id.to_string(),
             writer,

@@ -16,3 +16,4 @@ pub mod repack;
 pub mod rescue;
 pub mod seal;
 pub mod stats;
+pub mod trend;

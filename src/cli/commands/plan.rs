@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use dumpview_engine::assign::{
     AssignError, Balance, MAX_READERS, Method, Plan, Read, Readers, Strategy,
 };
-use dumpview_formats::{Array, ArrayId, IndexBox, text};
+use dumpview_formats::{Array, ArrayId, IndexBox, Layout, text};
 use serde::Serialize;
 
+use crate::output::places::{Places, RangeJson};
 use crate::output::plan::{comparison, detail};
-use crate::output::report::RangeJson;
 use crate::partial;
 use crate::{Context, Failure, Outcome, Status};
 
@@ -47,7 +47,7 @@ pub struct Args {
     /// The readers' hosts in rank order, as in a,a,b or a:2,b
     #[arg(long, value_name = "HOSTS", value_parser = parse_hosts)]
     reader_hosts: Option<Hosts>,
-    /// The writers' hosts in rank order [default: the readers']
+    /// The writers' hosts in rank order [default: the file's rank table, or else the readers']
     #[arg(long, value_name = "HOSTS", value_parser = parse_hosts, requires = "reader_hosts")]
     writer_hosts: Option<Hosts>,
 }
@@ -109,14 +109,15 @@ struct ReadJson<'a> {
 
 /// Runs the command.
 pub fn run(args: &Args, context: &Context) -> Outcome {
-    let readers = args.readers()?;
+    args.readers(None)?;
     let file = context.open(&args.file)?;
+    let readers = args.readers(file.layout.parsed.writer_hosts())?;
     let Some(ids) = partial::select(&file, &args.arrays, context)? else {
         return Ok(Status::Bad);
     };
     let (arrays, source) = (&file.layout.arrays[..], &file.layout.source);
     let status = match args.strategy {
-        Some(strategy) => show_one(args, strategy, arrays, &ids, &readers, context)?,
+        Some(strategy) => show_one(args, strategy, &file.layout, &ids, &readers, context)?,
         None => compare_all(args, arrays, &ids, &readers, context),
     };
     let is_cut = ids.iter().any(|&id| !arrays[id].is_complete_in(source));
@@ -126,11 +127,12 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
 fn show_one(
     args: &Args,
     strategy: Strategy,
-    arrays: &[Array],
+    layout: &Layout,
     ids: &[ArrayId],
     readers: &Readers,
     context: &Context,
 ) -> Outcome {
+    let (arrays, places) = (&layout.arrays[..], Places::of(&layout.source));
     let axes = ids.iter().map(|&id| arrays[id].shape.len()).max().unwrap_or(0).max(1);
     let mut asked = strategy.methods().into_iter().filter_map(Method::axis);
     if let Some(axis) = asked.find(|axis| *axis >= axes) {
@@ -144,12 +146,12 @@ fn show_one(
             reader,
             host: readers.host(reader),
             bytes: plan.balance.bytes[reader],
-            read_list: reads.iter().map(|read| read_json(read, arrays)).collect(),
+            read_list: reads.iter().map(|read| read_json(read, arrays, places)).collect(),
         });
         let reader_list = Some(own.collect());
         context.out.json(&PlanJson { reader_list, ..args.json(strategy, &plan.balance) });
     } else {
-        context.out.lines(detail(strategy, &plan, arrays, readers, args.blocks));
+        context.out.lines(detail(strategy, &plan, arrays, places, readers, args.blocks));
     }
     Ok(Status::Good)
 }
@@ -179,7 +181,8 @@ fn compare_all(
 }
 
 impl Args {
-    fn readers(&self) -> Result<Readers, Failure> {
+    /// `stored` has the writers' hosts, if the file says.
+    fn readers(&self, stored: Option<Vec<String>>) -> Result<Readers, Failure> {
         let readers = match &self.reader_hosts {
             None => Readers::new(self.readers),
             Some(Hosts(hosts)) if hosts.len() != self.readers => {
@@ -190,7 +193,7 @@ impl Args {
             }
             Some(own) => Readers::on_hosts(
                 own.0.clone(),
-                self.writer_hosts.as_ref().unwrap_or(own).0.clone(),
+                self.writer_hosts.clone().map(|given| given.0).or(stored).unwrap_or(own.0.clone()),
             ),
         };
         readers.map_err(|error| Failure::Refused(error.to_string()))
@@ -220,7 +223,7 @@ impl Args {
     }
 }
 
-fn read_json<'a>(read: &'a Read, arrays: &'a [Array]) -> ReadJson<'a> {
+fn read_json<'a>(read: &'a Read, arrays: &'a [Array], places: Places) -> ReadJson<'a> {
     let array = &arrays[read.array];
     let block = array.block(read.block);
     ReadJson {
@@ -228,7 +231,7 @@ fn read_json<'a>(read: &'a Read, arrays: &'a [Array]) -> ReadJson<'a> {
         block: block.id,
         writer: block.writer,
         region: &read.region,
-        range: read.range.into(),
+        range: places.json(read.range),
         bytes: read.bytes,
     }
 }

@@ -13,9 +13,10 @@ use crate::{Common, Failure};
 /// The core's hidden command that answers with a [`Message::Report`].
 pub const REPORT_COMMAND: &str = "report";
 
-/// Carries out a request for a deep check and its measures on so many ranks. `--ignore`, `--format`
-/// and `--launcher` are taken from `common`, and the folders to follow from the file. It prints
-/// nothing, shows its progress and its findings so far in `control`, and stops if that is cancelled.
+/// Carries out a request for a deep check and its measures on so many ranks. `--ignore`, `--format`,
+/// `--search` and `--launcher` are taken from `common`, and the folders to follow from the file. It
+/// prints nothing, shows its progress and its findings so far in `control`, and stops if that is
+/// cancelled.
 pub fn deep_check(
     common: &Common,
     ranks: usize,
@@ -28,7 +29,9 @@ pub fn deep_check(
     let part = request.is_part.then(|| "--part".into());
     let ignored = common.ignore.iter().map(|code| format!("--ignore={}", code.id));
     let format = common.format.map(|format| format!("--format={}", format.id()));
-    let words = [REPORT_COMMAND.into()].into_iter().chain(ignored).chain(format).chain(part);
+    let search = common.search.map(|effort| format!("--search={}", effort.name()));
+    let words =
+        [REPORT_COMMAND.into()].into_iter().chain(ignored).chain(format).chain(search).chain(part);
     let folders = request.file.followed_folders().iter();
     let follow =
         folders.map(|folder| OsString::from_iter(["--follow=".as_ref(), folder.as_os_str()]));

@@ -11,6 +11,7 @@ mod job;
 mod launch;
 mod process;
 pub mod protocol;
+mod rescue;
 mod slurm;
 mod unasked;
 
@@ -21,6 +22,7 @@ pub use flags::{Flags, ReadFlags, Reads, ScanFlags};
 use job::{Job, Patience};
 pub use launch::{CORE, not_one_job};
 use protocol::Message;
+pub use rescue::rescue;
 pub use slurm::{launched_copies, processors_on_node};
 
 use crate::{Context, Failure, Outcome};

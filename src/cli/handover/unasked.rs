@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use dumpview_engine::work::Threads;
-use dumpview_formats::{Source, recognise, text};
+use dumpview_formats::{Source, Stamp, recognise, text};
 
 use super::job::Patience;
 use super::{launch, slurm};
@@ -58,7 +58,7 @@ impl Context {
 
     /// The size of a file that the user has named, or 0 if it is large but no checkpoint.
     pub fn size_to_scan(&self, path: &Path) -> u64 {
-        let size = path.metadata().map_or(0, |metadata| metadata.len());
+        let size = Stamp::at(path).map_or(0, |stamp| stamp.size);
         let is_checkpoint = || Source::open(path).is_ok_and(|source| recognise(&source).is_some());
         if size < LARGE_SCAN || self.common.format.is_some() || is_checkpoint() { size } else { 0 }
     }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use dumpview_engine::inventory::Audited;
 use dumpview_engine::series::{SetReport, Task};
 use dumpview_engine::{Depth, Report, Verdict};
 use dumpview_formats::{Basis, Severity, Total, codes, text};
@@ -11,6 +12,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::report::{self, ReportJson};
+use super::seals::{self, OtherJson};
 use super::{Line, style};
 use crate::{Context, Failure, Status};
 
@@ -90,16 +92,22 @@ pub struct CheckPrinter<'a> {
     /// The canonical paths of the sources that have been reported with their masters.
     sources: HashSet<PathBuf>,
     details: Vec<Line>,
+    /// Why a condition could not be applied to a checkpoint, and whether all could be to another.
+    misfit: Option<String>,
+    has_fitted: bool,
+    /// How many of the files match their seals, and how many do not.
+    sealed: [usize; 2],
+    /// What the seals of the folders say of all other files.
+    pub audited: Audited,
 }
 
 impl<'a> CheckPrinter<'a> {
     /// A printer for the checkpoints of these tasks.
     pub fn new(tasks: &[Task], in_full: bool, context: &'a Context) -> Self {
-        let widths = tasks.iter().map(|task| Line::from(&*task.path().to_string_lossy()).width());
-        CheckPrinter {
+        let mut printer = CheckPrinter {
             context,
             in_full,
-            path_width: widths.max().unwrap_or(0).min(WIDEST_PATH),
+            path_width: 0,
             verdicts: BTreeMap::new(),
             unopened: 0,
             has_unopened_file: false,
@@ -107,7 +115,31 @@ impl<'a> CheckPrinter<'a> {
             lone_parts: 0,
             sources: HashSet::new(),
             details: Vec::new(),
-        }
+            sealed: [0; 2],
+            audited: Audited::default(),
+            misfit: None,
+            has_fitted: false,
+        };
+        printer.make_room_for(tasks);
+        printer
+    }
+
+    /// Widens the column of paths for these tasks.
+    pub fn make_room_for(&mut self, tasks: &[Task]) {
+        let widths = tasks.iter().map(|task| Line::from(&*task.path().to_string_lossy()).width());
+        self.path_width = widths.fold(self.path_width, usize::max).min(WIDEST_PATH);
+    }
+
+    /// Prints what is wrong with the checkpoints so far, instead of keeping it for the end.
+    pub fn print_details(&mut self) {
+        let end = (!self.details.is_empty()).then(Line::default);
+        self.context.out.lines(self.details.drain(..).chain(end));
+        self.context.out.raw(|stream| stream.flush());
+    }
+
+    /// The failure for a condition that fits no checkpoint so far.
+    pub fn mistaken_condition(&self) -> Option<Failure> {
+        self.misfit.clone().filter(|_| !self.has_fitted).map(Failure::Refused)
     }
 
     /// Whether a file has been reported as the source of a master.
@@ -116,8 +148,19 @@ impl<'a> CheckPrinter<'a> {
     }
 
     /// Prints one checkpoint's outcome.
-    pub fn add(&mut self, set: SetReport) {
+    pub fn add(&mut self, mut set: SetReport) {
         let out = &self.context.out;
+        let mut own = set.parts.iter().flatten();
+        match set.misfit().map(|misfit| misfit.message.clone()) {
+            None => {
+                self.has_fitted |=
+                    set.verdict() < Verdict::Damaged || own.any(|it| it.misfits.is_empty())
+            }
+            Some(message) => {
+                set.parts.iter_mut().flatten().for_each(|it| it.leave_unchecked(message.clone()));
+                self.misfit.get_or_insert(message);
+            }
+        }
         for unopened in set.unopened() {
             self.has_unopened_file = true;
             self.context.complain(&Failure::at(&unopened.path, &unopened.error));
@@ -137,6 +180,11 @@ impl<'a> CheckPrinter<'a> {
             .map(|(nth, report)| nth < own || is_new(report))
             .collect_vec();
         self.files += are_new.iter().filter(|&&is_new| is_new).count();
+        for (report, _) in set.reports().zip(&are_new).filter(|(_, is_new)| **is_new) {
+            let has_changed = report.findings.iter().any(|it| *it.code == codes::SEAL_MISMATCH);
+            self.sealed[0] += usize::from(report.findings.iter().any(seals::is_match));
+            self.sealed[1] += usize::from(has_changed);
+        }
         let findings = set.parts.iter().flatten().flat_map(|report| &report.findings);
         self.lone_parts += findings.filter(|finding| *finding.code == codes::PART_ALONE).count();
         *self.verdicts.entry(set.verdict()).or_default() += 1;
@@ -168,13 +216,16 @@ impl<'a> CheckPrinter<'a> {
         };
         path.plain(format!("{padding}  {moment:<14} {:>10}  ", text::size(set.size())))
             .then(report::verdict(set.verdict()))
-            .styled(style::FAINT, files_remark(set) + &totals_remark(set))
+            .styled(style::FAINT, files_remark(set) + &seals::remark(set) + &totals_remark(set))
     }
 
     /// Prints the details and the summary, and returns the status of all the files together.
     pub fn finish(self, depth: Depth, skipped: usize, strict: bool) -> Status {
         let opened: usize = self.verdicts.values().sum();
-        if !self.in_full && !self.context.common.json && opened + self.unopened > 0 {
+        let mistake = self.mistaken_condition();
+        let (out, audited) = (&self.context.out, &self.audited);
+        let mut summaries = Vec::new();
+        if opened + self.unopened > 0 {
             let verdicts = self
                 .verdicts
                 .iter()
@@ -189,22 +240,33 @@ impl<'a> CheckPrinter<'a> {
             if self.files > opened {
                 summary += &format!("; {} checked", text::counted(self.files, "file"));
             }
-            if skipped > 0 {
+            if skipped > 0 && !audited.is_sealed {
                 summary += &format!("; {} skipped", text::counted(skipped, "other file"));
             }
-            self.context.out.lines(self.details);
-            self.context.out.lines([
-                Line::default(),
-                Line::of(style::STRONG, summary).styled(style::FAINT, report::depth_remark(depth)),
-            ]);
+            summaries.push(summary);
+        }
+        summaries.extend(seals::summary(audited, self.sealed, depth));
+        if self.context.common.json {
+            audited.others.iter().for_each(|other| out.json(&OtherJson::new(other, depth)));
+        } else if !self.in_full && !summaries.is_empty() {
+            out.lines(seals::other_files(audited, depth));
+            out.lines(self.details.into_iter().chain(seals::faults(audited)));
+            let remarks = [report::depth_remark(depth), ""];
+            let line =
+                |(summary, remark)| Line::of(style::STRONG, summary).styled(style::FAINT, remark);
+            out.line(Line::default());
+            out.lines(summaries.iter().zip(remarks).map(line));
         }
         if self.lone_parts > 0 && !self.in_full {
             let parts = text::counted(self.lone_parts, "part");
             self.context.out.tell(&format!("{parts} of larger checkpoints had a check of their own; name the folder to find what is missing or stale"));
         }
-        let statuses = self.verdicts.keys().map(|&verdict| Status::of(verdict, strict));
-        statuses
+        let verdicts =
+            self.verdicts.into_keys().chain(audited.others.iter().map(|it| it.verdict()));
+        verdicts
+            .map(|verdict| Status::of(verdict, strict))
             .chain(self.has_unopened_file.then_some(Status::Failed))
+            .chain(mistake.map(|mistake| self.context.complain(&mistake)))
             .max()
             .unwrap_or(Status::Good)
     }
@@ -229,21 +291,13 @@ fn details(set: &SetReport, least: Severity) -> Vec<Line> {
     [headline.styled(style::FAINT, files_remark(set))].into_iter().chain(lines).collect()
 }
 
-/// The totals of the whole checkpoint: the sums over its parts, or those of its only file.
-fn totals(set: &SetReport) -> Option<&[Total]> {
-    let is_whole = |report: &&Report| report.identity.part.is_none_or(|part| part.count == 1);
-    let sums = set.reports().map(|report| &report.checkpoint_totals[..]);
-    let sums = sums.filter(|totals| !totals.is_empty()).dedup().exactly_one().ok();
-    sums.or_else(|| Some(&only_part(set).filter(is_whole)?.totals[..]))
-}
-
 fn only_part(set: &SetReport) -> Option<&Report> {
     set.parts.iter().exactly_one().ok()?.as_ref().ok()
 }
 
 fn total_lines(set: &SetReport) -> impl Iterator<Item = Line> {
     let of_part = || Some((&only_part(set)?.totals[..], " in this part"));
-    let (totals, scope) = totals(set).map(|all| (all, "")).or_else(of_part).unwrap_or_default();
+    let (totals, scope) = set.totals().map(|all| (all, "")).or_else(of_part).unwrap_or_default();
     totals.iter().map(move |Total { name, value }| {
         Line::of(style::FAINT, format!("  total {name}{scope}: ")).plain(text::float(*value))
     })
@@ -251,6 +305,6 @@ fn total_lines(set: &SetReport) -> impl Iterator<Item = Line> {
 
 /// The first totals, to be compared down the rows.
 fn totals_remark(set: &SetReport) -> String {
-    let shown = totals(set).into_iter().flatten().take(TOTALS_IN_A_ROW);
+    let shown = set.totals().into_iter().flatten().take(TOTALS_IN_A_ROW);
     shown.map(|Total { name, value }| format!("  {name} {}", text::float(*value))).join("")
 }

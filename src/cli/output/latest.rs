@@ -55,7 +55,7 @@ impl Narrator<'_> {
     }
 
     /// Says why there is no series to choose from, with the commands that would settle it.
-    pub fn refuse(&self, error: &ChoiceError) -> Status {
+    pub fn refuse(&self, command: &str, error: &ChoiceError) -> Status {
         let (advice, templates) = match (error, self.pattern) {
             (ChoiceError::Nothing, Some(pattern)) => (format!(" whose path below it matches {pattern}"), &[][..]),
             (ChoiceError::Several { series, templates }, _) if templates.len() < series.len() => {
@@ -73,7 +73,7 @@ impl Narrator<'_> {
             let flag = format!("--pattern{separator}{}", shell::word(template));
             Line::from(match self.paths.len() {
                 ..=PATHS_REPEATED => format!(
-                    "  dumpview latest {flag} {}",
+                    "  dumpview {command} {flag} {}",
                     self.paths.iter().map(|path| shell::path_word(path)).join(" ")
                 ),
                 _ => format!("  {flag}"),

@@ -6,10 +6,14 @@ pub mod differences;
 mod json;
 pub mod latest;
 mod line;
+pub(crate) mod places;
 pub mod plan;
 mod progress;
 pub mod report;
+mod seals;
+pub mod stats;
 mod table;
+pub mod trend;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -96,6 +100,11 @@ impl Output {
             true => write(writer).err(),
             false => self.bar.suspend(|| write(writer).and_then(|()| writer.flush())).err(),
         };
+    }
+
+    /// Whether a write to standard output has failed, as it does once a pipe's reader has left.
+    pub fn is_closed(&self) -> bool {
+        self.stdout().error.is_some()
     }
 
     /// Prints a line.

@@ -4,6 +4,7 @@ use dumpview_engine::assign::{Balance, Plan, Read, Readers, Strategy, merge_by_s
 use dumpview_formats::{Array, ByteRange, text};
 
 use super::Align::{Left, Right};
+use super::places::Places;
 use super::{Line, Table, style};
 
 /// How many of a reader's boxes its row names.
@@ -25,10 +26,11 @@ pub fn comparison(balances: &[(Strategy, Balance)]) -> impl Iterator<Item = Line
 }
 
 /// A row for each reader, or with `every_read`, for each read.
-pub fn detail(
+pub(crate) fn detail(
     strategy: Strategy,
     plan: &Plan,
     arrays: &[Array],
+    places: Places,
     readers: &Readers,
     every_read: bool,
 ) -> impl Iterator<Item = Line> {
@@ -43,7 +45,7 @@ pub fn detail(
         headline = headline.plain(format!("; {left} without a reader"));
     }
     let table = if every_read { read_table } else { reader_table };
-    std::iter::once(headline).chain(table(plan, arrays, readers).lines("  "))
+    std::iter::once(headline).chain(table(plan, arrays, places, readers).lines("  "))
 }
 
 fn task(balance: &Balance) -> String {
@@ -56,14 +58,18 @@ fn reader_name(reader: usize, readers: &Readers) -> String {
     readers.host(reader).map_or_else(|| reader.to_string(), |host| format!("{reader} on {host}"))
 }
 
-fn reader_table(plan: &Plan, arrays: &[Array], readers: &Readers) -> Table {
+fn reader_table(plan: &Plan, arrays: &[Array], places: Places, readers: &Readers) -> Table {
     let figures = ["reader", "size", "reads", "from", "to"].map(|title| (title, Right));
     let mut table = Table::new(&[&figures[..], &[("elements", Left)]].concat());
     for (reader, reads) in plan.reads.iter().enumerate() {
         let size = text::size(plan.balance.bytes[reader]);
         let mut cells = vec![reader_name(reader, readers), size, text::count(reads.len())];
         if let Some(span) = reads.iter().map(|read| read.range).reduce(ByteRange::hull) {
-            cells.extend([span.start.to_string(), span.end.to_string(), boxes(reads, arrays)]);
+            cells.extend([
+                places.offset(span.start),
+                places.offset(span.end),
+                boxes(reads, arrays),
+            ]);
         }
         table.row(cells);
     }
@@ -80,7 +86,7 @@ fn boxes(reads: &[Read], arrays: &[Array]) -> String {
     text::some_of(named, SHOWN_BOXES)
 }
 
-fn read_table(plan: &Plan, arrays: &[Array], readers: &Readers) -> Table {
+fn read_table(plan: &Plan, arrays: &[Array], places: Places, readers: &Readers) -> Table {
     let names = ["array", "block", "index"].map(|title| (title, Left));
     let figures = ["offset", "length", "bytes"].map(|title| (title, Right));
     let mut table = Table::new(&[&[("reader", Right)], &names[..], &figures[..]].concat());
@@ -90,8 +96,12 @@ fn read_table(plan: &Plan, arrays: &[Array], readers: &Readers) -> Table {
             let block = array.block_name(&array.block(read.block));
             let names =
                 [reader_name(reader, readers), array.path.clone(), block, read.region.to_string()];
-            let figures = [read.range.start, read.range.len(), read.bytes];
-            table.row(names.into_iter().chain(figures.map(|number| number.to_string())));
+            let figures = [
+                places.offset(read.range.start),
+                read.range.len().to_string(),
+                read.bytes.to_string(),
+            ];
+            table.row(names.into_iter().chain(figures));
         }
     }
     table

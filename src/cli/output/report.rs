@@ -7,6 +7,7 @@ use dumpview_formats::{ByteRange, Finding, OtherFile, Remedy, Severity, text};
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::places::{Places, RangeJson};
 use super::{Line, style};
 
 const SHOWN_UNCHECKED: usize = 10;
@@ -41,7 +42,7 @@ pub fn depth_remark(depth: Depth) -> &'static str {
 pub fn details(report: &Report, least: Severity) -> Vec<Line> {
     let findings = report.findings.iter().filter(|finding| finding.severity >= least);
     let mut lines = iteration_lines(report);
-    lines.extend(findings.flat_map(finding_lines));
+    lines.extend(findings.flat_map(|finding| finding_lines(finding, Places::of_report(report))));
     lines.extend(entry_lines(
         "unchecked",
         Verdict::Inconclusive,
@@ -105,7 +106,7 @@ pub fn finding_headline(finding: &Finding) -> Line {
 }
 
 /// A finding in full; a note takes one line unless it has advice.
-pub fn finding_lines(finding: &Finding) -> Vec<Line> {
+pub(crate) fn finding_lines(finding: &Finding, places: Places) -> Vec<Line> {
     let labelled =
         |label: &str, text: &str| Line::of(style::FAINT, format!("    {label}: ")).plain(text);
     let mut lines = vec![finding_headline(finding)];
@@ -113,13 +114,20 @@ pub fn finding_lines(finding: &Finding) -> Vec<Line> {
         lines.push(labelled("also", &format!("{} more like this", text::count(finding.repeats))));
     }
     if finding.severity > Severity::Note
-        && let Some(range) = finding.range.filter(|range| !range.is_empty())
+        && let Some(range) = first_range(finding, places).filter(|range| !range.is_empty())
     {
+        let is_all = Some(range) == finding.range;
+        let (file, range) = places.split(range);
+        let file = file.map(|name| format!(" of {name}")).unwrap_or_default();
         let spread = match finding.places().len() {
             1 => String::new(),
-            places => format!(", in {}", text::counted(places, "place")),
+            count if is_all => format!(", in {}", text::counted(count, "place")),
+            count => format!(" and in other files, {} in all", text::counted(count, "place")),
         };
-        lines.push(labelled("where", &format!("{range} ({}){spread}", text::size(range.len()))));
+        lines.push(labelled(
+            "where",
+            &format!("{range} ({}){file}{spread}", text::size(range.len())),
+        ));
     }
     if let Some(OtherFile { path, range: Some(range) }) = finding.other_file.as_deref() {
         lines.push(labelled("where", &format!("{range} ({}) of {path}", text::size(range.len()))));
@@ -131,27 +139,12 @@ pub fn finding_lines(finding: &Finding) -> Vec<Line> {
     lines
 }
 
-/// A byte range in JSON.
-#[derive(Serialize)]
-pub struct RangeJson {
-    offset: u64,
-    length: u64,
-}
-
-impl From<ByteRange> for RangeJson {
-    fn from(range: ByteRange) -> Self {
-        RangeJson { offset: range.start, length: range.len() }
-    }
-}
-
 /// A finding in JSON.
 #[derive(Serialize)]
 pub struct FindingJson<'a> {
     code: &'a str,
     severity: Severity,
     message: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    file: Option<&'a str>,
     #[serde(flatten)]
     range: RangeJson,
     arrays: &'a [String],
@@ -161,22 +154,36 @@ pub struct FindingJson<'a> {
     repeats: u64,
 }
 
-impl<'a> From<&'a Finding> for FindingJson<'a> {
-    fn from(finding: &'a Finding) -> Self {
+/// The range of a finding, as far as it lies in one file.
+fn first_range(finding: &Finding, places: Places) -> Option<ByteRange> {
+    let range = finding.range?;
+    let is_in_one = places.split(range).0 == places.split(ByteRange::at(range.end, 0)).0;
+    if is_in_one { Some(range) } else { places.around(finding.places()) }
+}
+
+impl<'a> FindingJson<'a> {
+    pub(crate) fn new(finding: &'a Finding, places: Places) -> Self {
         // A finding about the file as a whole has one empty place at its start.
         let other_file = finding.other_file.as_deref();
-        let range = other_file.map_or(finding.range, |other| other.range).unwrap_or_default();
-        let whole_file = finding.range.is_none().then_some(range);
+        let elsewhere =
+            || Places::default().json(other_file.and_then(|other| other.range).unwrap_or_default());
+        let file = other_file.map(|other| other.path.clone());
+        let own = first_range(finding, places).map(|range| places.json(range));
+        let whole_file = finding.range.is_none().then(elsewhere);
         FindingJson {
             code: finding.code.id,
             severity: finding.severity,
             message: &finding.message,
-            file: other_file.map(|other| other.path.as_str()),
-            range: range.into(),
+            range: own.unwrap_or_else(|| RangeJson { file, ..elsewhere() }),
             arrays: &finding.arrays,
             hint: finding.remedy.words(),
             lost: finding.lost.as_deref(),
-            places: finding.places().iter().copied().chain(whole_file).map(Into::into).collect(),
+            places: finding
+                .places()
+                .iter()
+                .map(|&place| places.json(place))
+                .chain(whole_file)
+                .collect(),
             repeats: finding.repeats,
         }
     }
@@ -226,7 +233,11 @@ impl<'a> From<&'a Report> for ReportJson<'a> {
             verdict: report.verdict().name(),
             time: report.identity.time,
             step: report.identity.step,
-            findings: report.findings.iter().map(Into::into).collect(),
+            findings: report
+                .findings
+                .iter()
+                .map(|it| FindingJson::new(it, Places::of_report(report)))
+                .collect(),
             unchecked: &report.unchecked,
             totals: &report.totals,
             checkpoint_totals: &report.checkpoint_totals,

@@ -1,6 +1,6 @@
 //! A verdict for each iteration of a file that holds several.
 
-use dumpview_formats::{Basis, Finding, Layout, Severity};
+use dumpview_formats::{Array, Basis, Finding, Iterations, Layout, Severity};
 use serde::{Deserialize, Serialize};
 
 use super::{Report, Verdict};
@@ -29,13 +29,16 @@ impl Report {
 
     /// Gives each iteration of the file the verdict of the findings that hit it.
     pub fn judge_iterations(&mut self, layout: &Layout) {
-        let stored = layout.iterations();
+        self.judge_among(layout.iterations(), &layout.arrays);
+    }
+
+    /// The same for any division of the file's arrays.
+    pub(crate) fn judge_among(&mut self, stored: &Iterations, arrays: &[Array]) {
         if stored.list.len() < 2 {
             return;
         }
         let weighed = self.findings.iter().map(|finding| (finding, Verdict::of(finding.severity)));
-        let worst =
-            stored.worst(&layout.arrays, weighed.filter(|(_, verdict)| *verdict > Verdict::Ok));
+        let worst = stored.worst(arrays, weighed.filter(|(_, verdict)| *verdict > Verdict::Ok));
         let floor = if self.unchecked.is_empty() { Verdict::Ok } else { Verdict::Inconclusive };
         // What was read from a moving or failing file is no evidence of damage.
         let if_lost = if self.verdict() == Verdict::Damaged {

@@ -6,25 +6,30 @@ mod iterations;
 mod parts;
 mod regridding;
 mod report;
+mod required;
 mod sources;
 mod stale;
 mod succession;
 
 use std::cell::LazyCell;
 
-use dumpview_formats::{ArrayId, ByteRange, Code, Findings};
+use dumpview_formats::{ArrayId, ByteRange, Code, Findings, Provenance};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use crate::condition::Condition;
 use crate::evidence::{Case, Evidence, Predecessor, Previous};
 use crate::open::OpenFile;
-use crate::scan::{Detail, Goal, Runner, Scan, Totals, Watcher};
+use crate::scan::{Axes, Detail, Goal, Runner, Scan, Tests, Totals, Watcher};
 use crate::seal::{Seal, Verifier};
 use crate::stats::{ArrayStats, take_stats};
 use crate::work::{Threads, WorkError, contain};
 pub use ghost_cells::PartOutlines;
 pub use iterations::Iteration;
 pub(crate) use parts::join_parts;
+pub(crate) use report::completed;
 pub use report::{Mishap, Report, Verdict};
+pub use required::Misfit;
 
 /// How much of a file a check reads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +60,8 @@ pub struct CheckOptions {
     pub ignore: Vec<&'static Code>,
     /// The folder that advice is to name as the run's, if that is not the file's own.
     pub run_folder: Option<std::path::PathBuf>,
+    /// What the values have to meet. Their arrays are read at either depth.
+    pub require: Vec<Condition>,
 }
 
 /// What a check is for.
@@ -64,6 +71,8 @@ pub enum Purpose<'a> {
     Verdict,
     /// The [`Measures`] too. Meanwhile the check answers [`Control::interim`](crate::work::Control::interim).
     Measures,
+    /// The statistics too, along these axes, and all totals that the format knows.
+    Trend(&'a Axes),
     /// A new seal too. Any seal that the file has is ignored.
     Seal,
     /// A verdict on the values of these arrays, and on nothing else in the file.
@@ -114,7 +123,7 @@ pub struct Measures {
 pub struct Checked {
     /// The findings and the verdict.
     pub report: Report,
-    /// Empty but for [`Purpose::Measures`].
+    /// Empty but for [`Purpose::Measures`] and [`Purpose::Trend`].
     pub measures: Measures,
     /// For [`Purpose::Seal`], the new seal, which a failed read leaves incomplete.
     pub seal: Option<Seal>,
@@ -123,8 +132,10 @@ pub struct Checked {
 /// Checks a file at the depth that the options give, against its seal and its predecessor, and with
 /// the files that it leads to.
 pub fn check(request: Request, runner: &dyn Runner) -> Result<Checked, WorkError> {
-    let (mut findings, measures, seal) = findings_of(request, runner)?;
+    let (tests, misfits) = required::fit(&request.options.require, &request.file.layout);
+    let (mut findings, measures, seal) = findings_of(request, &tests, runner)?;
     let mut report = Report::new(request.file, request.options, &findings);
+    report.misfits = misfits;
     report.id_sets = std::mem::take(findings.id_sets());
     if let Some(sources) = &request.file.sources {
         sources::add(&mut report, request, sources, runner)?;
@@ -135,6 +146,7 @@ pub fn check(request: Request, runner: &dyn Runner) -> Result<Checked, WorkError
 /// Checks what the file itself holds.
 fn findings_of(
     request: Request,
+    tests: &Tests,
     runner: &dyn Runner,
 ) -> Result<(Findings, Measures, Option<Seal>), WorkError> {
     let Request { file, previous, previous_on_demand, is_part, options, purpose } = request;
@@ -144,7 +156,7 @@ fn findings_of(
         _ => layout.findings.clone(),
     };
     let verifier = match purpose {
-        Purpose::Verdict | Purpose::Measures => Verifier::find(layout),
+        Purpose::Verdict | Purpose::Measures | Purpose::Trend(_) => Verifier::find(layout),
         Purpose::Seal | Purpose::Values(_) => None,
     };
     let predecessor = LazyCell::new(|| {
@@ -154,13 +166,14 @@ fn findings_of(
     let mut digests = None;
 
     if options.depth == Depth::Deep
-        && let Some(scan) =
-            guarded(&mut findings, |findings| plan_scan(request, verifier.as_ref(), findings))
+        && let Some(scan) = guarded(&mut findings, |findings| {
+            plan_scan(request, verifier.as_ref(), tests, findings)
+        })
     {
         let mut totals = runner.run(&scan, file)?;
         digests = Some(std::mem::take(&mut totals.digests));
+        measures.stats = take_stats(&scan, &mut totals, layout);
         if purpose == Purpose::Measures {
-            measures.stats = take_stats(&scan, &mut totals, layout);
             measures.zero_runs = totals.notes.zero_runs();
         }
         if !matches!(purpose, Purpose::Values(_)) {
@@ -175,7 +188,10 @@ fn findings_of(
             conclude(&scan, totals, &case, search, findings)
         })
         .transpose()?;
+    } else if !tests.is_empty() {
+        guarded(&mut findings, |it| required::scan_alone(file, tests, runner, it)).transpose()?;
     }
+    guarded(&mut findings, |it| required::test_unstored(layout, tests, runner, it)).transpose()?;
     guarded(&mut findings, |findings| {
         findings.extend(verifier.and_then(|verifier| verifier.finding(digests.as_deref())));
         findings.extend(
@@ -194,8 +210,7 @@ fn findings_of(
 impl OpenFile {
     /// The report of a [`check`] at the quick depth, which opening the file has all but run.
     pub fn quick_report(&self, ignore: &[&'static Code]) -> Report {
-        let options =
-            CheckOptions { depth: Depth::Quick, ignore: ignore.to_vec(), run_folder: None };
+        let options = CheckOptions { ignore: ignore.to_vec(), ..CheckOptions::default() };
         let checked = check(Request::new(self, &options), &Threads::new(Some(1)));
         checked.expect("only a scan can fail").report
     }
@@ -210,28 +225,38 @@ fn guarded<T>(findings: &mut Findings, step: impl FnOnce(&mut Findings) -> T) ->
 }
 
 /// Runs the first phase of the format's rules, and plans the second.
-fn plan_scan(request: Request, verifier: Option<&Verifier>, findings: &mut Findings) -> Scan {
+fn plan_scan(
+    request: Request,
+    verifier: Option<&Verifier>,
+    tests: &Tests,
+    findings: &mut Findings,
+) -> Scan {
     let layout = &request.file.layout;
     let size = layout.source.size();
     let mut goal = Goal {
-        arrays: (0..layout.arrays.len()).collect(),
+        arrays: layout.arrays.iter().positions(|it| it.provenance != Provenance::Stray).collect(),
         check: true,
         digest_span: verifier.and_then(Verifier::span),
-        stats: None,
+        tests: tests.clone(),
+        ..Goal::default()
     };
     let mut of_other_arrays = Findings::default();
     let mut findings = findings;
     match request.purpose {
         Purpose::Verdict => {}
         Purpose::Measures => goal.stats = Some(Detail::Blocks),
+        Purpose::Trend(axes) => (goal.stats, goal.axes) = (Some(Detail::Arrays), axes.clone()),
         Purpose::Seal => goal.digest_span = Some(Seal::span_for(size)),
         Purpose::Values(arrays) => {
             goal.arrays = arrays.to_vec();
             findings = &mut of_other_arrays;
         }
     }
-    let rules = layout.parsed.prepare_rules(layout, findings);
-    let mut scan = Scan::new(layout.arrays.clone(), size, goal, rules);
+    let rules = match request.purpose {
+        Purpose::Trend(_) => layout.parsed.prepare_rules_and_totals(layout, findings),
+        _ => layout.parsed.prepare_rules(layout, findings),
+    };
+    let mut scan = Scan::new(layout.arrays.clone(), layout.source.extents(), goal, rules);
     if request.purpose == Purpose::Measures {
         let seal = verifier.and_then(Verifier::undecided).cloned();
         scan.watcher = Some(watcher(findings.clone(), seal));
@@ -258,9 +283,9 @@ fn conclude(
 /// Concludes a scan that is still running, and leaves out what the quick check has told.
 fn watcher(before_scan: Findings, seal: Option<Seal>) -> Watcher {
     Box::new(move |scan, totals, layout| {
-        let mismatch = seal
-            .as_ref()
-            .and_then(|seal| seal.mismatch(layout, seal.changed_spans(&totals.digests, seal.size)));
+        let mismatch = seal.as_ref().and_then(|seal| {
+            seal.mismatch(layout, seal.changed_spans(&totals.digests, &seal.extents))
+        });
         let mut findings = before_scan.clone();
         let threads = &Threads::new(Some(1));
         let case =

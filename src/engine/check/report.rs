@@ -1,13 +1,13 @@
 //! From findings to a verdict.
 
 use std::cmp::Reverse;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use dumpview_formats::{Disturbance, Finding, Findings, Format, Identity, Severity, codes};
+use dumpview_formats::{Disturbance, Finding, Findings, Format, Identity, Remedy, Severity, codes};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{CheckOptions, Depth, Iteration};
+use super::{CheckOptions, Depth, Iteration, Misfit};
 use crate::open::OpenFile;
 use crate::shell;
 
@@ -26,7 +26,7 @@ pub enum Verdict {
 
 impl Verdict {
     /// What a finding of this severity makes of a file that is otherwise sound.
-    pub(super) fn of(severity: Severity) -> Self {
+    pub(crate) fn of(severity: Severity) -> Self {
         match severity {
             Severity::Note => Verdict::Ok,
             Severity::Warning => Verdict::Suspect,
@@ -69,6 +69,8 @@ pub struct Report {
     pub checkpoint_totals: Vec<dumpview_formats::Total>,
     /// The ids of a part that have yet to be searched, with those of its siblings.
     pub id_sets: Vec<dumpview_formats::values::IdSet>,
+    /// The conditions that could not be applied to it.
+    pub misfits: Vec<Misfit>,
     /// What kept the check from being one of the file as it is.
     pub mishap: Option<Mishap>,
     /// The verdict on each time step of a file that holds several, oldest first; else empty.
@@ -90,6 +92,19 @@ pub enum Mishap {
     Bug,
 }
 
+/// Beside an error, no advice may suggest that the file will do.
+fn withdraw_reassurance(finding: &mut Finding) {
+    let reassures = match finding.remedy {
+        Remedy::Usable(_) => finding.severity < Severity::Error,
+        Remedy::Nothing(_) | Remedy::Ignorable(_) => finding.severity == Severity::Warning,
+        Remedy::Rescue(_) | Remedy::Advice(_) => false,
+    };
+    if reassures {
+        finding.remedy =
+            Remedy::Advice("follow the advice on the error, which may have the same cause".into());
+    }
+}
+
 /// Serde's own form of a path takes only Unicode.
 mod any_path {
     use std::ffi::OsString;
@@ -104,6 +119,18 @@ mod any_path {
     pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<PathBuf, D::Error> {
         OsString::deserialize(from).map(Into::into)
     }
+}
+
+/// A finding about a file, with `--ignore` applied and the paths in its remedy.
+pub(crate) fn completed(mut finding: Finding, path: &Path, options: &CheckOptions) -> Finding {
+    let file = shell::path_word(path);
+    let dir = shell::path_word(options.run_folder.as_deref().unwrap_or(shell::folder_of(path)));
+    let complete =
+        |words: &str| words.split("{file}").map(|text| text.replace("{dir}", &dir)).join(&file);
+    if finding.severity == Severity::Warning && options.ignore.contains(&finding.code) {
+        finding.severity = Severity::Note;
+    }
+    Finding { remedy: finding.remedy.reworded(complete), ..finding }
 }
 
 impl Report {
@@ -124,6 +151,7 @@ impl Report {
             totals: findings.totals().to_vec(),
             checkpoint_totals: Vec::new(),
             id_sets: Vec::new(),
+            misfits: Vec::new(),
             mishap: match disturbance {
                 Some(Disturbance::Changed) => Some(Mishap::Changed),
                 Some(Disturbance::Failed(_)) => Some(Mishap::Unreadable),
@@ -149,22 +177,17 @@ impl Report {
     /// Adds findings, applying `--ignore` and completing their remedies. They count against every
     /// iteration, until [`Self::judge_iterations`] places them.
     pub fn add(&mut self, findings: impl IntoIterator<Item = Finding>, options: &CheckOptions) {
-        let file = shell::path_word(&self.path);
-        let dir =
-            shell::path_word(options.run_folder.as_deref().unwrap_or(shell::folder_of(&self.path)));
-        let complete =
-            |words: &str| words.split("{file}").map(|text| text.replace("{dir}", &dir)).join(&file);
-        for mut finding in findings {
-            if finding.severity == Severity::Warning && options.ignore.contains(&finding.code) {
-                finding.severity = Severity::Note;
-            }
-            finding.remedy = finding.remedy.reworded(complete);
+        for finding in findings {
+            let finding = completed(finding, &self.path, options);
             self.count_against_all(Verdict::of(finding.severity));
             self.findings.push(finding);
         }
         self.findings.sort_by_key(|finding| {
             (Reverse(finding.severity), finding.range.map(|range| range.start).unwrap_or(0))
         });
+        if self.verdict() == Verdict::Damaged {
+            self.findings.iter_mut().for_each(withdraw_reassurance);
+        }
     }
 
     /// Records something more that could not be checked.

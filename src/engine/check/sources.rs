@@ -24,7 +24,8 @@ pub(super) fn add(
 ) -> Result<(), WorkError> {
     let run_folder =
         options.run_folder.clone().or_else(|| Some(crate::shell::folder_of(file.path()).into()));
-    let options = &CheckOptions { run_folder, ..options.clone() };
+    // Conditions name the arrays of the main file, and were tested through those.
+    let options = &CheckOptions { run_folder, require: Vec::new(), ..options.clone() };
     let previous = previous.and_then(|previous| previous.sources.as_deref());
     let checker = Checker { sources, options, runner };
     let mut reports = BTreeMap::new();
@@ -148,7 +149,7 @@ impl Checker<'_> {
             };
             let request =
                 Request { purpose: Purpose::Values(&[0]), ..Request::new(&raw, self.options) };
-            let found = super::findings_of(request, self.runner)?.0;
+            let found = super::findings_of(request, &Default::default(), self.runner)?.0;
             self.sources.files.retire(&raw.layout.source);
             found.unchecked().iter().for_each(|what| findings.leave_unchecked(what));
             findings.extend(found.list().iter().map(|finding| {

@@ -32,7 +32,9 @@ pub struct ArrayDiffs<'a> {
 #[derive(Serialize, Deserialize)]
 struct Listed {
     ids: [ArrayId; 2],
+    /// Without its largest difference, if that is the first.
     counts: Counts,
+    is_first_largest: bool,
     matched_rows: Option<u64>,
 }
 
@@ -50,7 +52,7 @@ impl<'a> ArrayDiffs<'a> {
     }
 
     /// Adds a pair. Unless so many of its rows were matched, it was compared index by index.
-    pub(super) fn add(&mut self, pair: &Pair, counts: Counts, matched_rows: Option<u64>) {
+    pub(super) fn add(&mut self, pair: &Pair, mut counts: Counts, matched_rows: Option<u64>) {
         let found = outline(pair, &counts, matched_rows);
         self.count += 1;
         self.differing += usize::from(found.differs());
@@ -58,7 +60,11 @@ impl<'a> ArrayDiffs<'a> {
         self.compared_values = self.compared_values.saturating_add(counts.compared);
         self.differing_values = self.differing_values.saturating_add(counts.differing);
         if found.differs() || found.uncompared.is_some() {
-            self.listed.push(pair.ids[0], &Listed { ids: pair.ids, counts, matched_rows });
+            let first = counts.first.as_ref().map(|spot| &spot.indices);
+            let is_first_largest =
+                counts.largest.take_if(|it| Some(&it.indices) == first).is_some();
+            let listed = Listed { ids: pair.ids, counts, is_first_largest, matched_rows };
+            self.listed.push(pair.ids[0], &listed);
         }
     }
 
@@ -74,7 +80,10 @@ impl<'a> ArrayDiffs<'a> {
 
     /// Those that differ, or could not be wholly compared.
     pub fn listed(&self) -> impl Iterator<Item = ArrayDiff> {
-        self.listed.iter().map(|Listed { ids, counts, matched_rows }| {
+        self.listed.iter().map(|Listed { ids, mut counts, is_first_largest, matched_rows }| {
+            if is_first_largest {
+                counts.largest = counts.first.clone();
+            }
             let pair = Pair { layouts: self.layouts, ids, tolerance: Tolerance::default() };
             let found = outline(&pair, &counts, matched_rows);
             let [first, largest] =

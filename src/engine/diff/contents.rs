@@ -16,6 +16,8 @@ use crate::work::WorkError;
 pub(super) struct Contents<'a> {
     files: [&'a OpenFile; 2],
     options: &'a Options,
+    /// For each file, the arrays that go by another path than their own.
+    renamed: [HashMap<ArrayId, &'a str>; 2],
     only: HashSet<&'a str>,
     /// The paths of what either file has only to record the division among ranks.
     bookkeeping_arrays: HashSet<&'a str>,
@@ -28,21 +30,38 @@ impl<'a> Contents<'a> {
         arrangements: &'a [Arrangement; 2],
         options: &'a Options,
     ) -> Self {
-        let arrays = files.into_iter().zip(arrangements).flat_map(|(file, arrangement)| {
-            arrangement.bookkeeping.iter().map(|&id| file.layout.arrays[id].path.as_str())
+        let is_portable = files[0].format.id() != files[1].format.id()
+            || arrangements.iter().all(|arrangement| !arrangement.portable_paths.is_empty());
+        let renamed = arrangements.each_ref().map(|arrangement| {
+            let paths = arrangement.portable_paths.iter().filter(|_| is_portable);
+            paths.map(|(id, path)| (*id, path.as_str())).collect::<HashMap<_, _>>()
         });
+        let own = |side: usize, id: ArrayId| files[side].layout.arrays[id].path.as_str();
+        let path = |side: usize, id| renamed[side].get(&id).copied().unwrap_or(own(side, id));
+        let arrays = (0..2)
+            .flat_map(|side| arrangements[side].bookkeeping.iter().map(move |&id| (side, id)));
+        let mut only: HashSet<_> = options.only.iter().map(String::as_str).collect();
+        let all_renamed = (0..2).flat_map(|side| renamed[side].keys().map(move |&id| (side, id)));
+        let named = all_renamed.filter(|&(side, id)| only.contains(own(side, id))).collect_vec();
+        only.extend(named.into_iter().map(|(side, id)| path(side, id)));
         let groups = arrangements.iter().flat_map(|arrangement| &arrangement.bookkeeping_groups);
         Contents {
             files,
             options,
-            only: options.only.iter().map(String::as_str).collect(),
-            bookkeeping_arrays: arrays.collect(),
+            only,
+            bookkeeping_arrays: arrays.map(|(side, id)| path(side, id)).collect(),
             bookkeeping_groups: groups.map(String::as_str).collect(),
+            renamed,
         }
     }
 
-    fn paths(&self, side: usize) -> impl Iterator<Item = (&'a str, ArrayId)> + use<'a> {
-        self.files[side].layout.arrays.iter().map(|array| array.path.as_str()).zip(0..)
+    fn path(&self, side: usize, id: ArrayId) -> Option<&'a str> {
+        let own = self.files[side].layout.arrays.get(id)?.path.as_str();
+        Some(self.renamed[side].get(&id).copied().unwrap_or(own))
+    }
+
+    fn paths(&self, side: usize) -> impl Iterator<Item = (&'a str, ArrayId)> {
+        (0..).map_while(move |id| Some((self.path(side, id)?, id)))
     }
 
     fn is_in_bookkeeping_group(&self, key: &str) -> bool {
@@ -69,9 +88,7 @@ impl<'a> Contents<'a> {
             all.filter(|path| self.is_bookkeeping(path)).unique().map(Into::into).collect();
         let wanted = |side: usize| self.paths(side).filter(|(path, _)| self.is_wanted(path));
         // As a rule the files list their arrays alike, and the table stays empty.
-        let has_at = |side: usize, (path, id): (&str, ArrayId)| {
-            self.files[side].layout.arrays.get(id).is_some_and(|array| array.path == path)
-        };
+        let has_at = |side: usize, (path, id): (&str, ArrayId)| self.path(side, id) == Some(path);
         let mut moved: HashMap<&str, ArrayId> = wanted(1).filter(|&it| !has_at(0, it)).collect();
         let mut pairs = Vec::new();
         let mut lone = [Vec::new(), Vec::new()];

@@ -88,6 +88,7 @@ pub fn diff<'a>(
     if options.only.is_empty() {
         contents.compare_metadata(&pool, &mut diff)?;
     }
+    layouts.iter().for_each(|layout| layout.source.put_metadata_away());
 
     let pair = |&ids: &[ArrayId; 2]| Pair { layouts, ids, tolerance: options.tolerance };
     let mut caveats = Vec::new();

@@ -4,7 +4,7 @@ use dumpview_formats::{Block, Dims, IndexBox, ravel, volume};
 use itertools::{Either, izip};
 
 use super::counts::Pair;
-use super::stored::{DENSITY, elements_in_chunks, is_mostly_claimed, readable_end};
+use super::stored::{DENSITY, elements_in_chunks, is_mostly_claimed, present_bytes, readable_end};
 use crate::boxes::{grain_of, grown};
 
 const PORTION_BYTES: u64 = 4 << 20;
@@ -95,10 +95,14 @@ fn present_rows<'a>(
     pair: &Pair<'a>,
     side: usize,
 ) -> impl Iterator<Item = IndexBox> + Send + use<'a> {
-    let (array, size) = (pair.arrays()[side], pair.layouts[side].source.size());
+    let (array, source) = (pair.arrays()[side], &pair.layouts[side].source);
     let row_bytes = array.row_len().saturating_mul(array.element.size());
-    array.blocks().filter_map(move |Block { bytes, mut region, .. }| {
-        *region.extent.first_mut()? = bytes.clipped_to(size).len().checked_div(row_bytes)?;
+    array.blocks().enumerate().filter_map(move |(position, Block { bytes, mut region, .. })| {
+        if array.boxes().is_some() {
+            let is_whole = source.holds(bytes) && present_bytes(array, source, position) > 0;
+            return (is_whole && region.volume() > 0).then_some(region);
+        }
+        *region.extent.first_mut()? = source.clip(bytes).len().checked_div(row_bytes)?;
         (region.extent[0] > 0).then_some(region)
     })
 }

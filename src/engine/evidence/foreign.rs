@@ -244,8 +244,9 @@ impl Judge<'_> {
     /// Off the page boundaries, a stretch may reach into the next step.
     fn with_margins(&self, stretch: ByteRange) -> ByteRange {
         let margin = |end: u64| if end.is_multiple_of(PAGE) { 0 } else { PROBE as u64 };
-        ByteRange::new(stretch.start - margin(stretch.start), stretch.end + margin(stretch.end))
-            .clipped_to(self.case.layout.source.size())
+        let (start, end) =
+            (stretch.start - margin(stretch.start), stretch.end + margin(stretch.end));
+        self.case.layout.source.clip(ByteRange::new(start, end))
     }
 
     fn is_near_edge(&self, stretch: ByteRange, side: usize) -> bool {

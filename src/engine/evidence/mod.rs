@@ -215,7 +215,9 @@ impl Case<'_> {
         let ends = [0, region.volume().saturating_sub(1)].map(|at| region.index_at(at));
         let blocks = ends.clone().map(|index| array.block_holding(&index));
         let owner = self.layout.name_boxes(id, [ends]).or_else(|| match blocks {
-            [Some(first), Some(last)] if first == last && array.partition().is_some() => {
+            [Some(first), Some(last)]
+                if first == last && (array.partition().is_some() || array.boxes().is_some()) =>
+            {
                 Some(array.block_name(&array.block(first)))
             }
             _ => None,

@@ -2,71 +2,66 @@
 
 use std::io::{self, Write};
 
-use dumpview_formats::values::{Scratch, Slab, Values};
+use dumpview_formats::values::{Slab, Values};
 use dumpview_formats::{ArrayId, Composite, ElementType, Layout, Number, Value, text};
 use itertools::Itertools;
 
-use super::ExtractError;
-use crate::work::Control;
+use super::Extracted;
 
 /// What stands for an element that is not a number and could not be read; text may be empty.
 pub(super) const MISSING_TEXT: &str = "<missing>";
 
-/// Writes elements in row-major order, so many to a line.
+/// Writes elements, a cell or a few for each.
 pub(super) struct CsvWriter<'a, W: Write> {
     writer: csv::Writer<W>,
     layout: &'a Layout,
-    array: ArrayId,
-    per_line: u64,
-    written: u64,
-    /// How many elements pointed to something that could not be read.
-    unreadable: u64,
 }
 
 impl<'a, W: Write> CsvWriter<'a, W> {
-    pub fn new(out: W, layout: &'a Layout, array: ArrayId, per_line: u64) -> Self {
+    pub fn new(out: W, layout: &'a Layout) -> Self {
         let writer =
             csv::WriterBuilder::new().flexible(true).buffer_capacity(64 << 10).from_writer(out);
-        CsvWriter { writer, layout, array, per_line, written: 0, unreadable: 0 }
+        CsvWriter { writer, layout }
     }
 
-    pub fn write(&mut self, slab: &Slab, control: &Control) -> Result<(), ExtractError> {
-        let mut scratch = Scratch::default();
-        let values = slab.values(&mut scratch);
-        for (position, bytes) in slab.elements().enumerate() {
-            control.proceed()?;
-            match (&slab.element, slab.is_missing(position)) {
-                (ElementType::Number(_), true) => self.cell("")?,
-                (ElementType::Number(number), false) => {
-                    self.cell(&digits(*number, values, position))?
-                }
-                (ElementType::Composite(composite), is_missing) => {
-                    let value = self.layout.decode(self.array, bytes);
-                    let is_unreadable = !is_missing && value.has_unreadable();
-                    self.unreadable += u64::from(is_unreadable);
-                    let digits = |float| member_digits(composite, bytes, float);
-                    // A missing element is not spelled out: its size is a mere claim.
-                    for_each_cell(&value, &mut |part| match is_missing || is_unreadable {
-                        true => self.cell(MISSING_TEXT),
-                        false => self.cell(&cell_text(part, &digits)),
-                    })?;
-                }
-            }
-            self.written += 1;
-            if self.written.is_multiple_of(self.per_line) {
-                self.writer.write_record(None::<&[u8]>).map_err(cause)?;
+    /// Writes the element at a position of a slab, whose numbers are `values`. One that points to
+    /// something unreadable turns out to be missing only now.
+    pub fn element(
+        &mut self,
+        array: ArrayId,
+        slab: &Slab,
+        values: Values,
+        position: usize,
+        extracted: &mut Extracted,
+    ) -> io::Result<()> {
+        match (&slab.element, slab.is_missing(position)) {
+            (ElementType::Number(_), true) => self.cell(""),
+            (ElementType::Number(number), false) => self.cell(&digits(*number, values, position)),
+            (ElementType::Composite(composite), is_missing) => {
+                let bytes = slab.elements().nth(position).unwrap_or_default();
+                let value = self.layout.decode(array, bytes);
+                let is_unreadable = !is_missing && value.has_unreadable();
+                extracted.unreadable += u64::from(is_unreadable);
+                let digits = |float| member_digits(composite, bytes, float);
+                // A missing element is not spelled out: its size is a mere claim.
+                for_each_cell(&value, &mut |part| match is_missing || is_unreadable {
+                    true => self.cell(MISSING_TEXT),
+                    false => self.cell(&cell_text(part, &digits)),
+                })
             }
         }
-        Ok(())
     }
 
-    /// Returns how many elements turned out to be missing only when they were decoded.
-    pub fn finish(mut self) -> io::Result<u64> {
-        self.writer.flush().map(|()| self.unreadable)
-    }
-
-    fn cell(&mut self, cell: &str) -> io::Result<()> {
+    pub fn cell(&mut self, cell: &str) -> io::Result<()> {
         self.writer.write_field(cell).map_err(cause)
+    }
+
+    pub fn end_line(&mut self) -> io::Result<()> {
+        self.writer.write_record(None::<&[u8]>).map_err(cause)
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.writer.flush()
     }
 }
 
@@ -141,7 +136,7 @@ fn spelled(value: &Value, digits: &dyn Fn(f64) -> String) -> String {
 }
 
 /// Text that neither a terminal nor a spreadsheet acts on.
-fn inert(cell: &str) -> String {
+pub fn inert(cell: &str) -> String {
     const STARTS_FORMULA: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
     // Where the list separator is a semicolon, a spreadsheet begins a new cell after each.
     let printable = text::printable(cell);

@@ -157,7 +157,7 @@ fn read(view: &View, strides: &[Stride]) -> Slab {
     picked
 }
 
-fn append(slab: &mut Slab, from: &Slab, positions: Range<usize>) {
+pub(super) fn append(slab: &mut Slab, from: &Slab, positions: Range<usize>) {
     let size = from.element.size() as usize;
     if !from.missing.is_empty() {
         let targets = (slab.bytes.len() / size..).zip(positions.clone());

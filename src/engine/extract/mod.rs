@@ -1,26 +1,33 @@
-//! Part or all of an array as a `.npy` or CSV file, streamed.
+//! Part or all of some arrays as a `.npy`, `.npz` or CSV file, streamed.
 
+mod bundle;
 mod cells;
 mod excerpts;
 mod npy;
+mod rows;
 mod slice;
 mod target;
 mod view;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use dumpview_formats::values::Scratch;
 use dumpview_formats::{Array, ArrayId, Dims, IndexBox, Layout, text, volume};
 
 use crate::WriteError;
 use crate::boxes::MAX_ELEMENT_SIZE;
 use crate::work::{Control, WorkError};
+pub use bundle::Bundle;
 use cells::CsvWriter;
+pub use cells::inert;
 use excerpts::{Excerpt, Order, counts, for_each_excerpt};
+pub use rows::Rows;
 use slice::Stride;
 pub use slice::{Slice, SliceError};
 pub use target::{FileKind, Target};
-use view::View;
+use view::{Grid, View};
 
 /// Why nothing was extracted.
 #[derive(Debug, thiserror::Error)]
@@ -50,6 +57,18 @@ pub enum ExtractError {
     Stopped(#[from] WorkError),
 }
 
+impl ExtractError {
+    /// Names the output in which a write failed.
+    fn in_file(self, path: &Path) -> Self {
+        match self {
+            ExtractError::Io(cause) => {
+                ExtractError::Output { path: path.into(), cause: cause.into() }
+            }
+            other => other,
+        }
+    }
+}
+
 /// What a slice is taken from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Scope {
@@ -75,6 +94,8 @@ pub struct Extracted {
     pub mask: Option<PathBuf>,
     /// What the reader should know about the result.
     pub notes: Vec<String>,
+    /// How many elements point to something that could not be read, until they count as missing.
+    unreadable: u64,
 }
 
 /// A part of an array, ready to be written.
@@ -82,6 +103,8 @@ pub struct Extraction<'a> {
     layout: &'a Layout,
     view: View<'a>,
     strides: Vec<Stride>,
+    /// Of the rows that the strides take.
+    kept: Option<Arc<Rows>>,
 }
 
 impl<'a> Extraction<'a> {
@@ -100,28 +123,63 @@ impl<'a> Extraction<'a> {
         if let Some(reason) = array.obstacle() {
             return unfit(format!("its values {reason}"));
         }
-        let grid = match scope {
-            Scope::Global => match layout.parsed.arrangement().grid_of(id) {
-                None => {
-                    return unfit(
-                        "its rows are not known to be the cells of a regular grid, so it has no global order",
-                    );
-                }
-                grid => grid.cloned(),
-            },
-            _ => None,
+        let grid = (scope == Scope::Global).then(|| Grid::of(layout, id));
+        if let Some(None) = grid {
+            return unfit(
+                "its rows are not known to be the cells of a grid, so it has no global order",
+            );
+        }
+        let view = View::new(layout, id, grid.flatten());
+        let (strides, view) = match scope {
+            Scope::Block(block) => (strides_in_block(array, block, slice)?, view.of_block(block)),
+            _ => (slice.strides(&view.shape)?, view),
         };
-        let view = View::new(layout, id, grid);
-        let strides = match scope {
-            Scope::Block(block) => strides_in_block(array, block, slice)?,
-            _ => slice.strides(&view.shape)?,
-        };
-        Ok(Extraction { layout, view, strides })
+        Ok(Extraction { layout, view, strides, kept: None })
+    }
+
+    /// Leaves out the other rows.
+    pub fn keep_only(&mut self, rows: Arc<Rows>) {
+        self.kept = Some(rows);
+    }
+
+    /// The array that it is taken from.
+    pub fn array(&self) -> &Array {
+        self.view.array
+    }
+
+    /// Whether its bytes are really a text.
+    pub fn is_text(&self) -> bool {
+        self.layout.parsed.is_text(self.view.id)
     }
 
     /// The shape of the result.
     pub fn shape(&self) -> Dims {
-        self.strides.iter().filter(|axis| axis.kept).map(|axis| axis.count).collect()
+        let axes = self.counts().into_iter().zip(&self.strides);
+        axes.filter(|(_, axis)| axis.kept).map(|(count, _)| count).collect()
+    }
+
+    /// The same with the axes that a bare index drops.
+    fn counts(&self) -> Dims {
+        let mut counts = counts(&self.strides);
+        if let Some(kept) = &self.kept {
+            counts[0] = kept.count();
+        }
+        counts
+    }
+
+    /// The rows that conditions choose among.
+    fn rows(&self) -> Result<Stride, ExtractError> {
+        match self.strides.first() {
+            Some(&rows) if rows.kept => Ok(rows),
+            _ => {
+                unfit(format!("what is taken of {} has no rows to choose among", self.array().path))
+            }
+        }
+    }
+
+    /// How many axes tell one row of the array from another.
+    fn row_axes(&self) -> usize {
+        if self.view.grid.is_some() { 3 } else { self.strides.len().min(1) }
     }
 
     /// The number of elements in the result, saturating.
@@ -136,10 +194,45 @@ impl<'a> Extraction<'a> {
             None => self.strides.iter().position(|axis| axis.kept).map_or(0, |axis| axis + 1),
         };
         let per_line = volume(&counts(&self.strides[line_axes..]));
-        let mut writer = CsvWriter::new(out, self.layout, self.view.id, per_line);
-        let mut extracted =
-            self.stream(Order::RowMajor, control, |excerpt| writer.write(&excerpt.slab, control))?;
-        if let unreadable @ 1.. = writer.finish()? {
+        let (mut writer, mut written) = (CsvWriter::new(out, self.layout), 0u64);
+        let (mut decoded, mut scratch) = (Extracted::default(), Scratch::default());
+        let mut extracted = self.stream(Order::RowMajor, control, |Excerpt { slab, .. }| {
+            let values = slab.values(&mut scratch);
+            for position in 0..slab.elements().len() {
+                control.proceed()?;
+                writer.element(self.view.id, &slab, values, position, &mut decoded)?;
+                written += 1;
+                if written.is_multiple_of(per_line) {
+                    writer.end_line()?;
+                }
+            }
+            Ok(())
+        })?;
+        writer.finish()?;
+        extracted.unreadable = decoded.unreadable;
+        self.tell_of_csv(&mut extracted);
+        Ok(extracted)
+    }
+
+    /// Writes its bytes as the text that they are, with nothing that a terminal would act on.
+    pub fn write_text(
+        &self,
+        mut out: impl Write,
+        control: &Control,
+    ) -> Result<Extracted, ExtractError> {
+        let extracted = self.stream(Order::RowMajor, control, |Excerpt { slab, .. }| {
+            for stretch in String::from_utf8_lossy(&slab.bytes).split_inclusive(['\n', '\t']) {
+                let words = stretch.trim_end_matches(['\n', '\t']);
+                write!(out, "{}{}", text::printable(words), &stretch[words.len()..])?;
+            }
+            Ok(())
+        })?;
+        out.flush()?;
+        Ok(Extracted { marked_as: "zeros", ..extracted })
+    }
+
+    fn tell_of_csv(&self, extracted: &mut Extracted) {
+        if let unreadable @ 1.. = std::mem::take(&mut extracted.unreadable) {
             (extracted.missing, extracted.missing_rows) = (extracted.missing + unreadable, None);
         }
         let number = self.view.element().number();
@@ -147,39 +240,63 @@ impl<'a> Extraction<'a> {
         if let Some(number) = number.filter(|number| !number.fits_64_bits()) {
             extracted.notes.push(format!("values of type {} are rounded to f64", number.name()));
         }
-        Ok(extracted)
+    }
+
+    fn tell_of_unwritten(&self, extracted: &mut Extracted) {
+        let array = self.view.array;
+        if let unwritten @ 1.. = array.unwritten_elements() {
+            let (unwritten, all) =
+                (text::count(unwritten), text::counted(array.elements(), "value"));
+            let fill = if array.boxes().is_some() { "zeros" } else { "the fill value" };
+            let note = format!("{unwritten} of its {all} were never written, and read as {fill}");
+            extracted.notes.push(note);
+        }
     }
 
     fn stream(
         &self,
         order: Order,
         control: &Control,
-        mut write: impl FnMut(Excerpt) -> Result<(), ExtractError>,
+        write: impl FnMut(Excerpt) -> Result<(), ExtractError>,
     ) -> Result<Extracted, ExtractError> {
         let mut extracted = Extracted::default();
-        control.expect(self.elements().saturating_mul(self.view.element().size()));
-        for_each_excerpt(&self.view, &self.strides, order, |excerpt| {
-            control.proceed()?;
-            extracted.count_missing(&excerpt);
-            let bytes = excerpt.slab.bytes.len() as u64;
-            write(excerpt).map(|()| control.advance(bytes))
-        })?;
-        let array = self.view.array;
-        if let unwritten @ 1.. = array.unwritten_elements() {
-            let (unwritten, all) =
-                (text::count(unwritten), text::counted(array.elements(), "value"));
-            let note =
-                format!("{unwritten} of its {all} were never written, and read as the fill value");
-            extracted.notes.push(note);
-        }
+        control.expect(volume(&counts(&self.strides)).saturating_mul(self.view.element().size()));
+        self.stream_part(&self.strides, 0, order, control, &mut extracted, write)?;
+        self.tell_of_unwritten(&mut extracted);
         Ok(extracted)
+    }
+
+    /// Streams what some strides take, which begin so many rows after its own.
+    fn stream_part(
+        &self,
+        strides: &[Stride],
+        skipped: u64,
+        order: Order,
+        control: &Control,
+        extracted: &mut Extracted,
+        mut write: impl FnMut(Excerpt) -> Result<(), ExtractError>,
+    ) -> Result<(), ExtractError> {
+        for_each_excerpt(&self.view, strides, order, |mut excerpt| {
+            control.proceed()?;
+            let bytes = excerpt.slab.bytes.len() as u64;
+            extracted.locate_missing(&excerpt);
+            if let Some(kept) = &self.kept {
+                kept.sift(&mut excerpt, skipped);
+            }
+            extracted.missing +=
+                excerpt.slab.missing.iter().map(|run| run.len() as u64).sum::<u64>();
+            if !excerpt.slab.bytes.is_empty() {
+                write(excerpt)?;
+            }
+            control.advance(bytes);
+            Ok(())
+        })
     }
 }
 
 impl Extracted {
-    fn count_missing(&mut self, excerpt: &Excerpt) {
+    fn locate_missing(&mut self, excerpt: &Excerpt) {
         let missing = &excerpt.slab.missing;
-        self.missing += missing.iter().map(|run| run.len() as u64).sum::<u64>();
         let (Some(first), Some(last), Some(rows)) =
             (missing.first(), missing.last(), excerpt.strides.first())
         else {

@@ -49,6 +49,13 @@ impl NpyType {
         NpyType { dtype, inner_shape: Vec::new(), widened: None, nan: None, size: 1 }
     }
 
+    /// What comes before the elements of an array of this shape.
+    pub fn header(&self, shape: &[u64]) -> io::Result<Vec<u8>> {
+        let options = WriteOptions::new_header_only().dtype(self.dtype.clone());
+        let options = options.shape(&[shape, &self.inner_shape].concat());
+        options.writer(Vec::new()).write_header_only()
+    }
+
     /// The bytes to write for these elements.
     pub fn encode(&self, slab: Slab) -> Vec<u8> {
         let mut bytes = match (self.widened, slab.values(&mut Scratch::default())) {
@@ -139,9 +146,7 @@ pub(super) struct NpyFile {
 impl NpyFile {
     /// Writes the header, and gives the file its whole length in zeros.
     pub fn begin(file: &File, kind: &NpyType, shape: &[u64]) -> io::Result<Self> {
-        let options = WriteOptions::new_header_only().dtype(kind.dtype.clone());
-        let options = options.shape(&[shape, &kind.inner_shape].concat());
-        let header = options.writer(Vec::new()).write_header_only()?;
+        let header = kind.header(shape)?;
         let data_start = header.len() as u64;
         file.write_all_at(&header, 0)?;
         file.set_len(data_start.saturating_add(volume(shape).saturating_mul(kind.size)))?;

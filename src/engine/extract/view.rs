@@ -2,7 +2,7 @@
 
 use dumpview_formats::values::{Reader, Slab};
 use dumpview_formats::{
-    Array, ArrayId, BoxedGrid, Dims, ElementType, IndexBox, Layout, ravel, volume,
+    Array, ArrayId, BoxedGrid, Dims, ElementType, IndexBox, Layout, RefinedGrid, ravel, volume,
 };
 use itertools::{Itertools, iproduct};
 
@@ -12,23 +12,49 @@ use crate::boxes::grain_of;
 /// Cells along x, which is fastest in the file and slowest in the result, that one read fetches.
 const GRID_LINE: u64 = 128;
 
+/// Rows that lie further apart than this are read one by one.
+const SKIPPED_ROWS: u64 = 256;
+const ROWS_PER_READ: u64 = 1 << 14;
+
+pub(super) enum Grid {
+    Boxed(BoxedGrid),
+    Refined(RefinedGrid),
+}
+
+impl Grid {
+    /// The grid whose cells are the rows of an array.
+    pub fn of(layout: &Layout, id: ArrayId) -> Option<Self> {
+        let boxed = layout.parsed.arrangement().grid_of(id).cloned().map(Grid::Boxed);
+        boxed.or_else(|| layout.parsed.refined_grid(id).map(Grid::Refined))
+    }
+}
+
 pub(super) struct View<'a> {
     reader: Reader<'a>,
     pub id: ArrayId,
     pub array: &'a Array,
-    pub grid: Option<BoxedGrid>,
+    pub grid: Option<Grid>,
     /// With a grid: x, y, z, then the shape of a row.
     pub shape: Dims,
 }
 
 impl<'a> View<'a> {
-    pub fn new(layout: &'a Layout, id: ArrayId, grid: Option<BoxedGrid>) -> Self {
+    pub fn new(layout: &'a Layout, id: ArrayId, grid: Option<Grid>) -> Self {
         let array = &layout.arrays[id];
         let shape = match &grid {
-            Some(grid) => grid.cells.iter().chain(array.shape.iter().skip(1)).copied().collect(),
+            Some(
+                Grid::Boxed(BoxedGrid { cells, .. }) | Grid::Refined(RefinedGrid { cells, .. }),
+            ) => cells.iter().chain(array.shape.iter().skip(1)).copied().collect(),
             None => array.shape.clone(),
         };
         View { reader: layout.reader(), id, array, grid, shape }
+    }
+
+    /// With the values of the block with this id, also where a later one overlaps it.
+    pub fn of_block(self, id: u64) -> Self {
+        let position =
+            self.array.boxes().and_then(|_| self.array.blocks().position(|it| it.id == id));
+        View { reader: position.into_iter().fold(self.reader, Reader::of_one_box), ..self }
     }
 
     pub fn element(&self) -> &ElementType {
@@ -55,7 +81,8 @@ impl<'a> View<'a> {
 
     pub fn read_box(&self, wanted: &IndexBox) -> Slab {
         match &self.grid {
-            Some(grid) => self.gather(grid, wanted),
+            Some(Grid::Boxed(grid)) => self.gather(grid, wanted),
+            Some(Grid::Refined(grid)) => self.look_up(grid, wanted),
             None => self.reader.read_box(self.id, wanted),
         }
     }
@@ -88,6 +115,43 @@ impl<'a> View<'a> {
                 lost.extend(missing.map(|at| target(at / per_cell) + at % per_cell));
             }
         }
+        self.slab_of(bytes, lost)
+    }
+
+    /// A coarse cell fills all the finest ones that it covers, and one that no row covers is missing.
+    fn look_up(&self, grid: &RefinedGrid, wanted: &IndexBox) -> Slab {
+        let IndexBox { start, extent } = wanted;
+        let (per_cell, size) = (volume(&extent[3..]) as usize, self.element().size() as usize);
+        let mut bytes = vec![0; volume(extent) as usize * size];
+        let (mut lost, mut targets) = (Vec::new(), Vec::new());
+        for (nth, (x, y, z)) in
+            iproduct!(wanted.along(0), wanted.along(1), wanted.along(2)).enumerate()
+        {
+            match (grid.row_at)([x, y, z]) {
+                Some(row) => targets.push((row, nth * per_cell)),
+                None => lost.extend(nth * per_cell..(nth + 1) * per_cell),
+            }
+        }
+        targets.sort_unstable();
+        for near in targets.chunk_by(|a, b| {
+            b.0 - a.0 <= SKIPPED_ROWS && a.0 / ROWS_PER_READ == b.0 / ROWS_PER_READ
+        }) {
+            let mut rows = IndexBox::new(&start[2..], &extent[2..]);
+            rows.set(0, near[0].0..near[near.len() - 1].0 + 1);
+            let read = self.reader.read_box(self.id, &rows);
+            for &(row, to) in near {
+                let from = (row - near[0].0) as usize * per_cell;
+                bytes[to * size..][..per_cell * size]
+                    .copy_from_slice(&read.bytes[from * size..][..per_cell * size]);
+                lost.extend(
+                    (0..per_cell).filter(|at| read.is_missing(from + at)).map(|at| to + at),
+                );
+            }
+        }
+        self.slab_of(bytes, lost)
+    }
+
+    fn slab_of(&self, bytes: Vec<u8>, lost: Vec<usize>) -> Slab {
         let mut slab = Slab { element: self.element().clone(), bytes, missing: Vec::new() };
         lost.into_iter().sorted_unstable().for_each(|position| lose(&mut slab, position));
         slab

@@ -118,6 +118,7 @@ impl BlockMap {
         match (space.filter(|space| space.bounds.is_sound() && divides(space)), array.chunks()) {
             (Some(space), _) => map.place_in(space, array, damage),
             (None, Some(chunks)) => map.place_chunks(array, chunks),
+            (None, None) if array.boxes().is_some() => map.place_boxes(array),
             (None, None) => map.place_in_sequence(),
         }
         map
@@ -260,10 +261,15 @@ impl BlockMap {
                 damage.of_bytes(dumpview_formats::ByteRange::at(start, bytes))
             }
             None => {
-                let first = self.blocks.partition_point(|block| block.rows.end <= rows.start);
-                let blocks =
-                    self.blocks[first..].iter().take_while(|block| block.rows.start < rows.end);
-                blocks.map(|block| block.health).max().unwrap_or(Health::Sound)
+                if let Some(boxes) = array.boxes() {
+                    let held = boxes.touching(&IndexBox::whole(&array.shape).with(0, rows.clone()));
+                    held.into_iter().map(|at| self.blocks[at].health).max().unwrap_or(Health::Sound)
+                } else {
+                    let first = self.blocks.partition_point(|block| block.rows.end <= rows.start);
+                    let blocks =
+                        self.blocks[first..].iter().take_while(|block| block.rows.start < rows.end);
+                    blocks.map(|block| block.health).max().unwrap_or(Health::Sound)
+                }
             }
         };
         PlacedBlock {
@@ -303,16 +309,33 @@ impl BlockMap {
                 });
             }
         }
+        self.place_by_indices(array, &grid, |block| chunks.box_of(&array.shape, block.id));
+    }
+
+    fn place_boxes(&mut self, array: &Array) {
+        let starts =
+            |axis| array.blocks().map(|block| block.region.start[axis]).unique().count() as u64;
+        let grid: Dims = (0..array.shape.len()).map(starts).collect();
+        self.place_by_indices(array, &grid, |block| array.block(block.stored.unwrap_or(0)).region);
+    }
+
+    /// `grid` says how many blocks lie side by side along each axis.
+    fn place_by_indices(
+        &mut self,
+        array: &Array,
+        grid: &[u64],
+        region: impl Fn(&PlacedBlock) -> IndexBox,
+    ) {
         if grid.iter().filter(|&&count| count > 1).count() < 2 {
             return self.place_in_sequence();
         }
-        // The three axes with the most chunks; the last of the array runs across.
+        // The three axes with the most blocks; the last of the array runs across.
         let most = (0..grid.len()).sorted_by_key(|&axis| grid[axis]).rev().take(3);
         let mut chosen = most.sorted_by_key(|&axis| (grid[axis] > 1, axis)).rev();
         let axes = [(); 3].map(|()| chosen.next());
         let point = |dims: &Dims, absent| axes.map(|axis| axis.map_or(absent, |a| dims[a] as f64));
         for block in &mut self.blocks {
-            let IndexBox { start, extent } = chunks.box_of(&array.shape, block.id);
+            let IndexBox { start, extent } = region(block);
             let bounds = Bounds::sized(point(&start, 0.0), point(&extent, 1.0));
             block.cell = Some(Cell { bounds, level: 0 });
         }

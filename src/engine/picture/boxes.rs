@@ -10,7 +10,7 @@ use dumpview_formats::{
 };
 use itertools::Itertools;
 
-use super::{Heat, MOST_VALUES, Pixel};
+use super::{Heat, Pixel, Viewpoint};
 use crate::work::Control;
 
 /// How many values are read at a time.
@@ -121,10 +121,11 @@ impl MeshView {
         &self,
         reader: &Reader,
         component: u64,
-        projected: bool,
+        view: &Viewpoint,
         heat: &mut Heat,
         control: &Control,
     ) -> Option<()> {
+        let projected = view.projected;
         let mut visible = Vec::new();
         for (held, position) in self.boxes() {
             let values = self.mesh.values(held, position, component);
@@ -138,7 +139,7 @@ impl MeshView {
         let thinned = (1..3).filter(|&axis| {
             self.extended[axis] && (projected || axis != heat.window.plane.depth())
         });
-        let excess = (all as f64 / MOST_VALUES as f64).max(1.0);
+        let excess = (all as f64 / view.most_values() as f64).max(1.0);
         let step = excess.powf(1.0 / thinned.count().max(1) as f64).ceil() as u64;
         control.expect(visible.len() as u64);
 

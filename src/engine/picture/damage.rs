@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dumpview_formats::{Array, ByteRange, Finding, RangeSet, Severity, Storage, unravel};
+use dumpview_formats::{Array, ByteRange, Extents, Finding, RangeSet, Severity, Storage, unravel};
 
 /// The state of a block, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,7 +37,7 @@ impl Health {
 
 /// Where the findings of one file lie.
 pub struct Damage {
-    file_size: u64,
+    extents: Extents,
     /// For each severity, the bytes that its findings lie in.
     ranges: [RangeSet; 3],
 }
@@ -51,12 +51,12 @@ impl Damage {
     }
 
     /// Sorts the places of these findings.
-    pub fn new(findings: &[Finding], file_size: u64) -> Self {
+    pub fn new(findings: &[Finding], extents: &Extents) -> Self {
         let ranges = SEVERITIES.map(|severity| {
             let chosen = findings.iter().filter(|finding| finding.severity == severity);
             chosen.flat_map(Self::places_of).collect()
         });
-        Damage { file_size, ranges }
+        Damage { extents: extents.clone(), ranges }
     }
 
     /// The highest severity among the findings that touch a range.
@@ -68,8 +68,8 @@ impl Damage {
     pub fn of_bytes(&self, bytes: ByteRange) -> Health {
         match self.worst(bytes) {
             _ if bytes.is_empty() => Health::Sound,
-            _ if bytes.start >= self.file_size => Health::Missing,
-            _ if bytes.end > self.file_size => Health::Damaged,
+            _ if self.extents.clip(bytes).is_empty() => Health::Missing,
+            _ if !self.extents.holds(bytes) => Health::Damaged,
             Some(Severity::Error) => Health::Damaged,
             Some(Severity::Warning) => Health::Suspect,
             _ => Health::Sound,
@@ -99,7 +99,9 @@ impl Damage {
 
     /// The state of the block at a position.
     pub fn of_block(&self, array: &Array, position: usize) -> Health {
-        match array.partition().is_some_and(|partition| partition.blocks[position].lost) {
+        let is_lost = array.partition().is_some_and(|partition| partition.blocks[position].lost)
+            || array.boxes().is_some_and(|boxes| boxes.stored()[position].lost);
+        match is_lost {
             true => Health::Missing,
             false => self.of_bytes(array.block_bytes(position)),
         }

@@ -1,7 +1,9 @@
 //! How the values of an array are distributed, and the scales that they are shown on.
 
+use std::ops::Range;
+
 use dumpview_formats::values::{Reader, Slab, Stats};
-use dumpview_formats::{ArrayId, IndexBox, unravel, volume};
+use dumpview_formats::{ArrayId, IndexBox, unravel};
 use itertools::Itertools;
 
 use crate::work::Control;
@@ -56,14 +58,15 @@ impl Distribution {
     /// Many, so that they can be joined into any number of bars evenly.
     const BINS: usize = 5040;
 
-    /// Reads an array of numbers, or a sample of a large one.
-    pub fn of(reader: &Reader, id: ArrayId, control: &Control) -> Option<Self> {
+    /// Reads some rows of an array of numbers, or a sample of many.
+    pub fn of(reader: &Reader, id: ArrayId, rows: Range<u64>, control: &Control) -> Option<Self> {
         let array = &reader.arrays[id];
-        let all = array.element.number().map(|_| volume(&array.shape))?;
+        let region = IndexBox::whole(&array.shape).with(0, rows);
+        let all = array.element.number().map(|_| region.volume())?;
         let sampled = all > MOST_VALUES;
         let slabs: Box<dyn Iterator<Item = Slab>> = match sampled {
-            true => Box::new((0..RUNS).map(|run| read_run(reader, id, all / RUNS * run))),
-            false => Box::new(reader.all_batches(id).map(|(_, slab)| slab)),
+            true => Box::new((0..RUNS).map(|run| read_run(reader, id, &region, all / RUNS * run))),
+            false => Box::new(reader.batches(id, region.clone()).map(|(_, slab)| slab)),
         };
         let (mut stats, mut missing, mut finite) = (Stats::default(), 0, Vec::new());
         for slab in slabs {
@@ -97,9 +100,9 @@ impl Distribution {
     }
 }
 
-/// A small box of elements near a row-major position.
-fn read_run(reader: &Reader, id: ArrayId, position: u64) -> Slab {
-    let shape = &reader.arrays[id].shape;
+/// A small box of elements near a row-major position among some whole rows.
+fn read_run(reader: &Reader, id: ArrayId, rows: &IndexBox, position: u64) -> Slab {
+    let shape = &rows.extent;
     let mut start = unravel(position, shape);
     let mut extent = shape.clone();
     let mut room = MOST_VALUES / RUNS;
@@ -108,5 +111,6 @@ fn read_run(reader: &Reader, id: ArrayId, position: u64) -> Slab {
         start[axis] = start[axis].min(shape[axis] - extent[axis]);
         room /= extent[axis];
     }
+    start[0] += rows.start[0];
     reader.read_box(id, &IndexBox { start, extent })
 }

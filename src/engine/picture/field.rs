@@ -1,20 +1,23 @@
 //! The values of an array on a plane: a slice of a grid or of cells, a projection of particles,
 //! or a profile along one axis.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use dumpview_formats::values::Reader;
 use dumpview_formats::{
-    Array, ArrayId, Bounds, Dims, IndexBox, Layout, Point, Space, Spread, batches, ravel, unravel,
-    volume,
+    Array, ArrayId, Axis, Bounds, Dims, IndexBox, Layout, Point, Space, Spread, batches, ravel,
+    unravel, volume,
 };
 use itertools::Itertools;
 
-use super::{Heat, MOST_VALUES, MeshView, Pixel, Viewpoint, Window};
+use super::{Heat, MeshView, Pixel, Viewpoint, Window};
 use crate::work::Control;
 
 /// How many elements are read at a time; few, so that a sample is spread finely.
 const BATCH: u64 = 1 << 13;
 /// Axes this short are components, unless the whole array is tiny.
-const MOST_COMPONENTS: u64 = 4;
+pub(super) const MOST_COMPONENTS: u64 = 4;
 
 /// How an array is pictured.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +28,9 @@ pub enum Style {
     Projection,
     /// A slice through cells in space.
     Cells,
+    /// A slice through the velocity distribution of this owner, or its integral along each line of
+    /// sight.
+    Velocities(String),
     /// A slice through the boxes of a mesh, or the mean along each line of sight through them.
     Boxes,
     /// A slice through the indices along these axes of the array.
@@ -45,33 +51,45 @@ pub struct Field {
     pub space: Option<Space>,
     /// The variable of a mesh that it holds values of, which is pictured from all its arrays.
     pub mesh: Option<MeshView>,
+    /// The rows that are pictured: all, or those of one velocity distribution.
+    pub rows: Range<u64>,
+    /// The unit of its values, or nothing.
+    pub unit: String,
+    /// What the axes of the array stand for, as far as the file says.
+    pub axes: Vec<Axis>,
     shape: Dims,
 }
 
 impl Field {
-    /// Chooses how to picture an array; there is no way unless it has several numbers.
-    pub fn new(layout: &Layout, id: ArrayId) -> Option<Self> {
+    /// Chooses how to picture an array around a row; there is no way unless it has several numbers.
+    pub fn new(layout: &Layout, id: ArrayId, row: u64) -> Option<Self> {
         let array = &layout.arrays[id];
         array.element.number().filter(|_| array.elements() > 1)?;
-        let shape = array.shape.clone();
+        let field = |style, bounds| Field {
+            array: id,
+            style,
+            bounds,
+            space: None,
+            mesh: None,
+            rows: 0..array.rows(),
+            unit: layout.parsed.unit(id).unwrap_or_default(),
+            axes: Vec::new(),
+            shape: array.shape.clone(),
+        };
         if let Some(mesh) = MeshView::new(layout, id).filter(|mesh| !mesh.components().is_empty()) {
-            let bounds = mesh.bounds;
-            let mesh = Some(mesh);
-            return Some(Field {
-                array: id,
-                style: Style::Boxes,
-                bounds,
-                space: None,
-                mesh,
-                shape,
-            });
+            let field = field(Style::Boxes, mesh.bounds);
+            return Some(Field { mesh: Some(mesh), ..field });
         }
-        let space = layout.parsed.space(&layout.reader(), id).filter(|space| {
-            let cells = cells_per_row(&space.spread);
-            space.bounds.is_sound()
-                && array.row_len() <= BATCH
-                && array.row_len().is_multiple_of(cells)
-        });
+        let space = layout.parsed.space(&layout.reader(), id).filter(|space| fits(space, array));
+        let spaces = space.is_none().then(|| layout.parsed.velocity_spaces(id, row));
+        if let Some(own) = spaces
+            .into_iter()
+            .flatten()
+            .find(|own| own.array == id && own.rows.contains(&row) && fits(&own.space, array))
+        {
+            let field = field(Style::Velocities(own.owner), own.space.bounds);
+            return Some(Field { space: Some(own.space), rows: own.rows, ..field });
+        }
         let style = match space.as_ref().map(|space| &space.spread) {
             Some(Spread::Points { positions, .. }) if positions.contains(&id) => Style::Density,
             Some(Spread::Points { .. }) => Style::Projection,
@@ -80,7 +98,9 @@ impl Field {
         };
         let size = style.axes().map(|axis| axis.map_or(1.0, |axis| array.shape[axis] as f64));
         let bounds = space.as_ref().map_or(Bounds::sized([0.0; 3], size), |space| space.bounds);
-        Some(Field { array: id, style, bounds, space, mesh: None, shape })
+        let axes =
+            if space.is_none() { layout.parsed.axes(&layout.reader(), id) } else { Vec::new() };
+        Some(Field { space, axes, ..field(style, bounds) })
     }
 
     /// Whether its picture is one line of pixels.
@@ -154,7 +174,10 @@ impl Field {
                 Window::new(&self.bounds, &line, point, false)
             }
             false => {
-                Window::new(&self.bounds, view, point, self.space.is_some() || self.mesh.is_some())
+                let has_coordinates = self.space.is_some()
+                    || self.mesh.is_some()
+                    || self.axes.iter().any(|axis| axis.coordinates.is_some());
+                Window::new(&self.bounds, view, point, has_coordinates)
             }
         };
         let (pixels, layer) =
@@ -162,12 +185,12 @@ impl Field {
         let mut heat = Heat { window, pixels, layer, share: 1.0, unplaced: 0 };
         match (&self.mesh, &self.space) {
             (Some(mesh), _) => {
-                mesh.paint(reader, self.component(index).1, view.projected, &mut heat, control)?
+                mesh.paint(reader, self.component(index).1, view, &mut heat, control)?
             }
             (None, Some(space)) => {
-                self.paint_rows(reader, space, self.component(index), &mut heat, control)?
+                self.paint_rows(reader, space, self.component(index), view, &mut heat, control)?
             }
-            (None, None) => self.paint_grid(reader, index, &mut heat, control)?,
+            (None, None) => self.paint_grid(reader, index, view, &mut heat, control)?,
         }
         Some(heat)
     }
@@ -181,17 +204,24 @@ impl Field {
         reader: &Reader,
         space: &Space,
         (components, component): (u64, u64),
+        view: &Viewpoint,
         heat: &mut Heat,
         control: &Control,
     ) -> Option<()> {
-        let (row_len, sliced) = (volume(&self.shape[1..]), self.style == Style::Cells);
-        // A slice needs every cell, but a cell takes a byte at least, whatever the file claims.
-        let rows = if sliced { self.shape[0].min(reader.source.size()) } else { self.shape[0] };
-        let stride = if sliced { 1 } else { rows.div_ceil(MOST_VALUES) };
+        let has_cells = matches!(space.spread, Spread::Cells { .. });
+        let integrated = view.projected && matches!(self.style, Style::Velocities(_));
+        let (row_len, sliced) = (volume(&self.shape[1..]), has_cells && !integrated);
+        // Every cell is needed, but a cell takes a byte at least, whatever the file claims.
+        let rows = self.rows.end - self.rows.start;
+        let rows = if has_cells { rows.min(reader.source.size()) } else { rows };
+        let stride = if has_cells { 1 } else { rows.div_ceil(view.most_values()) };
+        let mut columns = Columns::default();
         heat.share = 1.0 / stride as f64;
         control.expect(rows);
         let at_a_time = BATCH / row_len;
-        for band in batches(0..rows, at_a_time.saturating_mul(stride)) {
+        for band in
+            batches(self.rows.start..self.rows.start + rows, at_a_time.saturating_mul(stride))
+        {
             control.proceed().ok()?;
             control.advance(band.end - band.start);
             let rows = band.start..band.end.min(band.start.saturating_add(at_a_time));
@@ -219,14 +249,16 @@ impl Field {
                             .copied()
                             .filter(|_| !values.1.is_missing(at as usize)),
                     };
-                    heat.paint(
-                        &bounds,
-                        (self.array, rows.start.saturating_mul(row_len).saturating_add(at)),
-                        value,
-                    );
+                    let element =
+                        (self.array, rows.start.saturating_mul(row_len).saturating_add(at));
+                    match integrated {
+                        true => columns.add(&heat.window, bounds, element, value),
+                        false => heat.paint(&bounds, element, value),
+                    }
                 }
             }
         }
+        columns.paint(heat);
         Some(())
     }
 
@@ -234,6 +266,7 @@ impl Field {
         &self,
         reader: &Reader,
         index: &[u64],
+        view: &Viewpoint,
         heat: &mut Heat,
         control: &Control,
     ) -> Option<()> {
@@ -253,7 +286,7 @@ impl Field {
         };
         let mut boxes = vec![box_of(window.bounds)];
         let all = boxes[0].volume();
-        if all > MOST_VALUES {
+        if all > view.most_values() {
             let pixels = (0..window.height as isize).cartesian_product(0..window.width as isize);
             boxes = pixels
                 .map(|(row, column)| box_of(Bounds::at(window.point_at(column, row))))
@@ -282,6 +315,26 @@ impl Field {
     }
 }
 
+/// Cells of one size, gathered by their line of sight.
+#[derive(Default)]
+struct Columns(BTreeMap<[u64; 2], (Bounds, Pixel)>);
+
+impl Columns {
+    fn add(&mut self, window: &Window, cell: Bounds, element: (ArrayId, u64), value: Option<f64>) {
+        let key = [0, 1].map(|side| cell.low[window.plane.0[side]].to_bits());
+        self.0.entry(key).or_insert((cell, Pixel::default())).1.add(element, value, 1.0);
+    }
+
+    /// Paints the integral along each.
+    fn paint(self, heat: &mut Heat) {
+        for (cell, column) in self.0.into_values() {
+            let integral = column.mean * column.count as f64 * cell.size(heat.window.plane.depth());
+            let value = column.not_finite.or((!column.missing).then_some(integral));
+            column.element.into_iter().for_each(|element| heat.paint(&cell, element, value));
+        }
+    }
+}
+
 impl Style {
     /// The axes of the array that the picture's three coordinates are indices along.
     pub fn axes(&self) -> [Option<usize>; 3] {
@@ -302,7 +355,14 @@ fn style_by_shape(array: &Array) -> Style {
     }
 }
 
-fn cells_per_row(spread: &Spread) -> u64 {
+/// Whether the rows of an array can be drawn in a space.
+pub(super) fn fits(space: &Space, array: &Array) -> bool {
+    space.bounds.is_sound()
+        && array.row_len() <= BATCH
+        && array.row_len().is_multiple_of(cells_per_row(&space.spread))
+}
+
+pub(super) fn cells_per_row(spread: &Spread) -> u64 {
     match spread {
         Spread::Points { .. } => 1,
         Spread::Cells { per_axis } => per_axis.pow(3),
@@ -310,7 +370,7 @@ fn cells_per_row(spread: &Spread) -> u64 {
 }
 
 /// The box of one of the cells of a row.
-fn part_of(row: &Bounds, spread: &Spread, part: u64) -> Bounds {
+pub(super) fn part_of(row: &Bounds, spread: &Spread, part: u64) -> Bounds {
     let &Spread::Cells { per_axis: edge @ 2.. } = spread else { return *row };
     let steps = [part % edge, part / edge % edge, part / edge / edge];
     let size = std::array::from_fn(|axis| row.size(axis) / edge as f64);

@@ -51,7 +51,7 @@ impl FileMap {
         let count = range.len().div_ceil(size);
         let stretch = |number| {
             let range = ByteRange::at(range.start + number * size, size).clipped_to(range.end);
-            let missing = range.end > layout.source.size();
+            let missing = !layout.source.holds(range);
             MapStretch { range, missing, severity: damage.worst(range), ..MapStretch::default() }
         };
         let mut map = FileMap { range, size, stretches: (0..count).map(stretch).collect() };
@@ -95,7 +95,7 @@ impl FileMap {
     /// Marks the holes that the file system reports and, if the range is small, the runs of
     /// zeros that reading it shows.
     pub fn find_zeros(&mut self, layout: &Layout, control: &Control) -> Option<()> {
-        let (source, present) = (&layout.source, self.range.clipped_to(layout.source.size()));
+        let (source, present) = (&layout.source, layout.source.clip(self.range));
         let mut from = present.start;
         while let Some(hole) = source.next_hole(from).filter(|hole| hole.start < present.end) {
             self.mark_zeros(hole);

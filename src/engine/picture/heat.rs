@@ -20,20 +20,25 @@ pub struct Pixel {
     /// Whether a value could not be read.
     pub missing: bool,
     /// The array and row-major position of the most remarkable element: one that is not finite,
-    /// or else the greatest.
+    /// or else the largest in magnitude.
     pub element: Option<(ArrayId, u64)>,
     /// The weights of the finite values together.
     weight: f64,
 }
 
 impl Pixel {
+    /// The largest magnitude among the finite values.
+    pub fn magnitude(&self) -> f64 {
+        self.extremes.0.abs().max(self.extremes.1.abs())
+    }
+
     pub(super) fn add(&mut self, element: (ArrayId, u64), value: Option<f64>, weight: f64) {
         let Some(value) = value else {
             (self.missing, self.element) = (true, self.element.or(Some(element)));
             return;
         };
         if self.not_finite.is_none()
-            && (self.count == 0 || !value.is_finite() || value > self.extremes.1)
+            && (self.count == 0 || !value.is_finite() || value.abs() > self.magnitude())
         {
             self.element = Some(element);
         }

@@ -1,7 +1,7 @@
 //! Finding the next NaN or run of zeros, block after block and array after array.
 
 use dumpview_formats::values::Reader;
-use dumpview_formats::{ArrayId, Block, Dims, Layout, unravel, volume};
+use dumpview_formats::{ArrayId, Block, ByteRange, Dims, Layout, unravel, volume};
 
 use crate::work::Control;
 
@@ -32,6 +32,8 @@ pub struct Found {
     pub index: Dims,
     /// How many there are.
     pub count: u64,
+    /// The value of the first.
+    pub value: f64,
 }
 
 /// The next run that begins after an element, or at it if `inclusive`. The search goes on
@@ -55,7 +57,7 @@ pub fn seek(
         let (array, block) = (&arrays[id], arrays[id].block(position));
         let possible =
             array.element.number().is_some_and(|n| n.is_float() || sought == Sought::Zeros);
-        if !possible || block.lost || block.bytes.start >= layout.source.size() {
+        if !possible || block.lost || !layout.source.holds(ByteRange::at(block.bytes.start, 1)) {
             continue;
         }
         let earliest = match own {
@@ -64,8 +66,9 @@ pub fn seek(
             }
             _ => 0,
         };
-        if let Some((first, count)) = run_in(&reader, id, &block, sought, earliest, control) {
-            return Some(Found { array: id, index: block.region.index_at(first), count });
+        if let Some((first, count, value)) = run_in(&reader, id, &block, sought, earliest, control)
+        {
+            return Some(Found { array: id, index: block.region.index_at(first), count, value });
         }
     }
     None
@@ -79,7 +82,7 @@ fn run_in(
     sought: Sought,
     earliest: u64,
     control: &Control,
-) -> Option<(u64, u64)> {
+) -> Option<(u64, u64, f64)> {
     // From the row of the element before, to see whether a run is already under way.
     let mut rest = block.region.clone();
     let mut skipped = 0;
@@ -88,8 +91,8 @@ fn run_in(
         skipped = rows.saturating_mul(volume(&rest.extent[1..]));
     }
     let shortest = if sought == Sought::Zeros { Sought::SHORTEST_RUN } else { 1 };
-    let counts = |&(first, count): &(u64, u64)| first >= earliest && count >= shortest;
-    let mut run: Option<(u64, u64)> = None;
+    let counts = |&(first, count, _): &(u64, u64, f64)| first >= earliest && count >= shortest;
+    let mut run = None;
     for (first, slab) in reader.batches(id, rest) {
         control.proceed().ok()?;
         control.advance(slab.bytes.len() as u64);
@@ -98,7 +101,7 @@ fn run_in(
         }
         for (at, value) in slab.floats().into_iter().enumerate() {
             if sought.matches(value) && !slab.is_missing(at) {
-                run.get_or_insert((skipped + first + at as u64, 0)).1 += 1;
+                run.get_or_insert((skipped + first + at as u64, 0, value)).1 += 1;
             } else if let Some(ended) = run.take().filter(counts) {
                 return Some(ended);
             }

@@ -55,7 +55,12 @@ fn looking(room: (usize, usize)) -> Viewpoint {
 #[test]
 fn one_byte_of_gap_or_overlap_shows_in_the_map() {
     let layout = layout(vec![1.0; 3000], &[1000], &[0, 8001, 16000]);
-    let map = FileMap::new(&layout, &Damage::new(&[], 24000), ByteRange::new(0, 30000), 6000);
+    let map = FileMap::new(
+        &layout,
+        &Damage::new(&[], layout.source.extents()),
+        ByteRange::new(0, 30000),
+        6000,
+    );
     let found = |of: fn(&MapStretch) -> Option<ByteRange>| {
         Vec::from_iter(map.stretches.iter().filter_map(of))
     };
@@ -68,7 +73,7 @@ fn one_byte_of_gap_or_overlap_shows_in_the_map() {
 fn a_slice_averages_what_shares_a_pixel_and_keeps_its_nan() {
     let values = (0..8 * 8 * 8).map(|at| if at == 3 * 64 + 63 { f64::NAN } else { f64::from(at) });
     let layout = layout(values, &[8, 8, 8], &[0]);
-    let (field, reader) = (Field::new(&layout, 0).unwrap(), layout.reader());
+    let (field, reader) = (Field::new(&layout, 0, 0).unwrap(), layout.reader());
     let point = field.point_of(&reader, &[3, 0, 0]);
     let heat =
         field.picture(&reader, &looking((4, 4)), point, &[3, 0, 0], &Control::default()).unwrap();
@@ -94,7 +99,7 @@ fn a_window_keeps_proportions_and_zooms_towards_its_point() {
 #[test]
 fn a_histogram_counts_what_the_file_has() {
     let layout = layout([1.0, 10.0, 10.0, 1000.0, 0.0, f64::NAN], &[8], &[0]);
-    let all = Distribution::of(&layout.reader(), 0, &Control::default()).unwrap();
+    let all = Distribution::of(&layout.reader(), 0, 0..8, &Control::default()).unwrap();
     assert_eq!((all.stats.count, all.stats.nan, all.missing), (6, 1, 2));
     assert_eq!(
         (all.histogram(4, false).1, all.histogram(4, true).1),

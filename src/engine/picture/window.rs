@@ -39,12 +39,21 @@ pub struct Viewpoint {
     pub turns: usize,
     /// How often the scale was doubled.
     pub zoom: u8,
-    /// Whether a mesh is shown by its mean along the line of sight instead of a slice.
+    /// Whether cells are summed up along the line of sight instead of sliced.
     pub projected: bool,
+    /// Whether the extremes in each pixel are wanted, which a sample would miss.
+    pub is_thorough: bool,
     /// The most pixels across and down.
     pub room: (usize, usize),
     /// How much taller than wide a pixel is; none to fill the room whatever the proportions.
     pub pixel_height: Option<f64>,
+}
+
+impl Viewpoint {
+    /// A picture of more values than this is made from a sample.
+    pub(super) fn most_values(&self) -> u64 {
+        if self.is_thorough { 1 << 28 } else { 1 << 23 }
+    }
 }
 
 /// A grid of pixels laid on a plane.

@@ -82,29 +82,26 @@ impl Search {
         let mut dealers: Vec<_> = (0..count).map(|_| Dealer::new(self)).collect();
         let mut keepers: Vec<_> =
             (0..count).map(|at| Keeper::new(self, at, count, memory)).collect();
-        let pool = (count > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(count).build());
-        let pool = pool.and_then(Result::ok);
-        let pool = pool.as_ref();
         let mut rounds = || {
             control.expect(self.bytes(0..self.runs()));
             for first in (0..self.runs()).step_by(count) {
                 control.proceed()?;
                 let runs = first..self.runs().min(first + count);
                 let dealers = &mut dealers[..runs.len()];
-                for_each(pool, dealers, |at, dealer| dealer.deal(first + at));
-                for_each(pool, &mut keepers, |_, keeper| {
+                for_each(dealers, |at, dealer| dealer.deal(first + at));
+                for_each(&mut keepers, |_, keeper| {
                     for (run, dealer) in runs.clone().zip(&*dealers) {
                         keeper.take(run, |bucket| dealer.hand(bucket));
                     }
                 });
                 control.advance(self.bytes(runs));
             }
-            for_each(pool, &mut keepers, |_, keeper| keeper.finish(control));
+            for_each(&mut keepers, |_, keeper| keeper.finish(control));
             control.proceed()
         };
-        match pool {
-            Some(pool) => pool.install(rounds),
-            None => rounds(),
+        match count {
+            1 => rounds(),
+            _ => Threads { count, ..threads.clone() }.in_pool(rounds),
         }?;
         let found =
             dealers.into_iter().map(Found::from).chain(keepers.into_iter().map(Found::from));
@@ -113,12 +110,8 @@ impl Search {
 }
 
 /// Does work on each item with its position: side by side if the caller runs in a pool.
-fn for_each<T: Send>(
-    pool: Option<&rayon::ThreadPool>,
-    items: &mut [T],
-    work: impl Fn(usize, &mut T) + Sync,
-) {
-    match pool {
+fn for_each<T: Send>(items: &mut [T], work: impl Fn(usize, &mut T) + Sync) {
+    match rayon::current_thread_index() {
         Some(_) => items.par_iter_mut().enumerate().for_each(|(at, item)| work(at, item)),
         None => items.iter_mut().enumerate().for_each(|(at, item)| work(at, item)),
     }

@@ -193,8 +193,8 @@ impl Search {
     /// How many dealers have work, and room for a decoded chunk and a run each.
     pub(super) fn most_threads(&self) -> usize {
         let columns = self.files.iter().flat_map(|file| &file.columns);
-        let chunks = columns.filter_map(|array| {
-            Some(volume(&array.chunks()?.shape).saturating_mul(array.element.size()))
+        let chunks = columns.map(|array| {
+            volume(&crate::boxes::grain_of(array)).saturating_mul(array.element.size())
         });
         let run = (0..self.runs()).map(|run| self.bytes(run..run + 1)).max().unwrap_or(0);
         let each = chunks.max().unwrap_or(0).saturating_add(run).max(1);

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use dumpview_formats::rescue::Refusal;
-use dumpview_formats::{ByteRange, Finding, Source, Splice, codes, format_named, text};
+use dumpview_formats::{ByteRange, Finding, Source, Splice, batches, codes, format_named, text};
 
-use super::{RescueError, Rescued, has, steady};
+use super::{PROVEN, RescueError, Rescued, has, steady};
 use crate::seal::{Seal, path_for};
 use crate::work::Control;
 use crate::{CheckOptions, OpenFile};
@@ -35,27 +35,34 @@ impl Mending {
         let format =
             format_named(&seal.format).ok_or_else(|| unusable(&"is of an unknown format"))?;
 
-        control.expect(seal.size);
-        let (mut splice, mut taken) = (Splice::default(), 0u64);
-        for (start, digest) in (0..).step_by(seal.span as usize).zip(&seal.digests) {
-            control.proceed()?;
-            let span = ByteRange::at(start, seal.span).clipped_to(seal.size);
-            let matches = |source: &Source| {
-                source.holds(span)
-                    && source.read_vec(span).is_ok_and(|bytes| blake3::hash(&bytes) == *digest)
-            };
-            if matches(&own) {
-                splice.keep(span);
-            } else if matches(&copy) {
-                splice.borrow(&copy, span);
-                taken += 1;
-            } else {
-                splice.keep(ByteRange::new(start, span.end.min(own.size()).max(start)));
-                if !own.holds(span) {
-                    break;
+        if own.is_folder() != seal.extents.is_folder() {
+            return Err(unusable(&"is that of another kind of checkpoint").into());
+        }
+
+        control.expect(seal.size());
+        let (mut all, mut taken) = (Splice::default(), 0u64);
+        let mut digests = seal.digests.iter();
+        for file in seal.extents.files() {
+            let splice = if own.is_folder() { all.file(file.number) } else { &mut all };
+            let mut is_cut = false;
+            for (span, digest) in batches(file.range.into(), seal.span).zip(&mut digests) {
+                control.proceed()?;
+                let span = ByteRange::from(span);
+                let matches = |source: &Source| {
+                    source.holds(span)
+                        && source.read_vec(span).is_ok_and(|bytes| blake3::hash(&bytes) == *digest)
+                };
+                if is_cut {
+                    continue;
+                } else if !matches(&own) && matches(&copy) {
+                    splice.borrow(&copy, span);
+                    taken += 1;
+                } else {
+                    splice.keep(own.clip(span));
+                    is_cut = !own.holds(span);
                 }
+                control.advance(span.len());
             }
-            control.advance(span.len());
         }
         steady(&own)?;
         steady(&copy)?;
@@ -63,7 +70,7 @@ impl Mending {
             let (taken, size) = (text::counted(taken, "piece"), text::size(seal.span));
             format!("{taken} of up to {size} from {}, as they were sealed", copy.path().display())
         });
-        let source = Arc::new(Source::spliced(own.path(), &own, splice));
+        let source = Arc::new(Source::spliced(own.path(), &own, all));
         Ok((OpenFile::parse(&source, format), Mending { taken }))
     }
 
@@ -73,7 +80,7 @@ impl Mending {
         let Some(taken) = self.taken else { return };
         account.restored.push(taken);
         if has(&rescued.input, &codes::SEAL_VERIFIED) {
-            account.restored.push("every byte, as the input's seal proves".into());
+            account.restored.push(PROVEN.into());
         }
         let mismatch = Finding::nowhere(&codes::SEAL_MISMATCH, "it changed since it was sealed");
         rescued.input.add([mismatch], options);

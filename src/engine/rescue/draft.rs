@@ -23,7 +23,7 @@ pub(super) struct Draft {
 impl Draft {
     /// Whether it is the original, but for any mark.
     pub fn is_unchanged(&self) -> bool {
-        (self.splicer)(None).is_all_of(self.original.range())
+        (self.splicer)(None).is_all_of(&self.original)
     }
 
     /// Its bytes, under the input's path so that the input's seal can bear witness.

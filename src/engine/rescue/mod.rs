@@ -2,22 +2,31 @@
 
 mod copy;
 mod draft;
+mod members;
+mod set;
+mod words;
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use dumpview_formats::hdf5::rescue::Blueprint;
 use dumpview_formats::rescue::{self, Account, Evidence, Refusal, Rescue};
-use dumpview_formats::{Basis, ByteRange, Code, Finding, RangeSet, Role, Source, batches, codes};
+use dumpview_formats::{
+    Basis, ByteRange, Code, Finding, RangeSet, Role, Source, SourceFile, batches, codes,
+};
 
 use crate::scan::Runner;
 use crate::seal::Seal;
 use crate::work::{Control, Threads, WorkError};
-use crate::{CheckOptions, OpenFile, Report, Request, Verdict, WholeFile, check};
+use crate::{CheckOptions, OpenFile, Report, Request, Verdict, check};
 pub use copy::Mending;
 use draft::Draft;
+pub use members::Members;
+pub use set::{Fate, RescuedFile, RescuedSet, SetRescuer};
+pub use words::{Outlook, sections};
 
+const PROVEN: &str = "every byte, as the input's seal proves";
 const COPIED_AT_ONCE: u64 = 4 << 20;
 
 /// Why there is no result.
@@ -32,6 +41,9 @@ pub enum RescueError {
     /// The input cannot be relied on.
     #[error("it changed while it was being read, or a read failed; is its job still running?")]
     Unsteady,
+    /// A file that belongs to the checkpoint cannot be opened.
+    #[error("cannot read {}: {}", .0.display(), .1)]
+    Read(PathBuf, String),
     /// The output could not be written.
     #[error("cannot write it: {0}")]
     Write(#[from] io::Error),
@@ -86,8 +98,17 @@ pub struct Rescued {
 }
 
 impl Rescuer<'_> {
-    /// Checks the file, plans its rescue, and fills the output if there is one, without committing it.
-    pub fn run(&self, output: Option<&WholeFile>) -> Result<Rescued, RescueError> {
+    /// Checks the file, plans its rescue, and fills the empty file or folder at `output`.
+    pub fn run(&self, output: Option<&Path>) -> Result<Rescued, RescueError> {
+        self.run_as(output, None)
+    }
+
+    /// A part comes with the doubts about its set, and is kept even if nothing in it can be mended.
+    fn run_as(
+        &self,
+        output: Option<&Path>,
+        of_set: Option<&[String]>,
+    ) -> Result<Rescued, RescueError> {
         let Rescuer { file, previous, options, .. } = *self;
         let layout = &file.layout;
         let lacks_means = output.is_some() && self.rebuild.is_none();
@@ -95,6 +116,9 @@ impl Rescuer<'_> {
         let quick = file.quick_report(&options.ignore);
         if lacks_means && layout.parsed.needs_rebuild(Evidence::of(&quick.findings)) {
             return Err(RescueError::NeedsCore);
+        }
+        if let Some(file) = &file.searched_in_full() {
+            return Rescuer { file, ..*self }.run_as(output, of_set);
         }
         let input = check(Request { previous, ..Request::new(file, options) }, self.runner)?.report;
         steady(&layout.source)?;
@@ -111,12 +135,13 @@ impl Rescuer<'_> {
             Rescue::Splice(mut account, splicer) => {
                 account.doubts.extend(inherited);
                 let draft = Draft { account, original: layout.source.clone(), splicer };
-                self.splice(draft, &input, output)?
+                self.splice(draft, &input, output, of_set)?
             }
             Rescue::Rebuild(_) if lacks_means => return Err(RescueError::NeedsCore),
             Rescue::Rebuild(draw) => {
                 let mut blueprint = draw();
                 blueprint.account.doubts.extend(inherited);
+                blueprint.account.doubts.extend(of_set.unwrap_or_default().iter().cloned());
                 blueprint.account.doubts.extend(outside_evidence(&input).map(Finding::cited));
                 let report = self.build(&blueprint, output)?;
                 (blueprint.account, report)
@@ -131,12 +156,14 @@ impl Rescuer<'_> {
         &self,
         mut draft: Draft,
         input: &Report,
-        output: Option<&WholeFile>,
+        output: Option<&Path>,
+        of_set: Option<&[String]>,
     ) -> Result<(Account, Option<Report>), RescueError> {
         let has_only_doubts = draft.account.lost.is_empty() && !draft.account.is_lossless();
         if has_only_doubts && has(input, &codes::SEAL_MISMATCH) && !input.is_lossy() {
             draft.try_seal(self.file.format, self.options, self.threads)?;
         }
+        draft.account.doubts.extend(of_set.unwrap_or_default().iter().cloned());
         let is_unchanged = draft.is_unchanged();
         let mut result = match is_unchanged {
             true => input.clone(),
@@ -147,6 +174,7 @@ impl Rescuer<'_> {
         take_note(input, &result, &mut draft.account);
         if is_unchanged
             && was_lossless
+            && of_set.is_none()
             && let Some(fault) = draft.account.doubts.first()
         {
             let cause = format!(
@@ -161,7 +189,7 @@ impl Rescuer<'_> {
             result.add([rescue::marked(None, &mark)], self.options);
         }
         if let Some(output) = output {
-            write(&draft.content(), output.file(), &self.threads.control)?;
+            write(&draft.content(), output, &self.threads.control)?;
         }
         Ok((draft.account, Some(result)))
     }
@@ -169,10 +197,9 @@ impl Rescuer<'_> {
     fn build(
         &self,
         blueprint: &Blueprint,
-        output: Option<&WholeFile>,
+        output: Option<&Path>,
     ) -> Result<Option<Report>, RescueError> {
-        let Some((output, rebuild)) = output.zip(self.rebuild) else { return Ok(None) };
-        let path = output.temporary_path();
+        let Some((path, rebuild)) = output.zip(self.rebuild) else { return Ok(None) };
         rebuild(blueprint, blueprint.account.mark().as_deref(), path)?;
         let result =
             OpenFile::open_alone(path, Some(self.file.format)).map_err(io::Error::other)?;
@@ -193,15 +220,21 @@ impl Rescued {
     }
 }
 
-fn write(content: &Source, mut output: &File, control: &Control) -> Result<(), RescueError> {
+/// Fills the empty file or folder at a path.
+fn write(content: &Source, output: &Path, control: &Control) -> Result<(), RescueError> {
     control.expect(content.size());
     let mut buffer = vec![0; COPIED_AT_ONCE.min(content.size()) as usize];
-    for batch in batches(0..content.size(), COPIED_AT_ONCE) {
-        control.proceed()?;
-        let bytes = &mut buffer[..(batch.end - batch.start) as usize];
-        content.read_into(batch.start, bytes).map_err(|_| RescueError::Unsteady)?;
-        output.write_all(bytes)?;
-        control.advance(bytes.len() as u64);
+    for SourceFile { range, .. } in content.files() {
+        let member = content.name_at(range.start).map(|name| output.join(name));
+        let mut file = File::create(member.as_deref().unwrap_or(output))?;
+        for batch in batches(range.into(), COPIED_AT_ONCE) {
+            control.proceed()?;
+            let bytes = &mut buffer[..(batch.end - batch.start) as usize];
+            content.read_into(batch.start, bytes).map_err(|_| RescueError::Unsteady)?;
+            file.write_all(bytes)?;
+            control.advance(bytes.len() as u64);
+        }
+        member.map_or(Ok(()), |_| file.sync_all())?;
     }
     Ok(())
 }
@@ -215,7 +248,7 @@ fn steady(source: &Source) -> Result<(), RescueError> {
 fn take_note(input: &Report, result: &Report, account: &mut Account) {
     let broke_its_seal = has(input, &codes::SEAL_MISMATCH);
     if broke_its_seal && has(result, &codes::SEAL_VERIFIED) {
-        account.restored.push("every byte, as the input's seal proves".into());
+        account.restored.push(PROVEN.into());
     }
     // A result with losses differs from the seal and the predecessor in any case.
     let compared = if account.lost.is_empty() { result } else { input };
@@ -229,7 +262,9 @@ fn take_note(input: &Report, result: &Report, account: &mut Account) {
 /// hold sound bytes that have only moved.
 fn unexplained_spans(report: &Report) -> Vec<ByteRange> {
     let is_resized = || {
-        Seal::beside(&report.path).and_then(Result::ok).is_none_or(|seal| seal.size != report.size)
+        Seal::beside(&report.path)
+            .and_then(Result::ok)
+            .is_none_or(|seal| seal.size() != report.size)
     };
     let faults = Evidence::of(&report.findings).faults();
     let (broken, others): (Vec<_>, Vec<_>) =

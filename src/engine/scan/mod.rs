@@ -10,15 +10,19 @@ mod merger;
 mod non_finite;
 mod overlap;
 mod portion;
+mod required;
 mod tally;
 mod threads;
 mod tiling;
 mod worker;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use dumpview_formats::values::AnyRules;
-use dumpview_formats::{Array, ArrayId, ByteMap, Finding, Findings, Layout, Source, Storage};
+use dumpview_formats::{
+    Array, ArrayId, ByteMap, Extents, Finding, Findings, Layout, Source, Storage,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::OpenFile;
@@ -26,6 +30,8 @@ use crate::repeats::{Found, Search};
 use crate::work::{Threads, WorkError};
 pub use merger::Merger;
 pub use portion::{Outline, Portion};
+pub use required::Tests;
+pub(crate) use tally::Kept;
 pub use tally::{Tally, Totals};
 use tiling::Tiling;
 pub use tiling::{Step, Tile};
@@ -41,6 +47,9 @@ pub enum Detail {
     Blocks,
 }
 
+/// An axis for each of some arrays.
+pub type Axes = BTreeMap<ArrayId, usize>;
+
 /// What a scan is to find out.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Goal {
@@ -50,6 +59,10 @@ pub struct Goal {
     pub check: bool,
     /// Whether to keep statistics.
     pub stats: Option<Detail>,
+    /// The arrays whose statistics are kept for each index along an axis too.
+    pub axes: Axes,
+    /// The conditions that the values are to meet.
+    pub tests: Tests,
     /// If given, every byte of the file is read and hashed in spans of this many: a power of two,
     /// at most a MiB.
     pub digest_span: Option<u64>,
@@ -95,9 +108,14 @@ pub struct Scan {
 pub(crate) type Watcher = Box<dyn Fn(&Scan, Totals, &Layout) -> Vec<Finding> + Send + Sync>;
 
 impl Scan {
-    /// Plans the scan of a file of this size.
-    pub fn new(arrays: Arc<[Array]>, file_size: u64, goal: Goal, rules: Box<dyn AnyRules>) -> Self {
-        let tiling = Tiling::new(&arrays, &goal, file_size);
+    /// Plans the scan of a source that has these bytes.
+    pub fn new(
+        arrays: Arc<[Array]>,
+        extents: &Extents,
+        goal: Goal,
+        rules: Box<dyn AnyRules>,
+    ) -> Self {
+        let tiling = Tiling::new(&arrays, &goal, extents.clone());
         let mut consulted = rules.consulted_any(&arrays);
         consulted.sort_unstable();
         consulted.dedup();
@@ -142,6 +160,7 @@ impl Scan {
         }
         totals.failures.report(layout, findings);
         non_finite::report(&totals.non_finite, layout, findings);
+        required::report(&self.goal.tests, &totals.required, layout, findings);
         self.rules.conclude_any(totals.rules, layout, findings);
     }
 }

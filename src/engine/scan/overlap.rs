@@ -1,9 +1,9 @@
 //! Scanning with many reads in flight. Many threads read, and take turns at a few workers, so the
 //! scan computes on no more processors than it was given.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use dumpview_formats::{ByteRange, Source, Span};
+use dumpview_formats::{ByteRange, Source, Span, Turns};
 use itertools::Itertools;
 
 use super::tiling::{LARGEST_WINDOW, Share};
@@ -11,11 +11,14 @@ use super::{Scan, Tally, Tile, Worker, read_aligned};
 
 /// The bytes that may wait for a worker, beside what the workers would hold anyway.
 const ROOM: u64 = 48 << 20;
+/// So many workers for each turn may be waiting for what their rules read.
+const WORKERS_PER_TURN: usize = 4;
 
 pub(super) struct Overlap<'a> {
     scan: &'a Scan,
     source: &'a Source,
-    workers: usize,
+    processors: usize,
+    turns: Arc<Turns>,
     idle: Mutex<Vec<Worker<'a>>>,
     returned: Condvar,
     taken: Mutex<Taken>,
@@ -45,16 +48,27 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl<'a> Overlap<'a> {
-    pub(super) fn new(scan: &'a Scan, source: &'a Source, workers: usize) -> Self {
-        let idle = (0..workers).map(|_| scan.worker(source)).collect_vec().into();
+    pub(super) fn new(scan: &'a Scan, source: &'a Source, processors: usize) -> Self {
+        // The last to come back goes out again, so spare ones take no memory until they are needed.
+        let idle =
+            (0..WORKERS_PER_TURN * processors).map(|_| scan.worker(source)).collect_vec().into();
         let (returned, taken, freed) = Default::default();
-        Overlap { scan, source, workers, idle, returned, taken, freed }
+        Overlap {
+            scan,
+            source,
+            processors,
+            turns: Turns::new(processors),
+            idle,
+            returned,
+            taken,
+            freed,
+        }
     }
 
     /// How many tiles to scan together. Those of a small file are too short to be worth a read each.
     pub(super) fn tiles_at_a_time(&self) -> usize {
-        let first = self.scan.tiles().first();
-        first.map_or(1, |tile| (LARGEST_WINDOW / tile.range.len()).max(1) as usize)
+        let longest = self.scan.tiles().iter().map(|tile| tile.range.len()).max();
+        longest.map_or(1, |len| (LARGEST_WINDOW / len).max(1) as usize)
     }
 
     /// The same tallies as [`Worker::scan_tile`] gives, for tiles in file order.
@@ -72,13 +86,12 @@ impl<'a> Overlap<'a> {
                 joined.push(next);
             }
             let Some(bytes) = read_aligned(self.source, read, buffer) else { continue };
-            let mut worker = self.take_worker();
-            for (nth, step) in joined {
-                let bytes = &bytes[step.read.indices_from(read.start)];
-                worker.scan_step(&step, bytes, &mut tallies[nth]);
-            }
-            lock(&self.idle).push(worker);
-            self.returned.notify_one();
+            self.with_worker(|worker| {
+                for (nth, step) in joined {
+                    let bytes = &bytes[step.read.indices_from(read.start)];
+                    worker.scan_step(&step, bytes, &mut tallies[nth]);
+                }
+            });
         }
         if buffer.len() as u64 > 2 * LARGEST_WINDOW {
             *buffer = Vec::new();
@@ -95,7 +108,7 @@ impl<'a> Overlap<'a> {
             let has_filters =
                 |(array, _): (usize, usize)| !self.scan.arrays[array].filters().is_empty();
             if tile.range.contains(span.range.start) && Span::block(span).is_some_and(has_filters) {
-                longest = span.range.clipped_to(self.source.size()).len().max(longest);
+                longest = self.source.clip(span.range).len().max(longest);
             }
         }
         window.len().max(longest) + blocks * size_of::<Share>() as u64
@@ -103,7 +116,7 @@ impl<'a> Overlap<'a> {
 
     fn reserve(&self, bytes: u64) -> Reservation<'_, 'a> {
         let is_full =
-            |taken: &mut Taken| taken.holders >= self.workers && taken.bytes + bytes > ROOM;
+            |taken: &mut Taken| taken.holders >= self.processors && taken.bytes + bytes > ROOM;
         let taken = self.freed.wait_while(lock(&self.taken), is_full);
         let mut taken = taken.unwrap_or_else(PoisonError::into_inner);
         taken.bytes += bytes;
@@ -111,8 +124,18 @@ impl<'a> Overlap<'a> {
         Reservation(self, bytes)
     }
 
-    fn take_worker(&self) -> Worker<'a> {
-        let idle = self.returned.wait_while(lock(&self.idle), |idle| idle.is_empty());
-        idle.unwrap_or_else(PoisonError::into_inner).pop().expect("it has waited for one")
+    fn with_worker(&self, work: impl FnOnce(&mut Worker<'a>)) {
+        let mut work = Some(work);
+        while work.is_some() {
+            self.turns.during(|| {
+                let Some(mut worker) = lock(&self.idle).pop() else { return };
+                work.take().into_iter().for_each(|work| work(&mut worker));
+                lock(&self.idle).push(worker);
+                self.returned.notify_all();
+            });
+            // Without its turn, which the workers that are out need in order to come back.
+            let lacks_one = |idle: &mut Vec<Worker>| work.is_some() && idle.is_empty();
+            drop(self.returned.wait_while(lock(&self.idle), lacks_one));
+        }
     }
 }

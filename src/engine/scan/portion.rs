@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use dumpview_formats::values::NoRules;
-use dumpview_formats::{Array, ArrayId, Chunks, Format, Number, Partition, Span, Storage};
+use dumpview_formats::{Array, ArrayId, Chunks, Extents, Format, Number, Partition, Span, Storage};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ use super::{Goal, Scan, Tile};
 /// What all ranks need of a scan.
 #[derive(Serialize, Deserialize)]
 pub struct Outline {
-    file_size: u64,
+    extents: Extents,
     /// Without its arrays.
     goal: Goal,
     rules: Option<Vec<u8>>,
@@ -43,7 +43,7 @@ impl Scan {
     pub fn outline(&self) -> postcard::Result<Outline> {
         let consulted = self.consulted.iter().map(|&id| (id, self.arrays[id].clone()));
         Ok(Outline {
-            file_size: self.tiling.file_size(),
+            extents: self.tiling.extents().clone(),
             goal: Goal { arrays: Vec::new(), ..self.goal.clone() },
             rules: self.goal.check.then(|| self.rules.encode()).transpose()?,
             consulted: consulted.collect(),
@@ -91,7 +91,7 @@ impl Portion {
         let rules = outline.rules.filter(|rules| !rules.is_empty());
         let rules = rules.map(|rules| format.revive_rules(&rules)).transpose()?;
         let goal = Goal { arrays: (0..self.arrays.len()).collect(), ..outline.goal };
-        let mut scan = Scan::new(self.arrays.into(), outline.file_size, goal, Box::new(NoRules));
+        let mut scan = Scan::new(self.arrays.into(), &outline.extents, goal, Box::new(NoRules));
         scan.rules = rules.unwrap_or(scan.rules);
         scan.tiling.renumber(self.origins);
         scan.consulted = outline.consulted.iter().map(|(id, _)| *id).collect();
@@ -123,6 +123,7 @@ fn with_only(array: &Array, positions: &[u32]) -> Array {
             stored: picked(&chunks.stored, positions),
             lost: Vec::new(),
         })),
+        Storage::Boxes(boxes) => Storage::Boxes(boxes.only(positions).into()),
         Storage::Unwritten | Storage::Mapped(_) | Storage::Elsewhere(_) | Storage::Lost => {
             array.storage.clone()
         }

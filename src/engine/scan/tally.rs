@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use dumpview_formats::ArrayId;
-use dumpview_formats::values::{AnyState, Breaches, Stats};
+use dumpview_formats::values::{AnyState, Breaches, Piece, Profile, Run, Stats};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,7 @@ use crate::seal::SpanDigest;
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Seen {
     pub non_finite: Breaches<Oddity>,
+    pub required: Breaches<usize>,
     pub failures: Failures,
     pub notes: Notes,
     pub digests: Vec<SpanDigest>,
@@ -30,19 +31,28 @@ pub struct Tally {
     pub(super) seen: Seen,
     #[serde(skip, default = "super::encoding::no_part")]
     pub(super) rules: AnyState,
-    stats: Vec<(ArrayId, usize, Stats)>,
+    stats: Vec<(ArrayId, usize, Profile)>,
+    /// By array, and by the index along its axis.
+    slices: BTreeMap<(ArrayId, u64), Profile>,
 }
 
 impl Tally {
     /// The tally of nothing.
     pub fn new(scan: &Scan) -> Self {
-        Tally { seen: Seen::default(), rules: scan.rules.new_state(), stats: Vec::new() }
+        let (stats, slices) = Default::default();
+        Tally { seen: Seen::default(), rules: scan.rules.new_state(), stats, slices }
     }
 
-    pub(super) fn add_stats(&mut self, array: ArrayId, block: usize, stats: &Stats) {
+    pub(super) fn add_stats(&mut self, piece: &Piece, axis: Option<usize>) {
+        let (array, block) = (piece.array_id, piece.block_position);
+        let Piece { first, values, stats, .. } = *piece;
+        let run = Run { array: piece.array, region: &piece.block.region, first, values, stats };
+        let slices = &mut self.slices;
+        let profile =
+            run.profile(axis, |at, more| slices.entry((array, at)).or_default().merge(&more));
         match self.stats.last_mut() {
-            Some(last) if (last.0, last.1) == (array, block) => last.2.merge(stats),
-            _ => self.stats.push((array, block, *stats)),
+            Some(last) if (last.0, last.1) == (array, block) => last.2.merge(&profile),
+            _ => self.stats.push((array, block, profile)),
         }
     }
 }
@@ -50,12 +60,29 @@ impl Tally {
 /// What was found in all tiles so far.
 pub struct Totals {
     pub(super) non_finite: Breaches<Oddity>,
+    pub(super) required: Breaches<usize>,
     pub(super) failures: Failures,
     pub(crate) notes: Notes,
     pub(crate) digests: Vec<SpanDigest>,
     pub(super) panic: Option<String>,
     pub(super) rules: AnyState,
-    stats: HashMap<ArrayId, (Stats, Vec<Stats>)>,
+    stats: HashMap<ArrayId, Kept>,
+}
+
+/// The statistics of an array's stored elements.
+#[derive(Default)]
+pub(crate) struct Kept {
+    pub whole: Profile,
+    pub blocks: Vec<Stats>,
+    /// By the index along its axis, up to the last that was seen.
+    pub slices: Vec<Profile>,
+}
+
+impl Kept {
+    pub fn slice(&mut self, index: u64) -> &mut Profile {
+        self.slices.resize(self.slices.len().max(index as usize + 1), Profile::default());
+        &mut self.slices[index as usize]
+    }
 }
 
 impl Totals {
@@ -63,6 +90,7 @@ impl Totals {
     pub fn new(scan: &Scan) -> Self {
         Totals {
             non_finite: Breaches::default(),
+            required: Breaches::default(),
             failures: Failures::default(),
             notes: Notes::default(),
             digests: Vec::new(),
@@ -76,17 +104,21 @@ impl Totals {
     pub(super) fn add(&mut self, scan: &Scan, tally: Tally) {
         self.panic = self.panic.take().or(tally.seen.panic);
         self.non_finite.merge(tally.seen.non_finite);
+        self.required.merge(tally.seen.required);
         self.failures.merge(tally.seen.failures);
         self.notes.append(tally.seen.notes);
         self.digests.extend(tally.seen.digests);
         scan.rules.merge_any(&mut self.rules, tally.rules);
-        for (array, block, stats) in tally.stats {
-            let (whole, blocks) = self.stats.entry(array).or_default();
-            whole.merge(&stats);
+        for (array, block, profile) in tally.stats {
+            let Kept { whole, blocks, .. } = self.stats.entry(array).or_default();
+            whole.merge(&profile);
             if scan.goal.stats == Some(Detail::Blocks) {
                 blocks.resize(scan.arrays[array].block_count(), Stats::default());
-                blocks[block].merge(&stats);
+                blocks[block].merge(&profile.stats);
             }
+        }
+        for ((array, index), profile) in tally.slices {
+            self.stats.entry(array).or_default().slice(index).merge(&profile);
         }
     }
 
@@ -94,6 +126,7 @@ impl Totals {
     pub(super) fn so_far(&self, scan: &Scan, later: &BTreeMap<usize, Tally>) -> Self {
         let mut copy = Totals {
             non_finite: self.non_finite.clone(),
+            required: self.required.clone(),
             failures: self.failures.clone(),
             notes: self.notes.so_far(),
             digests: self.digests.clone(),
@@ -115,8 +148,8 @@ impl Totals {
         copy
     }
 
-    /// Hands over the statistics of an array's stored elements, and those of its blocks.
-    pub(crate) fn take_stats(&mut self, array: ArrayId) -> (Stats, Vec<Stats>) {
+    /// Hands over the statistics of an array.
+    pub(crate) fn take_stats(&mut self, array: ArrayId) -> Kept {
         self.stats.remove(&array).unwrap_or_default()
     }
 }

@@ -1,7 +1,7 @@
 //! Cutting a file into units of work, and those into reads.
 
 use dumpview_formats::values::Piece;
-use dumpview_formats::{Array, ArrayId, Block, ByteMap, ByteRange, Span, volume};
+use dumpview_formats::{Array, ArrayId, Block, ByteMap, ByteRange, Extents, Span, volume};
 use serde::{Deserialize, Serialize};
 
 use super::Goal;
@@ -47,7 +47,7 @@ pub(super) struct Share {
 
 pub(super) struct Tiling {
     blocks: ByteMap,
-    file_size: u64,
+    extents: Extents,
     window: u64,
     every_byte: bool,
     tiles: Vec<Tile>,
@@ -56,15 +56,15 @@ pub(super) struct Tiling {
 }
 
 impl Tiling {
-    pub(super) fn new(arrays: &[Array], goal: &Goal, file_size: u64) -> Self {
+    pub(super) fn new(arrays: &[Array], goal: &Goal, extents: Extents) -> Self {
+        let file_size = extents.size();
         let blocks = ByteMap::of_blocks(arrays, goal.arrays.iter().copied());
         let window = (file_size / WINDOWS_OF_A_SMALL_FILE).next_power_of_two();
         let window =
             window.clamp(SMALLEST_WINDOW, LARGEST_WINDOW).max(goal.digest_span.unwrap_or(0));
         let every_byte = goal.digest_span.is_some();
         let tile_size = window * file_size.div_ceil(window * MAX_TILES).max(1);
-        let tile_at = |number: u64| {
-            let range = ByteRange::at(number * tile_size, tile_size).clipped_to(file_size);
+        let tile_at = |range: ByteRange| {
             let first = blocks.overlapping(range).next().and_then(Span::block);
             let writer = first.and_then(|(array, position)| arrays[array].block(position).writer);
             let shared =
@@ -72,8 +72,8 @@ impl Tiling {
             let bytes = if every_byte { range.len() } else { shared.map(ByteRange::len).sum() };
             (bytes > 0).then_some(Tile { range, bytes: bytes.min(range.len()), writer })
         };
-        let tiles = (0..file_size.div_ceil(tile_size)).filter_map(tile_at).collect();
-        Tiling { blocks, file_size, window, every_byte, tiles, origins: Vec::new() }
+        let tiles = extents.pieces(tile_size).filter_map(tile_at).collect();
+        Tiling { blocks, extents, window, every_byte, tiles, origins: Vec::new() }
     }
 
     /// Has its shares name their arrays and blocks as the whole scan does.
@@ -81,8 +81,8 @@ impl Tiling {
         self.origins = origins;
     }
 
-    pub(super) fn file_size(&self) -> u64 {
-        self.file_size
+    pub(super) fn extents(&self) -> &Extents {
+        &self.extents
     }
 
     pub(super) fn blocks(&self) -> &ByteMap {
@@ -95,7 +95,7 @@ impl Tiling {
 
     pub(super) fn steps(&self, arrays: &[Array], tile: &Tile) -> impl Iterator<Item = Step> {
         tile.range.indices().step_by(self.window as usize).filter_map(move |start| {
-            let window = ByteRange::at(start as u64, self.window).clipped_to(self.file_size);
+            let window = self.extents.clip(ByteRange::at(start as u64, self.window));
             let spans = self.blocks.overlapping(window);
             let shares: Vec<Share> =
                 spans.filter_map(|span| self.share(arrays, span, window)).collect();
@@ -120,7 +120,7 @@ impl Tiling {
         let next_unit =
             |offset: u64| offset.saturating_sub(origin).div_ceil(unit).saturating_mul(unit);
         // A cut file can end within a row, whose whole elements still count.
-        let present = span.range.clipped_to(self.file_size).len() / smallest * smallest;
+        let present = self.extents.clip(span.range).len() / smallest * smallest;
         let (first, last) = (next_unit(window.start), next_unit(window.end).min(present));
         let bytes = ByteRange::new(origin.saturating_add(first), origin + last);
         (!block.lost && !bytes.is_empty()).then_some(Share {

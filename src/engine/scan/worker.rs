@@ -5,7 +5,7 @@ use dumpview_formats::values::{Piece, Reader, Scratch, Stats, Values};
 use dumpview_formats::{Block, ByteRange, Source, ravel, unravel, volume};
 
 use super::tiling::{Share, unit_of};
-use super::{Scan, Step, Tally, Tile, non_finite};
+use super::{Scan, Step, Tally, Tile, non_finite, required};
 use crate::evidence::{Evidence, Stored};
 use crate::work::contain;
 
@@ -187,21 +187,22 @@ impl PieceFolder<'_> {
         let values =
             number.map_or(Values::U8(&[]), |number| Values::of(number, bytes, &mut self.scratch));
         let stats = Stats::of_array(array, values);
+        let piece = Piece {
+            array_id: share.array,
+            array,
+            block_position: share.position,
+            block: &share.block,
+            first,
+            bytes,
+            values,
+            stats: &stats,
+            reader: &self.reader,
+        };
         if scan.goal.stats.is_some() {
-            tally.add_stats(share.array, share.position, &stats);
+            tally.add_stats(&piece, scan.goal.axes.get(&share.array).copied());
         }
+        required::inspect(&scan.goal.tests, &piece, &mut tally.seen.required);
         if scan.goal.check {
-            let piece = Piece {
-                array_id: share.array,
-                array,
-                block_position: share.position,
-                block: &share.block,
-                first,
-                bytes,
-                values,
-                stats: &stats,
-                reader: &self.reader,
-            };
             non_finite::inspect(&piece, &mut tally.seen.non_finite);
             tally.seen.notes.see_values(&piece);
             scan.rules.inspect_any(&piece, &mut tally.rules);

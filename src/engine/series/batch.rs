@@ -83,7 +83,9 @@ impl<'a> Task<'a> {
     /// The size of its first file, which the others are taken to be like.
     fn file_size(self) -> u64 {
         match self {
-            Task::File { path, .. } => path.metadata().map_or(0, |metadata| metadata.len()),
+            Task::File { path, .. } => {
+                dumpview_formats::Stamp::at(path).map_or(0, |stamp| stamp.size)
+            }
             Task::Checkpoint(series, position) => {
                 series.checkpoints[position].first().glance().size
             }
@@ -116,6 +118,7 @@ pub fn check_all(
 ) -> Result<(), WorkError> {
     let is_remote = tasks.len() > 1 && tasks[0].files().take(1).any(dumpview_formats::is_remote);
     let sizes = match options.depth {
+        _ if tasks.len() == 1 => vec![0],
         Depth::Deep if is_remote => threads.waiting().map(tasks, |task| task.file_size()),
         Depth::Deep => tasks.iter().map(|task| task.file_size()).collect(),
         Depth::Quick => vec![0; tasks.len()],

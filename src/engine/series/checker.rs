@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use dumpview_formats::{Finding, Severity, codes, text};
+use dumpview_formats::{Finding, Severity, Total, codes, text};
 use itertools::Itertools;
 
 use super::batch::is_small;
@@ -17,7 +17,7 @@ use crate::open::{OpenFile, OpenOptions};
 use crate::scan::Runner;
 use crate::shell::name_of;
 use crate::work::{Threads, WorkError, contain};
-use crate::{CheckOptions, Depth, Report, Request, Verdict, check};
+use crate::{CheckOptions, Depth, Misfit, Report, Request, Verdict, check};
 
 /// How far back to look for a predecessor that is not itself damaged.
 pub(super) const LOOK_BACK: usize = 3;
@@ -67,6 +67,29 @@ impl SetReport {
     pub fn moment(&self) -> Moment {
         let mut moments = self.reports().map(|report| Moment::from(report.identity));
         moments.find(|moment| moment.is_known()).unwrap_or_default()
+    }
+
+    /// The totals of the whole checkpoint: the sums over its parts, or those of its only file.
+    pub fn totals(&self) -> Option<&[Total]> {
+        let is_whole = |report: &&Report| report.identity.part.is_none_or(|part| part.count == 1);
+        let sums = self.reports().map(|report| &report.checkpoint_totals[..]);
+        let sums = sums.filter(|totals| !totals.is_empty()).dedup().exactly_one().ok();
+        sums.or_else(|| {
+            Some(&self.parts.iter().exactly_one().ok()?.as_ref().ok().filter(is_whole)?.totals[..])
+        })
+    }
+
+    /// Why a condition could be applied to none of its files. Damage explains an absent array.
+    pub fn misfit(&self) -> Option<&Misfit> {
+        let own = || self.parts.iter().flatten();
+        let is_everywhere = |misfit: &Misfit| {
+            own().all(|file| file.misfits.iter().any(|other| other.condition == misfit.condition))
+        };
+        let is_explained = self.verdict() == Verdict::Damaged
+            || self.unopened().next().is_some()
+            || own().any(|file| file.mishap.is_some());
+        let mut misfits = own().flat_map(|file| &file.misfits);
+        misfits.find(|misfit| !misfit.is_absent || !is_explained && is_everywhere(misfit))
     }
 
     /// The bytes of all its files.
@@ -212,8 +235,9 @@ impl SeriesChecker {
                             boxes.add(parts.len(), &file.layout);
                         }
                         shares.extend(file.layout.summary.shares.iter().cloned());
-                        let (report, previous) =
+                        let (mut report, previous) =
                             checked.next().expect("each open part is checked")?;
+                        series.seals.stand_in(&mut report, options, &runner.threads())?;
                         self.recent.extend(previous);
                         Ok(report)
                     }

@@ -11,7 +11,7 @@ use super::counters::declared_position;
 use super::name::Name;
 use super::step_folders::is_same_step;
 use super::{Checkpoint, FileOutcome, ListedFile, Moment, Series};
-use crate::shell::name_of;
+use crate::shell::{folder_of, name_of};
 use crate::{CheckOptions, Report};
 
 /// A finding lists no more missing parts than this, whatever a file claims.
@@ -266,8 +266,9 @@ pub fn note_if_part(report: &mut Report, options: &CheckOptions) {
     let file_name = name_of(&report.path);
     let name = Name::of(&file_name);
     let convention = report.format.convention(&file_name).unwrap_or_default();
+    let is_in_step_folder = !Name::of(&name_of(folder_of(&report.path))).digits.is_empty();
     let is_alongside = |by: i64| {
-        let last = name.digits.len().checked_sub(1).filter(|&last| last > 0)?;
+        let last = name.digits.len().checked_sub(1).filter(|&it| it > 0 || is_in_step_folder)?;
         let number = name.numbers()[last].checked_add_signed(by)?;
         let sibling = name.with(|position| {
             (position == last).then(|| format!("{number:0width$}", width = name.digits[last].len()))

@@ -52,6 +52,11 @@ impl ListedFile {
         }
     }
 
+    /// The same part of a checkpoint, in another file.
+    pub(super) fn at(&self, path: PathBuf) -> Self {
+        ListedFile { path, glance: OnceLock::new(), ..self.clone() }
+    }
+
     pub(super) fn glance(&self) -> &Glance {
         self.glance.get_or_init(|| Box::new(Glance::at(&self.path, self.presumed)))
     }

@@ -3,23 +3,23 @@
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use dumpview_formats::{FORMATS, Source};
 use itertools::Itertools;
 use rayon::prelude::*;
-use walkdir::{DirEntry, WalkDir};
 
 use super::family::{Family, Found, like_named};
+use super::glance::count_distinct;
 use super::name::{Name, ends_in_run_word};
 use super::runs::runs_of;
-use super::set_aside::is_set_aside;
+use super::walk::{Reach, files_below, has_subfolder};
 use super::{Checkpoint, Pattern, Series, Standing, archives, joining, restart_series};
+use crate::folders::is_plain_folder;
+use crate::inventory::FolderSeals;
 use crate::open::{OpenError, OpenOptions, format_of};
 use crate::shell::{folder_of, name_of};
 use crate::work::Threads;
-
-/// The files of one checkpoint lie at most this many folders deep: a step's, and two that group parts.
-const DEEPEST_PART: usize = 3;
 
 /// How to look for checkpoints.
 #[derive(Clone, Copy)]
@@ -45,19 +45,8 @@ pub struct Listing {
     pub unlisted: Vec<(PathBuf, io::Error)>,
     /// The skipped files that were not opened because they seem to be on tape.
     pub on_tape: Vec<PathBuf>,
-}
-
-/// Which subfolders are listed.
-#[derive(Clone, Copy, PartialEq)]
-enum Reach {
-    /// Those with a number, which may hold steps or parts.
-    Numbered,
-    /// Those, and in the others the files that are named like some in the folder itself.
-    Near,
-    /// All.
-    Tree,
-    /// All but `set-aside`, and the folders elsewhere that links in the first one lead to.
-    Run,
+    /// What the seals among the files say beyond single checkpoints.
+    pub seals: Arc<FolderSeals>,
 }
 
 impl Listing {
@@ -83,7 +72,7 @@ impl Listing {
         });
         conventions.any(|convention| convention.entry == Some(name_of(entry))).then_some(())?;
         let mut listing = Self::of_folder(folder_of(entry), search).ok()?;
-        listing.skipped = 0;
+        (listing.skipped, listing.seals) = Default::default();
         listing.series.retain_mut(|series| {
             let is_it = |checkpoint: &Checkpoint| checkpoint.path.file_name() == entry.file_name();
             series
@@ -107,7 +96,7 @@ impl Listing {
         };
         let are_steps = folders.len() > 1
             && are_alike
-            && folders.iter().all(|folder| folder.is_dir())
+            && folders.iter().all(|folder| is_plain_folder(folder))
             && is_one_step(&folders[0]);
         let listing = are_steps.then(|| Self::of(folders, search, Reach::Numbered).ok())??;
         let has_folders = |series: &Series| {
@@ -131,13 +120,7 @@ impl Listing {
                     && series.checkpoints.len() > 1
                     && !series.is_nested
             };
-            let has_subfolder = |path: &Path| {
-                let mut entries = path.read_dir().into_iter().flatten().flatten();
-                entries.any(|entry| {
-                    entry.file_type().is_ok_and(|kind| !kind.is_file())
-                        && !is_passed_by(&entry.path())
-                })
-            };
+            let has_subfolder = |path: &Path| has_subfolder(path, search.threads);
             if search.pattern.is_some()
                 || near.series.iter().any(is_sure)
                 || !search.threads.map_paths(paths, has_subfolder).contains(&true)
@@ -152,7 +135,10 @@ impl Listing {
     pub fn around(file: &Path, search: Search) -> Result<(PathBuf, Self), OpenError> {
         let folder = folder_of(file);
         let own = Self::of_folder(folder, search)?;
-        let is_one_step = own.series.iter().all(|series| series.checkpoints.len() == 1);
+        // Seen alone, like-named parts pass for a series whose time all but stands still.
+        let is_one_step = own.series.iter().all(|Series { checkpoints, .. }| {
+            2 * count_distinct(checkpoints.iter().map(|it| it.moment)) <= checkpoints.len().max(2)
+        });
         if is_one_step && !Name::of(&name_of(folder)).digits.is_empty() {
             let above = folder_of(folder);
             let listing = Self::of_folder(above, search).unwrap_or_default();
@@ -188,8 +174,7 @@ impl Listing {
         for (path, is_folder) in paths.iter().zip(kinds) {
             let failed = |error: OpenError| (path.clone(), error);
             if is_folder.map_err(failed)? {
-                let files = listing
-                    .files_below(path, search, reach)
+                let files = files_below(path, search, reach, &mut listing.unlisted)
                     .map_err(|error| failed(OpenError::Open(error.into())))?;
                 found.extend(
                     files
@@ -213,6 +198,7 @@ impl Listing {
                 found.into_iter().unique_by(|file| std::path::absolute(&file.path).ok()).collect();
         }
         let total = found.len();
+        listing.seals = FolderSeals::among(found.iter().map(|file| &*file.path)).into();
         found.retain(|file| match search.pattern {
             Some(pattern) => pattern.matches(&file.below),
             None => named.contains(&file.path) || !archives::is_other_kind(&file.path),
@@ -236,6 +222,7 @@ impl Listing {
         } else {
             listing.series = series_among(found);
         }
+        listing.series.iter_mut().for_each(|series| series.seals = listing.seals.clone());
         let listed = listing
             .series
             .iter()
@@ -244,101 +231,11 @@ impl Listing {
         listing.skipped += total.saturating_sub(listed.sum());
         Ok(listing)
     }
-
-    fn files_below(
-        &mut self,
-        folder: &Path,
-        search: Search,
-        reach: Reach,
-    ) -> io::Result<Vec<Found>> {
-        let depth = match (search.pattern, reach) {
-            (Some(pattern), _) => pattern.depth() + 1,
-            (None, Reach::Numbered | Reach::Near) => DEEPEST_PART + 1,
-            (None, _) => usize::MAX,
-        };
-        let is_below_number = |path: &Path| {
-            let first = path.strip_prefix(folder).ok().and_then(|below| below.iter().next());
-            first.is_some_and(|name| name.to_string_lossy().contains(|c: char| c.is_ascii_digit()))
-        };
-        let is_entered = |entry: &DirEntry| match reach {
-            _ if search.pattern.is_some() => !is_passed_by(entry.path()),
-            Reach::Numbered => {
-                !is_passed_by(entry.path())
-                    && (entry.depth() > 1
-                        || name_of(entry.path()).contains(|c: char| c.is_ascii_digit()))
-            }
-            Reach::Near => {
-                !is_passed_by(entry.path()) && (entry.depth() == 1 || is_below_number(entry.path()))
-            }
-            Reach::Tree => !is_hidden(entry.path()),
-            Reach::Run => !is_passed_by(entry.path()),
-        };
-        let is_wanted = |entry: &DirEntry| match entry.file_type().is_dir() {
-            _ if entry.depth() == 0 => true,
-            true => is_entered(entry),
-            false => !is_hidden(entry.path()),
-        };
-        let mut found = Vec::new();
-        for entry in WalkDir::new(folder).max_depth(depth).into_iter().filter_entry(is_wanted) {
-            let entry = match entry {
-                Ok(entry) => entry,
-                Err(error) if error.depth() == 0 => return Err(error.into()),
-                Err(error) => {
-                    let path = error.path().unwrap_or(folder).to_owned();
-                    // What a running job has just removed needs no mention.
-                    let error = error
-                        .into_io_error()
-                        .filter(|error| error.kind() != io::ErrorKind::NotFound);
-                    self.unlisted.extend(error.map(|error| (path, error)));
-                    continue;
-                }
-            };
-            let below = entry
-                .path()
-                .strip_prefix(folder)
-                .unwrap_or(entry.path())
-                .to_string_lossy()
-                .into_owned();
-            if entry.depth() > 0 && entry.path_is_symlink() && entry.path().is_dir() {
-                let is_followed = reach == Reach::Run || search.pattern.is_some();
-                if is_followed
-                    && entry.depth() == 1
-                    && is_entered(&entry)
-                    && leads_elsewhere(entry.path(), folder)
-                {
-                    let behind = self
-                        .files_below(entry.path(), Search { pattern: None, ..search }, Reach::Tree)
-                        .unwrap_or_default();
-                    let is_kept = |file: &Found| {
-                        !Path::new(&file.below).iter().any(|name| is_set_aside(name.as_ref()))
-                    };
-                    found.extend(
-                        behind
-                            .into_iter()
-                            .filter(is_kept)
-                            .map(|file| Found { below: format!("{below}/{}", file.below), ..file }),
-                    );
-                }
-            } else if entry.depth() > 0 && !entry.file_type().is_dir() {
-                found.push(Found { path: entry.into_path(), below });
-            }
-        }
-        if reach == Reach::Near && search.pattern.is_none() {
-            let shape = |file: &Found| Name::of(&name_of(&file.path)).texts;
-            let is_apart = |file: &Found| file.below.contains('/') && !is_below_number(&file.path);
-            if found.iter().any(is_apart) {
-                let own: HashSet<_> =
-                    found.iter().filter(|file| !file.below.contains('/')).map(shape).collect();
-                found.retain(|file| !is_apart(file) || own.contains(&shape(file)));
-            }
-        }
-        Ok(found)
-    }
 }
 
 /// Whether a path that the user has given is a folder. If not, it has to be a file that can be listed.
 fn is_folder(path: &Path, search: Search, is_among_others: bool) -> Result<bool, OpenError> {
-    if path.is_dir() {
+    if is_plain_folder(path) {
         return Ok(true);
     }
     let source = Source::open(path)?;
@@ -351,22 +248,6 @@ fn is_folder(path: &Path, search: Search, is_among_others: bool) -> Result<bool,
         }
         outcome => outcome.map(|_| false),
     }
-}
-
-fn is_hidden(path: &Path) -> bool {
-    name_of(path).starts_with('.')
-}
-
-fn is_passed_by(folder: &Path) -> bool {
-    is_hidden(folder) || is_set_aside(folder)
-}
-
-/// Whether a link leads neither into a folder nor to above it.
-fn leads_elsewhere(link: &Path, folder: &Path) -> bool {
-    let both = link.canonicalize().ok().zip(folder.canonicalize().ok());
-    both.is_some_and(|(target, folder)| {
-        !target.starts_with(&folder) && !folder.starts_with(&target)
-    })
 }
 
 /// What goes before the names in each folder: its own name, if the folders are named alike as

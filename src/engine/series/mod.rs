@@ -24,14 +24,19 @@ mod pattern;
 mod runs;
 mod selection;
 mod set_aside;
+mod single;
 mod step_folders;
+mod walk;
+mod watch;
 mod writers;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use dumpview_formats::Format;
 
+use crate::inventory::FolderSeals;
 pub use batch::{Task, check_all};
 pub use checker::{FileOutcome, SeriesChecker, SetReport, Unopened};
 pub use completeness::note_if_part;
@@ -41,6 +46,9 @@ pub use listing::{Listing, Search};
 pub use pattern::Pattern;
 pub use selection::{ChoiceError, Selection, Standing, restart_series};
 pub use set_aside::{FolderLock, SetAside, set_aside};
+pub(crate) use single::namesake;
+pub use single::{NotSingle, Single};
+pub use watch::Watch;
 
 /// One moment of a run: a file, or several that pass or fail together. The sources of a master are
 /// not among them; its check finds those.
@@ -131,4 +139,6 @@ pub struct Series {
     has_companions: bool,
     /// Companions that are named as those of its checkpoints, but whose checkpoint is gone.
     orphans: Vec<PathBuf>,
+    /// Those of its listing.
+    seals: Arc<FolderSeals>,
 }

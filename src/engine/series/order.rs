@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::name::Name;
 use super::runs::Run;
-use super::set_aside::is_set_aside;
 use super::{Checkpoint, Moment, Series};
+use crate::folders::is_set_aside;
 use crate::shell::{folder_of, name_of};
 
 impl Series {
@@ -60,6 +60,7 @@ impl Series {
             home: common_home(&checkpoints),
             has_companions: orphans.is_some(),
             orphans: orphans.unwrap_or_default(),
+            seals: Default::default(),
             checkpoints,
             ranks: by_name.iter().copied().zip(0..).collect(),
             by_name,

@@ -11,21 +11,14 @@ use itertools::Itertools;
 use super::name::Name;
 use super::writers::open_for_writing;
 use super::{Checkpoint, Choice, Judgement, Listing, PassedOver, Series, Standing};
+use crate::folders::SET_ASIDE;
 use crate::open::{OpenFile, OpenOptions};
 use crate::seal;
 use crate::shell::{folder_of, name_of};
 
-const FOLDER: &str = "set-aside";
 /// A file must have been left alone this long. Some file systems keep times in whole seconds, and a
 /// writer on another node, which `/proc` does not show, may stall for a few.
 const SETTLED: Duration = Duration::from_secs(5);
-
-/// Whether this is a folder that [`set_aside`] makes.
-pub(super) fn is_set_aside(folder: &Path) -> bool {
-    let is_counter =
-        |rest: &str| rest.strip_prefix('-').is_some_and(|digits| digits.parse::<u64>().is_ok());
-    name_of(folder).strip_prefix(FOLDER).is_some_and(|rest| rest.is_empty() || is_counter(rest))
-}
 
 /// Keeps a second `--set-aside` from listing a folder while the first is clearing it. Only the
 /// folder is locked, never a file, and a file system without locks does without.
@@ -36,7 +29,8 @@ pub struct FolderLock {
 impl FolderLock {
     /// Locks a folder, or that of a file. `on_waiting` is called if another process has it.
     pub fn take(path: &Path, on_waiting: impl FnOnce()) -> Self {
-        let folder = File::open(if path.is_dir() { path } else { folder_of(path) }).ok();
+        let folder =
+            File::open(if crate::is_plain_folder(path) { path } else { folder_of(path) }).ok();
         if let Some(folder) = &folder
             && let Err(TryLockError::WouldBlock) = folder.try_lock()
         {
@@ -103,7 +97,8 @@ pub fn set_aside(
 type Stamp = Option<(u64, SystemTime)>;
 
 fn stamp_of(path: &Path) -> Stamp {
-    path.metadata().and_then(|metadata| Ok((metadata.len(), metadata.modified()?))).ok()
+    let stamp = dumpview_formats::Stamp::at(path).ok()?;
+    Some((stamp.size, stamp.modified?))
 }
 
 fn canonical(path: &Path) -> PathBuf {
@@ -292,8 +287,11 @@ impl Mover {
     fn subfolder_of(&mut self, home: &Path) -> io::Result<PathBuf> {
         let mut attempt = 1;
         while !self.subfolders.contains_key(home) {
-            let subfolder =
-                home.join(if attempt == 1 { FOLDER.into() } else { format!("{FOLDER}-{attempt}") });
+            let subfolder = home.join(if attempt == 1 {
+                SET_ASIDE.into()
+            } else {
+                format!("{SET_ASIDE}-{attempt}")
+            });
             match std::fs::create_dir(&subfolder) {
                 Ok(()) => self.subfolders.extend([(home.into(), subfolder)]),
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,

@@ -8,6 +8,8 @@ use memmap2::MmapMut;
 
 const PAGE_WORDS: usize = 2048;
 const PAGE_BYTES: usize = 8 * PAGE_WORDS;
+/// The system takes far less time over one long write than over many pages.
+const WRITTEN_AT_ONCE: usize = 32 * PAGE_BYTES;
 
 pub struct Pages {
     /// Only the pages that are in use take memory.
@@ -16,6 +18,9 @@ pub struct Pages {
     used: usize,
     /// It has no name, and so goes with the process.
     file: Option<File>,
+    /// The bytes in the file, and those that are to follow them.
+    written: u64,
+    unwritten: Vec<u8>,
     lists: Vec<List>,
 }
 
@@ -56,7 +61,14 @@ impl Pages {
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
         let empty = (0..lists).map(|last| List { full: Vec::new(), last, filled: 0 });
-        Ok(Pages { memory, used: lists, file: None, lists: empty.collect() })
+        Ok(Pages {
+            memory,
+            used: lists,
+            file: None,
+            written: 0,
+            unwritten: Vec::new(),
+            lists: empty.collect(),
+        })
     }
 
     /// How many lists there are.
@@ -111,12 +123,16 @@ impl Pages {
 
     fn turn_page(&mut self, list: usize) -> io::Result<()> {
         let fresh = self.used;
-        let offset = self.offset_in_file(fresh);
+        let is_for_file = self.offset_in_file(fresh).is_some();
         let List { full, last, filled } = &mut self.lists[list];
-        if let Some(offset) = offset {
-            let file = self.file.take().map_or_else(tempfile::tempfile, Ok)?;
-            let page = &self.memory[*last * PAGE_BYTES..][..PAGE_BYTES];
-            self.file.insert(file).write_all_at(page, offset)?;
+        if is_for_file {
+            if self.unwritten.len() == WRITTEN_AT_ONCE {
+                let file = self.file.take().map_or_else(tempfile::tempfile, Ok)?;
+                self.file.insert(file).write_all_at(&self.unwritten, self.written)?;
+                self.written += WRITTEN_AT_ONCE as u64;
+                self.unwritten.clear();
+            }
+            self.unwritten.extend_from_slice(&self.memory[*last * PAGE_BYTES..][..PAGE_BYTES]);
             full.push(fresh);
         } else {
             full.push(std::mem::replace(last, fresh));
@@ -136,13 +152,18 @@ impl Pages {
         let all: &[u64] = bytemuck::cast_slice(&self.memory);
         let mut fetched = [0u64; PAGE_WORDS];
         for (page, len) in full.iter().map(|&page| (page, PAGE_WORDS)).chain([(*last, *filled)]) {
-            visit(match self.file.as_ref().zip(self.offset_in_file(page)) {
-                Some((file, offset)) => {
-                    file.read_exact_at(bytemuck::cast_slice_mut(&mut fetched), offset)?;
-                    &fetched
-                }
-                None => &all[page * PAGE_WORDS..][..len],
-            });
+            let Some(offset) = self.offset_in_file(page) else {
+                visit(&all[page * PAGE_WORDS..][..len]);
+                continue;
+            };
+            let bytes = bytemuck::cast_slice_mut(&mut fetched);
+            match self.file.as_ref().filter(|_| offset < self.written) {
+                Some(file) => file.read_exact_at(bytes, offset)?,
+                None => bytes.copy_from_slice(
+                    &self.unwritten[(offset - self.written) as usize..][..PAGE_BYTES],
+                ),
+            }
+            visit(&fetched);
         }
         Ok(())
     }

@@ -31,15 +31,24 @@ pub enum Codec {
 }
 
 pub fn undo(chunk: &[u8], output: Output, tools: &mut Tools) -> Result<usize, Fault> {
+    let header = Header::read(&mut Input(chunk))?;
+    let expansion = match header.has(UNCOMPRESSED) {
+        true => 1,
+        false => Codec::numbered(header.flags >> 5)?.expansion(),
+    };
+    let output = output.for_claim(header.decoded_size as u64, chunk, expansion)?;
+    decode(chunk, output, tools).map(|()| output.len())
+}
+
+/// Decodes a chunk into room of the size that its header gives.
+pub fn decode(chunk: &[u8], output: &mut [u8], tools: &mut Tools) -> Result<(), Fault> {
     let mut input = Input(chunk);
     let header = Header::read(&mut input)?;
     if header.has(UNCOMPRESSED) {
-        let data = input.bytes(header.decoded_size)?;
-        output.exactly(data.len() as u64)?.copy_from_slice(data);
-        return Ok(data.len());
+        output.copy_from_slice(input.bytes(output.len())?);
+        return Ok(());
     }
     let codec = Codec::numbered(header.flags >> 5)?;
-    let output = output.for_claim(header.decoded_size as u64, chunk, codec.expansion())?;
     // Blocks lie in any order. If they could share bytes, a small chunk could take for ever.
     let mut unread = chunk.len() - HEADER_SIZE;
     for block in output.chunks_mut(header.block_size) {
@@ -47,7 +56,7 @@ pub fn undo(chunk: &[u8], output: Output, tools: &mut Tools) -> Result<usize, Fa
         let read = header.decode_block(codec, streams, block, tools)?;
         unread = unread.checked_sub(read).ok_or(Fault::Corrupt("its blocks overlap"))?;
     }
-    Ok(output.len())
+    Ok(())
 }
 
 impl Header {

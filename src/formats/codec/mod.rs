@@ -1,5 +1,6 @@
 //! The filters that stand between a block's stored bytes and its elements.
 
+pub(crate) mod adios2;
 mod bits;
 mod bitshuffle;
 mod blosc;
@@ -30,23 +31,23 @@ use crate::text;
 pub const MAX_DECODED_SIZE: u64 = 4 << 30;
 
 /// The number of zlib's filter.
-pub const DEFLATE: u16 = 1;
-const SHUFFLE: u16 = 2;
-const FLETCHER32: u16 = 3;
-const SZIP: u16 = 4;
-const NBIT: u16 = 5;
-pub(crate) const SCALEOFFSET: u16 = 6;
-const BZIP2: u16 = 307;
-const LZF: u16 = 32000;
-const BLOSC: u16 = 32001;
-const LZ4: u16 = 32004;
-const BITSHUFFLE: u16 = 32008;
-const ZFP: u16 = 32013;
-const ZSTD: u16 = 32015;
-const BLOSC2: u16 = 32026;
+pub const DEFLATE: u32 = 1;
+const SHUFFLE: u32 = 2;
+pub(crate) const FLETCHER32: u32 = 3;
+const SZIP: u32 = 4;
+const NBIT: u32 = 5;
+pub(crate) const SCALEOFFSET: u32 = 6;
+const BZIP2: u32 = 307;
+const LZF: u32 = 32000;
+const BLOSC: u32 = 32001;
+const LZ4: u32 = 32004;
+const BITSHUFFLE: u32 = 32008;
+const ZFP: u32 = 32013;
+const ZSTD: u32 = 32015;
+const BLOSC2: u32 = 32026;
 
 /// The filters that can be undone.
-const SUPPORTED: [(u16, &str); 14] = [
+const SUPPORTED: [(u32, &str); 18] = [
     (DEFLATE, "deflate"),
     (SHUFFLE, "shuffle"),
     (FLETCHER32, "fletcher32"),
@@ -61,13 +62,18 @@ const SUPPORTED: [(u16, &str); 14] = [
     (ZFP, "zfp"),
     (ZSTD, "zstd"),
     (BLOSC2, "blosc2"),
+    (adios2::OPERATOR, "compressed"),
+    (adios2::BARE_BLOSC, "blosc"),
+    (adios2::BARE_BZIP2, "bzip2"),
+    (adios2::PADDING, "padding"),
 ];
 
-/// One step of a filter pipeline, numbered as in the registry of HDF5 filters.
+/// One step of a filter pipeline, numbered as in the registry of HDF5 filters. Numbers beyond its
+/// 16 bits are for other formats.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Filter {
     /// Its registered number.
-    pub id: u16,
+    pub id: u32,
     /// The name that the file gives it, if any.
     pub name: String,
     /// Its parameters ("client data").
@@ -80,7 +86,13 @@ impl Filter {
         // Plug-ins follow their name with a description or an address.
         let given = self.name.split([';', ':', ',']).next().unwrap_or_default().trim();
         match self.supported_name() {
+            Some(_) if self.id == adios2::OPERATOR && !given.is_empty() => {
+                format!("{:.40}", text::printable(given))
+            }
             Some(name) => name.into(),
+            None if self.id == adios2::BARE_OTHER => {
+                format!("{:.40} as ADIOS2 2.7 stores it", text::printable(given))
+            }
             None if given.is_empty() => format!("filter {}", self.id),
             None => format!("filter {} ({:.40})", self.id, text::printable(given)),
         }

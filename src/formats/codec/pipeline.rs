@@ -114,6 +114,10 @@ fn undo(filter: &Filter, input: &[u8], output: Output, tools: &mut Tools) -> Res
         BLOSC2 => blosc2::undo(parameters, input, output, tools),
         ZFP => zfp::undo(parameters, input, output),
         BITSHUFFLE => bitshuffle::undo(parameters, input, output, tools),
+        adios2::OPERATOR => adios2::undo(parameters, input, output, tools),
+        adios2::BARE_BLOSC => adios2::undo_blosc(input, output, tools),
+        adios2::BARE_BZIP2 => adios2::undo_bare_bzip2(input, output),
+        adios2::PADDING => adios2::pad(input, output),
         _ => Err(Fault::Variant("")),
     };
     written.map(Undone::Written)

@@ -115,6 +115,10 @@ impl<'a> Input<'a> {
         Ok(u32::from_le_bytes(self.array()?) as usize)
     }
 
+    pub fn u64_le(&mut self) -> Result<u64, Fault> {
+        self.array().map(u64::from_le_bytes)
+    }
+
     pub fn u32_be(&mut self) -> Result<usize, Fault> {
         Ok(u32::from_be_bytes(self.array()?) as usize)
     }

@@ -28,7 +28,7 @@ impl Sample {
         let (name, filters, skipped, size, crc, hex) = line.split(' ').collect_tuple().unwrap();
         let filters = filters.split('+').map(|numbers| {
             let numbers: Vec<u32> = numbers.split(',').map(|text| text.parse().unwrap()).collect();
-            filter(numbers[0] as u16, &numbers[1..])
+            filter(numbers[0], &numbers[1..])
         });
         let byte = |at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
         Sample {
@@ -56,7 +56,7 @@ impl Sample {
     }
 }
 
-fn filter(id: u16, parameters: &[u32]) -> Filter {
+fn filter(id: u32, parameters: &[u32]) -> Filter {
     Filter { id, name: String::new(), parameters: parameters.into() }
 }
 
@@ -70,7 +70,8 @@ fn chunks_decode_as_libhdf5_decodes_them() {
     });
     assert_eq!(wrong.unique().join("\n"), "");
     let used = SAMPLES.iter().flat_map(|sample| &sample.filters).map(|filter| filter.id);
-    assert_eq!(used.unique().count(), SUPPORTED.len());
+    let of_hdf5 = SUPPORTED.iter().filter(|(id, _)| *id < super::adios2::OPERATOR);
+    assert_eq!(used.unique().count(), of_hdf5.count());
 }
 
 #[test]

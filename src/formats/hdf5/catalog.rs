@@ -10,8 +10,8 @@ use super::disk::cursor::Pointer;
 use super::disk::message::datatype::Datatype;
 use super::fault::Owner;
 use super::file::File;
-use super::lookup::Decoded;
 use super::probe::Extent;
+use crate::attributes::Attribute;
 use crate::{Array, ArrayId, ByteRange, References};
 
 /// The position of an object in [`Catalog::objects`]. The root is 0.
@@ -104,8 +104,14 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// Whether the root group could be read, which alone leads to the rest.
+    /// Whether the root group could be read, without which libhdf5 reaches nothing.
     pub fn has_root(&self) -> bool {
+        let recovered = self.file.recovery.groups.get(&self.file.superblock.root.to);
+        self.has_objects() && recovered.is_none_or(|root| root.is_readable)
+    }
+
+    /// Whether there is a root group, if only one that a search has made.
+    pub fn has_objects(&self) -> bool {
         self.objects.first().is_some_and(|root| root.kind == ObjectKind::Group)
     }
 
@@ -145,7 +151,7 @@ impl Catalog {
         self.array_of(self.origins[array].object) != Some(array)
     }
 
-    pub fn attributes(&self, id: ObjectId) -> Vec<Decoded> {
+    pub fn attributes(&self, id: ObjectId) -> Vec<Attribute> {
         self.file.attributes(self.object(id).header, &|address| self.path_at(address))
     }
 

@@ -140,7 +140,10 @@ impl Dataset {
         if at.to.saturating_add(needed) > probe.geometry.end {
             let mut fault = probe.past_end("data", at, needed);
             fault.range = body.range();
-            return Err(fault);
+            if !probe.is_cut_within(ByteRange::at(at.to, needed)) {
+                return Err(fault);
+            }
+            probe.report(fault, Loss::Tail);
         }
         self.address_at = Some(at.from);
         Ok(Storage::Contiguous { offset: at.to, partition: None })

@@ -154,25 +154,8 @@ fn numpy_complex(part: &Datatype) -> Option<String> {
     Some(format!("'{order}c{}'", 2 * number.size))
 }
 
-/// A list of fields in the order of their offsets, with nameless ones for the padding.
 fn numpy_record(members: &[datatype::Member], size: u64) -> Option<String> {
-    let padding = |len: u64| (len > 0).then(|| format!("('', '|V{len}')"));
-    let (mut fields, mut end) = (Vec::new(), 0);
-    for member in members.iter().sorted_by_key(|member| member.offset) {
-        fields.extend(padding(member.offset.checked_sub(end)?));
-        fields.push(format!("({}, {})", python_string(&member.name), member.datatype.numpy()?));
-        end = member.offset + member.datatype.size;
-    }
-    fields.extend(padding(size - end));
-    let are_named = members.iter().map(|member| &member.name).chain([&String::new()]).all_unique();
-    are_named.then(|| format!("[{}]", fields.join(", ")))
-}
-
-/// A literal of nothing but harmless ASCII.
-fn python_string(name: &str) -> String {
-    let escaped = name.chars().map(|character| match character {
-        ' '..='~' if !matches!(character, '\'' | '\\') => character.to_string(),
-        _ => format!("\\U{:08x}", u32::from(character)),
-    });
-    format!("'{}'", escaped.format(""))
+    let fields =
+        members.iter().map(|it| (&*it.name, it.offset, it.datatype.size, it.datatype.numpy()));
+    ElementType::numpy_record(fields, size)
 }

@@ -79,6 +79,10 @@ pub enum Loss {
     Names,
     /// Some attributes.
     Attributes,
+    /// The attribute of this name.
+    Attribute(String),
+    /// The values of a dataset that lie past the end of the file.
+    Tail,
     /// All values of a dataset.
     Values,
     /// Those of these chunks that the index did not yield.

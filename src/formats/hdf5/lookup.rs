@@ -2,36 +2,28 @@
 
 use super::disk::cursor::{Pointer, lossy};
 use super::disk::header::Header;
-use super::disk::message::dataspace::Dataspace;
-use super::disk::message::datatype::Datatype;
+use super::disk::message::datatype::Class;
 use super::disk::message::link::{Link, Target};
 use super::file::File;
 use super::object;
 use super::value::Decoding;
-use crate::{ByteRange, Value};
+use crate::attributes::{self, Attribute};
 
 /// As many soft links as libhdf5 follows for one path.
 const MAX_SOFT_LINKS: u32 = 16;
 
-/// An attribute, with its value decoded.
-pub struct Decoded {
-    pub name: String,
-    pub datatype: Datatype,
-    pub dataspace: Dataspace,
-    pub value: Value,
-    /// The bytes of its message.
-    pub range: ByteRange,
-}
-
 impl File {
     /// The links of a group, sorted by name; none for any other object.
     pub fn links(&self, group: Pointer) -> Vec<Link> {
+        if let Some(recovered) = self.recovery.groups.get(&group.to) {
+            return recovered.links.clone();
+        }
         let probe = self.probe();
         Header::read(&probe, group).map(|header| object::links(&header)).unwrap_or_default()
     }
 
     /// The attributes of an object, sorted by name. `namer` gives the path for an address.
-    pub fn attributes(&self, at: Pointer, namer: &dyn Fn(u64) -> Option<String>) -> Vec<Decoded> {
+    pub fn attributes(&self, at: Pointer, namer: &dyn Fn(u64) -> Option<String>) -> Vec<Attribute> {
         self.attributes_where(at, namer, &|_| true)
     }
 
@@ -41,7 +33,7 @@ impl File {
         at: Pointer,
         namer: &dyn Fn(u64) -> Option<String>,
         is_wanted: &dyn Fn(&[u8]) -> bool,
-    ) -> Vec<Decoded> {
+    ) -> Vec<Attribute> {
         let (probe, mut all) = (self.probe(), Vec::new());
         let Ok(header) = Header::read(&probe, at) else { return all };
         object::visit_attributes(&header, &mut |attribute| {
@@ -51,10 +43,15 @@ impl File {
             let (datatype, dataspace) = (attribute.datatype, attribute.dataspace);
             let value =
                 Decoding::new(&probe).naming(namer).array(&datatype, &dataspace, attribute.data);
-            all.push(Decoded {
+            all.push(Attribute {
                 name: lossy(attribute.name),
-                datatype,
-                dataspace,
+                class: match datatype.class {
+                    Class::Number(number) => attributes::Class::Number(number),
+                    Class::String { .. } => attributes::Class::Text,
+                    _ => attributes::Class::Other,
+                },
+                type_name: datatype.name(),
+                shape: dataspace.shape,
                 value,
                 range: attribute.range,
             });

@@ -1,7 +1,8 @@
 //! HDF5, read by its own structures rather than through libhdf5, which refuses damaged files.
 //!
 //! `walk` reads every object once and leaves a `Catalog` of where things are; `check` turns what
-//! went wrong into findings; all else reads single objects again on demand.
+//! went wrong into findings; `search` looks for what a damaged file no longer leads to; all else
+//! reads single objects again on demand.
 
 mod catalog;
 mod check;
@@ -23,6 +24,7 @@ pub mod rescue;
 mod rules;
 mod schemas;
 mod scout;
+mod search;
 mod sources;
 mod summary;
 mod tree;
@@ -32,17 +34,18 @@ mod walk;
 
 use std::sync::{Arc, LazyLock};
 
-pub use disk::checksum::lookup3;
 pub use disk::superblock::Superblock;
-pub use schemas::openpmd;
 
 use crate::values::{AnyRules, revive};
 use crate::{
-    Basis, Code, Convention, Findings, Followed, Format, Identity, Layout, Likeness, SeriesRules,
-    Severity, Source,
+    Basis, Code, Convention, Effort, Findings, Followed, Format, Identity, Layout, Likeness,
+    SeriesRules, Severity, Source, openpmd,
 };
 use file::File;
 use parsed::Walked;
+use probe::Log;
+
+const NO_SUPERBLOCK: &str = "no usable superblock";
 
 /// The HDF5 format, with the codes and standards that build on it.
 pub struct Hdf5;
@@ -76,8 +79,9 @@ impl Format for Hdf5 {
     }
 
     fn codes(&self) -> &'static [&'static Code] {
-        static ALL: LazyLock<Vec<&Code>> =
-            LazyLock::new(|| codes::ALL.iter().copied().chain(schemas::codes()).collect());
+        static ALL: LazyLock<Vec<&Code>> = LazyLock::new(|| {
+            [codes::ALL, openpmd::codes::ALL].concat().into_iter().chain(schemas::codes()).collect()
+        });
         &ALL
     }
 
@@ -102,20 +106,28 @@ impl Format for Hdf5 {
     }
 
     fn parse(&self, source: &Arc<Source>) -> Layout {
-        self.parse_followed(source, &Followed::default())
+        self.parse_with(source, &Followed::default(), Effort::Brief)
     }
 
-    fn parse_followed(&self, source: &Arc<Source>, followed: &Followed) -> Layout {
+    fn parse_with(&self, source: &Arc<Source>, followed: &Followed, effort: Effort) -> Layout {
         let (file, opening) = File::open(source, None);
         let mut findings = Findings::default();
-        let Some(file) = file else {
+        let is_opened = file.is_some();
+        if !is_opened {
             check::unopened(source, &opening.damage, &mut findings);
-            return Layout::blank(source, "HDF5 file", "no usable superblock", findings);
-        };
+            if findings.list().is_empty() {
+                return Layout::blank(source, "HDF5 file", NO_SUPERBLOCK, findings);
+            }
+        }
+        let (file, opening) =
+            file.map_or_else(|| (File::assumed(source), Log::default()), |it| (it, opening));
         let expected_size = file.superblock.expected_size.unwrap_or(source.size());
-        let (mut catalog, damage) = walk::walk(file, opening);
+        let (mut catalog, damage) = search::walk_and_search(file, opening, effort);
         catalog.adopt_sources(followed);
-        check::check(&mut catalog, damage, &mut findings);
+        if is_opened {
+            check::check(&mut catalog, damage, &mut findings);
+        }
+        check::add_search(&catalog, &mut findings);
         let known = schemas::read(&catalog, &mut findings);
         if let Some(mark) = rescue::mark::find(&catalog) {
             // Records that do not add up are what the mark tells of.
@@ -127,7 +139,12 @@ impl Format for Hdf5 {
         }
         known.apply_to(Arc::make_mut(&mut catalog.arrays));
         let mut summary = known.summary;
-        summary::add_structure(&catalog, &mut summary);
+        if !is_opened {
+            summary.kind = NO_SUPERBLOCK.into();
+        }
+        if is_opened || catalog.has_objects() {
+            summary::add_structure(&catalog, &mut summary);
+        }
         catalog.adopt_linked(followed);
         let arrays = catalog.arrays.clone();
         let tree = tree::Tree::new(catalog.into(), known.on_demand);

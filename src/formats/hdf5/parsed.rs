@@ -5,6 +5,7 @@ use super::disk::message::link::Target;
 use super::fault::Owner;
 use super::object::Object;
 use super::rules::ValueRules;
+use super::schemas::Labelled;
 use super::tree::Tree;
 use super::value::Decoding;
 use crate::rescue::{Evidence, Refusal, Rescue};
@@ -19,7 +20,9 @@ pub struct Walked {
 
 impl FormatFile for Walked {
     fn root(&self) -> Node {
-        Node::group("HDF5 file").with(self.tree.top())
+        let (node, superblock) = (Node::group("HDF5 file"), &self.tree.catalog.file.superblock);
+        if superblock.range.is_empty() { node.note(super::NO_SUPERBLOCK) } else { node }
+            .with(self.tree.top())
     }
 
     fn path_towards(&self, offset: u64) -> Vec<usize> {
@@ -74,6 +77,18 @@ impl FormatFile for Walked {
         self.attributes_of(self.tree.catalog.origins[array].object)
     }
 
+    fn unit(&self, array: ArrayId) -> Option<String> {
+        Labelled::new(&self.tree.catalog, array)?.unit()
+    }
+
+    fn axes(&self, reader: &Reader, array: ArrayId) -> Vec<crate::Axis> {
+        Labelled::new(&self.tree.catalog, array).map(|it| it.axes(reader)).unwrap_or_default()
+    }
+
+    fn constants(&self, array: ArrayId) -> Vec<crate::Constant> {
+        self.tree.on_demand.as_ref().map(|known| known.constants(array)).unwrap_or_default()
+    }
+
     fn groups(&self) -> Vec<(usize, String)> {
         let catalog = &self.tree.catalog;
         let ids =
@@ -122,7 +137,11 @@ impl FormatFile for Walked {
     }
 
     fn space(&self, reader: &Reader, array: ArrayId) -> Option<crate::Space> {
-        self.tree.on_demand.as_ref()?.space(reader, array)
+        let mut space = self.tree.on_demand.as_ref()?.space(reader, array)?;
+        if let (crate::Spread::Points { positions, .. }, "") = (&space.spread, &*space.unit) {
+            space.unit = positions.first().and_then(|&id| self.unit(id)).unwrap_or_default();
+        }
+        Some(space)
     }
 
     fn mesh(&self) -> Option<&std::sync::Arc<crate::Mesh>> {

@@ -26,6 +26,8 @@ pub struct Geometry {
     pub base: u64,
     /// Where the file ends, or should end if that is further on.
     pub end: u64,
+    /// Whether the writer may have stopped without closing the file.
+    pub is_unclosed: bool,
     pub offset_size: u64,
     pub length_size: u64,
     /// Half the capacity of a symbol table node.
@@ -42,6 +44,7 @@ impl Geometry {
         Geometry {
             base,
             end: u64::MAX,
+            is_unclosed: false,
             offset_size: 8,
             length_size: 8,
             group_leaf_k: 4,
@@ -86,7 +89,7 @@ pub struct Extent {
 }
 
 /// What a probe has met.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Log {
     pub extents: Vec<Extent>,
     pub damage: Vec<Damage>,
@@ -250,6 +253,13 @@ impl<'a> Probe<'a> {
             Err(ReadError::PastEnd { .. }) => Err(self.past_end(what, at, len)),
             Err(error) => Err(Fault::new(Cause::Unreadable, range, error.to_string())),
         }
+    }
+
+    /// Whether the file ends within these bytes because it was cut, and not because their size is wrong.
+    pub fn is_cut_within(&self, range: ByteRange) -> bool {
+        let Geometry { end, is_unclosed, .. } = self.geometry;
+        let size = self.source.size();
+        range.start < size && size < range.end && (range.end <= end || is_unclosed)
     }
 
     /// The fault of an address that leads out of the file.

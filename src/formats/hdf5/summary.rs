@@ -8,7 +8,10 @@ use crate::{Summary, Value, text};
 /// Adds the facts that any HDF5 file has.
 pub fn add_structure(catalog: &Catalog, summary: &mut Summary) {
     let superblock = &catalog.file.superblock;
-    summary.add_worded("superblock_version", superblock.version, [superblock.version.to_string()]);
+    if !superblock.range.is_empty() {
+        let version = superblock.version;
+        summary.add_worded("superblock_version", version, [version.to_string()]);
+    }
     if superblock.range.start > 0 {
         summary.add_worded(
             "user_block",
@@ -24,6 +27,7 @@ pub fn add_structure(catalog: &Catalog, summary: &mut Summary) {
         ("soft_links", catalog.counts.soft_links),
         ("external_links", catalog.counts.foreign_links),
         ("unreadable_objects", count(ObjectKind::Lost)),
+        ("found_datasets", catalog.file.recovery.datasets as u64),
     ];
     rare.into_iter()
         .filter(|(_, count)| *count > 0)

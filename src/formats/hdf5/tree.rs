@@ -9,11 +9,11 @@ use super::disk::global_heap;
 use super::disk::message::link::{Link, Target};
 use super::fault::Owner;
 use super::fields;
-use super::lookup::Decoded;
 use super::object::Object;
 use super::probe::Extent;
 use super::schemas::OnDemand;
 use super::sources::SourceFile;
+use crate::attributes::Attribute;
 use crate::{ByteRange, Kind, Node, NodeList, RangeSet, Storage, Table, text};
 
 /// The position of an object's structures among its children.
@@ -95,6 +95,13 @@ impl Tree {
             ObjectKind::Datatype => Node::group(name).note("named datatype"),
             ObjectKind::Lost => Node::group(name).note("unreadable"),
         };
+        let node = match (self.catalog.provenance(id).remark(), self.catalog.array_of(id)) {
+            (Some(remark), Some(array)) => {
+                node.note(format!("{}, {remark}", self.catalog.arrays[array].signature()))
+            }
+            (Some(remark), None) => node.note(remark),
+            (None, _) => node,
+        };
         let tree = self.clone();
         node.with_deferred(move || NodeList::from(tree.head(id)).chain(tree.content(id)))
     }
@@ -117,7 +124,11 @@ impl Tree {
         {
             return NodeList::of_blocks(&catalog.arrays, array);
         }
-        match Object::read(&catalog.file.probe(), header) {
+        let object = match catalog.object(id).kind {
+            ObjectKind::Group => Some(Object::Group(catalog.file.links(header))),
+            _ => Object::read(&catalog.file.probe(), header),
+        };
+        match object {
             Some(Object::Group(links)) => {
                 let tree = self.clone();
                 // Links have no bytes here, which saves making each to find that out.
@@ -204,15 +215,12 @@ impl Tree {
     }
 }
 
-fn attributes(all: Vec<Decoded>) -> Option<Node> {
-    let all: Arc<[Decoded]> = Some(all).filter(|all| !all.is_empty())?.into();
-    let signature = |attribute: &Decoded| {
-        format!("{}, {}", attribute.datatype.name(), text::shape(&attribute.dataspace.shape))
-    };
+fn attributes(all: Vec<Attribute>) -> Option<Node> {
+    let all: Arc<[Attribute]> = Some(all).filter(|all| !all.is_empty())?.into();
     let nodes = all.iter().map(|attribute| {
         Node::new(&attribute.name, Kind::Header, attribute.range)
             .value(attribute.value.clone())
-            .note(signature(attribute))
+            .note(attribute.signature())
     });
     let node = Node::group("(attributes)")
         .note(text::counted(all.len(), "attribute"))
@@ -222,7 +230,7 @@ fn attributes(all: Vec<Decoded>) -> Option<Node> {
         (
             vec![
                 attribute.name.as_str().into(),
-                signature(attribute).into(),
+                attribute.signature().into(),
                 attribute.value.clone(),
             ],
             Some(attribute.range),

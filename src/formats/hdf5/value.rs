@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 
-use super::disk::checksum::lookup3;
 use super::disk::cursor::{Cursor, Pointer, before_nul, lossy};
 use super::disk::message::dataspace::Dataspace;
 use super::disk::message::datatype::{Class, Datatype, Reference};
@@ -10,6 +9,7 @@ use super::disk::selection::Selection;
 use super::fault::Read;
 use super::heap_refs::{self, Referent};
 use super::probe::Probe;
+use crate::checksum::lookup3;
 use crate::{Value, text, volume};
 
 /// How many numbers, or 32-byte pieces of text, one value is unfolded to. A hash stands for the

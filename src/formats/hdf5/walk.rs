@@ -16,6 +16,7 @@ use super::object::Object;
 use super::probe::{Addresses, Extent, Log, Probe};
 use super::references;
 use super::scout::Scout;
+use super::search::{Recovery, is_made_up};
 use super::twins::{Models, Twin};
 use crate::{Array, ArrayId, ByteRange, ElementType, References, text};
 
@@ -25,13 +26,15 @@ pub fn walk(file: File, opening: Log) -> (Catalog, Vec<Damage>) {
     probe.adopt(opening);
     let mut walk = Walk {
         probe: &probe,
+        recovery: &file.recovery,
         scout: Scout::of(&file),
         found: Found::default(),
         recent_types: VecDeque::new(),
         models: Models::default(),
     };
-    if file.obstacle().is_none() {
-        walk.visit_tree(file.superblock.root, "");
+    let root = file.superblock.root;
+    if file.obstacle().is_none() && (!is_made_up(root) || file.recovery.has_finds()) {
+        walk.visit_tree(root, "");
         for at in probe.lenders.headers() {
             walk.visit_tree(at, &format!("(datatype at byte {})", at.to));
         }
@@ -98,6 +101,7 @@ struct Found {
 
 struct Walk<'a> {
     probe: &'a Probe<'a>,
+    recovery: &'a Recovery,
     scout: Option<Scout<'a>>,
     found: Found,
     /// Datasets mostly repeat a few composite types, which they then share.
@@ -168,7 +172,7 @@ impl Walk<'_> {
             return None;
         };
         self.probe.owner.set(Owner::Object(id));
-        if let Some(scout) = &mut self.scout {
+        if let Some(scout) = self.scout.as_mut().filter(|_| !is_made_up(header)) {
             scout.prepare(header);
         }
         let (kind, links) = self.read(id, header, path);
@@ -187,6 +191,13 @@ impl Walk<'_> {
         header: Pointer,
         path: &str,
     ) -> (ObjectKind, Option<Vec<Link>>) {
+        if let Some(recovered) = self.recovery.groups.get(&header.to) {
+            // For its structures and its faults.
+            if !is_made_up(header) {
+                Object::read(self.probe, header);
+            }
+            return (ObjectKind::Group, Some(recovered.links.clone()));
+        }
         if let Some((twin, origin)) = self.models.twin(self.probe, header, id, path) {
             self.found.twins.push((self.found.origins.len(), twin));
             return (self.add_origin(origin), None);

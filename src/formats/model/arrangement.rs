@@ -11,6 +11,8 @@ pub struct Arrangement {
     pub bookkeeping: Vec<ArrayId>,
     /// The paths of groups of which that is true, with all their arrays and metadata.
     pub bookkeeping_groups: Vec<String>,
+    /// The paths that arrays have where another format holds the same content, if those differ.
+    pub portable_paths: Vec<(ArrayId, String)>,
 }
 
 /// Arrays with a row for each of the same things, in the same order.
@@ -57,6 +59,14 @@ pub struct BoxedGrid {
     pub cells: [u64; 3],
     /// The first cell and the extent of each box. They cover the grid once.
     pub boxes: Vec<([u64; 3], [u64; 3])>,
+}
+
+/// A grid with cells of several sizes, seen at its finest level.
+pub struct RefinedGrid {
+    /// The finest cells along x, y and z.
+    pub cells: [u64; 3],
+    /// The row of the cell that covers one of those.
+    pub row_at: Box<dyn Fn([u64; 3]) -> Option<u64>>,
 }
 
 impl Arrangement {

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::codec::Filter;
 use crate::values::FillMark;
 use crate::{
-    Block, BlockKind, ByteRange, Chunks, Dims, ElementType, IndexBox, Mapped, Partition, RangeSet,
-    RowBlock, Severity, Source, Storage, ravel, text, volume,
+    Block, BlockKind, Boxes, ByteRange, Chunks, Dims, ElementType, IndexBox, Mapped, Partition,
+    RangeSet, RowBlock, Severity, Source, Storage, ravel, text, volume,
 };
 
 /// The position of an array in [`crate::Layout::arrays`].
@@ -30,6 +30,32 @@ impl NonFinite {
     pub const NORMAL: Self = NonFinite { nan: Severity::Note, infinity: Severity::Note };
 }
 
+/// How sure it is that an array belongs to its file, under its path.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Provenance {
+    /// The file's metadata leads to it.
+    #[default]
+    Linked,
+    /// A search of the damaged file found it, and its place.
+    Found,
+    /// A search found it, but it may have been deleted or replaced. A check does not judge it.
+    Stray,
+}
+
+impl Provenance {
+    /// The name of the group in the root that holds the strays.
+    pub const LOST_AND_FOUND: &str = "lost+found";
+
+    /// What to say beside the array, if anything.
+    pub fn remark(self) -> Option<&'static str> {
+        match self {
+            Provenance::Linked => None,
+            Provenance::Found => Some("found by search"),
+            Provenance::Stray => Some("found by search; may be deleted, older or unfinished"),
+        }
+    }
+}
+
 /// An array of elements, and where they are stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Array {
@@ -49,6 +75,8 @@ pub struct Array {
     pub fill_mark: Option<FillMark>,
     /// How bad NaN and infinity are here.
     pub non_finite: NonFinite,
+    /// Whether it took a search to find it.
+    pub provenance: Provenance,
 }
 
 impl Array {
@@ -63,6 +91,7 @@ impl Array {
             fill: Vec::new(),
             fill_mark: None,
             non_finite: NonFinite::SUSPECT,
+            provenance: Provenance::Linked,
         }
     }
 
@@ -82,7 +111,39 @@ impl Array {
                 let counts = written.iter().map(|run| chunks.elements_in(&self.shape, run.clone()));
                 counts.fold(self.elements(), u128::saturating_sub)
             }
+            Storage::Boxes(boxes) if !boxes.is_incomplete() => {
+                boxes.coverage(&self.shape).uncovered
+            }
             _ => 0,
+        }
+    }
+
+    /// The index of the first element that was never written, among those with some index along an
+    /// axis or among all.
+    pub fn first_unwritten(&self, along: Option<(usize, u64)>) -> Option<Dims> {
+        let mut wanted = IndexBox::whole(&self.shape);
+        if let Some((axis, index)) = along {
+            wanted.set(axis, index..index + 1);
+        }
+        match &self.storage {
+            Storage::Unwritten => (self.elements() > 0).then_some(wanted.start),
+            Storage::Chunked(chunks) if self.unwritten_elements() > 0 => {
+                let grid = chunks.grid(&self.shape);
+                let mut cells = IndexBox::whole(&grid);
+                if let Some((axis, index)) = along {
+                    cells.set(axis, index / chunks.shape[axis]..index / chunks.shape[axis] + 1);
+                }
+                // Only lost chunks can make the search longer than the stored ones.
+                let tried = cells.volume().min(chunks.stored.len() as u64 + 1);
+                let mut numbers = (0..tried).map(|nth| ravel(&cells.index_at(nth), &grid));
+                let number =
+                    numbers.find(|&it| chunks.position(it).is_none() && !chunks.is_lost(it))?;
+                Some(chunks.box_of(&self.shape, number).intersection(&wanted)?.start)
+            }
+            Storage::Boxes(boxes) if self.unwritten_elements() > 0 => {
+                Some(boxes.coverage_of(&wanted).first_gap?.start)
+            }
+            _ => None,
         }
     }
 
@@ -119,6 +180,20 @@ impl Array {
         }
     }
 
+    /// Its boxes, if its blocks are any boxes.
+    pub fn boxes(&self) -> Option<&Boxes> {
+        match &self.storage {
+            Storage::Boxes(boxes) => Some(boxes),
+            _ => None,
+        }
+    }
+
+    /// Whether the metadata that located some of its blocks is lost.
+    pub fn has_lost_index(&self) -> bool {
+        self.chunks().is_some_and(|chunks| !chunks.lost.is_empty())
+            || self.boxes().is_some_and(Boxes::is_incomplete)
+    }
+
     /// Its sources, if its elements lie in other arrays or files.
     pub fn mapped(&self) -> Option<&Mapped> {
         match &self.storage {
@@ -137,7 +212,11 @@ impl Array {
 
     /// The filters of its blocks, in the order that the writer applied them.
     pub fn filters(&self) -> &[Filter] {
-        self.chunks().map_or(&[], |chunks| &chunks.filters)
+        match &self.storage {
+            Storage::Chunked(chunks) => &chunks.filters,
+            Storage::Boxes(boxes) => boxes.filters(),
+            _ => &[],
+        }
     }
 
     /// How many blocks are stored.
@@ -145,11 +224,12 @@ impl Array {
         match &self.storage {
             Storage::Contiguous { partition: None, .. } => 1,
             Storage::Chunked(chunks) => chunks.stored.len(),
+            Storage::Boxes(boxes) => boxes.stored().len(),
             _ => self.partition().map_or(0, |partition| partition.blocks.len()),
         }
     }
 
-    /// Its blocks, in the order of their place in the array.
+    /// Its blocks, in the order of their place in the array; boxes in that of writing.
     pub fn blocks(&self) -> impl ExactSizeIterator<Item = Block> + '_ {
         (0..self.block_count()).map(|position| self.block(position))
     }
@@ -170,6 +250,19 @@ impl Array {
                 skipped_filters: chunk.skipped_filters,
                 filtered: (0..chunks.filters.len()).any(applied),
                 lost: false,
+            };
+        }
+        if let Some(boxes) = self.boxes() {
+            let stored = &boxes.stored()[position];
+            return Block {
+                id: boxes.id(position),
+                writer: stored.writer,
+                bytes,
+                region: stored.region.clone().within(&self.shape),
+                stored_shape: stored.region.extent.clone(),
+                skipped_filters: if stored.filtered { 0 } else { u32::MAX },
+                filtered: stored.filtered,
+                lost: stored.lost,
             };
         }
         let row_block = self.row_block(position);
@@ -196,6 +289,9 @@ impl Array {
             let cell: Dims = index.iter().zip(&chunks.shape).map(|(at, one)| at / one).collect();
             return chunks.position(ravel(&cell, &chunks.grid(&self.shape)));
         }
+        if let Some(boxes) = self.boxes() {
+            return boxes.touching(&IndexBox::at(index.into())).pop();
+        }
         match (self.partition(), index.first()) {
             (Some(partition), Some(&row)) => partition.blocks_holding(row..row + 1).next(),
             _ => (self.block_count() > 0).then_some(0),
@@ -215,11 +311,13 @@ impl Array {
                 position(rows.start / height)..position(rows.end.div_ceil(height))
             }
             (None, Some(partition)) => partition.blocks_holding(rows.clone()),
+            (None, None) if self.boxes().is_some() => 0..0,
             (None, None) => 0..self.block_count(),
         };
         let mut wanted = IndexBox::whole(&self.shape);
         wanted.set(0, rows);
-        positions.filter_map(move |position| {
+        let boxes = self.boxes().map(|boxes| boxes.touching(&wanted)).unwrap_or_default();
+        positions.chain(boxes).filter_map(move |position| {
             let block = self.block(position);
             let shared = block.region.intersection(&wanted)?;
             let ends = [0, shared.volume().checked_sub(1)?].map(|element| {
@@ -240,6 +338,7 @@ impl Array {
         let size_of = |rows: u64| volume(&[rows, self.row_len(), self.element.size()]);
         match &self.storage {
             Storage::Chunked(chunks) => chunks.stored[position].bytes,
+            Storage::Boxes(boxes) => boxes.stored()[position].bytes,
             Storage::Scattered { offsets, .. } => {
                 ByteRange::at(offsets[position], size_of(self.row_block(position).rows))
             }
@@ -264,8 +363,7 @@ impl Array {
 
     /// Whether the file still has every block that was written. They may yet fail to decode.
     pub fn is_complete_in(&self, source: &Source) -> bool {
-        let index_lost = self.chunks().is_some_and(|chunks| !chunks.lost.is_empty());
-        !index_lost
+        !self.has_lost_index()
             && !matches!(self.storage, Storage::Lost)
             && self.mapped().is_none_or(|mapped| mapped.is_complete)
             && self.blocks().all(|block| block.is_present_in(source))
@@ -291,6 +389,7 @@ impl Array {
         match self.partition() {
             Some(partition) => partition.kind,
             None if self.chunks().is_some() => BlockKind::Chunk,
+            None if self.boxes().is_some() => BlockKind::Put,
             None => BlockKind::Whole,
         }
     }
@@ -304,10 +403,17 @@ impl Array {
     pub fn block_name(&self, block: &Block) -> String {
         let noun = self.block_noun();
         match (self.block_kind(), block.writer) {
-            (BlockKind::Patch | BlockKind::Box, Some(rank)) => {
+            (BlockKind::Patch | BlockKind::Box | BlockKind::Put, Some(rank)) => {
                 format!("{noun} {} (rank {rank})", block.id)
             }
-            (BlockKind::Patch | BlockKind::Box | BlockKind::Cell | BlockKind::Rank, _) => {
+            (
+                BlockKind::Patch
+                | BlockKind::Box
+                | BlockKind::Cell
+                | BlockKind::Rank
+                | BlockKind::Put,
+                _,
+            ) => {
                 format!("{noun} {}", block.id)
             }
             (BlockKind::Chunk | BlockKind::Whole, _) => format!("{noun} {}", block.region),

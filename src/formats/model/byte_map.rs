@@ -1,4 +1,4 @@
-use crate::{Array, ArrayId, ByteRange, FormatFile, Kind};
+use crate::{Array, ArrayId, ByteRange, Extents, FormatFile, Kind, RangeSet};
 
 /// Whom a stretch of bytes belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,20 +47,20 @@ impl ByteMap {
         Self::sorted(chosen.into_iter().flat_map(|id| block_spans(&arrays[id], id)).collect())
     }
 
-    /// Every byte of a file of this size: metadata, blocks, and the gaps between them.
-    pub(super) fn of_file(arrays: &[Array], parsed: &dyn FormatFile, size: u64) -> Self {
+    /// Every byte of a file or folder: metadata, blocks, and the gaps between them.
+    pub(super) fn of_file(arrays: &[Array], parsed: &dyn FormatFile, extents: &Extents) -> Self {
         let blocks = arrays.iter().enumerate().flat_map(|(id, array)| block_spans(array, id));
         let mut spans: Vec<Span> = blocks.collect();
         parsed.visit_structures(&mut |range, kind| {
             spans.push(Span { range, owner: Owner::Structure(kind) });
         });
         let ByteMap { mut spans, reach } = Self::sorted(spans);
-        let starts = spans.iter().map(|span| span.range.start).chain([size]);
+        let starts = spans.iter().map(|span| span.range.start).chain([u64::MAX]);
+        let present: RangeSet = extents.files().map(|file| file.range).collect();
         let gaps: Vec<Span> = std::iter::once(0)
             .chain(reach)
             .zip(starts)
-            .map(|(reached, start)| ByteRange::new(reached, start).clipped_to(size))
-            .filter(|range| !range.is_empty())
+            .flat_map(|(reached, start)| present.within(ByteRange::new(reached, start)))
             .map(|range| Span { range, owner: Owner::Structure(Kind::Gap) })
             .collect();
         spans.extend(gaps);

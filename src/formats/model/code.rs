@@ -47,6 +47,8 @@ pub enum Remedy<Words = &'static str> {
     Rescue(Words),
     /// It is often harmless, and `--ignore` then accepts it.
     Ignorable(Words),
+    /// The code still restarts from the file, unless something else is wrong with it.
+    Usable(Words),
     /// Anything else.
     Advice(Words),
 }
@@ -57,6 +59,7 @@ impl<Words: AsRef<str>> Remedy<Words> {
         let (Remedy::Nothing(words)
         | Remedy::Rescue(words)
         | Remedy::Ignorable(words)
+        | Remedy::Usable(words)
         | Remedy::Advice(words)) = self;
         words.as_ref()
     }
@@ -68,6 +71,7 @@ impl<Words: AsRef<str>> Remedy<Words> {
             Remedy::Nothing(_) => Remedy::Nothing(words),
             Remedy::Rescue(_) => Remedy::Rescue(words),
             Remedy::Ignorable(_) => Remedy::Ignorable(words),
+            Remedy::Usable(_) => Remedy::Usable(words),
             Remedy::Advice(_) => Remedy::Advice(words),
         }
     }

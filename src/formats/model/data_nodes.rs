@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Array, ArrayId, DataRef, Kind, Node, NodeList, Table, Value, text};
+use crate::{Array, ArrayId, BlockKind, DataRef, Kind, Node, NodeList, Table, Value, text};
 
 impl Node {
     /// An array, with its blocks as a table and, if there are several, as children.
@@ -11,7 +11,7 @@ impl Node {
         let mut node = Node::group(name).note(array.signature());
         (node.kind, node.range) = (Kind::Data, array.single_extent());
         node.data = Some(DataRef { array: id, block: None });
-        if array.partition().is_none() && array.chunks().is_none() {
+        if array.block_kind() == BlockKind::Whole {
             return node;
         }
         node.table(block_table(arrays.clone(), id)).with(NodeList::of_blocks(arrays, id))
@@ -41,13 +41,17 @@ impl NodeList {
 }
 
 fn block_table(arrays: Arc<[Array]>, id: ArrayId) -> Table {
-    let with_writer = arrays[id].block_kind().is_of_domain();
-    let mut columns = vec![arrays[id].block_noun(), "index", "offset", "bytes"];
+    let with_writer = arrays[id].block_kind().has_own_writer();
+    // Boxes may lie in the files of a folder, where an address would mean nothing to people.
+    let with_offset = arrays[id].boxes().is_none();
+    let mut columns = vec![arrays[id].block_noun(), "index"];
+    columns.extend(with_offset.then_some("offset").into_iter().chain(["bytes"]));
     columns.extend(with_writer.then_some("rank"));
     Table::new(&columns, arrays[id].block_count(), move |position| {
         let block = arrays[id].block(position);
-        let (offset, size) = (block.bytes.start.into(), block.bytes.len().into());
-        let mut row = vec![block.id.into(), block.region.to_string().into(), offset, size];
+        let mut row = vec![block.id.into(), block.region.to_string().into()];
+        row.extend(with_offset.then(|| block.bytes.start.into()));
+        row.push(block.bytes.len().into());
         row.extend(with_writer.then(|| Value::from(block.writer)));
         (row, Some(block.bytes))
     })

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{Dims, Number};
@@ -85,6 +86,25 @@ impl ElementType {
         }))
     }
 
+    /// NumPy's type for a record of so many bytes, given each member's name, offset, size and type.
+    /// It lists them in the order of their offsets, with nameless ones for the padding.
+    pub(crate) fn numpy_record<'a>(
+        members: impl Iterator<Item = (&'a str, u64, u64, Option<String>)>,
+        size: u64,
+    ) -> Option<String> {
+        let members = members.sorted_by_key(|&(_, offset, ..)| offset).collect_vec();
+        let padding = |len: u64| (len > 0).then(|| format!("('', '|V{len}')"));
+        let (mut fields, mut end) = (Vec::new(), 0);
+        for (name, offset, size, numpy) in &members {
+            fields.extend(padding(offset.checked_sub(end)?));
+            fields.push(format!("({}, {})", python_string(name), numpy.as_ref()?));
+            end = offset + size;
+        }
+        fields.extend(padding(size - end));
+        let are_named = members.iter().map(|member| member.0).chain([""]).all_unique();
+        are_named.then(|| format!("[{}]", fields.join(", ")))
+    }
+
     /// Bytes per element; at least 1.
     pub fn size(&self) -> u64 {
         match self {
@@ -115,4 +135,13 @@ impl From<Number> for ElementType {
     fn from(number: Number) -> Self {
         Self::Number(number)
     }
+}
+
+/// A literal of nothing but harmless ASCII.
+fn python_string(name: &str) -> String {
+    let escaped = name.chars().map(|character| match character {
+        ' '..='~' if !matches!(character, '\'' | '\\') => character.to_string(),
+        _ => format!("\\U{:08x}", u32::from(character)),
+    });
+    format!("'{}'", escaped.format(""))
 }

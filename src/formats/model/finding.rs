@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::values::IdSet;
-use crate::{ByteRange, Code, Remedy, joined, text};
+use crate::{ByteRange, Code, Remedy, Source, joined, text};
 
 /// How bad a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -134,10 +134,11 @@ impl Finding {
     }
 
     /// Takes in a run of zeros that caused it, and the arrays there. The message names the first.
-    pub fn blame_on(&mut self, run: ByteRange, paths: Vec<String>) {
+    pub fn blame_on(&mut self, run: ByteRange, paths: Vec<String>, source: &Source) {
         if self.zeros.is_none() {
             self.zeros = Some(run);
-            self.message += &format!("; there are {} of zeros in {run}", text::size(run.len()));
+            let (size, place) = (text::size(run.len()), source.describe(run));
+            self.message += &format!("; there are {size} of zeros in {place}");
         }
         self.spots = joined(self.places().iter().copied().chain([run]));
         self.cover(run);
@@ -177,6 +178,27 @@ pub struct Total {
     pub name: String,
     /// How much, in the code's units; finite.
     pub value: f64,
+}
+
+impl Total {
+    /// A total of this name.
+    pub fn new(name: &str, value: f64) -> Self {
+        Total { name: name.into(), value }
+    }
+
+    /// The momentum along x, y and z.
+    pub fn momentum([x, y, z]: [f64; 3]) -> [Self; 3] {
+        [Self::new("momentum_x", x), Self::new("momentum_y", y), Self::new("momentum_z", z)]
+    }
+
+    /// These totals, and `energy` if they have both of its parts.
+    pub fn with_energy(totals: Vec<Self>) -> impl Iterator<Item = Self> {
+        let part = |name: &str| Some(totals.iter().find(|total| total.name == name)?.value);
+        let parts = part("kinetic_energy").zip(part("thermal_energy"));
+        totals
+            .into_iter()
+            .chain(parts.map(|(kinetic, thermal)| Self::new("energy", kinetic + thermal)))
+    }
 }
 
 /// The findings of one file, and what could not be checked. Repeats are capped with a count.

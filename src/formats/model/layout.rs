@@ -34,6 +34,26 @@ pub trait FormatFile: std::any::Any + Send + Sync {
     /// The attributes of an array, such as its unit.
     fn attributes(&self, array: ArrayId) -> Vec<(String, Value)>;
 
+    /// The unit of an array's values as they are stored, if the file gives one.
+    fn unit(&self, _array: ArrayId) -> Option<String> {
+        None
+    }
+
+    /// What each axis of an array stands for; empty if the format does not say.
+    fn axes(&self, _reader: &Reader, _array: ArrayId) -> Vec<crate::Axis> {
+        Vec::new()
+    }
+
+    /// The fields that all rows of an array have in common, and that no array holds.
+    fn constants(&self, _array: ArrayId) -> Vec<Constant> {
+        Vec::new()
+    }
+
+    /// The stored velocity distributions of the cell that a row belongs to.
+    fn velocity_spaces(&self, _array: ArrayId, _row: u64) -> Vec<crate::VelocitySpace> {
+        Vec::new()
+    }
+
     /// What it takes from other files.
     fn references(&self) -> Option<&References> {
         None
@@ -69,6 +89,16 @@ pub trait FormatFile: std::any::Any + Send + Sync {
         Arrangement::default()
     }
 
+    /// The grid whose cells of several sizes are the rows of an array. This reads their ids.
+    fn refined_grid(&self, _array: ArrayId) -> Option<crate::RefinedGrid> {
+        None
+    }
+
+    /// The host of each writing rank, if the file says.
+    fn writer_hosts(&self) -> Option<Vec<String>> {
+        None
+    }
+
     /// The time steps that the file holds, and what belongs to each.
     fn iterations(&self) -> Iterations {
         Iterations::default()
@@ -94,6 +124,20 @@ pub trait FormatFile: std::any::Any + Send + Sync {
     /// them, and returns the rules that the second phase folds over all blocks.
     fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules>;
 
+    /// The same, with the totals too that cost more than a check is worth by itself.
+    fn prepare_rules_and_totals(
+        &self,
+        layout: &Layout,
+        findings: &mut Findings,
+    ) -> Box<dyn AnyRules> {
+        self.prepare_rules(layout, findings)
+    }
+
+    /// Whether the bytes of an array of numbers are really a text.
+    fn is_text(&self, _array: ArrayId) -> bool {
+        false
+    }
+
     /// Plans a new file with all that can be saved. A sound file comes out as it is.
     fn rescue<'a>(&'a self, layout: &Layout, evidence: Evidence<'a>)
     -> Result<Rescue<'a>, Refusal>;
@@ -116,6 +160,8 @@ pub struct Layout {
     pub findings: Findings,
     /// The size that the file should have, if its metadata says; else its size.
     pub expected_size: u64,
+    /// The bytes of its file, or of each file of its folder in order, with any missing tail.
+    pub files: Vec<ByteRange>,
     /// The format's own knowledge.
     pub parsed: Box<dyn FormatFile>,
     /// The files that it leads to, once the engine has followed its references.
@@ -123,6 +169,16 @@ pub struct Layout {
     root: OnceLock<Node>,
     byte_map: OnceLock<ByteMap>,
     iterations: OnceLock<Iterations>,
+}
+
+/// A field with one value for all particles of a kind.
+pub struct Constant {
+    /// Its name.
+    pub name: String,
+    /// Its value.
+    pub value: Value,
+    /// Its unit, or nothing.
+    pub unit: String,
 }
 
 /// Where a byte lies in the structure tree.
@@ -164,7 +220,12 @@ impl Layout {
         let (source, parsed) = (source.clone(), Box::new(parsed));
         let (root, byte_map) = (OnceLock::new(), OnceLock::new());
         let iterations = OnceLock::new();
+        let files = match source.is_folder() {
+            true => source.files().map(|file| file.range).collect(),
+            false => vec![ByteRange::new(0, expected_size.max(source.size()))],
+        };
         Layout {
+            files,
             source,
             summary,
             arrays,
@@ -178,10 +239,18 @@ impl Layout {
         }
     }
 
+    /// The one of its [files](Self::files) that an address belongs to.
+    pub fn file_at(&self, address: u64) -> ByteRange {
+        let present = self.source.file_at(address);
+        let found = self.files.binary_search_by_key(&present.start, |file| file.start);
+        found.map_or(present, |position| self.files[position])
+    }
+
     /// The file and all that it names, none of which an output may replace.
     pub fn input_paths(&self) -> Vec<PathBuf> {
         let others = self.others.iter().flat_map(|others| others.paths());
-        others.chain([self.source.path().into()]).collect()
+        let own = self.source.file_paths().filter(|path| path != self.source.path());
+        others.chain(own).chain([self.source.path().into()]).collect()
     }
 
     /// What has happened to the file, or to one that it leads to, since it was opened.
@@ -197,7 +266,7 @@ impl Layout {
     /// The owner of every byte. It is built on first use, in time that grows with the blocks.
     pub fn byte_map(&self) -> &ByteMap {
         self.byte_map
-            .get_or_init(|| ByteMap::of_file(&self.arrays, &*self.parsed, self.source.size()))
+            .get_or_init(|| ByteMap::of_file(&self.arrays, &*self.parsed, self.source.extents()))
     }
 
     /// The time steps that the file holds. They are worked out on first use, from the metadata.
@@ -263,6 +332,32 @@ impl Layout {
             mesh.boxes_holding(held, first..last.saturating_add(1))
         });
         Some(mesh.name(boxes)).filter(|name| !name.is_empty())
+    }
+
+    /// The axis along which the components of an array lie, if it has any: the one that the code's
+    /// mesh says, or else the last of several.
+    pub fn component_axis(&self, id: ArrayId) -> Option<usize> {
+        let shape = &self.arrays[id].shape;
+        let on_mesh = self.parsed.mesh().and_then(|mesh| Some((mesh, mesh.array(id)?)));
+        let Some((mesh, held)) = on_mesh.filter(|(mesh, held)| mesh.components(held) > 0) else {
+            return (shape.len() > 1).then(|| shape.len() - 1);
+        };
+        let axis = match held.packing {
+            crate::Packing::ByComponent(_) => 0,
+            crate::Packing::ByBox(_) => 1,
+            crate::Packing::Offsets(_) => return None,
+        };
+        (mesh.components(held) > 1 && shape.get(axis) == Some(&mesh.components(held)))
+            .then_some(axis)
+    }
+
+    /// Names the element at an index for people.
+    pub fn describe_index(&self, id: ArrayId, index: &[u64]) -> ElementDescription {
+        let array = &self.arrays[id];
+        match array.block_holding(index).map(|position| array.block(position)) {
+            Some(block) => self.describe_element(id, &block, block.region.position_of(index)),
+            None => ElementDescription { index: index.into(), identity: Vec::new() },
+        }
     }
 
     /// Names an element of a block for people.

@@ -2,7 +2,9 @@
 
 mod arrangement;
 mod array;
+mod axis;
 mod blank;
+mod boxes;
 mod byte_map;
 mod code;
 mod conversion;
@@ -25,8 +27,10 @@ mod storage;
 mod summary;
 mod value;
 
-pub use arrangement::{Arrangement, BoxedGrid, RowKey, RowSet};
-pub use array::{Array, ArrayId, NonFinite};
+pub use arrangement::{Arrangement, BoxedGrid, RefinedGrid, RowKey, RowSet};
+pub use array::{Array, ArrayId, NonFinite, Provenance};
+pub use axis::{Axis, Coordinates};
+pub use boxes::{Boxes, Coverage, StoredBox};
 pub use byte_map::{ByteMap, Owner, Span};
 pub(crate) use code::declare_codes;
 pub use code::{Basis, Code, Remedy};
@@ -35,7 +39,7 @@ pub use element::{Composite, CompositeMember, ElementType, FloatRun, Makeup};
 pub use finding::{Finding, Findings, OtherFile, Severity, Total};
 pub use index_box::{Dims, IndexBox, ravel, unravel, volume};
 pub use iterations::{Iterations, StoredIteration};
-pub use layout::{ElementDescription, FormatFile, Layout, Place};
+pub use layout::{Constant, ElementDescription, FormatFile, Layout, Place};
 pub use mapped::{FileId, Lender, Mapped, MappedShare, OtherFiles, RawStretch};
 pub use mesh::{
     BoxFinder, BoxValues, Geometry, GhostCells, Mesh, MeshArray, MeshBox, Packing, Triple, Variable,
@@ -48,7 +52,9 @@ pub use reference::{
 };
 pub use selection::{Cells, Selection, Stripes};
 pub use series_rules::{Convention, SeriesRules};
-pub use space::{Bounds, Cell, Content, Marker, Placer, Point, Space, Spread, Subdomain};
+pub use space::{
+    Bounds, Cell, Content, Marker, Placer, Point, Space, Spread, Subdomain, VelocitySpace,
+};
 pub use storage::{Block, BlockKind, Chunk, Chunks, Partition, RowBlock, Storage};
 pub use summary::{Fact, Identity, PartOf, Role, ShareOfTotal, Summary};
 pub use value::Value;

@@ -158,6 +158,12 @@ impl<R: From<Range<u64>> + Into<Range<u64>>> FromIterator<R> for RangeSet<R> {
     }
 }
 
+impl<R> Default for RangeSet<R> {
+    fn default() -> Self {
+        RangeSet(Vec::new())
+    }
+}
+
 impl<R> Deref for RangeSet<R> {
     type Target = [R];
 

@@ -18,6 +18,15 @@ pub struct Bounds {
 }
 
 impl Bounds {
+    /// The box around a sample of so many rows.
+    pub fn around_rows(rows: u64, place: impl Fn(Range<u64>) -> Vec<Option<Cell>>) -> Option<Self> {
+        const RUNS: u64 = 512;
+        const RUN: u64 = 8192;
+        let starts = (0..rows).step_by(rows.div_ceil(RUNS).max(RUN) as usize);
+        let cells = starts.flat_map(|start| place(start..rows.min(start.saturating_add(RUN))));
+        cells.flatten().map(|cell| cell.bounds).reduce(Bounds::hull)
+    }
+
     /// The box of no size at a point.
     pub fn at(point: Point) -> Self {
         Bounds { low: point, high: point }
@@ -121,6 +130,10 @@ pub type Placer = Box<dyn Fn(&Reader, Range<u64>) -> Vec<Option<Cell>> + Send + 
 pub struct Space {
     /// The domain.
     pub bounds: Bounds,
+    /// The names of its coordinates.
+    pub axes: [&'static str; 3],
+    /// Their unit; empty if the file gives none.
+    pub unit: String,
     /// The boxes into which it is divided. Without any, a block is wherever its rows are.
     pub subdomains: Vec<Subdomain>,
     /// Points worth showing.
@@ -129,4 +142,21 @@ pub struct Space {
     pub spread: Spread,
     /// Places rows. The caller bounds how many it asks for at a time.
     pub place: Placer,
+}
+
+impl Space {
+    /// The axes of ordinary space.
+    pub const XYZ: [&str; 3] = ["x", "y", "z"];
+}
+
+/// The rows of an array that hold the velocity distribution of one cell.
+pub struct VelocitySpace {
+    /// Whose it is: `proton in CellID 12`.
+    pub owner: String,
+    /// The array.
+    pub array: ArrayId,
+    /// The rows.
+    pub rows: Range<u64>,
+    /// Where they lie among the velocities.
+    pub space: Space,
 }

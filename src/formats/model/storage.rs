@@ -4,7 +4,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Filter;
-use crate::{ByteRange, Dims, IndexBox, Mapped, Source, ravel, text, unravel};
+use crate::{Boxes, ByteRange, Dims, IndexBox, Mapped, Source, ravel, text, unravel};
 
 /// Where the elements of an array are. Blocks are computed from this on demand, so that a million
 /// of them cost little. Ranges may lie past the end of a cut file.
@@ -26,6 +26,8 @@ pub enum Storage {
     },
     /// A regular grid of boxes, each stored and filtered by itself.
     Chunked(Box<Chunks>),
+    /// Any boxes, each stored and filtered by itself.
+    Boxes(Box<Boxes>),
     /// Never written: every element is the fill value.
     Unwritten,
     /// In other arrays or files, which have been looked up.
@@ -50,6 +52,8 @@ pub enum BlockKind {
     Rank,
     /// A cell of a regular grid.
     Chunk,
+    /// Any box of the array that one rank wrote at once.
+    Put,
     /// All of the array.
     Whole,
 }
@@ -60,6 +64,11 @@ impl BlockKind {
         matches!(self, BlockKind::Patch | BlockKind::Box | BlockKind::Cell)
     }
 
+    /// Whether such a block has a writer that its id does not tell.
+    pub fn has_own_writer(self) -> bool {
+        self.is_of_domain() || self == BlockKind::Put
+    }
+
     /// What such a block is called.
     pub fn noun(self) -> &'static str {
         match self {
@@ -68,7 +77,7 @@ impl BlockKind {
             BlockKind::Cell => "cell",
             BlockKind::Rank => "rank",
             BlockKind::Chunk => "chunk",
-            BlockKind::Whole => "block",
+            BlockKind::Put | BlockKind::Whole => "block",
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What can be wrong with a Shamrock dump.
 
-use crate::Remedy::{self, Advice, Nothing, Rescue};
+use crate::Remedy::{self, Advice, Nothing, Rescue, Usable};
 
 const TAKE_ANOTHER: Remedy =
     Advice("do not restart from this file; `dumpview latest {dir}` finds the newest good dump");
@@ -16,7 +16,6 @@ pub(super) const UPDATE: Remedy = Rescue(
     "do not restart from this file, and update Shamrock, or each dump of this size will be the same; \
     `dumpview rescue {file} -o OUT` saves any intact patches for analysis",
 );
-const HARMLESS: Remedy = Advice("Shamrock loads the file as it is; find out what edited it");
 
 crate::declare_codes! {
     [Format]
@@ -100,7 +99,7 @@ crate::declare_codes! {
     OUTSIDE_PATCH: Warning "shamrock.outside_patch",
         "An object lies in the domain but outside its patch: a script moved it before dumping, or payloads were \
          exchanged.",
-        Advice("the next step moves it back, but aborts if that patch is due to be split first");
+        Usable("the next step moves it back, but aborts if that patch is due to be split first");
     UNPHYSICAL: Warning "shamrock.unphysical",
         "An internal energy that the pressure depends on is negative or contradicts the stored sound speed, or a density or total energy is \
          not positive.",
@@ -111,7 +110,7 @@ crate::declare_codes! {
         Advice("if the setup does not explain it, take an earlier dump; `--ignore shamrock.zero_field` accepts it");
     REPEATED_ID: Warning "shamrock.repeated_id",
         "Two particles have the same `part_id`.",
-        Advice("the run is unaffected unless data was lost there, but particles cannot be followed by id");
+        Usable("the run is unaffected unless data was lost there, but particles cannot be followed by id");
     STALE_LOAD: Note "shamrock.stale_load",
         "A patch's `load_value` is not its object count. That is normal for Godunov and older SPH dumps; in SPH \
          and GSPH dumps of versions that refresh it before writing, it is a warning.",
@@ -119,19 +118,19 @@ crate::declare_codes! {
     STRAY_BYTES: Warning "shamrock.stray_bytes",
         "There are bytes that Shamrock never writes and never reads: after the last payload, between payloads, or \
          beside an object count.",
-        HARMLESS;
+        Usable("Shamrock loads the file as it is; find out what edited it");
     TABLE_ORDER: Note "shamrock.table_order",
         "The offset table is not in Shamrock's order, by rank and then by id: an owner or an id was edited.",
         Advice("`dumpview check --deep {file}` shows whether each payload belongs to its patch");
     TREE_BOOKKEEPING: Warning "shamrock.tree_bookkeeping",
         "A node's parent, level or leaf flags are wrong, or a patch is marked for a merge. Dumps from before \
          October 2024 record no parents at all, which is a note.",
-        Advice("the restart works, but later merges of patches may not");
+        Usable("the restart works, but later merges of patches may not");
     UNKNOWN_EDGE: Warning "shamrock.unknown_edge",
         "`synchronized_data` holds a value of a type that dumpview does not know. A Shamrock that does not know it \
          either refuses the dump.",
-        Advice("restart with the version of Shamrock that wrote the file");
+        Usable("restart with the version of Shamrock that wrote the file");
     LEGACY_OFFSETS: Note "shamrock.legacy_offsets",
         "The payloads follow a gap, as Shamrock wrote them until v2024.10.1. Later versions do not detect this.",
-        Advice("set SHAMDUMP_OFFSET_MODE_OLD=1 to load it with Shamrock v2025.03.0 or later");
+        Usable("set SHAMDUMP_OFFSET_MODE_OLD=1 to load it with Shamrock v2025.03.0 or later");
 }

@@ -26,6 +26,7 @@ mod space;
 mod spelling;
 mod summary;
 mod unindented;
+mod units;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

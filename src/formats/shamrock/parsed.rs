@@ -62,6 +62,10 @@ impl FormatFile for Arc<Dump> {
         vec![("type".into(), field.type_name.as_str().into()), ("nvar".into(), field.nvar.into())]
     }
 
+    fn unit(&self, array: ArrayId) -> Option<String> {
+        super::units::of(self, &self.fields.0[array].name)
+    }
+
     fn row_identity(&self, reader: &Reader, array: ArrayId, row: u64) -> Vec<(String, Value)> {
         let ids = self.id_field().filter(|&ids| ids != array);
         let id = ids
@@ -79,6 +83,10 @@ impl FormatFile for Arc<Dump> {
 
     fn prepare_rules(&self, _: &Layout, _: &mut Findings) -> Box<dyn AnyRules> {
         Box::new(ValueRules::of(self))
+    }
+
+    fn prepare_rules_and_totals(&self, _: &Layout, _: &mut Findings) -> Box<dyn AnyRules> {
+        Box::new(ValueRules::with_totals(self))
     }
 
     fn rescue<'a>(&'a self, _: &Layout, evidence: Evidence<'a>) -> Result<Rescue<'a>, Refusal> {

@@ -28,6 +28,8 @@ pub fn of(dump: &Dump, array: ArrayId) -> Option<Space> {
     let placeable = is_vector(&POSITIONS);
     Some(Space {
         bounds: in_box(sim_box.bounds),
+        axes: Space::XYZ,
+        unit: super::units::of(dump, "xyz").unwrap_or_default(),
         subdomains: subdomains.collect(),
         markers: dump.sinks.iter().map(|sink| Marker { noun: "sink", at: sink.pos }).collect(),
         spread: match upper {

@@ -8,10 +8,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::pages::{LONGEST_KEPT, PageCache, Use};
 use super::splice::SpliceStretch;
 use super::{Backing, Source};
-use crate::{ByteRange, ReadError};
+use crate::{ByteRange, PAGE, ReadError, batches};
 
 /// So many probes fit into the cache, whatever lies between them.
 const PROBES_AT_A_TIME: usize = 512;
+/// So much stays in the cache until it is read.
+const EXPECTED_BYTES: u64 = 8 << 20;
 /// What a rehearsal's allowance is charged for a read, however short.
 const LEAST_CHARGE: u64 = 256;
 
@@ -21,6 +23,7 @@ impl Source {
         match &self.backing {
             Backing::File { is_remote, .. } => *is_remote,
             Backing::Spliced { original, .. } => original.is_remote(),
+            Backing::Folder(folder) => folder.is_remote,
             Backing::Memory(_) | Backing::Rehearsal(_) => false,
         }
     }
@@ -46,8 +49,26 @@ impl Source {
                 };
                 original.remote_pages().is_none_or(|it| it.fetch(ranges.flat_map(kept), purpose))
             }
+            Backing::Folder(folder) if folder.is_remote => {
+                let files = self.by_member(ranges).collect::<Vec<_>>();
+                let fetch = |(file, ranges): &(Arc<Source>, Vec<ByteRange>)| {
+                    file.remote_pages().is_none_or(|it| it.fetch(ranges.iter().copied(), purpose))
+                };
+                !super::in_flight::map(&files, fetch).contains(&false)
+            }
             _ => self.remote_pages().is_none_or(|pages| pages.fetch(ranges, purpose)),
         }
+    }
+
+    /// Says that these ranges are about to be read once, in any order and in any pieces.
+    pub fn expect_reads(&self, ranges: impl Iterator<Item = ByteRange>) {
+        let pieces = ranges.flat_map(|range| batches(range.start..range.end, LONGEST_KEPT));
+        let mut room = EXPECTED_BYTES;
+        let fitting = pieces.map_while(|piece| {
+            room = room.checked_sub(piece.end - piece.start + PAGE)?;
+            Some(ByteRange::new(piece.start, piece.end))
+        });
+        self.read_ahead(fitting, Use::Passing);
     }
 
     /// The items, each of which is to be probed at a short range.
@@ -88,7 +109,7 @@ impl Rehearsal {
         original.remote_pages()?;
         let rehearsal = Arc::new(Rehearsal { original: original.clone(), notes: Mutex::default() });
         let backing = Backing::Rehearsal(rehearsal.clone());
-        Some((rehearsal, Source::new(PathBuf::new(), original.size, backing)))
+        Some((rehearsal, Source::new(PathBuf::new(), original.size(), backing)))
     }
 
     /// Runs a parser of the stand-in. Past the allowance all reads fail, and are not noted.

@@ -77,6 +77,24 @@ pub(super) fn read_all(file: &Arc<File>, ranges: Vec<ByteRange>) -> impl Iterato
     })
 }
 
+/// Asks a question of each item, side by side. It is for work other than single reads, such as `stat`.
+pub(crate) fn map<T: Sync, A: Send>(items: &[T], ask: impl Fn(&T) -> A + Sync) -> Vec<A> {
+    let answer = |share: &[T]| share.iter().map(&ask).collect::<Vec<A>>();
+    let mut shares = items.chunks(items.len().div_ceil(most_in_flight().max(1)).max(1));
+    let own = shares.next().unwrap_or_default();
+    std::thread::scope(|scope| {
+        let start = |share| std::thread::Builder::new().spawn_scoped(scope, move || answer(share));
+        let started: Vec<_> = shares.map(|share| (share, start(share))).collect();
+        let mut answers = answer(own);
+        for (share, thread) in started {
+            // A limit on processes may have refused the thread.
+            let theirs = thread.ok().and_then(|thread| thread.join().ok());
+            answers.extend(theirs.unwrap_or_else(|| answer(share)));
+        }
+        answers
+    })
+}
+
 fn serve() {
     loop {
         let waiting = FILLED.wait_while(queue(), |queue| queue.jobs.is_empty());

@@ -81,7 +81,7 @@ impl Mapping {
         self.slot.faulted.load(SeqCst)
     }
 
-    fn release_pages(&self) {
+    pub(super) fn release_pages(&self) {
         self.touched_count.store(0, Relaxed);
         self.touched.iter().for_each(|seen| seen.store(u64::MAX, Relaxed));
         // SAFETY: the mapping is shared and read-only, so released pages come back from the file.

@@ -2,12 +2,15 @@
 
 mod ahead;
 pub(crate) mod edit;
-mod in_flight;
+mod extents;
+mod folder;
+pub(crate) mod in_flight;
 mod mapping;
 mod network;
 mod pages;
 mod splice;
 mod stamp;
+mod turns;
 mod zeros;
 
 use std::borrow::Cow;
@@ -21,6 +24,9 @@ use std::time::SystemTime;
 
 use crate::{ByteRange, text};
 pub(crate) use ahead::Rehearsal;
+pub use extents::{Extents, MAX_FILES, SourceFile};
+use folder::Folder;
+pub use folder::FolderRules;
 pub use in_flight::most_in_flight;
 use mapping::Mapping;
 pub use network::is_remote;
@@ -28,7 +34,8 @@ use pages::PageCache;
 pub(crate) use pages::Use;
 pub use splice::Splice;
 use splice::SpliceStretch;
-use stamp::Stamp;
+pub use stamp::Stamp;
+pub use turns::Turns;
 pub(crate) use zeros::ZeroFinder;
 pub use zeros::{PAGE, PAGE_SLACK};
 
@@ -48,6 +55,9 @@ pub enum OpenError {
     /// The path is a symbolic link to nothing.
     #[error("it is a link to {}, which does not exist", .0.display())]
     Dangling(PathBuf),
+    /// A folder has a file that is past the limit.
+    #[error("it has a file of 64 TiB or more, which is too large for a file of a folder")]
+    TooLarge,
 }
 
 impl OpenError {
@@ -99,12 +109,14 @@ enum Backing {
         splice: Splice,
     },
     Rehearsal(Arc<Rehearsal>),
+    Folder(Folder),
 }
 
-/// An open file, with the size that it had when it was opened.
+/// An open file, with the size that it had when it was opened; or a folder of files that are one
+/// checkpoint, each at [addresses](Extents) of its own.
 pub struct Source {
     path: PathBuf,
-    size: u64,
+    extents: Extents,
     backing: Backing,
     first_failure: OnceLock<String>,
     bytes_requested: AtomicU64,
@@ -112,25 +124,39 @@ pub struct Source {
 
 impl Source {
     /// Opens a regular file, and maps it unless it is on a network file system. If it has only just
-    /// been written, this waits until a further write would show in its time.
+    /// been written, this waits until a further write would show in its time. A folder is opened
+    /// if a format claims it.
     pub fn open(path: &Path) -> Result<Self, OpenError> {
         let file = open_to_read(path).map_err(|error| OpenError::at(path, error))?;
         let metadata = file.metadata()?;
         match metadata.file_type() {
             kind if kind.is_file() => {}
-            kind if kind.is_dir() => return Err(OpenError::NotAFile("a folder")),
+            kind if kind.is_dir() => {
+                let rules = crate::format_of_folder(path).and_then(crate::Format::folder_rules);
+                return Self::open_folder(path, rules.ok_or(OpenError::NotAFile("a folder"))?);
+            }
             kind if kind.is_fifo() => return Err(OpenError::NotAFile("a pipe")),
             _ => return Err(OpenError::NotAFile("a device")),
         }
         let is_remote = network::holds(&file, &metadata);
-        // There a mapping would take distributed locks, and fault page by page.
-        let mapping = if is_remote { None } else { Mapping::new(&file, metadata.len()) };
         let opened_as = Stamp::from(&metadata);
         opened_as.let_pass();
+        Ok(Self::of_file(path, file, opened_as, is_remote))
+    }
+
+    /// Opens a file of a folder as it was when that was listed.
+    fn open_listed(path: &Path, listed_as: &Stamp, is_remote: bool) -> io::Result<Self> {
+        Ok(Self::of_file(path, open_to_read(path)?, *listed_as, is_remote))
+    }
+
+    fn of_file(path: &Path, file: File, opened_as: Stamp, is_remote: bool) -> Self {
+        let size = opened_as.size;
+        // There a mapping would take distributed locks, and fault page by page.
+        let mapping = if is_remote { None } else { Mapping::new(&file, size) };
         let file = Arc::new(file);
-        let pages = PageCache::new(&file, metadata.len(), is_remote);
+        let pages = PageCache::new(&file, size, is_remote);
         let backing = Backing::File { file, opened_as, is_remote, mapping, pages };
-        Ok(Self::new(path.to_owned(), metadata.len(), backing))
+        Self::new(path.to_owned(), size, backing)
     }
 
     /// A file held in memory, for tests and fuzzing.
@@ -140,15 +166,22 @@ impl Source {
 
     /// The file that a splice of the original would be, so that it can be checked before it is written.
     pub fn spliced(path: impl Into<PathBuf>, original: &Arc<Source>, splice: Splice) -> Self {
-        Self::new(
-            path.into(),
-            splice.size(),
-            Backing::Spliced { original: original.clone(), splice },
-        )
+        let path = path.into();
+        let of_file = |path, splice: Splice| {
+            Self::new(path, splice.size(), Backing::Spliced { original: original.clone(), splice })
+        };
+        let Some(rules) = original.folder_rules() else { return of_file(path, splice) };
+        let file = |(number, splice)| (number, of_file(path.join((rules.name_of)(number)), splice));
+        let files = splice.files.into_iter().map(file).collect();
+        Self::given(path, rules, files, Some(original.clone()))
     }
 
     fn new(path: PathBuf, size: u64, backing: Backing) -> Self {
-        Source { path, size, backing, first_failure: OnceLock::new(), bytes_requested: 0.into() }
+        Self::with_extents(path, Extents::of_file(size), backing)
+    }
+
+    fn with_extents(path: PathBuf, extents: Extents, backing: Backing) -> Self {
+        Source { path, extents, backing, first_failure: OnceLock::new(), bytes_requested: 0.into() }
     }
 
     /// The path as the user gave it.
@@ -156,25 +189,48 @@ impl Source {
         &self.path
     }
 
-    /// The size in bytes.
+    /// The size in bytes. That of a folder is the sum over its files, and no address.
     pub fn size(&self) -> u64 {
-        self.size
+        self.extents.size()
+    }
+
+    /// The bytes that it has.
+    pub fn extents(&self) -> &Extents {
+        &self.extents
+    }
+
+    /// Its files that are present: itself, unless it is a folder.
+    pub fn files(&self) -> impl Iterator<Item = SourceFile> + '_ {
+        self.extents.files()
+    }
+
+    /// The bytes of the file that an address belongs to.
+    pub fn file_at(&self, address: u64) -> ByteRange {
+        self.extents.file_at(address).range
+    }
+
+    /// The part of a range that its file has.
+    pub fn clip(&self, range: ByteRange) -> ByteRange {
+        self.extents.clip(range)
     }
 
     /// When it was last written before it was opened.
     pub fn modified(&self) -> Option<SystemTime> {
-        let Backing::File { opened_as, .. } = &self.backing else { return None };
-        opened_as.modified
+        match &self.backing {
+            Backing::File { opened_as, .. } => opened_as.modified,
+            Backing::Folder(folder) => folder.modified(),
+            _ => None,
+        }
     }
 
-    /// The whole file as a range.
+    /// The whole file as a range; of a folder, its first.
     pub fn range(&self) -> ByteRange {
-        ByteRange::new(0, self.size)
+        self.file_at(0)
     }
 
     /// Whether the range lies within the file.
     pub fn holds(&self, range: ByteRange) -> bool {
-        range.end <= self.size
+        self.extents.holds(range)
     }
 
     /// How many bytes have been asked for so far.
@@ -188,6 +244,9 @@ impl Source {
         match &self.backing {
             Backing::Memory(bytes) => Ok(bytes[range.indices()].into()),
             Backing::Spliced { .. } | Backing::Rehearsal(_) => self.read_vec(range).map(Cow::Owned),
+            Backing::Folder(_) => {
+                self.in_member(range, |file, range| Ok(file.bytes(range)?.to_vec())).map(Cow::Owned)
+            }
             Backing::File { mapping: Some(mapping), .. } => Ok(mapping.bytes(range).into()),
             Backing::File { pages, .. } => {
                 self.through(pages, range, Use::Metadata).map(Cow::Owned)
@@ -204,6 +263,17 @@ impl Source {
         let mut bytes = self.buffer_for(range)?;
         pages.read(range.start, &mut bytes, purpose).map_err(|error| self.failed(range, &error))?;
         Ok(bytes)
+    }
+
+    /// Says that the metadata will not be read for a while, so that its pages need not stay mapped.
+    pub fn put_metadata_away(&self) {
+        match &self.backing {
+            Backing::File { mapping: Some(mapping), .. } => mapping.release_pages(),
+            Backing::Folder(folder) => {
+                folder.open_files().iter().for_each(|file| file.put_metadata_away());
+            }
+            _ => {}
+        }
     }
 
     /// The `N` metadata bytes at an offset.
@@ -227,8 +297,12 @@ impl Source {
                 pages.read(offset, buffer, Use::Passing).map_err(|error| self.failed(range, &error))
             }
             Backing::Rehearsal(rehearsal) => rehearsal.read(range, buffer),
+            Backing::Folder(_) => {
+                self.in_member(range, |file, range| file.read_into(range.start, buffer))
+            }
             Backing::File { file, .. } => {
-                file.read_exact_at(buffer, offset).map_err(|error| self.failed(range, &error))
+                turns::standing_aside(|| file.read_exact_at(buffer, offset))
+                    .map_err(|error| self.failed(range, &error))
             }
             Backing::Spliced { original, splice } => {
                 for (place, stretch) in splice.within(range) {
@@ -257,7 +331,11 @@ impl Source {
         let mut all = vec![[0; N]; offsets.len()];
         let places = offsets.iter().map(|&offset| ByteRange::at(offset, N as u64));
         match (&self.backing, places.clone().reduce(ByteRange::hull)) {
-            (Backing::File { mapping: None, .. }, Some(hull)) => {
+            (
+                Backing::File { mapping: None, .. }
+                | Backing::Folder(Folder { is_remote: true, .. }),
+                Some(hull),
+            ) => {
                 let bytes = self.read_vec(hull)?;
                 for (one, place) in all.iter_mut().zip(places) {
                     one.copy_from_slice(&bytes[place.indices_from(hull.start)]);
@@ -271,11 +349,15 @@ impl Source {
     /// A copy of the range, by a positioned read. Nothing is allocated for a range past the end.
     pub fn read_vec(&self, range: ByteRange) -> Result<Vec<u8>, ReadError> {
         if !self.holds(range) {
-            return Err(ReadError::PastEnd { range, size: self.size });
+            return Err(self.past_end(range));
         }
         if let Backing::File { is_remote: true, pages, .. } = &self.backing {
             self.admit(range)?;
             return self.through(pages, range, Use::Passing);
+        }
+        if self.is_folder() {
+            self.admit(range)?;
+            return self.in_member(range, Source::read_vec);
         }
         let mut bytes = self.buffer_for(range)?;
         self.read_into(range.start, &mut bytes)?;
@@ -289,7 +371,7 @@ impl Source {
 
     /// The part of the range that the file has, as a stream of positioned reads.
     pub fn stream(&self, range: ByteRange) -> impl Read + '_ {
-        Stream { source: self, left: range.clipped_to(self.size) }
+        Stream { source: self, left: self.clip(range) }
     }
 
     /// The zeros from `offset` on, followed for about 16 MiB at most.
@@ -307,19 +389,28 @@ impl Source {
         self.zeros_before(offset).hull(self.zeros_from(offset))
     }
 
-    /// The first hole that the file system reports at or after `offset`.
+    /// The first hole that the file system reports at or after `offset`, in the same file.
     pub fn next_hole(&self, offset: u64) -> Option<ByteRange> {
         use rustix::fs::{SeekFrom, seek};
+        if self.is_folder() {
+            let next = |file: &Source, byte: ByteRange| Ok(file.next_hole(byte.start));
+            let hole = self.in_member(self.clip(ByteRange::at(offset, 1)), next).ok()??;
+            return Some(hole.in_file(self.extents.file_at(offset).number));
+        }
         let Backing::File { file, .. } = &self.backing else { return None };
-        let start = seek(file, SeekFrom::Hole(offset)).ok().filter(|&start| start < self.size)?;
-        let end = seek(file, SeekFrom::Data(start)).unwrap_or(self.size);
-        Some(ByteRange::new(start, end.min(self.size)))
+        let start = seek(file, SeekFrom::Hole(offset)).ok().filter(|&start| start < self.size())?;
+        let end = seek(file, SeekFrom::Data(start)).unwrap_or(self.size());
+        Some(self.clip(ByteRange::new(start, end)))
     }
 
     /// What has happened to the file since it was opened, if anything.
     pub fn disturbance(&self) -> Option<Disturbance> {
-        let (file, opened_as, mapping) = match &self.backing {
-            Backing::File { file, opened_as, mapping, .. } => (file, opened_as, mapping),
+        let (file, opened_as) = match &self.backing {
+            Backing::File { file, opened_as, .. } => (file, opened_as),
+            Backing::Folder(folder) => {
+                let of_files = folder.disturbance(&self.path, &self.extents);
+                return of_files.or_else(|| self.failure().map(Disturbance::Failed));
+            }
             Backing::Spliced { original, splice } => {
                 return [original]
                     .into_iter()
@@ -333,10 +424,17 @@ impl Source {
         if differs(file.metadata()) || differs(self.path.metadata()) {
             return Some(Disturbance::Changed);
         }
-        if mapping.as_ref().is_some_and(Mapping::has_faulted) {
-            return Some(Disturbance::Failed("the storage failed under the mapped file".into()));
+        self.fault().map(Disturbance::Failed)
+    }
+
+    /// Why a read failed, be it through the mapping.
+    fn fault(&self) -> Option<String> {
+        match &self.backing {
+            Backing::File { mapping: Some(mapping), .. } if mapping.has_faulted() => {
+                Some("the storage failed under the mapped file".into())
+            }
+            _ => self.failure(),
         }
-        self.failure().map(Disturbance::Failed)
     }
 
     /// Why the first read that failed did so.
@@ -346,14 +444,19 @@ impl Source {
 
     fn admit(&self, range: ByteRange) -> Result<(), ReadError> {
         if !self.holds(range) {
-            return Err(ReadError::PastEnd { range, size: self.size });
+            return Err(self.past_end(range));
         }
         self.bytes_requested.fetch_add(range.len(), Ordering::Relaxed);
         Ok(())
     }
 
+    fn past_end(&self, range: ByteRange) -> ReadError {
+        let size = self.file_at(range.start).len();
+        ReadError::PastEnd { range: self.extents.local(range), size }
+    }
+
     fn failed(&self, range: ByteRange, error: &io::Error) -> ReadError {
-        let message = format!("cannot read {range}: {error}");
+        let message = format!("cannot read {}: {error}", self.describe(range));
         self.first_failure.get_or_init(|| message.clone());
         ReadError::Failed(message)
     }
@@ -395,7 +498,7 @@ fn address_space_cap() -> Option<u64> {
 
 fn read_directly(file: &File, range: ByteRange) -> io::Result<Vec<u8>> {
     let mut bytes = zeroed(range)?;
-    file.read_exact_at(&mut bytes, range.start)?;
+    turns::standing_aside(|| file.read_exact_at(&mut bytes, range.start))?;
     Ok(bytes)
 }
 

@@ -1,5 +1,6 @@
 //! A file that does not exist yet: ranges of another one, and new bytes between them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -26,14 +27,23 @@ impl SpliceStretch {
     }
 }
 
-/// The stretches of a new file, each with its place there.
+/// A new file, or a new folder if the original is one.
 #[derive(Clone, Default)]
-pub struct Splice(Vec<(ByteRange, SpliceStretch)>);
+pub struct Splice {
+    /// Each with its place in the new file.
+    stretches: Vec<(ByteRange, SpliceStretch)>,
+    pub(super) files: BTreeMap<u32, Splice>,
+}
 
 impl Splice {
+    /// The file with this number in the new folder, which begins empty.
+    pub fn file(&mut self, number: u32) -> &mut Splice {
+        self.files.entry(number).or_default()
+    }
+
     /// Appends a range of the original.
     pub fn keep(&mut self, range: ByteRange) {
-        match self.0.last_mut() {
+        match self.stretches.last_mut() {
             Some((place, SpliceStretch::Kept(last))) if last.end == range.start => {
                 (place.end, last.end) = (place.end + range.len(), range.end);
             }
@@ -48,7 +58,7 @@ impl Splice {
 
     /// The other files that it takes bytes from, once each if they follow one another.
     pub(super) fn lenders(&self) -> impl Iterator<Item = &Arc<Source>> {
-        let lenders = self.0.iter().filter_map(|(_, stretch)| match stretch {
+        let lenders = self.stretches.iter().filter_map(|(_, stretch)| match stretch {
             SpliceStretch::Borrowed(other, _) => Some(other),
             _ => None,
         });
@@ -62,23 +72,32 @@ impl Splice {
 
     fn push(&mut self, stretch: SpliceStretch) {
         if stretch.len() > 0 {
-            self.0.push((ByteRange::at(self.size(), stretch.len()), stretch));
+            self.stretches.push((ByteRange::at(self.size(), stretch.len()), stretch));
         }
     }
 
     /// The size of the new file.
     pub fn size(&self) -> u64 {
-        self.0.last().map_or(0, |(place, _)| place.end)
+        self.stretches.last().map_or(0, |(place, _)| place.end)
     }
 
-    /// Whether the new file is just this range of the original.
-    pub fn is_all_of(&self, original: ByteRange) -> bool {
-        matches!(&self.0[..], [(_, SpliceStretch::Kept(kept))] if *kept == original)
+    /// Whether it is just the original.
+    pub fn is_all_of(&self, original: &Source) -> bool {
+        let is = |splice: &Splice, all: ByteRange| match &splice.stretches[..] {
+            [(_, SpliceStretch::Kept(kept))] => *kept == all,
+            stretches => stretches.is_empty() && all.is_empty() && original.is_folder(),
+        };
+        if !original.is_folder() {
+            return is(self, original.range());
+        }
+        self.files.keys().copied().eq(original.files().map(|file| file.number))
+            && self.files.values().zip(original.files()).all(|(own, file)| is(own, file.range))
     }
 
     /// The stretches that have bytes in a range of the new file, with their places.
     pub(super) fn within(&self, range: ByteRange) -> &[(ByteRange, SpliceStretch)] {
-        let from = &self.0[self.0.partition_point(|(place, _)| place.end <= range.start)..];
+        let from = &self.stretches
+            [self.stretches.partition_point(|(place, _)| place.end <= range.start)..];
         &from[..from.partition_point(|(place, _)| place.start < range.end)]
     }
 }

@@ -12,10 +12,12 @@ const SECOND: Duration = Duration::from_secs(1);
 const CLOCK_SKEW: Duration = Duration::from_millis(500);
 
 /// What changes when a file is written to or replaced.
-#[derive(PartialEq, Eq)]
-pub(super) struct Stamp {
-    inode: u64,
-    size: u64,
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Stamp {
+    pub(super) inode: u64,
+    /// Its bytes.
+    pub size: u64,
+    /// When it was last written.
     pub modified: Option<SystemTime>,
 }
 

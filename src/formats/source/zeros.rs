@@ -32,15 +32,16 @@ impl<'a> ZeroFinder<'a> {
 
     /// Widens a range over the zero bytes on both sides of it.
     pub fn widen(&self, range: ByteRange) -> ByteRange {
-        let ByteRange { start, end } = range.clipped_to(self.source.size());
+        let ByteRange { start, end } = self.source.clip(range);
         self.before(start).hull(self.after(end))
     }
 
     /// The zeros that end at `offset`.
     pub fn before(&self, offset: u64) -> ByteRange {
+        let first = self.source.file_at(offset).start;
         let len = self.follow(|len, step| {
-            let bytes =
-                self.read(ByteRange::new((offset - len).saturating_sub(step), offset - len));
+            let start = (offset - len).saturating_sub(step).max(first);
+            let bytes = self.read(ByteRange::new(start, offset - len));
             bytes.iter().rev().take_while(|&&byte| byte == 0).count()
         });
         ByteRange::new(offset - len, offset)
@@ -95,7 +96,7 @@ impl<'a> ZeroFinder<'a> {
             return Vec::new();
         }
         self.budget.set(self.budget.get().saturating_sub(range.len()));
-        self.source.read_vec(range.clipped_to(self.source.size())).unwrap_or_default()
+        self.source.read_vec(self.source.clip(range)).unwrap_or_default()
     }
 }
 

@@ -98,9 +98,13 @@ impl Offenders {
             message += &format!("{} at ", text::float(self.first_value));
         }
         message += &layout.describe_element(id, &block, first.first).to_string();
-        message += &match block.filtered {
-            true => format!(", in the chunk at byte {}", text::count(bytes.start)),
-            false => format!(", at byte {}", text::count(bytes.start)),
+        if array.boxes().is_some() {
+            message += &format!(", in {}", array.block_name(&block));
+        }
+        let byte = layout.source.describe_byte(bytes.start);
+        message += &match block.filtered && array.chunks().is_some() {
+            true => format!(", in the chunk at {byte}"),
+            false => format!(", at {byte}"),
         };
         let blocks = self.clusters.iter().map(|cluster| cluster.block).dedup().collect_vec();
         let others = if self.abridged { " among others" } else { "" };

@@ -11,13 +11,15 @@ use super::gather::gather;
 use super::{Scalar, Scratch, Stats, Values};
 use crate::codec::Decoder;
 use crate::{
-    Array, ArrayId, Block, Chunks, Dims, ElementType, FileId, IndexBox, Lender, Mapped, Source,
-    Storage, ravel, unravel, volume, with_values,
+    Array, ArrayId, Block, Boxes, ByteRange, Chunks, Dims, ElementType, FileId, IndexBox, Lender,
+    Mapped, Source, Storage, ravel, unravel, volume, with_values,
 };
 
 const CACHE_BYTES: usize = 32 << 20;
 const CACHE_BLOCKS: usize = 256;
 const BATCH_BYTES: u64 = 1 << 20;
+/// A call to read takes about as long as copying this many bytes more.
+const BYTES_PER_CALL: u64 = 4 << 10;
 
 /// The elements of a box in row-major order, as stored but with filters undone.
 pub struct Slab {
@@ -117,6 +119,8 @@ pub struct Reader<'a> {
     pub arrays: &'a [Array],
     /// If given, the only arrays that it may be asked for, in increasing order.
     allowed: Option<&'a [ArrayId]>,
+    /// If given, the position of the only box that it reads, of an array of boxes.
+    only_box: Option<usize>,
     cache_bytes: usize,
     decoder: RefCell<Decoder>,
     decoded: RefCell<VecDeque<((ArrayKey, u64), Decoded)>>,
@@ -125,8 +129,13 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// A reader with an empty cache.
     pub fn new(source: &'a Source, arrays: &'a [Array]) -> Self {
-        let (decoder, decoded) = Default::default();
-        Reader { source, arrays, allowed: None, cache_bytes: CACHE_BYTES, decoder, decoded }
+        let (allowed, only_box, decoder, decoded) = Default::default();
+        Reader { source, arrays, allowed, only_box, cache_bytes: CACHE_BYTES, decoder, decoded }
+    }
+
+    /// Reads an array of boxes as if it had just the one at this position, which others may hide.
+    pub fn of_one_box(self, position: usize) -> Self {
+        Reader { only_box: Some(position), ..self }
     }
 
     /// Sets how many bytes of decoded chunks it keeps, beyond the last two.
@@ -222,6 +231,9 @@ impl<'a> Reader<'a> {
             (Storage::Chunked(chunks), Some(stored)) => {
                 self.copy_chunks(stored, chunks, wanted, &mut slab);
             }
+            (Storage::Boxes(boxes), Some(stored)) => {
+                self.copy_boxes(stored, boxes, wanted, &mut slab);
+            }
             (Storage::Contiguous { .. } | Storage::Scattered { .. }, Some(stored)) => {
                 let positions = match array.partition() {
                     Some(partition) => partition.blocks_holding(wanted.along(0)),
@@ -233,10 +245,7 @@ impl<'a> Reader<'a> {
             }
         }
         slab.missing.sort_by_key(|range| range.start);
-        let joined = |a: Range<usize>, b: Range<usize>| {
-            if a.end == b.start { Ok(a.start..b.end) } else { Err((a, b)) }
-        };
-        slab.missing = slab.missing.into_iter().coalesce(joined).collect();
+        slab.missing = slab.missing.into_iter().coalesce(adjoined).collect();
         slab
     }
 
@@ -261,6 +270,30 @@ impl<'a> Reader<'a> {
         }
     }
 
+    fn copy_boxes(&self, stored: Stored, boxes: &Boxes, wanted: &IndexBox, slab: &mut Slab) {
+        let touching = self.only_box.map_or_else(|| boxes.touching(wanted), |only| vec![only]);
+        let blocks = || touching.iter().map(|&position| stored.array.block(position));
+        if stored.source.is_remote() {
+            let size = slab.element.size();
+            stored.source.expect_reads(blocks().filter_map(|it| joint_read(&it, wanted, size)));
+        }
+        // Whether an element is missing is up to the last box that has it.
+        let count = wanted.volume() as usize;
+        let mut is_missing = boxes.is_incomplete().then(|| vec![true; count]);
+        for block in blocks() {
+            if let Some(is_missing) = &mut is_missing {
+                let found = |_, run: Positions| is_missing[run].fill(false);
+                for_each_run(wanted, &block.region, &block.stored_shape, found);
+            }
+            self.copy_block(stored, &block, wanted, slab);
+            for run in slab.missing.drain(..) {
+                is_missing.get_or_insert_with(|| vec![false; count])[run].fill(true);
+            }
+        }
+        let missing = is_missing.iter().flatten().positions(|&is_missing| is_missing);
+        slab.missing = missing.map(|at| at..at + 1).coalesce(adjoined).collect();
+    }
+
     fn copy_block(&self, stored: Stored, block: &Block, wanted: &IndexBox, slab: &mut Slab) {
         let Stored { array, source, .. } = stored;
         let size = slab.element.size() as usize;
@@ -269,7 +302,17 @@ impl<'a> Reader<'a> {
             || array.chunks().is_some()
                 && block.bytes.len() <= BATCH_BYTES
                 && source.holds(block.bytes);
-        let decoded = whole.then(|| self.decode(stored, block));
+        let mut decoded = whole.then(|| self.decode(stored, block));
+        let mut left_out = 0;
+        if array.boxes().is_some()
+            && !block.filtered
+            && let Some(read) = joint_read(block, wanted, size as u64)
+            && block.bytes.covers(read)
+            && let Ok(bytes) = source.read_vec(read)
+        {
+            decoded = Some(Some(bytes.into()));
+            left_out = read.start - block.bytes.start;
+        }
         for_each_run(wanted, &block.region, &block.stored_shape, |from, run| {
             let target = &mut slab.bytes[run.start * size..run.end * size];
             let skipped = from.saturating_mul(size as u64);
@@ -277,12 +320,12 @@ impl<'a> Reader<'a> {
                 _ if block.lost => 0,
                 Some(None) => 0,
                 Some(Some(bytes)) => {
-                    target.copy_from_slice(&bytes[skipped as usize..][..target.len()]);
+                    target.copy_from_slice(&bytes[(skipped - left_out) as usize..][..target.len()]);
                     run.len()
                 }
                 None => {
                     let offset = block.bytes.start.saturating_add(skipped);
-                    let left = block.bytes.end.min(source.size()).saturating_sub(offset);
+                    let left = source.clip(block.bytes).end.saturating_sub(offset);
                     let present = run.len().min(left as usize / size);
                     source.read_into(offset, &mut target[..present * size]).map_or(0, |()| present)
                 }
@@ -317,6 +360,25 @@ impl<'a> Reader<'a> {
     }
 }
 
+type Positions = Range<usize>;
+
+fn adjoined(a: Positions, b: Positions) -> Result<Positions, (Positions, Positions)> {
+    if a.end == b.start { Ok(a.start..b.end) } else { Err((a, b)) }
+}
+
+/// The bytes around all that is wanted of a block, if one read of them beats one for each run.
+fn joint_read(block: &Block, wanted: &IndexBox, element_size: u64) -> Option<ByteRange> {
+    let shared = block.region.intersection(wanted).filter(|_| !block.lost)?;
+    let [first, last] = [0, shared.volume() - 1].map(|element| {
+        block.bytes_of(block.region.position_of(&shared.index_at(element)), element_size)
+    });
+    let read = first.hull(last);
+    let needed = shared.volume().saturating_mul(element_size);
+    let lines = shared.volume() / shared.extent.last().unwrap_or(&1);
+    let surplus = lines.saturating_mul(BYTES_PER_CALL).min(4 * BATCH_BYTES);
+    (read.len() <= needed.saturating_add(surplus)).then_some(read)
+}
+
 /// Visits the runs of elements that the wanted box shares with a block and that are consecutive in
 /// both, giving the stored position of each run's first element and its positions in the box.
 pub(super) fn for_each_run(
@@ -349,7 +411,7 @@ pub(super) fn for_each_run(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{ByteRange, Chunk, Number};
+    use crate::{Chunk, Number};
 
     /// 3 x 5 bytes in 2 x 2 chunks, element (r, c) being 10 r + c; chunk 1 unwritten, chunk 5 lost.
     fn chunked() -> (Source, [Array; 1]) {

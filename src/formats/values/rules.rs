@@ -152,3 +152,43 @@ impl Rules for NoRules {
     fn breaches(&self, (): &()) {}
     fn conclude(&self, (): (), _: &Layout, _: &mut Findings) {}
 }
+
+/// Declares [`Rules`] that apply several kinds, each of which does nothing by default.
+macro_rules! combine_rules {
+    ($all:ident; $($name:ident: $kind:ty,)+) => {
+        #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+        pub struct $all {
+            $(pub $name: $kind,)+
+        }
+
+        #[derive(Default, serde::Serialize, serde::Deserialize)]
+        pub struct Seen {
+            $($name: <$kind as $crate::values::Rules>::State,)+
+        }
+
+        impl $crate::values::Rules for $all {
+            type State = Seen;
+
+            fn inspect(&self, piece: &$crate::values::Piece, seen: &mut Seen) {
+                $(self.$name.inspect(piece, &mut seen.$name);)+
+            }
+
+            fn consulted(&self, arrays: &[$crate::Array]) -> Vec<$crate::ArrayId> {
+                [$(self.$name.consulted(arrays),)+].concat()
+            }
+
+            fn merge(&self, total: &mut Seen, next: Seen) {
+                $(self.$name.merge(&mut total.$name, next.$name);)+
+            }
+
+            fn breaches(&self, seen: &Seen) -> Seen {
+                Seen { $($name: self.$name.breaches(&seen.$name),)+ }
+            }
+
+            fn conclude(&self, total: Seen, layout: &$crate::Layout, found: &mut $crate::Findings) {
+                $(self.$name.conclude(total.$name, layout, found);)+
+            }
+        }
+    };
+}
+pub(crate) use combine_rules;

@@ -3,17 +3,19 @@
 //! Floats are summed in a fixed number of lanes, whatever the width of the processor's vectors,
 //! so every machine gives the same bits.
 
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Scalar, Unaligned, Values, vectorised};
 use crate::{Array, Value};
 
-const LANES: usize = 16;
+pub(super) const LANES: usize = 16;
 /// Numbers per run: few enough that the narrow counters of the loops cannot overflow. The loops wrap
 /// them all the same, since a check for overflow keeps a loop from being vectorised.
 const RUN: usize = 1 << 14;
 /// Doubles from this magnitude on are summed apart, scaled down by it, so no sum overflows.
-const HUGE: f64 = f64::from_bits((1023 + 768) << 52);
+pub(super) const HUGE: f64 = f64::from_bits((1023 + 768) << 52);
 
 /// Statistics of some numbers. Extremes and sum are over the finite ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,11 +30,11 @@ pub struct Stats {
     pub zeros: u128,
     /// How many are the [fill mark](Array::fill_mark) of their array. They count as numbers too.
     pub fill: u128,
-    finite: Finite,
+    pub(super) finite: Finite,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-enum Finite {
+pub(super) enum Finite {
     #[default]
     None,
     Integers {
@@ -124,6 +126,22 @@ impl Stats {
         }
     }
 
+    /// Whether its least and its greatest number lie further out than those of others.
+    pub fn reach_against(&self, other: &Stats) -> [Ordering; 2] {
+        match (self.finite, other.finite) {
+            (Finite::Integers { min, max, .. }, Finite::Integers { min: low, max: high, .. }) => {
+                [low.cmp(&min), max.cmp(&high)]
+            }
+            _ => match (self.bounds(), other.bounds()) {
+                (Some((min, max)), Some((low, high))) => {
+                    [low.partial_cmp(&min), max.partial_cmp(&high)]
+                        .map(|order| order.unwrap_or(Ordering::Equal))
+                }
+                (own, other) => [own.is_some().cmp(&other.is_some()); 2],
+            },
+        }
+    }
+
     /// The least and the greatest finite number, exactly.
     pub fn extremes(&self) -> Option<(Value, Value)> {
         match self.finite {
@@ -174,27 +192,25 @@ fn by_runs<T: Copy>(slice: &[Unaligned<T>], of_run: impl Fn(&[Unaligned<T>]) -> 
 
 // Unlike `f64::min`, these are single instructions; they keep `kept` when `new` is NaN.
 #[inline(always)]
-fn lesser<T: PartialOrd>(new: T, kept: T) -> T {
+pub(super) fn lesser<T: PartialOrd>(new: T, kept: T) -> T {
     if new < kept { new } else { kept }
 }
 
 #[inline(always)]
-fn greater<T: PartialOrd>(new: T, kept: T) -> T {
+pub(super) fn greater<T: PartialOrd>(new: T, kept: T) -> T {
     if new > kept { new } else { kept }
 }
 
-/// Assumes that all is finite and moderate; NaN and infinity show in the sum if it is not.
-fn floats<T: Scalar>(run: &[Unaligned<T>]) -> Stats {
-    let (rows, rest) = run.as_chunks::<LANES>();
-    if rows.is_empty() {
-        return floats_one_by_one(rest);
-    }
+/// The least, the greatest and the sum of each lane. `first` has a value of each.
+pub(super) fn fold_lanes<'a, T: Scalar + 'a>(
+    first: [T; LANES],
+    rows: impl Iterator<Item = &'a [Unaligned<T>; LANES]>,
+) -> ([T; LANES], [T; LANES], [f64; LANES]) {
     // Plain indexed loops, reduced outside: array combinators here defeat the vectoriser.
-    let (min, max, sum) = vectorised(
+    vectorised(
         #[inline(always)]
         || {
-            let (mut min, mut max) = ([run[0].get(); LANES], [run[0].get(); LANES]);
-            let mut sum = [0.0; LANES];
+            let (mut min, mut max, mut sum) = (first, first, [0.0; LANES]);
             for row in rows {
                 for lane in 0..LANES {
                     let value = row[lane].get();
@@ -205,7 +221,16 @@ fn floats<T: Scalar>(run: &[Unaligned<T>]) -> Stats {
             }
             (min, max, sum)
         },
-    );
+    )
+}
+
+/// Assumes that all is finite and moderate; NaN and infinity show in the sum if it is not.
+fn floats<T: Scalar>(run: &[Unaligned<T>]) -> Stats {
+    let (rows, rest) = run.as_chunks::<LANES>();
+    if rows.is_empty() {
+        return floats_one_by_one(rest);
+    }
+    let (min, max, sum) = fold_lanes([run[0].get(); LANES], rows.iter());
     let min = min.into_iter().fold(min[0], |kept, new| lesser(new, kept)).to_f64();
     let max = max.into_iter().fold(max[0], |kept, new| greater(new, kept)).to_f64();
     let sum: f64 = sum.into_iter().sum();

@@ -30,10 +30,16 @@ pub trait Scalar: Pod + Default + PartialOrd + Into<Value> {
     fn to_f64(self) -> f64;
     /// The integer; a float is cut towards zero.
     fn to_i128(self) -> i128;
+    /// The nearest number to a double.
+    fn from_f64(value: f64) -> Self;
+    /// The number that an integer is, if the type holds it.
+    fn from_i128(value: i128) -> Self;
+    /// Some numbers of this type.
+    fn values(slice: &[Unaligned<Self>]) -> Values<'_>;
 }
 
 macro_rules! scalars {
-    ($($type:ty),*) => {$(
+    ($($variant:ident $type:ty),*) => {$(
         impl Scalar for $type {
             #[inline(always)]
             fn to_f64(self) -> f64 {
@@ -43,10 +49,19 @@ macro_rules! scalars {
             fn to_i128(self) -> i128 {
                 self as i128
             }
+            fn from_f64(value: f64) -> Self {
+                value as Self
+            }
+            fn from_i128(value: i128) -> Self {
+                value as Self
+            }
+            fn values(slice: &[Unaligned<Self>]) -> Values<'_> {
+                Values::$variant(slice)
+            }
         }
     )*};
 }
-scalars!(i8, i16, i32, i64, u8, u16, u32, u64, f32, f64);
+scalars!(I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F32 f32, F64 f64);
 
 /// Numbers in the processor's own form. [`crate::with_values`] runs generic code on any variant.
 #[derive(Clone, Copy)]
@@ -117,6 +132,11 @@ impl<'a> Values<'a> {
     /// Whether there are none.
     pub fn is_empty(self) -> bool {
         self.len() == 0
+    }
+
+    /// The numbers at these positions.
+    pub fn part(self, positions: std::ops::Range<usize>) -> Self {
+        with_values!(self, slice => Scalar::values(&slice[positions]))
     }
 
     /// The number at a position, exactly.

@@ -5,9 +5,10 @@ use itertools::Itertools;
 use super::File;
 use super::container::Entry;
 use super::numbers::Numbers;
+use super::vlasiator::grid::Cell;
 use super::vlasiator::population::Population;
 use super::vlasiator::{FileKind, fsgrid, spatial};
-use crate::{Arrangement, BoxedGrid, RowKey, RowSet};
+use crate::{Arrangement, ArrayId, BoxedGrid, RefinedGrid, RowKey, RowSet};
 
 /// Tables about ranks, on any mesh.
 const RANK_TABLES: [&str; 5] = [
@@ -29,7 +30,32 @@ pub fn of(file: &File) -> Arrangement {
     let bookkeeping = entries.positions(|entry| is_bookkeeping(file, entry)).collect();
     let mut row_sets = Vec::from_iter(cells(file).into_iter().chain(field_cells(file)));
     row_sets.extend(file.run.populations.iter().flat_map(distributions).flatten());
-    Arrangement { row_sets, bookkeeping, bookkeeping_groups: Vec::new() }
+    Arrangement { row_sets, bookkeeping, ..Arrangement::default() }
+}
+
+/// It holds 16 bytes for each cell.
+pub fn refined_grid(file: &File, array: ArrayId) -> Option<RefinedGrid> {
+    let (entry, cells) = (&file.container.entries[array], &file.run.spatial);
+    let grid = cells.grid.filter(|_| (entry.tag(), entry.mesh()) == ("VARIABLE", spatial::NAME))?;
+    let mut rows = Vec::new();
+    match cells.ids {
+        Some(ids) if ids.rows != entry.rows => return None,
+        Some(ids) => ids.each_integer(&file.source, |row, id| rows.push((id, row)))?,
+        None => {
+            for row in 0..entry.rows {
+                rows.push((cells.id_of_row(&file.source, row)?, row));
+            }
+        }
+    }
+    rows.sort_unstable();
+    let row_at = move |finest: [u64; 3]| {
+        (0..=grid.max_level).find_map(|level| {
+            let id =
+                grid.id(Cell { level, index: finest.map(|at| at >> (grid.max_level - level)) });
+            Some(rows[rows.binary_search_by_key(&id, |&(id, _)| id).ok()?].1)
+        })
+    };
+    Some(RefinedGrid { cells: grid.cells_at(grid.max_level), row_at: Box::new(row_at) })
 }
 
 fn is_bookkeeping(file: &File, entry: &Entry) -> bool {

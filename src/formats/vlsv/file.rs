@@ -6,7 +6,7 @@ use super::breach_log::BreachLog;
 use super::container::header::{HEADER, UNUSED_BYTES};
 use super::container::{Container, Entry, SHAPE_KEYS};
 use super::vlasiator::start::Start;
-use super::vlasiator::{FileKind, Vlasiator, restart};
+use super::vlasiator::{FileKind, Vlasiator, restart, totals};
 use super::{deep, tree};
 use crate::rescue::{Evidence, Refusal, Rescue};
 use crate::values::{AnyRules, Reader};
@@ -115,6 +115,18 @@ impl FormatFile for Arc<File> {
         others.map(|attribute| (attribute.key.clone(), (*attribute.expanded()).into())).collect()
     }
 
+    fn unit(&self, array: ArrayId) -> Option<String> {
+        let mut densities = self.run.populations.iter().filter_map(|population| population.values);
+        match densities.any(|values| values.id == array) {
+            true => Some(super::velocities::DENSITY_UNIT.into()),
+            false => Some(self.container.entries[array].element.text("unit").into()),
+        }
+    }
+
+    fn velocity_spaces(&self, array: ArrayId, row: u64) -> Vec<crate::VelocitySpace> {
+        super::velocities::of(self, array, row)
+    }
+
     fn row_identity(&self, reader: &Reader, array: ArrayId, row: u64) -> Vec<(String, Value)> {
         self.run.identify_row(&self.container, reader.source, array, row).unwrap_or_default()
     }
@@ -123,12 +135,29 @@ impl FormatFile for Arc<File> {
         super::arrangement::of(self)
     }
 
+    fn refined_grid(&self, array: ArrayId) -> Option<crate::RefinedGrid> {
+        super::arrangement::refined_grid(self, array)
+    }
+
     fn space(&self, _: &Reader, array: ArrayId) -> Option<crate::Space> {
         super::space::of(self, array)
     }
 
     fn prepare_rules(&self, layout: &Layout, findings: &mut Findings) -> Box<dyn AnyRules> {
         Box::new(deep::prepare(self, layout, findings))
+    }
+
+    fn prepare_rules_and_totals(
+        &self,
+        layout: &Layout,
+        findings: &mut Findings,
+    ) -> Box<dyn AnyRules> {
+        totals::of(self).into_iter().for_each(|total| findings.add_total(total));
+        self.prepare_rules(layout, findings)
+    }
+
+    fn is_text(&self, array: ArrayId) -> bool {
+        self.container.entries[array].is_text()
     }
 
     fn rescue<'a>(&'a self, _: &Layout, evidence: Evidence<'a>) -> Result<Rescue<'a>, Refusal> {

@@ -15,6 +15,7 @@ mod rescue;
 mod space;
 mod summary;
 mod tree;
+mod velocities;
 mod vlasiator;
 
 use std::sync::Arc;

@@ -57,11 +57,19 @@ fn of_fields(file: &Arc<File>, array: ArrayId) -> Option<Space> {
 
 fn space(grid: &Grid, subdomains: Vec<Subdomain>, place: Placer) -> Space {
     let bounds = Bounds { low: grid.lower, high: grid.upper };
-    Space { bounds, subdomains, markers: Vec::new(), spread: Spread::Cells { per_axis: 1 }, place }
+    Space {
+        bounds,
+        axes: Space::XYZ,
+        unit: "m".into(),
+        subdomains,
+        markers: Vec::new(),
+        spread: Spread::Cells { per_axis: 1 },
+        place,
+    }
 }
 
 /// The box of so many cells, from this one on. Neighbours get exactly the same face.
-fn placed(grid: &Grid, first: grid::Cell, extent: [u64; 3]) -> Cell {
+pub fn placed(grid: &Grid, first: grid::Cell, extent: [u64; 3]) -> Cell {
     let widths = grid.widths(first.level);
     let corner = |past: [u64; 3]| {
         std::array::from_fn(|axis| {

@@ -81,7 +81,7 @@ impl Input {
         if arrays.is_empty() {
             return Ok(());
         }
-        let options = CheckOptions { depth: Depth::Deep, ignore: Vec::new(), run_folder: None };
+        let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
         let request =
             Request { purpose: Purpose::Values(&arrays), ..Request::new(&self.file, &options) };
         refuse_unless_sound(&check(request, &job.threads)?.report)

@@ -12,12 +12,12 @@ use super::c_name;
 
 /// The filters that have been given a stand-in.
 #[derive(Default)]
-pub struct StandIns(BTreeSet<u16>);
+pub struct StandIns(BTreeSet<u32>);
 
 impl StandIns {
     /// Appends a filter to a dataset's pipeline, whether or not libhdf5 has it.
     pub fn declare(&mut self, properties: &PropertyList, filter: &Filter) -> Result<()> {
-        let (id, values) = (H5Z_filter_t::from(filter.id), &filter.parameters);
+        let (id, values) = (filter.id as H5Z_filter_t, &filter.parameters);
         // Even where the plug-in is installed: it would work its parameters out anew.
         if id >= H5Z_FILTER_RESERVED && self.0.insert(filter.id) {
             let class = H5Z_class2_t {

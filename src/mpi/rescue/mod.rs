@@ -35,8 +35,8 @@ impl Builder<'_> {
         let whole = |error| unwritable("it", &error);
         let user_block = blueprint.user_block();
         let mut fresh = Fresh::create(path, &blueprint.objects, user_block.len()).map_err(whole)?;
-        let kept = blueprint.objects.iter().enumerate();
-        let kept = kept.filter_map(|(id, object)| Some((id, object.as_ref()?)));
+        let kept = blueprint.in_order().into_iter();
+        let kept = kept.filter_map(|id| Some((id, blueprint.objects[id].as_ref()?)));
         // References can lead anywhere, so all objects come before any value.
         for (id, _) in kept.clone() {
             self.control.proceed()?;

@@ -6,7 +6,7 @@ mod tallies;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use dumpview_cli::handover::ScanFlags;
+use dumpview_cli::handover::{Reads, ScanFlags};
 use dumpview_cli::{Context, Failure, Outcome, Status};
 use dumpview_engine::OpenFile;
 use dumpview_engine::assign::{AssignError, Readers, assign_tiles};
@@ -93,26 +93,28 @@ impl Ranks {
         let mut traffic = self.traffic.lock().unwrap_or_else(PoisonError::into_inner);
         traffic.bytes += more.bytes;
         traffic.calls += more.calls;
+        traffic.collective_calls += more.collective_calls;
         traffic.time += more.time;
     }
 
     /// Says on standard error how much was read and how fast; collective.
     pub fn report(&self, context: &Context) {
         let own = *self.traffic.lock().unwrap_or_else(PoisonError::into_inner);
-        let [bytes, calls, threads] =
-            self.world.sum([own.bytes, own.calls, self.threads.count as u64]);
+        let [bytes, calls, collective_calls, threads] =
+            self.world.sum([own.bytes, own.calls, own.collective_calls, self.threads.count as u64]);
         let seconds = self.world.max(own.time.as_nanos() as u64) as f64 / 1e9;
         if bytes > 0 && self.threads.control.proceed().is_ok() {
             let on_threads = match threads > self.world.size() as u64 {
                 true => format!(", with {} in all", text::counted(threads, "thread")),
                 false => String::new(),
             };
+            let reads = if collective_calls > 0 { Reads::Collective } else { Reads::Independent };
             context.out.tell(&format!(
                 "{} on {} read {} in {} and {seconds:.3} s ({}/s){on_threads}",
                 text::counted(self.world.size(), "rank"),
                 text::counted(self.hosts.iter().unique().count(), "host"),
                 text::size(bytes),
-                text::counted(calls, &format!("{} call", self.flags.read.reads.name())),
+                text::counted(calls, &format!("{} call", reads.name())),
                 text::size((bytes as f64 / seconds) as u64),
             ));
         }
@@ -138,9 +140,10 @@ impl Ranks {
     }
 
     /// Each rank's tiles, in file order.
-    fn assign(&self, scan: &Scan) -> Result<Vec<Vec<usize>>, AssignError> {
-        // No format stores its writers' hosts, so writer N is taken to have run where rank N does.
-        let readers = Readers::on_hosts(self.hosts.clone(), self.hosts.clone())?;
+    fn assign(&self, scan: &Scan, file: &OpenFile) -> Result<Vec<Vec<usize>>, AssignError> {
+        // Unless the file says otherwise, writer N is taken to have run where rank N does.
+        let writers = file.layout.parsed.writer_hosts().unwrap_or_else(|| self.hosts.clone());
+        let readers = Readers::on_hosts(self.hosts.clone(), writers)?;
         assign_tiles(scan.tiles(), self.flags.strategy, &readers)
     }
 }
@@ -160,7 +163,7 @@ impl Runner for Ranks {
     }
 
     fn run(&self, scan: &Scan, file: &OpenFile) -> Result<Totals, WorkError> {
-        let tiles = self.assign(scan).map_err(|error| {
+        let tiles = self.assign(scan, file).map_err(|error| {
             WorkError::Failed(format!("--strategy {}: {error}", self.flags.strategy))
         })?;
         self.world.broadcast(|| Some(Work::Scan));

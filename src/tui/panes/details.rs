@@ -184,7 +184,7 @@ fn describe(document: &Document, node: &Node, width: usize) -> Vec<Line<'static>
         None => facts.extend(node.note.clone().map(|note| ("is".into(), note))),
     }
     if let Some(range) = node.range.filter(|_| !is_root) {
-        let place = words::sized(range);
+        let place = words::sized(range, layout);
         let at = usize::from(node.data.is_some()) * 2;
         facts.insert(at.min(facts.len()), (theme::kind_name(node.kind).into(), place));
     }
@@ -214,7 +214,7 @@ fn about_array(layout: &Layout, id: ArrayId, position: Option<usize>) -> Vec<(St
     let mut facts = vec![("array".into(), array.path.clone()), ("type".into(), array.signature())];
     match &block {
         Some(block) if block.region.extent == array.shape => {}
-        Some(block) if array.partition().is_some() => {
+        Some(block) if array.chunks().is_none() => {
             facts.push(("part".into(), format!("{}, {}", array.block_name(block), block.region)));
         }
         Some(block) => facts.push(("part".into(), array.block_name(block))),

@@ -3,6 +3,7 @@
 use ratatui::layout::Size;
 use ratatui::text::{Line, Span};
 
+use super::rescue;
 use crate::app::App;
 use crate::areas::{self, PaneId};
 use crate::canvas::{Canvas, labelled, rect, scrolled, tail, width_of};
@@ -10,6 +11,7 @@ use crate::copy;
 use crate::dialog::Dialog;
 use crate::keys::{BINDINGS, Binding};
 use crate::prompt::{Prompt, Purpose};
+use crate::rescue::Rescue;
 use crate::shared::Shared;
 use crate::theme::{ACCENT, BOLD, DIM, PLAIN};
 
@@ -23,6 +25,16 @@ pub fn draw(app: &App, screen: &mut Canvas) {
             let title = if more { "Keys (↓ for more)" } else { "Keys" };
             let mut canvas = panel(screen, title, usize::MAX);
             canvas.lines(0, help(app.focus(), canvas.width()).iter().skip(*top));
+        }
+        (Some(Dialog::Rescue(under_way)), _) => {
+            let more = if under_way.top < rescue_overflow(under_way, app) {
+                " (↓ for more)"
+            } else {
+                ""
+            };
+            let lines = rescue::lines(under_way, screen.theme, screen.width().saturating_sub(2));
+            panel(screen, &(rescue::title(under_way) + more), lines.len())
+                .lines(0, lines.iter().skip(under_way.top));
         }
         (Some(Dialog::Copy), Some(file)) => draw_copy(&file.shared, screen),
         (Some(Dialog::Prompt(prompt)), _) if prompt.purpose == Purpose::Search => {
@@ -65,6 +77,13 @@ pub fn help_overflow(pane: PaneId, screen: Size) -> usize {
     help(pane, usize::from(screen.width).saturating_sub(1)).len().saturating_sub(rows)
 }
 
+/// How many lines of the account of a rescue do not fit.
+pub fn rescue_overflow(rescue: &Rescue, app: &App) -> usize {
+    let lines =
+        rescue::lines(rescue, app.options.theme, usize::from(app.screen.width).saturating_sub(2));
+    lines.len().saturating_sub(usize::from(areas::body(app.screen).height) + 1)
+}
+
 fn draw_copy(shared: &Shared, screen: &mut Canvas) {
     let mut lines = Vec::new();
     for (key, what, text) in copy::choices(shared) {
@@ -82,10 +101,10 @@ fn draw_copy(shared: &Shared, screen: &mut Canvas) {
 
 fn draw_matches(prompt: &Prompt, screen: &mut Canvas) {
     let matches = prompt.matches.latest().map_or(&[][..], Vec::as_slice);
-    let title = match prompt.matches.fresh() {
-        None => "Searching…",
-        Some(all) if all.is_empty() => "Nothing matches",
-        Some(_) => "Matches: ↑ ↓ choose, Enter goes there",
+    let title = match matches {
+        _ if prompt.is_searching() => "Searching…",
+        [] => "Nothing matches",
+        _ => "Matches: ↑ ↓ choose, Enter goes there",
     };
     let rows = screen.height() / 2;
     let mut canvas = panel(screen, title, rows);

@@ -67,8 +67,12 @@ fn in_full(shared: &Shared, finding: &Finding, place: usize, width: usize) -> Ve
     lines[0].spans.splice(..1, [badge, gap]);
 
     let place_text = finding.places().get(place).map(|&bytes| match finding.places().len() {
-        1 => words::sized(bytes),
-        places => format!("{}, place {} of {places} (← →)", words::sized(bytes), place + 1),
+        1 => words::sized(bytes, shared.layout()),
+        places => format!(
+            "{}, place {} of {places} (← →)",
+            words::sized(bytes, shared.layout()),
+            place + 1
+        ),
     });
     let repeats = format!("{} of this kind", text::counted(finding.repeats, "more finding"));
     let rows = [

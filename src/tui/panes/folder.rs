@@ -2,23 +2,60 @@
 
 use dumpview_engine::series::{Moment, SetReport, Unopened};
 use dumpview_engine::{Depth, Report, Verdict};
-use dumpview_formats::{codes, text};
-use ratatui::layout::Size;
+use dumpview_formats::{Severity, codes, text};
+use ratatui::layout::{Position, Rect, Size};
+use ratatui::text::Line;
 
-use super::words;
+use super::{trend, words};
 use crate::canvas::{Canvas, Grid, labelled, rect, scrolled, tail, width_of, wrapped};
 use crate::command::Move;
 use crate::folder::{Advice, Contents, Folder, Row};
 use crate::theme::{ACCENT, BOLD, DIM, GOOD, PLAIN, REVERSED};
 
-/// The advice on three rows, the title of the list, and its column titles.
-const ROWS_ABOVE: usize = 5;
-/// The account of the file under the cursor, with its title, and the hints.
-const ROWS_BELOW: usize = 7;
+/// The title of the list and its column titles.
+const LIST_HEAD: usize = 2;
+/// The account of the file under the cursor has at least so many rows, with its title.
+const ACCOUNT_ROWS: usize = 5;
+/// From this width on the trend stands beside the list, which then has so many columns.
+const SIDE_BY_SIDE: usize = 140;
+const LIST_WIDTH: usize = 76;
+/// With fewer rows than this for both, the list and the trend take turns.
+const ROWS_FOR_BOTH: usize = 10;
 const VERDICT_WIDTH: usize = " inconclusive ".len();
 
-fn list_rows(screen_height: usize) -> usize {
-    screen_height.saturating_sub(ROWS_ABOVE + ROWS_BELOW).max(1)
+/// Where the parts of the view lie, each with its title row.
+struct Areas {
+    list: Rect,
+    trend: Rect,
+    account: Rect,
+}
+
+impl Areas {
+    fn of(folder: &Folder, screen: Size) -> Self {
+        let (width, height) = (screen.width.into(), usize::from(screen.height).saturating_sub(1));
+        let top = (1 + reasons(folder, width).len()).min(height / 3);
+        let below = (1 + account(folder, width).1.len()).max(ACCOUNT_ROWS).min(height / 3);
+        let rows = height - top - below;
+        let account = rect(0, height - below, width, below);
+        if width >= SIDE_BY_SIDE && folder.rows.len() + LIST_HEAD > rows / 2 {
+            let trend = rect(LIST_WIDTH + 1, top, width - LIST_WIDTH - 1, rows);
+            return Areas { list: rect(0, top, LIST_WIDTH, rows), trend, account };
+        }
+        let outline = &folder.tracing.outline;
+        // A trend that is only a notice leaves the room to the list.
+        let wanted = if outline.stations.len() < 2 { 3 } else { rows.div_ceil(2) };
+        let list_rows = match folder.is_in_trend {
+            _ if rows >= ROWS_FOR_BOTH => (folder.rows.len() + LIST_HEAD).min(rows - wanted),
+            true => 0,
+            false => rows,
+        };
+        let trend = rect(0, top + list_rows, width, rows - list_rows);
+        Areas { list: rect(0, top, width, list_rows), trend, account }
+    }
+
+    fn list_rows(&self) -> usize {
+        usize::from(self.list.height).saturating_sub(LIST_HEAD).max(1)
+    }
 }
 
 pub fn refresh(folder: &mut Folder, screen: Size) {
@@ -27,50 +64,93 @@ pub fn refresh(folder: &mut Folder, screen: Size) {
     {
         folder.cursor = folder.rows.iter().position(|row| row.place == place).unwrap_or(0);
     }
-    let rows = list_rows(screen.height.into());
+    let items = trend::item_count(&folder.tracing.outline);
+    folder.trend_cursor = folder.trend_cursor.min(items.saturating_sub(1));
+    if let Some((path, _)) = folder.is_in_trend.then(|| folder.departure()).flatten() {
+        folder.steer_to(&path);
+    }
+    let rows = Areas::of(folder, screen).list_rows();
     // The newest files matter most, so the list starts at its end.
     let top = if folder.steered { folder.top } else { usize::MAX };
     folder.top = scrolled(top, folder.cursor, folder.rows.len(), rows);
 }
 
 pub fn step(folder: &mut Folder, way: Move, screen: Size) {
-    folder.cursor = way.in_list(folder.cursor, folder.rows.len(), list_rows(screen.height.into()));
+    let page = Areas::of(folder, screen).list_rows();
+    if folder.is_in_trend {
+        let items = trend::item_count(&folder.tracing.outline);
+        return folder.trend_cursor = way.in_list(folder.trend_cursor, items, page);
+    }
+    folder.cursor = way.in_list(folder.cursor, folder.rows.len(), page);
     folder.steered = true;
 }
 
-/// Chooses the file on a row of the screen, and tells whether it was chosen already.
-pub fn click(folder: &mut Folder, row: usize, screen: Size) -> bool {
-    let within = row.checked_sub(ROWS_ABOVE).filter(|&row| row < list_rows(screen.height.into()));
+/// Chooses the file or the departure at a place on the screen, and tells whether it was chosen already.
+pub fn click(folder: &mut Folder, at: Position, screen: Size) -> bool {
+    let Areas { list, trend, .. } = Areas::of(folder, screen);
+    if trend.contains(at) {
+        let item = trend::item_at(folder, (at.y - trend.y).into(), trend.height.into());
+        let was_chosen =
+            std::mem::replace(&mut folder.is_in_trend, true) && item == Some(folder.trend_cursor);
+        folder.trend_cursor = item.unwrap_or(folder.trend_cursor);
+        return was_chosen;
+    }
+    let list = Some(list).filter(|list| list.contains(at));
+    let within = list.and_then(|list| usize::from(at.y - list.y).checked_sub(LIST_HEAD));
     let Some(row) = within.map(|row| folder.top + row).filter(|&row| row < folder.rows.len())
     else {
         return false;
     };
     folder.steered = true;
-    std::mem::replace(&mut folder.cursor, row) == row
+    let was_in_trend = std::mem::take(&mut folder.is_in_trend);
+    std::mem::replace(&mut folder.cursor, row) == row && !was_in_trend
 }
 
-pub fn draw(folder: &Folder, canvas: &mut Canvas) {
-    let rows = list_rows(canvas.height());
-    draw_advice(folder, canvas);
+pub fn draw(folder: &Folder, screen: Size, canvas: &mut Canvas) {
+    let areas = Areas::of(folder, screen);
+    draw_advice(folder, &mut canvas.part(rect(0, 0, canvas.width(), areas.list.y.max(1).into())));
     let Some(contents) = folder.contents() else { return };
-    let path = tail(&contents.path.to_string_lossy(), canvas.width().saturating_sub(32));
+    let mut list = canvas.part(areas.list);
+    let path = tail(&contents.path.to_string_lossy(), list.width().saturating_sub(32));
     let count =
         text::counted(folder.rows.iter().filter(|row| row.file.is_none()).count(), "checkpoint");
-    canvas.rule(ROWS_ABOVE - 2, &format!("{path}: {count}"), ACCENT.patch(REVERSED));
-    let mut list = canvas.part(rect(0, ROWS_ABOVE - 1, canvas.width(), rows + 1));
-    list.focused = true;
-    draw_list(folder, contents, &mut list);
-    if let Some(row) = folder.rows.get(folder.cursor) {
-        let mut below = canvas.part(rect(0, ROWS_ABOVE + rows, canvas.width(), ROWS_BELOW - 1));
-        let telling = outcome_of(folder, row);
-        let path = match telling {
-            Some(Ok(report)) if report.verdict() > Verdict::Ok => &report.path,
-            Some(Err(unopened)) => &unopened.path,
-            _ => row.file.as_ref().unwrap_or(&contents.checkpoint(row.place).path),
-        };
-        below.rule(0, &contents.below(path), DIM);
-        draw_account(telling, &mut below.from(1, 1));
+    list.rule(
+        0,
+        &format!("{path}: {count}"),
+        if folder.is_in_trend { DIM } else { ACCENT.patch(REVERSED) },
+    );
+    list.focused = !folder.is_in_trend;
+    draw_list(folder, contents, &mut list.from(0, 1));
+    if areas.trend.x > 0 {
+        let mut edge = canvas.part(Rect { x: areas.trend.x - 1, width: 1, ..areas.trend });
+        (0..edge.height()).for_each(|row| edge.put(0, row, if row == 0 { '┬' } else { '│' }, DIM));
     }
+    let mut beside = canvas.part(areas.trend);
+    beside.focused = folder.is_in_trend;
+    trend::draw(folder, &mut beside);
+    let (title, lines) = account(folder, canvas.width());
+    let mut below = canvas.part(areas.account);
+    below.rule(0, &title, DIM);
+    below.from(1, 1).lines(0, &lines);
+}
+
+/// The title and the lines that tell of the row under the cursor.
+fn account(folder: &Folder, width: usize) -> (String, Vec<Line<'static>>) {
+    if let Some(account) =
+        trend::account(folder, width.saturating_sub(2)).filter(|_| folder.is_in_trend)
+    {
+        return account;
+    }
+    let Some((row, contents)) = folder.rows.get(folder.cursor).zip(folder.contents()) else {
+        return Default::default();
+    };
+    let telling = outcome_of(folder, row);
+    let path = match telling {
+        Some(Ok(report)) if report.verdict() > Verdict::Ok => &report.path,
+        Some(Err(unopened)) => &unopened.path,
+        _ => row.file.as_ref().unwrap_or(&contents.checkpoint(row.place).path),
+    };
+    (contents.below(path), outcome_lines(telling, width.saturating_sub(2)))
 }
 
 /// The outcome of a row's file. For a checkpoint, that of the file which best explains its verdict.
@@ -89,43 +169,56 @@ fn outcome_of<'a>(folder: &'a Folder, row: &Row) -> Option<Result<&'a Report, &'
     }
 }
 
-fn draw_advice(folder: &Folder, canvas: &mut Canvas) {
-    let advice = &folder.advice;
-    let (good, bad) =
-        (canvas.theme.badge(None), canvas.theme.badge(Some(dumpview_formats::Severity::Warning)));
-    let ((label, style), name, reason) = match advice {
-        Advice::Pending => ((" CHECKING ", REVERSED), String::new(), "the newest first"),
-        Advice::Nothing(why) => ((" NO RESTART ", bad), String::new(), why.as_str()),
-        Advice::Restart { place, depth, .. } => {
-            let name = folder
-                .contents()
-                .map(|contents| contents.below(&contents.checkpoint(*place).path))
-                .unwrap_or_default();
-            let reason = match depth {
-                Depth::Quick => "the newest that passes the quick check; c checks its values too",
-                Depth::Deep => "the newest that passes the deep check",
-            };
-            (
-                (" RESTART FROM ", if *depth == Depth::Deep { good } else { REVERSED.patch(BOLD) }),
-                name,
-                reason,
-            )
+/// What stands below the advice: why, and what is in the way.
+fn reasons(folder: &Folder, width: usize) -> Vec<Line<'static>> {
+    let width = width.saturating_sub(1);
+    let reason = match &folder.advice {
+        Advice::Pending => "the newest first",
+        Advice::Nothing(why) => why,
+        Advice::Restart { place, .. } if folder.is_changing(*place) => {
+            "it passes so far, but its job may still be writing it"
         }
+        Advice::Restart { depth: Depth::Quick, .. } => {
+            "the newest that passes the quick check; c checks its values too"
+        }
+        Advice::Restart { depth: Depth::Deep, .. } => "the newest that passes the deep check",
     };
-    let at = canvas.text(0, 0, label, style);
-    canvas.text(at + 1, 0, &name, BOLD);
-    if let Advice::Restart { is_blocked: true, .. } = advice {
-        canvas.text(
-            1,
-            2,
-            "the code takes the highest number: `dumpview latest --set-aside` clears the way",
-            BOLD,
-        );
+    let mut lines = match folder.deep_check() {
+        Some(control) => wrapped(&words::under_way("deep check", control), width, ACCENT),
+        None => reason.lines().flat_map(|line| wrapped(line, width, PLAIN)).collect(),
+    };
+    if let Advice::Restart { is_blocked: true, .. } = folder.advice {
+        let way = "the code takes the highest number: `dumpview latest --set-aside` clears the way";
+        lines.extend(wrapped(way, width, BOLD));
     }
-    match folder.deep_check() {
-        Some(control) => canvas.text(1, 1, &words::under_way("deep check", control), ACCENT),
-        None => canvas.text(1, 1, reason, PLAIN),
+    let outline = &folder.tracing.outline;
+    if let Some((first, _)) = outline.departures.first() {
+        let name = trend::name_of(folder, &outline.stations[first.point]);
+        lines.extend(wrapped(
+            &format!("the run first departs from its course at {name}; Tab shows how"),
+            width,
+            BOLD,
+        ));
+    }
+    // So the list stays where it is while the advice changes.
+    lines.resize(lines.len().max(2), Line::default());
+    lines
+}
+
+fn draw_advice(folder: &Folder, canvas: &mut Canvas) {
+    let (label, style) = match folder.advice {
+        Advice::Pending => (" CHECKING ", REVERSED),
+        Advice::Nothing(_) => (" NO RESTART ", canvas.theme.badge(Some(Severity::Warning))),
+        Advice::Restart { depth: Depth::Deep, .. } => (" RESTART FROM ", canvas.theme.badge(None)),
+        Advice::Restart { .. } => (" RESTART FROM ", REVERSED.patch(BOLD)),
     };
+    let at = canvas.text(0, 0, label, style) + 1;
+    if let (Advice::Restart { place, .. }, Some(contents)) = (&folder.advice, folder.contents()) {
+        let name = contents.below(&contents.checkpoint(*place).path);
+        canvas.text(at, 0, &tail(&name, canvas.width().saturating_sub(at)), BOLD);
+    }
+    let lines = reasons(folder, canvas.width());
+    canvas.from(1, 1).lines(0, &lines);
 }
 
 /// The name, and the time and the size, of a row.
@@ -170,11 +263,14 @@ fn draw_list(folder: &Folder, contents: &Contents, canvas: &mut Canvas) {
     grid.draw(&mut canvas.from(start, 0));
     let end =
         start + grid.columns(canvas.width()).last().map_or(0, |(_, at, width)| at + width) + 1;
+    let outline = &folder.tracing.outline;
+    let first_to_depart =
+        outline.departures.first().map(|(first, _)| &outline.stations[first.point].path);
     canvas.text(2, 0, "name", DIM);
     canvas.text(end + 1, 0, "verdict", DIM);
     for (row, (entry, name)) in (1..).zip(shown.iter().zip(names)) {
         canvas.text(2, row, &name, PLAIN);
-        match outcome_of(folder, entry) {
+        let after = match outcome_of(folder, entry) {
             None => canvas.text(end + 1, row, "…", DIM),
             Some(Err(_)) => canvas.text(end + 1, row, "unreadable", BOLD),
             Some(Ok(report)) => {
@@ -182,12 +278,21 @@ fn draw_list(folder: &Folder, contents: &Contents, canvas: &mut Canvas) {
                 let style =
                     if verdict == Verdict::Ok { GOOD } else { canvas.theme.verdict(verdict) };
                 let at = canvas.text(end, row, &format!(" {} ", verdict.name()), style);
-                canvas.text(at, row, if report.depth == Depth::Deep { "(deep)" } else { "" }, DIM)
+                let remark = match report.depth {
+                    _ if folder.is_changing(entry.place) => "(changing)",
+                    Depth::Deep => "(deep)",
+                    Depth::Quick => "",
+                };
+                canvas.text(at, row, remark, DIM)
             }
         };
+        let mut at = (end + VERDICT_WIDTH).max(after + 1);
         if matches!(folder.advice, Advice::Restart { place, .. } if place == entry.place && entry.file.is_none())
         {
-            canvas.text(end + VERDICT_WIDTH, row, "← restart", GOOD);
+            at = canvas.text(at, row, "← restart ", GOOD);
+        }
+        if entry.file.is_none() && Some(&contents.checkpoint(entry.place).path) == first_to_depart {
+            canvas.text(at, row, "← departs", BOLD);
         }
     }
     if !shown.is_empty() {
@@ -195,9 +300,8 @@ fn draw_list(folder: &Folder, contents: &Contents, canvas: &mut Canvas) {
     }
 }
 
-fn draw_account(outcome: Option<Result<&Report, &Unopened>>, canvas: &mut Canvas) {
-    let width = canvas.width().saturating_sub(1);
-    let lines = match outcome {
+fn outcome_lines(outcome: Option<Result<&Report, &Unopened>>, width: usize) -> Vec<Line<'static>> {
+    match outcome {
         None => wrapped("Not checked yet.", width, DIM),
         Some(Err(unopened)) => wrapped(&unopened.error, width, PLAIN),
         Some(Ok(report)) => match (report.findings.first(), report.unchecked.first()) {
@@ -218,6 +322,5 @@ fn draw_account(outcome: Option<Result<&Report, &Unopened>>, canvas: &mut Canvas
                 PLAIN,
             ),
         },
-    };
-    canvas.lines(0, &lines);
+    }
 }

@@ -6,10 +6,12 @@ use crate::areas::View;
 use crate::canvas::{Canvas, tail, width_of, wrapped};
 use crate::command::{Command, Way};
 use crate::dialog::Dialog;
+use crate::extract::Extractable;
 use crate::keys::{BINDINGS, Binding};
 use crate::prompt::Prompt;
 use crate::shared::Message;
 use crate::theme::{ACCENT, BAD, BOLD, DIM, PLAIN, REVERSED};
+use dumpview_engine::Verdict;
 use dumpview_engine::shell::name_of;
 
 pub fn draw(app: &App, screen: &mut Canvas) {
@@ -19,6 +21,17 @@ pub fn draw(app: &App, screen: &mut Canvas) {
         (Some(Dialog::Prompt(prompt)), ..) => draw_prompt(app, prompt, canvas),
         (None, ..) if app.folder.as_ref().is_some_and(|folder| folder.listing.is_none()) => {
             canvas.text(1, 0, "listing the folder…", PLAIN);
+        }
+        (Some(Dialog::Rescue(rescue)), ..) if let Some(prompt) = &rescue.naming => {
+            draw_prompt(app, prompt, canvas)
+        }
+        (Some(Dialog::Rescue(rescue)), ..) => {
+            let at = if rescue.is_offered() {
+                hint(canvas, 1, "w", "write it to a new file")
+            } else {
+                1
+            };
+            hint(canvas, at, "Esc", if rescue.running().is_some() { "stop" } else { "close" });
         }
         (Some(_), ..) => drop(hint(canvas, 1, "Esc", "close")),
         (_, Some(path), ..) => {
@@ -83,13 +96,15 @@ fn is_worth_a_hint(app: &App, binding: &Binding) -> bool {
     let Some(file) = app.shown_file() else {
         return matches!(
             binding.command(),
-            Some(Command::DeepCheck | Command::Reload | Command::Copy)
+            Some(Command::Focus(_) | Command::DeepCheck | Command::Reload | Command::Copy)
         );
     };
     let view = file.shared.settings.view;
     match binding.command() {
         Some(Command::Focus(Way::On)) => view.panes().len() > 1,
-        Some(Command::NextNan | Command::NextZeros) => matches!(view, View::Values | View::Plot),
+        Some(Command::Jump(_) | Command::Card) => matches!(view, View::Values | View::Plot),
+        Some(Command::Extract) => Extractable::offered(&file.shared).is_ok(),
+        Some(Command::Rescue) => file.shared.assessment.report.verdict() != Verdict::Ok,
         Some(Command::Array(_)) => view.shows_an_array(),
         Some(Command::Finding(_)) => {
             file.shared.findings().len() > usize::from(view == View::Findings)

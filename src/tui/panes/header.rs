@@ -1,7 +1,8 @@
 //! The two top lines: the verdict, which is always in sight, and the names of the views.
 
+use dumpview_engine::Verdict;
 use dumpview_engine::work::Control;
-use dumpview_formats::{Identity, text};
+use dumpview_formats::{Identity, Severity, text};
 use itertools::Itertools;
 use ratatui::layout::Position;
 
@@ -9,14 +10,18 @@ use super::words;
 use crate::areas::View;
 use crate::canvas::{Canvas, tail, width_of};
 use crate::shared::Shared;
-use crate::theme::{ACCENT, BOLD, DIM, PLAIN, UNDERLINED};
+use crate::theme::{ACCENT, BAD, BOLD, DIM, PLAIN, UNDERLINED};
 
 const BAR: usize = 10;
 
 pub fn draw(shared: &Shared, deep_check: Option<&Control>, canvas: &mut Canvas) {
     let report = &shared.assessment.report;
     let verdict = format!(" {} ", report.verdict().name().to_uppercase());
-    let mut at = canvas.text(0, 0, &verdict, canvas.theme.verdict(report.verdict())) + 1;
+    // A deep check has weighed it.
+    let sighting = shared.sighting.filter(|_| !shared.assessment.is_deep());
+    let is_in_doubt = sighting.is_some_and(|(severity, _)| severity > Severity::Note);
+    let colour = report.verdict().max(if is_in_doubt { Verdict::Suspect } else { Verdict::Ok });
+    let mut at = canvas.text(0, 0, &verdict, canvas.theme.verdict(colour)) + 1;
     at = match deep_check {
         Some(control) => {
             let filled = (words::progress(control).unwrap_or(0.0) * BAR as f64) as usize;
@@ -29,7 +34,16 @@ pub fn draw(shared: &Shared, deep_check: Option<&Control>, canvas: &mut Canvas) 
             )
         }
         None => canvas.text(at, 0, &format!("{} check", report.depth.name()), DIM),
-    } + 2;
+    };
+    if let Some((_, what)) = sighting {
+        at = canvas.text(
+            at,
+            0,
+            &format!(", but {what} was seen"),
+            if is_in_doubt { BAD } else { DIM },
+        );
+    }
+    at += 2;
     at =
         canvas.text(at, 0, &tail(&shared.document.name(), canvas.width().saturating_sub(at)), BOLD);
 

@@ -1,7 +1,7 @@
 //! The bytes, coloured by structure, with the field or element under the cursor decoded.
 
 use dumpview_engine::explain;
-use dumpview_formats::{ByteRange, Kind, Layout, Owner, text};
+use dumpview_formats::{ArrayId, ByteRange, Kind, Layout, Owner, text};
 use itertools::Itertools;
 use ratatui::style::Style;
 
@@ -9,7 +9,6 @@ use super::{Pane, Room, words};
 use crate::areas::{PaneId, View};
 use crate::canvas::{Canvas, scrolled, tail};
 use crate::command::{Command, Outcome, Spot};
-use crate::document;
 use crate::selection::Subject;
 use crate::shared::{Message, Shared};
 use crate::theme::{self, BAD, BOLD, DIM, PLAIN, REVERSED, UNDERLINED};
@@ -30,6 +29,7 @@ struct Readout {
     field: Option<ByteRange>,
     /// If so, the name is its row's identity, and the path stands before the value.
     is_element: bool,
+    number: Option<(ArrayId, f64)>,
 }
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ pub struct Hex {
 
 /// The columns of a row: the offset's digits, and how many bytes fit.
 fn measures(shared: &Shared, width: usize) -> (usize, u64) {
-    let digits = format!("{:x}", document::extent(shared.layout())).len().max(6);
+    let digits = format!("{:x}", shared.file().len()).len().max(6);
     let fits = |&bytes: &usize| digits + 4 + 4 * bytes + bytes / 8 <= width;
     (digits, [32, 16, 8].into_iter().find(fits).unwrap_or(4) as u64)
 }
@@ -75,8 +75,7 @@ impl Hex {
             None => (0..per_row as usize).rfind(|&byte| column_of(digits, byte) <= spot.column)?,
         };
         let offset = self.top.saturating_add(spot.row as u64 * per_row + byte as u64);
-        (offset < document::extent(shared.layout()) && spot.row + READOUT < room.height)
-            .then_some(offset)
+        (shared.file().contains(offset) && spot.row + READOUT < room.height).then_some(offset)
     }
 
     fn look(&self, shared: &Shared, offset: u64, base: Style, focused: bool) -> Style {
@@ -107,9 +106,12 @@ impl Hex {
 impl Pane for Hex {
     fn title(&self, shared: &Shared) -> String {
         match shared.selection.bytes.filter(|bytes| self.anchor.is_some() && bytes.len() > 1) {
-            Some(bytes) => format!("Selected: {}", words::sized(bytes)),
+            Some(bytes) => format!("Selected: {}", words::sized(bytes, shared.layout())),
             None if self.marking => "Move to select".into(),
-            None => format!("Byte {}", text::count(shared.selection.cursor)),
+            None => {
+                let of = shared.file_name().map(|name| format!(" of {name}")).unwrap_or_default();
+                format!("Byte {}{of}", text::count(shared.selection.cursor - shared.file().start))
+            }
         }
     }
 
@@ -118,12 +120,14 @@ impl Pane for Hex {
         let (_, per_row) = measures(shared, room.width);
         self.anchor.take_if(|(_, moves)| *moves != shared.selection.moves);
         self.marking &= self.anchor.is_some();
-        let (row, mut top) = ((cursor / per_row) as usize, (self.top / per_row) as usize);
+        let file = shared.file();
+        let [row, mut top] =
+            [cursor, self.top].map(|at| (at.saturating_sub(file.start) / per_row) as usize);
         if self.anchor.is_none() && !(top..top + rows.saturating_sub(2)).contains(&row) {
             top = row.saturating_sub(rows / 5);
         }
-        let all = document::extent(shared.layout()).div_ceil(per_row) as usize;
-        self.top = scrolled(top, row, all, rows) as u64 * per_row;
+        let all = file.len().div_ceil(per_row) as usize;
+        self.top = file.start + scrolled(top, row, all, rows) as u64 * per_row;
 
         let wanted = ByteRange::at(self.top / PAGE * PAGE, PAGE + rows as u64 * per_row);
         let document = shared.document.clone();
@@ -132,6 +136,9 @@ impl Pane for Hex {
         let document = shared.document.clone();
         self.readout
             .want(&shared.workers, cursor, move |at, _| Some(decode(document.layout(), at)));
+        if let Some((id, number)) = self.readout.latest().and_then(|readout| readout.number) {
+            shared.saw(id, [number]);
+        }
     }
 
     fn command(&mut self, command: Command, shared: &mut Shared, room: Room) -> Outcome {
@@ -141,14 +148,14 @@ impl Pane for Hex {
         let (cursor, (_, per_row)) = (shared.selection.cursor, measures(shared, room.width));
         match command {
             Command::Move(way) => {
-                let (extent, rows) =
-                    (document::extent(shared.layout()), room.height.saturating_sub(READOUT));
+                let (file, rows) = (shared.file(), room.height.saturating_sub(READOUT));
                 self.move_to(
                     shared,
-                    way.in_grid(cursor, extent, per_row, rows as u64),
+                    file.start + way.in_grid(cursor - file.start, file.len(), per_row, rows as u64),
                     self.marking,
                 );
             }
+            Command::Depth(way) => shared.step_to_file(way),
             Command::Mark if self.marking => self.marking = false,
             Command::Mark => {
                 self.move_to(shared, cursor, false);
@@ -170,10 +177,9 @@ impl Pane for Hex {
 
     fn draw(&self, shared: &Shared, canvas: &mut Canvas) {
         let (digits, per_row) = measures(shared, canvas.width());
-        let (rows, layout) = (canvas.height().saturating_sub(READOUT), shared.layout());
+        let (rows, file) = (canvas.height().saturating_sub(READOUT), shared.file());
         let Some((fetched, page)) = self.page.answered() else { return };
-        let shown =
-            ByteRange::at(self.top, rows as u64 * per_row).clipped_to(document::extent(layout));
+        let shown = ByteRange::at(self.top, rows as u64 * per_row).clipped_to(file.end);
         for offset in shown.start..shown.end {
             let (row, byte) =
                 (((offset - self.top) / per_row) as usize, (offset % per_row) as usize);
@@ -187,7 +193,12 @@ impl Pane for Hex {
                         .of_bytes(ByteRange::at(offset, per_row).clipped_to(shown.end))
                         .severity(),
                 );
-                canvas.text(2, row, &format!("{offset:0digits$x}"), DIM);
+                canvas.text(
+                    2,
+                    row,
+                    &format!("{:0digits$x}", offset.saturating_sub(file.start)),
+                    DIM,
+                );
             }
             let (hex, letter) = (column_of(digits, byte), first_letter(digits, per_row) + byte);
             match offset.checked_sub(fetched.start).and_then(|at| page.get(at as usize)) {
@@ -219,7 +230,7 @@ impl Pane for Hex {
 
 /// The bytes of a range that the file has, each in the style of its owner.
 fn read(layout: &Layout, range: ByteRange) -> Vec<(u8, Style)> {
-    let range = range.clipped_to(layout.source.size());
+    let range = layout.source.clip(range);
     let bytes = layout.source.read_vec(range).unwrap_or_default();
     let mut page = bytes.into_iter().map(|byte| (byte, PLAIN)).collect_vec();
     let spans = layout.byte_map().overlapping(range);
@@ -249,16 +260,18 @@ fn read(layout: &Layout, range: ByteRange) -> Vec<(u8, Style)> {
 fn decode(layout: &Layout, offset: u64) -> Readout {
     let found = explain(layout, offset);
     let names = || found.place.nodes.iter().map(|node| &node.name).join(" / ");
-    let absent = (offset >= layout.source.size()).then(|| "is past the end of the file".to_owned());
+    let absent = (!layout.source.holds(ByteRange::at(offset, 1)))
+        .then(|| "is past the end of the file".to_owned());
     match (&found.block, &found.element, found.place.nodes.last()) {
         (Some((id, _)), Some(element), _) => {
             let array = &layout.arrays[*id];
             let value =
                 element.value.as_ref().map(|value| format!("= {}", words::exact(value, array)));
             let name = format!("{}{}", array.path, words::index_text(&element.description.index));
+            let number = element.value.as_ref().and_then(|value| Some((*id, value.as_f64()?)));
             let identity = element.description.identity.join(", ");
             let value = format!("{name} {}", absent.or(value).unwrap_or("is lost".into()));
-            Readout { name: identity, value, field: Some(element.bytes), is_element: true }
+            Readout { name: identity, value, field: Some(element.bytes), is_element: true, number }
         }
         (Some((id, block)), None, _) => {
             let array = &layout.arrays[*id];
@@ -276,7 +289,7 @@ fn decode(layout: &Layout, offset: u64) -> Readout {
                 name: names(),
                 value,
                 field: node.range.filter(|range| range.len() <= LONGEST_FIELD),
-                is_element: false,
+                ..Readout::default()
             }
         }
         _ => {

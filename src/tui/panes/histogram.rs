@@ -1,6 +1,6 @@
 //! The statistics and the histogram of an array, and the colour bar of a picture.
 
-use dumpview_engine::picture::Distribution;
+use dumpview_engine::picture::{self, Distribution, Field};
 use dumpview_formats::text;
 use ratatui::style::Style;
 
@@ -31,8 +31,13 @@ pub fn draw_colour_bar([low, high]: [String; 2], canvas: &mut Canvas) -> usize {
     canvas.text(start + COLOUR_BAR + 1, 0, &high, PLAIN)
 }
 
-pub fn draw(shared: &Shared, distribution: &Distribution, canvas: &mut Canvas) {
-    let exact = shared.selection.array.and_then(|id| shared.assessment.stats.get(&id));
+pub fn draw(shared: &Shared, field: &Field, distribution: &Distribution, canvas: &mut Canvas) {
+    let is_of_cell = matches!(field.style, picture::Style::Velocities(_));
+    let exact = shared
+        .selection
+        .array
+        .filter(|_| !is_of_cell)
+        .and_then(|id| shared.assessment.stats.get(&id));
     let (stats, missing) = exact
         .map_or((&distribution.stats, distribution.missing.into()), |all| {
             (&all.stats, all.missing)
@@ -52,8 +57,14 @@ pub fn draw(shared: &Shared, distribution: &Distribution, canvas: &mut Canvas) {
     let sampled = distribution.sampled && exact.is_none();
     // The picture of a mesh shows one component, and may draw on other arrays.
     let of_mesh = shared.selection.array.and_then(|id| shared.layout().parsed.mesh()?.array(id));
-    let all = if of_mesh.is_some() { "all values of this array" } else { "all values" };
-    canvas.text(0, 0, if sampled { "a sample; c reads all" } else { all }, BOLD);
+    let title = match (is_of_cell, sampled) {
+        (true, true) => "a sample of this cell",
+        (true, false) => "values of this cell",
+        (false, true) => "a sample; c reads all",
+        (false, false) if of_mesh.is_some() => "all values of this array",
+        (false, false) => "all values",
+    };
+    canvas.text(0, 0, title, BOLD);
     let mut row = 1;
     for (label, value, style) in facts {
         let Some(value) = value else { continue };
@@ -62,7 +73,11 @@ pub fn draw(shared: &Shared, distribution: &Distribution, canvas: &mut Canvas) {
         row += 1;
     }
     if stats.mean().is_some() {
-        draw_bars(distribution, shared.settings.logarithmic, &mut canvas.from(0, row + 1));
+        draw_bars(
+            distribution,
+            super::plot::is_logarithmic(shared, field),
+            &mut canvas.from(0, row + 1),
+        );
     }
 }
 

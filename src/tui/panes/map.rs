@@ -9,7 +9,6 @@ use super::{Pane, Room, words};
 use crate::areas::{PaneId, View};
 use crate::canvas::{Canvas, tail, width_of};
 use crate::command::{Command, Outcome, Spot, Way};
-use crate::document;
 use crate::shared::Shared;
 use crate::theme::{BOLD, DIM, PLAIN};
 use crate::worker::Slot;
@@ -88,31 +87,32 @@ impl Map {
 impl Pane for Map {
     fn title(&self, shared: &Shared) -> String {
         let scale = text::size(self.frame.cell_size);
-        let zoomed = self.frame.range.len() < document::extent(shared.layout());
-        format!(
-            "{} by {}, {scale} a cell",
-            if zoomed { "Part of the file" } else { "The file" },
-            colouring(shared).1
-        )
+        let name = match (self.frame.range.len() < shared.file().len(), shared.file_name()) {
+            (true, name) => format!("Part of {}", name.unwrap_or("the file".into())),
+            (false, name) => name.unwrap_or("The file".into()),
+        };
+        format!("{name} by {}, {scale} a cell", colouring(shared).1)
     }
 
     fn refresh(&mut self, shared: &mut Shared, room: Room) {
-        let extent = document::extent(shared.layout());
+        let (origin, extent) = (shared.file().start, shared.file().len());
         if self.seen_moves.replace(shared.selection.moves) != Some(shared.selection.moves) {
-            self.cursor = shared.selection.cursor.min(extent.saturating_sub(1));
+            self.cursor = shared.selection.cursor.min(origin + extent.saturating_sub(1));
         }
         let (zoom, below) = if is_main(shared) { (shared.settings.map_zoom, 4) } else { (0, 1) };
         let columns = room.width.saturating_sub(GUTTER + 1).max(1);
         let rows = room.height.saturating_sub(below).max(1);
         let cell_size = (extent.div_ceil((columns * rows) as u64) >> zoom).max(1);
         let line = cell_size.saturating_mul(columns as u64);
-        let (cursor, lines) = ((self.cursor / line) as usize, extent.div_ceil(line) as usize);
+        let (cursor, lines) =
+            ((self.cursor.saturating_sub(origin) / line) as usize, extent.div_ceil(line) as usize);
         let top = match cell_size == self.frame.cell_size {
-            true => (self.frame.range.start / line) as usize,
+            true => (self.frame.range.start.saturating_sub(origin) / line) as usize,
             false => cursor.saturating_sub(rows / 2),
         };
-        let start = crate::canvas::scrolled(top, cursor, lines, rows) as u64 * line;
-        let range = ByteRange::at(start, line.saturating_mul(rows as u64)).clipped_to(extent);
+        let start = origin + crate::canvas::scrolled(top, cursor, lines, rows) as u64 * line;
+        let range =
+            ByteRange::at(start, line.saturating_mul(rows as u64)).clipped_to(origin + extent);
         self.frame = Frame { range, cell_size, columns, rows };
 
         let slots = [(&mut self.map, false), (&mut self.with_zeros, true)];
@@ -137,12 +137,15 @@ impl Pane for Map {
 
     fn command(&mut self, command: Command, shared: &mut Shared, _: Room) -> Outcome {
         let Frame { range, cell_size, columns, rows } = self.frame;
-        let settings = &mut shared.settings;
+        let (file, settings) = (shared.file(), &mut shared.settings);
         match command {
             Command::Move(way) => {
-                let cells = document::extent(shared.layout()).div_ceil(cell_size);
-                self.cursor = cell_size
-                    * way.in_grid(self.cursor / cell_size, cells, columns as u64, rows as u64);
+                let (cell, cells) = (
+                    self.cursor.saturating_sub(file.start) / cell_size,
+                    file.len().div_ceil(cell_size),
+                );
+                self.cursor =
+                    file.start + cell_size * way.in_grid(cell, cells, columns as u64, rows as u64);
             }
             Command::Click(Spot { column, row }) if column >= GUTTER && row < rows => {
                 let cell = (row * columns + (column - GUTTER).min(columns - 1)) as u64;
@@ -154,6 +157,7 @@ impl Pane for Map {
                 settings.map_zoom = (settings.map_zoom + 2).min(62)
             }
             Command::Zoom(Way::Back) => settings.map_zoom = settings.map_zoom.saturating_sub(2),
+            Command::Depth(way) => shared.step_to_file(way),
             Command::Colouring => settings.map_colouring += 1,
             Command::Enter => return self.select(shared),
             _ => {}
@@ -200,10 +204,10 @@ fn feature(shared: &Shared, stretch: &MapStretch) -> Feature {
 
 /// Zoomed in, lines differ by less than a rounded size shows, so they count from the first.
 fn offset_label(offset: u64, frame: &Frame, shared: &Shared) -> String {
-    let zoomed = frame.range.len() < document::extent(shared.layout());
+    let zoomed = frame.range.len() < shared.file().len();
     match offset - frame.range.start {
         past @ 1.. if zoomed => format!("+{}", text::size(past)),
-        _ => text::size(offset),
+        _ => text::size(shared.layout().source.extents().local(ByteRange::at(offset, 0)).start),
     }
 }
 
@@ -251,7 +255,8 @@ fn describe(shared: &Shared, stretch: &MapStretch, canvas: &mut Canvas) {
     ];
     let others =
         others.into_iter().filter(|(there, _)| *there).map(|(_, feature)| feature.name().into());
-    let at = canvas.text(0, 0, &format!("◆ {}", stretch.range), BOLD);
+    let at =
+        canvas.text(0, 0, &format!("◆ {}", shared.layout().source.describe(stretch.range)), BOLD);
     canvas.text(at + 2, 0, &block.into_iter().chain(others).join("; "), PLAIN);
     if let Some((finding, _)) = shared.assessment.findings_in(stretch.range).next() {
         canvas.mark(0, 1, Some(finding.severity));

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod blocks;
+mod card;
 mod details;
 mod dialogs;
 mod findings;
@@ -13,18 +14,20 @@ mod histogram;
 mod loads;
 mod map;
 mod plot;
+mod rescue;
 mod space;
 mod strip;
 mod tree;
+mod trend;
 mod values;
 mod viewport;
 mod words;
 
-pub use dialogs::help_overflow;
+pub use dialogs::{help_overflow, rescue_overflow};
 pub use findings::rows_needed as findings_rows;
 pub use header::{draw as draw_header, view_at};
 pub use strip::Strip;
-pub use words::{index_text, summary_of};
+pub use words::{brief, index_text, summary_of};
 
 use crate::app::App;
 use crate::areas::PaneId;
@@ -52,7 +55,7 @@ pub trait Pane {
 }
 
 /// The panes of an open file, in the order of [`PaneId`].
-pub struct Panes([Box<dyn Pane>; 10]);
+pub struct Panes([Box<dyn Pane>; 11]);
 
 impl Panes {
     pub fn new() -> Self {
@@ -67,6 +70,7 @@ impl Panes {
             Box::<values::Values>::default(),
             Box::<plot::Plot>::default(),
             Box::<arrays::Arrays>::default(),
+            Box::<card::Card>::default(),
         ])
     }
     pub fn get(&self, id: PaneId) -> &dyn Pane {
@@ -81,7 +85,7 @@ impl Panes {
 pub fn draw_screen(app: &App, canvas: &mut Canvas) {
     match (app.shown_file(), &app.folder) {
         (Some(file), _) => file.draw(canvas),
-        (None, Some(listed)) => folder::draw(listed, canvas),
+        (None, Some(listed)) => folder::draw(listed, app.screen, canvas),
         (None, None) => {}
     }
     if canvas.height() > 1 {

@@ -5,12 +5,10 @@ use dumpview_formats::{ByteRange, Layout, Severity, text};
 use ratatui::style::Style;
 
 use crate::canvas::Canvas;
-use crate::document;
 use crate::shared::Shared;
 use crate::theme::{self, BAD, BOLD, DIM, PLAIN, Theme};
 use crate::worker::Slot;
 
-const LABEL: &str = " file ";
 const OFFSET_WIDTH: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,9 +97,7 @@ impl Colouring {
         let (id, position) = stretch.block?;
         match self {
             Colouring::Array => Some(id),
-            Colouring::Rank => {
-                Some(layout.arrays[id].partition()?.blocks[position].writer? as usize)
-            }
+            Colouring::Rank => Some(layout.arrays[id].block(position).writer? as usize),
             Colouring::Health => None,
         }
     }
@@ -109,26 +105,31 @@ impl Colouring {
 
 #[derive(Default)]
 pub struct Strip {
-    map: Slot<(usize, u64), FileMap>,
+    label: String,
+    map: Slot<(usize, u64, ByteRange), FileMap>,
 }
 
 impl Strip {
     pub fn refresh(&mut self, shared: &Shared, width: usize) {
         let (document, assessment) = (shared.document.clone(), shared.assessment.clone());
-        let cells = width.saturating_sub(LABEL.len() + OFFSET_WIDTH + 3).max(1);
-        self.map.want(&shared.workers, (cells, shared.revision), move |(cells, _), _| {
-            let whole = ByteRange::new(0, document::extent(document.layout()));
-            let size = whole.len().div_ceil(cells as u64).max(1);
-            Some(FileMap::new(document.layout(), &assessment.damage, whole, size))
-        });
+        self.label = format!(" {} ", shared.file_name().unwrap_or("file".into()));
+        let cells = width.saturating_sub(self.label.len() + OFFSET_WIDTH + 3).max(1);
+        self.map.want(
+            &shared.workers,
+            (cells, shared.revision, shared.file()),
+            move |(cells, _, whole), _| {
+                let size = whole.len().div_ceil(cells as u64).max(1);
+                Some(FileMap::new(document.layout(), &assessment.damage, whole, size))
+            },
+        );
     }
 
     pub fn offset_at(&self, column: usize) -> Option<u64> {
-        Some(self.map.latest()?.stretches.get(column.checked_sub(LABEL.len())?)?.range.start)
+        Some(self.map.latest()?.stretches.get(column.checked_sub(self.label.len())?)?.range.start)
     }
 
     pub fn draw(&self, shared: &Shared, canvas: &mut Canvas) {
-        canvas.text(0, 0, LABEL, DIM);
+        canvas.text(0, 0, &self.label, DIM);
         let Some(map) = self.map.latest() else { return };
         let cursor = map.position_of(shared.selection.cursor);
         for (at, stretch) in map.stretches.iter().enumerate() {
@@ -147,12 +148,17 @@ impl Strip {
             };
             match (at == cursor, feature) {
                 (true, Feature::Warning | Feature::Error | Feature::Overlap) => {
-                    canvas.put(LABEL.len() + at, 0, symbol, style.patch(theme::UNDERLINED));
+                    canvas.put(self.label.len() + at, 0, symbol, style.patch(theme::UNDERLINED));
                 }
-                (true, _) => canvas.put(LABEL.len() + at, 0, '◆', BOLD),
-                _ => canvas.put(LABEL.len() + at, 0, symbol, style),
+                (true, _) => canvas.put(self.label.len() + at, 0, '◆', BOLD),
+                _ => canvas.put(self.label.len() + at, 0, symbol, style),
             }
         }
-        canvas.text(LABEL.len() + map.stretches.len() + 1, 0, &text::size(map.range.end), DIM);
+        canvas.text(
+            self.label.len() + map.stretches.len() + 1,
+            0,
+            &text::size(map.range.len()),
+            DIM,
+        );
     }
 }

@@ -83,12 +83,12 @@ impl Tree {
     /// Asks where in the tree a selection lies that another pane has made.
     fn follow(&mut self, shared: &Shared) {
         let (document, selection) = (shared.document.clone(), shared.selection.clone());
-        self.task.start(&shared.workers, move |_| {
+        self.task.start(&shared.workers, move |control| {
             let layout = document.layout();
             let path = match (&selection.subject, selection.array, selection.bytes) {
                 (Subject::Node(steps), ..) => outline::path_by_names(layout, steps),
                 (Subject::Array, Some(id), _) | (Subject::Element, Some(id), None) => {
-                    outline::path_of_array(layout, id)
+                    outline::path_of_array(layout, id, control)
                 }
                 _ => layout.locate(selection.cursor).path,
             };

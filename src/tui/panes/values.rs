@@ -171,7 +171,9 @@ impl Values {
             .map(|(name, words)| format!("{name} {words}"))
             .collect_vec();
         facts.extend(block.as_ref().and_then(|block| match block.writer {
-            _ if array.chunks().is_some() => Some(array.block_name(block)),
+            _ if array.chunks().is_some() || array.boxes().is_some() => {
+                Some(array.block_name(block))
+            }
             Some(rank) if array.block_kind().is_of_domain() => Some(format!("rank {rank}")),
             _ => None,
         }));
@@ -221,6 +223,12 @@ impl Pane for Values {
             }) {
                 break;
             }
+            let values = self
+                .page
+                .latest()
+                .into_iter()
+                .flat_map(|page| page.values.iter().flatten().flatten());
+            shared.saw(id, values.filter_map(Value::as_f64));
         }
     }
 

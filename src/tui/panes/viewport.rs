@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use dumpview_engine::picture::{MeshView, Window, pictured_array};
-use dumpview_formats::{ArrayId, Bounds, Point};
+use dumpview_formats::{ArrayId, Axis, Bounds, Point, Space};
 
-use super::words::{ends, rough};
-use crate::canvas::Canvas;
+use super::words::{ends, has_factor, rough, with_unit};
+use crate::canvas::{Canvas, width_of, wrapped};
 use crate::command::{Command, Move, Spot, Way};
 use crate::shared::{Settings, Shared};
 use crate::theme::DIM;
@@ -17,60 +17,113 @@ const MOST_ZOOM: u8 = 24;
 
 /// What each coordinate is called, and whether coordinates are indices.
 pub struct Axes {
-    pub names: [String; 3],
+    /// One without a name is not there.
+    pub all: [Axis; 3],
     pub whole: bool,
 }
 
+fn named(name: impl Into<String>, unit: &str) -> Axis {
+    Axis { name: name.into(), unit: unit.into(), coordinates: None }
+}
+
 impl Axes {
-    pub fn physical() -> Self {
-        Axes { names: ["x", "y", "z"].map(String::from), whole: false }
+    pub fn of_space(space: Option<&Space>) -> Self {
+        let (names, unit) = space.map_or((Space::XYZ, ""), |space| (space.axes, &space.unit));
+        Axes { all: names.map(|name| named(name, unit)), whole: false }
     }
 
     pub fn of_mesh(mesh: &MeshView) -> Self {
-        Axes { names: mesh.axis_names(), whole: false }
+        Axes { all: mesh.axis_names().map(|name| named(name, "")), whole: false }
     }
 
-    pub fn of_indices(axes: [Option<usize>; 3]) -> Self {
-        Axes {
-            names: axes.map(|axis| axis.map_or(String::new(), |axis| format!("axis {axis}"))),
-            whole: true,
+    /// Indices along these axes of an array, with what the file says of all its axes.
+    pub fn of_indices(shown: [Option<usize>; 3], described: &[Axis]) -> Self {
+        let axis = |number: usize| match described.get(number).filter(|axis| !axis.name.is_empty())
+        {
+            Some(axis) if axis.coordinates.is_some() => axis.clone(),
+            Some(axis) => named(format!("{} index", axis.name), ""),
+            None => named(format!("axis {number}"), ""),
+        };
+        Axes { all: shown.map(|number| number.map(axis).unwrap_or_default()), whole: true }
+    }
+
+    /// The labels of the ends of a stretch. Where indices have coordinates, those of the first and
+    /// the last.
+    fn ends(&self, axis: usize, Range { start, end }: Range<f64>) -> [String; 2] {
+        let coordinate = |index: f64| self.all[axis].coordinate(index as u64);
+        match coordinate(start).zip(coordinate(end.ceil() - 1.0)) {
+            Some((low, high)) => ends(low, high),
+            None if self.whole => [start, end].map(|at| format!("{at:.0}")),
+            None => [start, end].map(rough),
         }
     }
 
-    fn label(&self, at: f64) -> String {
-        if self.whole { format!("{at:.0}") } else { rough(at) }
+    /// A place along an axis: `x = 0.5 m`; nothing if there is no such axis.
+    pub fn place(&self, axis: usize, at: f64) -> Option<String> {
+        let axis = Some(&self.all[axis]).filter(|axis| !axis.name.is_empty())?;
+        let number = match axis.coordinate(at as u64) {
+            Some(coordinate) => rough(coordinate),
+            None if self.whole => return Some(format!("{} = {}", axis.name, at.floor())),
+            None => rough(at),
+        };
+        // The title of the axis has the long form.
+        let unit = if has_factor(&axis.unit) { "" } else { &axis.unit };
+        Some(format!("{} = {}", axis.name, with_unit(&number, unit)))
     }
 
     /// The depth of a slice in words; nothing if the domain has no depth.
     pub fn depth(&self, window: &Window, layer: &Range<f64>) -> String {
-        let axis = window.plane.depth();
-        match (&self.names[axis], self.whole) {
-            (name, _) if name.is_empty() => String::new(),
-            (name, true) => {
-                format!("{name} = {}:{}", self.label(layer.start), self.label(layer.end))
+        let depth = window.plane.depth();
+        match &self.all[depth] {
+            Axis { name, .. } if name.is_empty() => String::new(),
+            Axis { coordinates: Some(_), .. } => self.place(depth, layer.start).unwrap_or_default(),
+            Axis { name, .. } if self.whole => {
+                format!("{name} = {}", self.ends(depth, layer.clone()).join(":"))
             }
-            (name, false) => format!("{name} = {}", ends(layer.start, layer.end).join(" to ")),
+            Axis { name, .. } => format!("{name} = {}", ends(layer.start, layer.end).join(" to ")),
         }
     }
 
     /// Labels a picture of so many rows, which begins right of the gutter.
     pub fn draw(&self, window: &Window, rows: usize, canvas: &mut Canvas) {
         let (Bounds { low, high }, [_, down, _]) = (window.bounds, window.plane.0);
+        let [low, high] = self.ends(down, low[down]..high[down]);
         let (top, bottom) = if window.upright { (high, low) } else { (low, high) };
-        canvas.text_before(GUTTER - 1, rows / 2, &self.names[down], DIM);
-        canvas.text_before(GUTTER - 1, 0, &self.label(top[down]), DIM);
-        canvas.text_before(GUTTER - 1, rows.saturating_sub(1), &self.label(bottom[down]), DIM);
+        draw_in_gutter(&title(&self.all[down]), rows, canvas);
+        canvas.text_before(GUTTER - 1, 0, &top, DIM);
+        canvas.text_before(GUTTER - 1, rows.saturating_sub(1), &bottom, DIM);
         self.draw_across(window, &mut canvas.from(GUTTER, rows));
     }
 
     pub fn draw_across(&self, window: &Window, canvas: &mut Canvas) {
-        let (axis, name) = (window.plane.0[0], &self.names[window.plane.0[0]]);
-        let (low, high) =
-            (self.label(window.bounds.low[axis]), self.label(window.bounds.high[axis]));
-        let end = window.width.max(low.len() + name.len() + high.len() + 2);
+        let axis = window.plane.0[0];
+        let [low, high] = self.ends(axis, window.bounds.low[axis]..window.bounds.high[axis]);
+        let name = title(&self.all[axis]);
+        let end = window.width.max(low.len() + width_of(&name) + high.len() + 2);
         canvas.text(0, 0, &low, DIM);
-        canvas.text((end + low.len() - high.len() - name.len()) / 2, 0, name, DIM);
+        canvas.text((end + low.len() - high.len() - width_of(&name)) / 2, 0, &name, DIM);
         canvas.text_before(end, 0, &high, DIM);
+    }
+}
+
+/// `x [m]`.
+fn title(axis: &Axis) -> String {
+    if axis.unit.is_empty() || axis.name.is_empty() {
+        axis.name.clone()
+    } else {
+        format!("{} [{}]", axis.name, axis.unit)
+    }
+}
+
+/// Writes the title of the vertical axis between the labels of its ends. A unit that does not fit
+/// is left out, as a number that is broken in two would mislead.
+pub fn draw_in_gutter(title: &str, rows: usize, canvas: &mut Canvas) {
+    let fits = title.split(' ').all(|word| width_of(word) < GUTTER);
+    let title = if fits { title } else { title.split('[').next().unwrap_or_default() };
+    let lines = wrapped(title, GUTTER - 1, DIM);
+    let first = (rows / 2).saturating_sub(lines.len() / 2).max(1);
+    for (row, line) in (first..rows.saturating_sub(1)).zip(lines) {
+        canvas.line((GUTTER - 1).saturating_sub(line.width()), row, &line);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Wording that several panes share.
 
 use dumpview_engine::work::Control;
-use dumpview_formats::{Array, ByteRange, Node, Storage, Value, text};
+use dumpview_formats::{Array, BlockKind, ByteRange, Layout, Node, Storage, Value, text};
 use itertools::Itertools;
 
 use crate::shared::Shared;
@@ -44,7 +44,8 @@ pub fn ends(low: f64, high: f64) -> [String; 2] {
     tries.find(|[low, high]| low != high).unwrap_or_else(|| [low, high].map(rough))
 }
 
-fn rounded(number: f64, digits: usize) -> String {
+/// A number of so many significant digits.
+pub fn rounded(number: f64, digits: usize) -> String {
     match format!("{number:.*e}", digits - 1)
         .parse::<f64>()
         .ok()
@@ -55,23 +56,35 @@ fn rounded(number: f64, digits: usize) -> String {
     }
 }
 
+/// Whether a unit is a multiple of another: `1e-6 m`.
+pub fn has_factor(unit: &str) -> bool {
+    unit.split(' ').next().is_some_and(|first| first.parse::<f64>().is_ok())
+}
+
+/// A unit as it follows a number, from which its factor is set apart.
+pub fn unit(unit: &str) -> String {
+    if has_factor(unit) { format!("(x {unit})") } else { unit.into() }
+}
+
+/// A number with its unit, if it has one.
+pub fn with_unit(number: &str, of: &str) -> String {
+    format!("{number} {}", unit(of)).trim_end().into()
+}
+
 /// What stands beside a node's name.
 pub fn summary_of(node: &Node) -> String {
     node.value.iter().map(brief).chain(node.note.clone()).join("  ")
 }
 
 /// A range with its size: `bytes 16-23 (8 B)`.
-pub fn sized(range: ByteRange) -> String {
-    if range.len() < 2 {
-        range.to_string()
-    } else {
-        format!("{range} ({})", text::size(range.len()))
-    }
+pub fn sized(range: ByteRange, layout: &Layout) -> String {
+    let place = layout.source.describe(range);
+    if range.len() < 2 { place } else { format!("{place} ({})", text::size(range.len())) }
 }
 
 /// A block with its array: `/xyz, patch 5 (rank 2)`.
 pub fn block_title(array: &Array, position: usize) -> String {
-    match array.partition().is_some() || array.chunks().is_some() {
+    match array.block_kind() != BlockKind::Whole {
         true => format!("{}, {}", array.path, array.block_name(&array.block(position))),
         false => array.path.clone(),
     }

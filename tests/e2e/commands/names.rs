@@ -32,7 +32,8 @@ assert "not plain numbers" in dumpview("stats", "a.h5", "n*", exits=2).stderr
 assert "no array `/v*`" in dumpview("ls", "a.h5", "/v*", exits=2).stderr
 
 same(extract("a.h5", "r*o"), np.arange(3.0))
-assert "matches 3 arrays, but exactly one" in dumpview("extract", "a.h5", "v*", "-o", "-", exits=2).stderr
+assert csv("a.h5", "v*").startswith("gas/vx,gas/vy,stars/vx\n")
+assert "matches 3 arrays, but exactly one" in dumpview("extract", "a.h5", "v*", "-o", "v.npy", exits=2).stderr
 
 write("b.h5", offset=1)
 diff("a.h5", "b.h5", "stars/*", exits=1)

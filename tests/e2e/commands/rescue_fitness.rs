@@ -1,6 +1,8 @@
 //! What `rescue` calls fit for a restart is the original, unless no check can see the damage.
 
-use crate::support::{Checked, Run, Scratch, command, read, sample};
+use crate::dumpview;
+use crate::support::adios2::{Output, SAMPLE_OUTPUTS};
+use crate::support::{Checked, Run, Scratch, command, files_below, read, sample};
 use crate::writers::shamrock::Random;
 
 /// Each sample, and a sibling of it.
@@ -27,6 +29,29 @@ fn damage(bytes: &mut Vec<u8>, kind: usize, random: &mut Random) -> String {
         _ => drop(bytes.drain(hit.clone())),
     }
     format!("{} {hit:?}", ["cut", "zeroed", "doubled", "dropped"][kind % 4])
+}
+
+#[test]
+fn an_adios2_output_that_is_fit_for_a_restart_is_the_original_or_passed_as_it_was() {
+    let (mut random, mut exact, mut unseen) = (Random(2026), 0, 0);
+    for (name, case) in itertools::iproduct!(SAMPLE_OUTPUTS, 0..2 * CASES_PER_SAMPLE) {
+        let (input, files) = (Output::copy_of(&sample(name)), files_below(&sample(name), ""));
+        let file = files[case / 4 % files.len()].file_name().unwrap().to_str().unwrap();
+        let (output, mut done) = (input.scratch.path("new.bp"), String::new());
+        input.change(file, |bytes| done = damage(bytes, case, &mut random));
+        let run = dumpview!("rescue", "--json", input.path, "-o", output);
+        if !run.stdout.contains("\"fit_for\":\"restart\"") {
+            continue;
+        } else if dumpview!("diff", sample(name), output).code == Some(0) {
+            exact += 1;
+        } else {
+            let verdict = &Checked::deep(&input.path).0["verdict"];
+            assert_eq!(verdict, "ok", "{name}/{file}, {done}: {}", run.stdout);
+            unseen += 1;
+        }
+    }
+    println!("fit for a restart: {exact} outputs equal the original, {unseen} passed as they were");
+    assert!(exact > 0);
 }
 
 #[test]

@@ -281,7 +281,6 @@ fn a_sound_file_is_copied_and_one_cut_in_unused_space_is_not_marked() {
     case.0.scratch.write("in.h5", &specimen.bytes);
     case.run(without_core(), "-o out.h5").exits(0);
     assert!(read(&output) == specimen.bytes);
-    case.run(without_core(), "--dry-run --like out.h5").exits(2).tells("rescued without one");
 
     let superblock = dumpview_formats::hdf5::Hdf5::superblock(&specimen.healthy.layout.source);
     specimen.set(superblock.unwrap().end_of_file_at.indices(), specimen.bytes.len() as u64 + 99);

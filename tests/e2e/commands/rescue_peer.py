@@ -242,17 +242,23 @@ class Judge:
 
 
 def stored_in(dataset: h5py.Dataset, start: int, end: int) -> NDArray[np.bool_]:
-    """The elements that have bytes in a range, or whose chunk has."""
-    mask = np.zeros(dataset.shape, bool)
+    """The elements that have bytes in a range, or whose filtered chunk has."""
+    mask, size = np.zeros(dataset.shape, bool), dataset.dtype.itemsize
+
+    def hit(offset: int, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+        firsts = offset + size * np.arange(np.prod(shape, dtype=int)).reshape(shape)
+        return np.asarray((firsts < end) & (start < firsts + size))
+
     if dataset.chunks:
         for chunk in map(dataset.id.get_chunk_info, range(dataset.id.get_num_chunks())):
             corner = zip(chunk.chunk_offset, dataset.chunks, strict=True)
-            is_hit = chunk.byte_offset < end and start < chunk.byte_offset + chunk.size
-            mask[tuple(slice(at, at + n) for at, n in corner)] = is_hit
+            region = mask[tuple(slice(at, at + n) for at, n in corner)]
+            if dataset.id.get_create_plist().get_nfilters() or dataset.dtype.hasobject:
+                region[...] = chunk.byte_offset < end and start < chunk.byte_offset + chunk.size
+            else:
+                region[...] = hit(chunk.byte_offset, dataset.chunks)[tuple(map(slice, region.shape))]
         return mask
-    size = dataset.dtype.itemsize
-    firsts = (dataset.id.get_offset() + size * np.arange(mask.size)).reshape(mask.shape)
-    return np.asarray((firsts < end) & (start < firsts + size))
+    return hit(dataset.id.get_offset(), mask.shape)
 
 
 def judge(*damaged: str) -> None:

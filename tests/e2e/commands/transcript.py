@@ -7,6 +7,7 @@ PROGRAMS is the folder of dumpview and dumpview-mpi. In FILE, a line `$ COMMAND`
 `exit N` and its standard output. Empty lines and those that begin with `#` are comments.
 """
 
+import itertools
 import json
 import os
 import re
@@ -66,6 +67,9 @@ def losses(recorded: Any, today: Any, key: str = "") -> Iterator[str]:
                 yield from losses(item, today[name], name)
             else:
                 yield f"the key `{name}` is gone"
+    elif key == "ranges" and isinstance(today, list):
+        if not cells(today) <= cells(recorded) or bool(today) != bool(recorded):
+            yield f"a rescue lost {json.dumps(recorded)}, and now loses {json.dumps(today)}"
     elif isinstance(recorded, list) and isinstance(today, list):
         if len(recorded) == len(today):
             for item, counterpart in zip(recorded, today):
@@ -79,6 +83,12 @@ def losses(recorded: Any, today: Any, key: str = "") -> Iterator[str]:
             yield f"`{key}` had {len(recorded)} items, and now has {len(today)}"
     elif not is_same_scalar(recorded, today):
         yield f"`{key}` was {json.dumps(recorded)}, and is now {json.dumps(today)}"
+
+
+def cells(boxes: list[dict[str, list[int]]]) -> set[tuple[int, ...]]:
+    """The indices in the boxes that a rescue loses. A later release may save more."""
+    sides = ([range(at, at + n) for at, n in zip(box["start"], box["extent"])] for box in boxes)
+    return {index for axes in sides for index in itertools.product(*axes)}
 
 
 def is_same_scalar(recorded: Any, today: Any) -> bool:

@@ -303,7 +303,7 @@ change("bad_hdf5_chk_0001", "dens", np.s_[12:14], 0)
     let file = open("good_hdf5_chk_0001");
     let reader = file.layout.reader();
     let dens = reader.arrays.iter().position(|array| array.path == "/dens").unwrap();
-    let field = Field::new(&file.layout, dens).unwrap();
+    let field = Field::new(&file.layout, dens, 0).unwrap();
     let means = |projected| {
         let view = Viewpoint { room: (8, 8), projected, ..Viewpoint::default() };
         let heat = field.picture(&reader, &view, [0.5, 0.5, 0.01], &[0; 4], &Control::default());
@@ -318,7 +318,7 @@ change("bad_hdf5_chk_0001", "dens", np.s_[12:14], 0)
     }
 
     let file = open("bad_hdf5_chk_0001");
-    let damage = Damage::new(&deep_check(&file).findings, file.layout.source.size());
+    let damage = Damage::new(&deep_check(&file).findings, file.layout.source.extents());
     let map = BlockMap::new(&file.layout, &damage, dens);
     let suspect = map.blocks.iter().filter(|block| block.health == Health::Suspect);
     assert_eq!(suspect.map(|block| block.id).collect::<Vec<_>>(), [13, 14]);

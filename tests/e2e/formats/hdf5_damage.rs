@@ -267,7 +267,8 @@ fn keys_out_of_order_and_cycles_are_errors() {
     let tree_of_root = bytes_of(&specimen.structures("/", "B-tree node")[0]).start as u64;
     specimen
         .set(specimen.message_field("/g", "symbol table message", "B-tree address"), tree_of_root);
-    assert_says(only(&specimen.quick(), "hdf5.cycle"), "members of /g");
+    assert_says(only(&specimen.quick(), "hdf5.cycle"), "/g: the address");
+    dumpview!("ls", specimen.write()).prints("/g/gzip");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Reading each format: healthy files, damaged ones, and what independent readers make of them.
 
+mod adios2_corpus;
+mod adios2_damage;
 mod causes;
 mod codes_corpus;
 mod codes_grids;

@@ -24,7 +24,7 @@ with netCDF4.Dataset("a.nc") as file:
         assert found[name]["fill"] == (np.ma.count_masked(variable[:]) or None), found[name]
 assert found["x"]["fill"] is None
 assert (found["f8"]["count"], found["f8"]["max"]) == (10, netCDF4.default_fillvals["f8"])
-assert dumpview("stats", "a.nc", "own_i4").stdout.split()[8::9] == ["fill", "5"]
+assert [line.split()[8] for line in dumpview("stats", "a.nc", "own_i4").stdout.splitlines()] == ["fill", "5"]
 dumpview("check", "--deep", "--strict", "a.nc")
 "#,
     );

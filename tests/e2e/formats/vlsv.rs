@@ -74,7 +74,7 @@ fn a_big_endian_file_reads_as_its_little_endian_twin() {
         let path = scratch.path("restart.vlsv");
         Run { big_endian, ..Run::default() }.write_restart(&path);
         Checked::deep(&path).is("ok");
-        dumpview!("stats", "--json", path).exits(0).stdout
+        dumpview!("stats", "--json", path).exits(0).figures()
     });
     assert_eq!(little, big);
 }

@@ -12,8 +12,8 @@ fn listed(file: &Specimen) -> usize {
     dumpview!("ls", "--json", file.save(&Scratch::new())).objects().len()
 }
 
-fn stats(file: &Specimen) -> String {
-    dumpview!("stats", "--json", file.save(&Scratch::new())).stdout
+fn stats(file: &Specimen) -> Vec<serde_json::Value> {
+    dumpview!("stats", "--json", file.save(&Scratch::new())).figures()
 }
 
 #[test]

@@ -32,4 +32,6 @@ fn stepping_keeps_the_array_between_the_files_of_a_series() {
     let mut visit = Visit::open(&first, LARGE);
     visit.press("/meshes/rho").press("\r6)").shows("─ /data/100/meshes/rho");
     visit.press("2)6").shows("─ /data/200/meshes/rho");
+    visit.press("7(").shows("─ /data/100/meshes/rho").press("l(").shows("─ /data/0/meshes/rho");
+    visit.press(")").shows("─ /data/100/meshes/rho");
 }

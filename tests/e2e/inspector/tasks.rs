@@ -5,11 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use dumpview_engine::Measures;
 use dumpview_formats::{Severity, rescue};
-use dumpview_tui::Options;
 use dumpview_tui::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use dumpview_tui::{Colours, Options, Theme};
 
 use crate::dumpview;
 use crate::support::inspector::*;
+use crate::support::python::written_by_h5py;
 use crate::support::series::Folder;
 use crate::support::sets::Runs;
 use crate::support::{Scratch, deep_check, read, sample};
@@ -133,7 +134,7 @@ fn a_folder_advises_as_latest_does_and_steps_with_the_selection_kept() {
         });
     }
     dumpview!("latest", folder.path()).prints("sedov_0000001.sham");
-    let mut visit = Visit::open(folder.path(), SMALL);
+    let mut visit = Visit::without_trend(folder.path(), SMALL);
     visit
         .shows("RESTART FROM  sedov_0000002.sham")
         .press("c")
@@ -163,14 +164,14 @@ fn a_file_that_only_its_predecessor_makes_suspect_stays_suspect() {
     run.scatter_zeros();
     run.zero_values(1, 401..1402);
     dumpview!("check", "--deep", run.files[1]).prints(": ok");
-    let mut visit = Visit::open(run.dir(), SMALL);
+    let mut visit = Visit::without_trend(run.dir(), SMALL);
     visit.press("c").shows("RESTART FROM  snap_0.h5").press("j\r").shows("SUSPECT  deep check");
     for keys in ["c", "rc"] {
         visit.press(keys).shows("SUSPECT  deep check").shows("deep check: suspect, 1 finding");
     }
 
     // What a check of the file alone says is no advice for its folder.
-    let mut visit = Visit::open(&run.files[1], SMALL);
+    let mut visit = Visit::without_trend(&run.files[1], SMALL);
     visit.press("c").shows("OK  deep check").press("f").shows("passes the quick check");
 }
 
@@ -269,4 +270,64 @@ fn the_findings_view_selects_the_array_of_a_finding_that_came_in_another_view() 
     run.poison(0);
     let mut visit = Visit::open(&run.files[0], LARGE);
     visit.press("c").shows("deep check: suspect").press("1").shows("/rho: blocks by health");
+}
+
+#[test]
+fn the_header_tells_of_a_nan_that_was_seen_until_a_deep_check_has_weighed_it() {
+    let folder = folder();
+    let (path, _) = poisoned_bulk(folder.path(), 100);
+    let theme = Theme { colours: Colours::Named, ascii: false };
+    for keys in ["n", "/vg_rho\r7", "/vg_rho\r:[99]\r", "/vg_v\r:[100]\ra"] {
+        let mut visit = Visit::with(&path, Options::new(theme), SMALL);
+        let sound = visit.lacks("was seen").0.frame()[(1, 0)].bg;
+        visit.press(keys).shows(" OK  quick check, but a NaN was seen");
+        assert_ne!(visit.0.frame()[(1, 0)].bg, sound);
+        visit.press("2").shows("a NaN was seen").press("c").shows("SUSPECT").lacks("was seen");
+    }
+}
+
+#[test]
+fn what_the_file_lacks_is_not_offered_for_extraction() {
+    let folder = folder();
+    let mut visit = Visit::open(&cut_dump(folder.path()), LARGE);
+    visit.lacks("e extract").press("e").shows("the file has none of these bytes").lacks("write ");
+    visit.press("/hpart\r5G").lacks("e extract").press("e").shows("none of these values");
+    visit.press("g").shows("e extract").press("e").shows("write patch 0 of /hpart to");
+    visit.press("\x1b:149998\rvlllle").shows("write bytes 149,998-149,999 to");
+}
+
+#[test]
+fn escape_stops_a_search_through_many_chunks() {
+    let script =
+        "h5py.File('many.h5', 'w').create_dataset('rho', data=np.ones(100000), chunks=(1,))";
+    let Some(scratch) = written_by_h5py(script) else { return };
+    let mut visit = Visit::open(&scratch.path("many.h5"), SMALL);
+    for keys in ["/\x1b", "/superblock\r\x1b"] {
+        visit.press(keys).lacks("search:");
+        // Had the search gone on, the next would have all nodes at hand at once.
+        visit.0.handle(event_of('/'));
+        visit.shows("Searching…");
+        while !visit.0.screen().contains("/rho  f64") {
+            visit.0.settle(std::time::Duration::from_millis(1));
+        }
+        visit.shows("Searching…").press("\x1b");
+    }
+    // An array of just that name need not wait for the nodes.
+    visit.press("6/rho\r").shows("─ /rho").lacks("search:");
+}
+
+#[test]
+fn the_advice_of_a_folder_is_wrapped() {
+    let script = "
+for name in ('a_series_with_quite_a_long_name', 'and_another_run_with_a_long_name'):
+    for step in (1, 2):
+        put(f'{name}_{step}.h5', step)
+";
+    let Some(runs) = Runs::written(script) else { return };
+    let words = |size| {
+        let screen = Visit::open(runs.0.dir(), size).shows("NO RESTART").0.screen();
+        screen.split('─').next().unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    assert!(words((400, 24)).len() > 100, "{}", words((400, 24)));
+    assert_eq!(words(SMALL), words((400, 24)));
 }

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use dumpview_tui::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use dumpview_tui::{Colours, Options, Theme};
 
+use crate::support::adios2::Output;
 use crate::support::inspector::*;
 use crate::support::{corpus, files_below, sample};
 use crate::writers::shamrock::Random;
 
 /// Each file with a name, and the keys that bring out what is wrong with it.
-fn files(folder: &Path) -> [(&'static str, PathBuf, &'static str); 6] {
+fn files(folder: &Path) -> [(&'static str, PathBuf, &'static str); 8] {
     [
         ("shamrock", sample(DUMP), ""),
         ("shamrock_cut", cut_dump(folder), ""),
@@ -18,7 +19,17 @@ fn files(folder: &Path) -> [(&'static str, PathBuf, &'static str); 6] {
         ("vlsv_nan", poisoned_bulk(folder, 100).0, "1c"),
         ("hdf5", sample(CHUNKED), ""),
         ("hdf5_cut", cut_chunks(folder), ""),
+        ("adios2", sample("adios2/wave.bp4"), ""),
+        ("adios2_cut", cut_subfile(folder), ""),
     ]
+}
+
+fn cut_subfile(folder: &Path) -> PathBuf {
+    let output = Output::copy_of(&sample("adios2/wave.bp5"));
+    output.cut("data.0", 600);
+    let path = folder.join("wave.bp5");
+    std::fs::rename(output.path, &path).unwrap();
+    path
 }
 
 #[test]
@@ -50,9 +61,10 @@ fn a_folder_is_as_it_was_reviewed() {
     );
 }
 
-/// No `q`, and no `e`, which would write files: typed text can end up outside its prompt.
-const KEYS: &str = "1234567hjklhjklgG \t\t\r\r\x1b[],.<>+-mpLxsvnzcrf()?yM";
-const TYPED: [&str; 7] = ["/a\r", ":50%\r", ":[1]\r", ":0\r", "P3\r", "P2 round-robin\r", "P\r"];
+/// No `q`, and no `e` or `w`, which would write files: typed text can end up outside its prompt.
+const KEYS: &str = "1234567hjklhjklgG \t\t\r\r\x1b[],.<>+-mpLxsvnzcrf()?yMaiRt{}";
+const TYPED: [&str; 8] =
+    ["/a\r", ":#9\r", ":50%\r", ":[1]\r", ":0\r", "P3\r", "P2 round-robin\r", "P\r"];
 
 fn use_at_random(path: &Path, seed: u64, steps: usize) {
     let mut random = Random(seed);
@@ -94,7 +106,9 @@ fn use_at_random(path: &Path, seed: u64, steps: usize) {
 #[test]
 fn random_keys_clicks_and_sizes_never_panic() {
     let folder = folder();
-    let others = ["sedov", "amr_sod.sham", "sph_disc_sinks.sham", "hdf5/unpadded_5.h5"].map(sample);
+    let others =
+        ["sedov", "amr_sod.sham", "sph_disc_sinks.sham", "recover.1.vlsv", "hdf5/unpadded_5.h5"]
+            .map(sample);
     let paths = files(folder.path()).into_iter().map(|(_, path, _)| path).chain(others);
     for (seed, path) in (0..).zip(paths) {
         use_at_random(&path, seed, 400);
@@ -104,14 +118,15 @@ fn random_keys_clicks_and_sizes_never_panic() {
 #[test]
 fn every_view_of_every_real_file_can_be_drawn() {
     let Some(corpus) = corpus("") else { return };
-    for path in [".sham", ".vlsv", ".h5", ".hdf5"].iter().flat_map(|end| files_below(&corpus, end))
-    {
+    let files = [".sham", ".vlsv", ".h5", ".hdf5"].map(|end| files_below(&corpus, end)).concat();
+    let indexes = files_below(&corpus, "md.idx");
+    for path in files.into_iter().chain(indexes.iter().map(|it| it.parent().unwrap().into())) {
         if path.metadata().unwrap().len() < 300_000
             && dumpview_engine::OpenFile::open(&path, None).is_ok()
         {
             let mut visit = Visit::open(&path, SMALL);
-            for keys in ["jlj", "3", "4l", "5G", "6G", "7l", ".", "1"] {
-                visit.press(keys).shows(" check ");
+            for keys in ["jlj", "3", "4l", "5G", "6G", "7l", "am", ".", "v", "1"] {
+                visit.press(keys).shows(" check");
             }
         }
     }

@@ -150,6 +150,23 @@ fn statistics_are_those_of_threads_to_the_last_digit() {
 }
 
 #[test]
+fn trends_and_conditions_are_those_of_threads() {
+    let Some(core) = Core::find() else { return };
+    let dead_job = [in_repository("assets/dead-job/run")];
+    let restarts = [0, 1, 2].map(|number| sample(&format!("recover.{number}.vlsv")));
+    let cases = [
+        (words(&["trend", "--json"], &dead_job), r#""kind":"growth""#),
+        (words(&["trend", "--json"], &[sample("sedov")]), "kinetic_energy"),
+        (words(&["trend", "--csv"], &restarts), "momentum_x"),
+        (words(&["trend", "--csv"], &[sample("amr_sod.sham")]), "mass"),
+        (words(&["latest", "--require", "abs(vx)<2"], &dead_job), "chk_01"),
+    ];
+    for ((arguments, shown), reads) in cases.iter().zip(READS.into_iter().cycle()) {
+        same_on(&core, 3, arguments, &[reads], &on_threads(arguments).exits(0).prints(shown));
+    }
+}
+
+#[test]
 fn threads_within_ranks_change_nothing() {
     let Some(core) = Core::find() else { return };
     let scratch = Scratch::new();

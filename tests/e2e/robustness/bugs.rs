@@ -100,7 +100,7 @@ fn a_panic_makes_its_file_inconclusive_and_the_others_are_still_checked() {
         std::os::unix::fs::symlink(&sample, path).unwrap();
     }
     let tasks = paths.each_ref().map(|path| Task::File { path, previous: None });
-    let options = CheckOptions { depth: Depth::Deep, ignore: Vec::new(), run_folder: None };
+    let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
     let opening = OpenOptions { format: Some(&FORMAT), ..OpenOptions::default() };
     let threads = Threads::new(Some(2));
     // Together each file has a thread, and alone it has both.

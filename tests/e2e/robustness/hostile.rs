@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::support::adios2::{Output, SAMPLE_OUTPUTS};
 use crate::support::hdf5::{Specimen, bytes_of, child};
 use crate::support::limits::{answers, capped};
 use crate::support::python::written_by_h5py;
@@ -19,6 +20,22 @@ fn verdict(file: &Path) -> Checked {
 fn replaced(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
     let at = bytes.windows(old.len()).rposition(|found| found == old.as_bytes()).unwrap();
     [&bytes[..at], new.as_bytes(), &bytes[at + old.len()..]].concat()
+}
+
+#[test]
+fn an_adios2_output_that_claims_2_to_the_40() {
+    // The count and the shape of `particles/id` in its first step.
+    for (name, claimed) in itertools::iproduct!(SAMPLE_OUTPUTS, [1 << 40, HUGE]) {
+        let output = Output::copy_of(&sample(name));
+        output.change("md.0", |bytes| {
+            let starts =
+                (0..bytes.len() - 24).filter(|&at| bytes[at..at + 8] == 10u64.to_le_bytes());
+            for at in Vec::from_iter(starts) {
+                bytes[at..at + 8].copy_from_slice(&claimed.to_le_bytes());
+            }
+        });
+        verdict(&output.path).is("damaged");
+    }
 }
 
 #[test]

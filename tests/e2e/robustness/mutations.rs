@@ -4,7 +4,8 @@ use dumpview_engine::Verdict;
 use dumpview_engine::seal::Seal;
 use dumpview_formats::Source;
 
-use crate::mutants::{Dice, exercise, mutate};
+use crate::mutants::{Dice, exercise, exercise_search, mutate};
+use crate::support::adios2::{Output, SAMPLE_OUTPUTS, packed};
 use crate::support::limits::answers;
 use crate::support::{Scratch, corpus, in_repository, read, sample};
 
@@ -42,6 +43,34 @@ fn mutants_of_each_format_go_through_everything() {
         let verdicts = (0..40).map(|seed| exercise(format, &mutant(format, name, seed)).verdict());
         let noticed = verdicts.filter(|&verdict| verdict != Verdict::Ok).count();
         assert!(noticed >= known, "only {noticed} changes to {name} were noticed");
+    }
+}
+
+#[test]
+fn mutants_of_adios2_outputs_go_through_everything() {
+    for name in SAMPLE_OUTPUTS {
+        let bytes = packed(&sample(name));
+        assert_eq!(exercise("adios2", &bytes).verdict(), Verdict::Ok, "{name}");
+        let verdict = |seed| exercise("adios2", &mutated("adios2", bytes.clone(), seed)).verdict();
+        let noticed = (0..100).filter(|&seed| verdict(seed) != Verdict::Ok).count();
+        assert!(noticed >= 50, "only {noticed} changes to {name} were noticed");
+    }
+}
+
+#[test]
+fn mutants_of_adios2_outputs_get_an_answer_under_the_caps() {
+    for (name, seed) in itertools::iproduct!(SAMPLE_OUTPUTS, 100..104) {
+        let copy = Output::copy_of(&sample(name));
+        copy.change("md.0", |bytes| *bytes = mutated("adios2", bytes.clone(), seed));
+        answers(&copy.path);
+    }
+}
+
+#[test]
+fn wounded_mutants_go_through_the_search() {
+    for name in ["hdf5/superblock_v1.h5", "hdf5/offsets4_lengths8_v3.h5", "hdf5/unpadded_5.h5"] {
+        let found: usize = (0..24).map(|seed| exercise_search(&mutant("hdf5", name, seed))).sum();
+        assert!(found > 0, "the search found nothing in {name}");
     }
 }
 

@@ -166,6 +166,16 @@ fn the_files_of_a_folder_are_opened_side_by_side() {
 }
 
 #[test]
+fn the_folders_of_steps_are_listed_side_by_side() {
+    let scratch = Scratch::new();
+    for step in 1..=200 {
+        let path = scratch.write(format!("step_{step}/dump.sham"), "");
+        SphDump { time: f64::from(step), ..SphDump::of_size(50_000) }.write(&path);
+    }
+    assert_side_by_side(&slowly("latest --quick", &[scratch.dir()]));
+}
+
+#[test]
 fn the_parts_of_a_checkpoint_are_checked_side_by_side() {
     let scratch = Scratch::new();
     let Some(folder) = by_h5py(&scratch, "parts", 150) else { return };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use dumpview_engine::OpenFile;
 use dumpview_formats::Node;
-use dumpview_formats::hdf5::lookup3;
+use dumpview_formats::lookup3;
 use serde_json::Value as Json;
 
 use crate::support::{Checked, Scratch, open_in_memory, read, sample};

@@ -24,6 +24,11 @@ impl Visit {
         Self::with(path, Options::new(MONOCHROME), size)
     }
 
+    /// A folder whose checkpoints get only the quick check until a key asks for more.
+    pub fn without_trend(path: &Path, size: (u16, u16)) -> Self {
+        Self::with(path, Options { trend_limit: 0, ..Options::new(MONOCHROME) }, size)
+    }
+
     pub fn with(path: &Path, options: Options, size: (u16, u16)) -> Self {
         let mut visit = Visit(Inspector::new(path, options, size));
         visit.rest();
@@ -47,6 +52,23 @@ impl Visit {
             assert!(Instant::now() < deadline, "it never came to rest:\n{}", self.0.screen());
             std::thread::yield_now();
         }
+    }
+
+    /// Waits for text that no key has asked for.
+    #[track_caller]
+    pub fn comes_to_show(&mut self, text: &str) -> &mut Self {
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while !self.rest().0.screen().contains(text) && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        self.shows(text)
+    }
+
+    #[track_caller]
+    pub fn lacks(&mut self, text: &str) -> &mut Self {
+        let screen = self.0.screen();
+        assert!(!screen.contains(text), "{text:?} is on the screen:\n{screen}");
+        self
     }
 
     #[track_caller]

@@ -1,5 +1,6 @@
 //! Running the binary, finding sample files, and judging what comes back.
 
+pub mod adios2;
 pub mod bench;
 pub mod concat;
 pub mod hdf5;
@@ -103,6 +104,13 @@ impl Run {
             .lines()
             .map(|line| serde_json::from_str(line).unwrap_or_else(|e| panic!("{e}: {line}")))
             .collect()
+    }
+
+    /// The objects of `stats --json` without the name of their file, to hold them against another's.
+    pub fn figures(&self) -> Vec<Json> {
+        let mut objects = self.objects();
+        objects.iter_mut().for_each(|object| object["file"] = Json::Null);
+        objects
     }
 
     /// The one line of standard output as JSON.

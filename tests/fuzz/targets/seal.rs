@@ -1,6 +1,7 @@
-//! Any bytes as the seal of a healthy checkpoint.
+//! Any bytes as the seal of a healthy checkpoint, and as the inventory of a folder.
 #![no_main]
 
+use dumpview_engine::inventory::Inventory;
 use dumpview_engine::seal::{Digest, Seal, path_for};
 use dumpview_engine::work::Threads;
 use dumpview_engine::{CheckOptions, Depth, Mishap, OpenFile, Request, check};
@@ -21,18 +22,24 @@ thread_local! {
 
 fuzz_target!(|bytes: &[u8]| {
     drop(Seal::read(&Source::in_memory("seal", bytes.into())));
+    let body = &bytes[..bytes.len().saturating_sub(size_of::<Digest>())];
+    let summed = Source::in_memory("summed", [body, blake3::hash(body).as_bytes()].concat());
+    drop((Seal::read(&summed), Inventory::read(&summed)));
     let Some(mended) = mended(bytes) else { return };
     let Ok(seal) = Seal::read(&Source::in_memory("seal", mended.clone())) else { return };
     assert!(seal.is_complete());
     BESIDE.with(|(_, checkpoint)| {
-        std::fs::write(path_for(checkpoint.path()), mended).unwrap();
+        let path = path_for(checkpoint.path());
+        std::fs::write(&path, mended).unwrap();
+        // A fresh file is waited for.
+        std::fs::File::open(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
         let options = CheckOptions { depth: Depth::Deep, ..CheckOptions::default() };
         let deep =
             check(Request::new(checkpoint, &options), &Threads::new(Some(1))).unwrap().report;
         for report in [checkpoint.quick_report(&[]), deep] {
             assert_ne!(report.mishap, Some(Mishap::Bug), "{:?}", report.unchecked);
             let verified = report.findings.iter().any(|found| found.code.id == "seal.verified");
-            assert!(!verified || seal.size == SEALED.len() as u64);
+            assert!(!verified || seal.size() == SEALED.len() as u64);
         }
     });
 });

@@ -73,6 +73,15 @@ impl Judge<'_> {
     fn suspects(&self, leads: &[Match]) -> Vec<Match> {
         let owner = |lead: &Match| Some(self.case.owner(lead.own.start)?.0);
         let by_array = leads.iter().filter_map(|lead| Some((owner(lead)?, *lead))).into_group_map();
+        let followed = by_array.values().flat_map(|leads| leads.iter().take(FOLLOWED));
+        let around = |place: ByteRange| {
+            let ends = [place.start.saturating_sub(PAGE), place.end];
+            ends.map(|start| ByteRange::at(start, PAGE))
+        };
+        let source = &*self.case.layout.source;
+        let twins = followed.clone().flat_map(|lead| around(lead.twin()));
+        source.expect_reads(followed.flat_map(|lead| around(lead.own)));
+        self.other.unwrap_or(source).expect_reads(twins);
         let suspects = by_array.into_iter().flat_map(|(id, leads)| {
             let followed = leads.iter().take(FOLLOWED).map(|&lead| self.widen(lead));
             let is_aligned =

@@ -72,7 +72,9 @@ impl Evidence for Repeated {
             if places.iter().any(|&place| is_explained(place, findings)) || was_there_before() {
                 continue;
             }
-            let [own, twin] = places.map(|place| format!("{} in {place}", case.amount(&[place])));
+            let [own, twin] = places.map(|place| {
+                format!("{} in {}", case.amount(&[place]), case.layout.source.describe(place))
+            });
             let message =
                 format!("{own} are the same as {twin}, from one 4 KiB boundary to another");
             let [one, other] = places.map(|place| case.rows(&[place]));

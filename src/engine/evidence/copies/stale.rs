@@ -1,15 +1,12 @@
 //! Pages that were never overwritten, and still hold the previous checkpoint's bytes.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
-
 use dumpview_formats::{ByteRange, Findings, PAGE, Source, codes};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Judge, LINE, Match, fingerprint};
 use crate::evidence::{Case, Evidence, Stored, is_explained};
-use crate::work::{Threads, side_by_side};
+use crate::work::Threads;
 
 /// The smallest stripe of Lustre, which no probe may miss unless the file is very large.
 const STRIPE: u64 = 64 << 10;
@@ -75,30 +72,20 @@ impl Evidence for Stale {
 impl Stale {
     /// The numbers of the probes that find the same bytes in another file, in order.
     fn equal_probes(&self, other: &Source, threads: &Threads) -> Vec<usize> {
-        let within = self.0.partition_point(|&(at, _)| other.holds(ByteRange::at(at, LINE as u64)));
-        let numbered = self.0[..within].iter().copied().enumerate().collect_vec();
+        let mut numbered = self.0.iter().copied().enumerate().collect_vec();
+        numbered.retain(|&(_, (at, _))| other.holds(ByteRange::at(at, LINE as u64)));
         let windows = numbered.chunk_by(|a, b| a.1.0 / WINDOW == b.1.0 / WINDOW).collect_vec();
-        let (next, found) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-        let readers = match other.is_remote() {
-            true => threads.waiting().count.min(windows.len()),
+        let count = match other.is_remote() {
+            true => threads.waiting().count,
             false => threads.count.min(windows.len() / WINDOWS_PER_THREAD),
         };
-        side_by_side(readers, || {
-            let mut equal = Vec::new();
-            while let Some(window) = windows.get(next.fetch_add(1, Relaxed))
-                && threads.control.proceed().is_ok()
-            {
-                let offsets = window.iter().map(|&(_, (at, _))| at).collect_vec();
-                let lines = other.read_each::<LINE>(&offsets).unwrap_or_default();
-                let same = window
-                    .iter()
-                    .zip(lines)
-                    .filter(|((_, (_, own)), line)| fingerprint(line) == Some(*own));
-                equal.extend(same.map(|((nth, _), _)| *nth));
-            }
-            found.lock().unwrap_or_else(PoisonError::into_inner).extend(equal);
+        let equal = Threads { count, ..threads.clone() }.map(windows, |window| {
+            let offsets = window.iter().map(|&(_, (at, _))| at).collect_vec();
+            let lines = threads.control.proceed().map(|()| other.read_each::<LINE>(&offsets));
+            let probes = window.iter().zip(lines.into_iter().flatten().flatten());
+            let same = probes.filter(|((_, (_, own)), line)| fingerprint(line) == Some(*own));
+            same.map(|((nth, _), _)| *nth).collect_vec()
         });
-        let found = found.into_inner().unwrap_or_else(PoisonError::into_inner);
-        found.into_iter().sorted_unstable().collect()
+        equal.concat()
     }
 }

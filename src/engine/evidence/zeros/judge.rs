@@ -333,10 +333,11 @@ impl<'a> Judge<'a> {
             return false;
         };
         if finding.severity == Severity::Warning {
-            finding.lost.get_or_insert_with(|| format!("probably the values in {run}"));
+            let place = self.case.layout.source.describe(run);
+            finding.lost.get_or_insert_with(|| format!("probably the values in {place}"));
         }
         if !finding.places().iter().any(|place| place.covers(run)) {
-            finding.blame_on(run, self.case.paths(&[run]));
+            finding.blame_on(run, self.case.paths(&[run]), &self.case.layout.source);
         }
         true
     }

@@ -1,7 +1,7 @@
 //! The Blosc2 filter: a frame, which is a header in MessagePack, chunks, one more chunk with their
 //! offsets, and a trailer. Nearly every frame in an HDF5 file has a single chunk.
 
-mod chunk;
+pub(super) mod chunk;
 mod tiling;
 
 use super::pipeline::Tools;

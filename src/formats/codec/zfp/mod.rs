@@ -8,7 +8,8 @@ mod stream;
 use itertools::iproduct;
 
 use super::stage::{Fault, ODD_PARAMETERS, Output};
-use cell::{CellDecoder, Limits};
+use cell::CellDecoder;
+pub use cell::Limits;
 use stream::Stream;
 
 const MAGIC: [u8; 4] = *b"zfp\x05";
@@ -17,18 +18,22 @@ const EXPANSION: usize = 8 * 256 * 8;
 /// The most that zfp's own bound on a fixed-rate stream adds: room for a header, in whole words.
 const LONGEST_PADDING: u64 = 32;
 
-struct Header {
-    is_float: bool,
+/// What has to be known to decode a stream.
+pub struct Header {
+    pub is_float: bool,
     /// The bytes in one value.
-    width: usize,
-    axes: usize,
+    pub width: usize,
+    pub axes: usize,
     /// The fastest axis first; unused ones are 1.
-    shape: [usize; 4],
-    limits: Limits,
+    pub shape: [usize; 4],
+    pub limits: Limits,
 }
 
 pub fn undo(parameters: &[u32], input: &[u8], output: Output) -> Result<usize, Fault> {
-    let header = Header::read(parameters)?;
+    decode(&Header::read(parameters)?, input, output)
+}
+
+pub fn decode(header: &Header, input: &[u8], output: Output) -> Result<usize, Fault> {
     let size = header.shape.iter().product::<usize>() * header.width;
     let output = output.for_claim(size as u64, input, EXPANSION)?;
     let mut stream = Stream::new(input);

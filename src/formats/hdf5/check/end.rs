@@ -7,13 +7,9 @@ use crate::hdf5::codes;
 use crate::hdf5::disk::global_heap;
 use crate::hdf5::disk::superblock::Superblock;
 use crate::hdf5::fault::{Cause, Damage, Owner};
+use crate::hdf5::file::{is_harmless, is_padding};
 use crate::hdf5::probe::Extent;
 use crate::{ByteRange, Finding, Findings, Remedy, Severity, text};
-
-/// The longest tail of zeros that is taken for padding.
-const LONGEST_PADDING: u64 = 1 << 20;
-/// Old libraries left a few stray bytes after the end.
-const LONGEST_LITTER: u64 = 63;
 
 /// Takes the damage that a cut or a missing flush explains out of the list.
 pub fn check(catalog: &Catalog, damage: &mut Vec<Damage>, findings: &mut Findings) {
@@ -35,7 +31,7 @@ pub fn check(catalog: &Catalog, damage: &mut Vec<Damage>, findings: &mut Finding
     let is_live = superblock.is_swmr();
     let overrun = if tail.is_empty() || is_live { None } else { used_beyond_end(catalog, tail) };
     if superblock.is_flagged() {
-        findings.push(not_closed(superblock, tail));
+        findings.push(not_closed(catalog, tail));
     } else if overrun.is_none() && !tail.is_empty() {
         findings.push(trailing(catalog, tail));
     }
@@ -63,7 +59,8 @@ fn truncated(catalog: &Catalog, expected: u64, damage: impl Iterator<Item = Dama
     finding.losing(if lost.is_empty() { "no values, only unused space".into() } else { lost })
 }
 
-fn not_closed(superblock: &Superblock, tail: ByteRange) -> Finding {
+fn not_closed(catalog: &Catalog, tail: ByteRange) -> Finding {
+    let superblock = &catalog.file.superblock;
     let mode = if superblock.flags & Superblock::SWMR != 0 { "SWMR writing" } else { "writing" };
     let mut message = format!(
         "the file is still marked as open for {mode} (status flags {} instead of 0)",
@@ -75,26 +72,20 @@ fn not_closed(superblock: &Superblock, tail: ByteRange) -> Finding {
         finding = finding.severity(Severity::Error);
     }
     if !tail.is_empty() {
-        let (len, start) = (text::size(tail.len()), text::count(tail.start));
         finding = finding
             .at_spots([superblock.flags_at, tail])
-            .losing(format!("what was written after the last flush: {len} from byte {start} on"));
+            .losing(catalog.file.recovery.except(killed::unflushed(tail)));
     }
     Finding { message, ..finding }
 }
 
 fn trailing(catalog: &Catalog, tail: ByteRange) -> Finding {
-    let is_padding = tail.len() <= LONGEST_PADDING
-        && catalog
-            .file
-            .source
-            .read_vec(tail)
-            .is_ok_and(|bytes| bytes.iter().all(|&byte| byte == 0));
+    let source = &catalog.file.source;
     let (len, start) = (text::size(tail.len()), text::count(tail.start));
-    let what = if is_padding { "of zeros" } else { "that nothing refers to" };
+    let what = if is_padding(source, tail) { "of zeros" } else { "that nothing refers to" };
     let message = format!("the superblock ends the file at byte {start}, but {len} {what} follow");
     let finding = Finding::new(&codes::TRAILING_BYTES, tail, message);
-    if is_padding || tail.len() <= LONGEST_LITTER {
+    if is_harmless(source, tail) {
         finding.severity(Severity::Note).remedy(Remedy::Nothing("nothing: libhdf5 ignores them"))
     } else {
         finding
@@ -116,7 +107,9 @@ fn collections_before(catalog: &Catalog, tail: ByteRange) -> Vec<Extent> {
 fn used_beyond_end(catalog: &Catalog, tail: ByteRange) -> Option<Finding> {
     let mut losses = Losses::new(catalog);
     losses.add_stored_in(tail);
-    let is_hit = |extent: &&Extent| extent.used > 0 && extent.range.overlaps(tail);
+    let is_hit = |extent: &&Extent| {
+        extent.used > 0 && extent.range.overlaps(tail) && !catalog.is_stray(extent.owner)
+    };
     let collections = collections_before(catalog, tail);
     let structure = catalog.extents.iter().chain(&collections).find(is_hit);
     let first = losses.words().or_else(|| {

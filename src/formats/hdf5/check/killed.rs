@@ -11,7 +11,7 @@ use crate::hdf5::fault::{Cause, Damage, Loss, Owner};
 use crate::{ByteRange, Finding, Findings, PAGE, Severity, joined, text};
 
 /// The room that libhdf5 sets aside for metadata on creating a file, unless told otherwise.
-const FIRST_METADATA_BLOCK: u64 = 2048;
+pub const FIRST_METADATA_BLOCK: u64 = 2048;
 
 /// libhdf5 writes the superblock on creating a file, and the root group only on flushing it.
 pub fn never_flushed(catalog: &Catalog, expected: u64, damage: &[Damage]) -> Option<Finding> {
@@ -42,6 +42,7 @@ pub fn never_flushed(catalog: &Catalog, expected: u64, damage: &[Damage]) -> Opt
         false => return None,
     };
     let lost = match size.saturating_sub(expected) {
+        _ if catalog.has_objects() => catalog.file.recovery.except("all objects"),
         0 => "all datasets".into(),
         raw => format!(
             "the names, types and shapes of all datasets; {} of raw data remain",
@@ -50,7 +51,8 @@ pub fn never_flushed(catalog: &Catalog, expected: u64, damage: &[Damage]) -> Opt
     };
     let message = format!("the writer never flushed the file: {evidence}");
     let range = ByteRange::new(superblock.root.to, blank.end);
-    Some(Finding::new(&codes::NEVER_FLUSHED, range, message).losing(lost))
+    let finding = Finding::new(&codes::NEVER_FLUSHED, range, message).losing(lost);
+    Some(if catalog.has_objects() { finding.remedy(codes::EARLIER) } else { finding })
 }
 
 /// Between flushes libhdf5 writes whatever metadata drops out of its cache, so a writer that dies
@@ -93,17 +95,20 @@ pub fn torn(catalog: &Catalog, damage: &mut Vec<Damage>) -> Option<Finding> {
          written, which does not fit the rest in {}",
         text::counted(places.len(), "place")
     );
-    let unflushed = (!tail.is_empty()).then(|| {
-        let (len, start) = (text::size(tail.len()), text::count(tail.start));
-        format!("what was written after the last flush: {len} from byte {start} on")
-    });
+    let unflushed = (!tail.is_empty()).then(|| unflushed(tail));
     let lost = unflushed.into_iter().chain(nameable_losses(catalog, &symptoms, tail));
     let finding = Finding::new(code, field, message)
         .severity(Severity::Error)
         .at_spots([field].into_iter().chain(places))
         .hitting(all.arrays())
-        .losing(itertools::join(lost, "; "));
+        .losing(catalog.file.recovery.except(itertools::join(lost, "; ")));
     Some(finding.remedy(codes::EARLIER))
+}
+
+/// The loss of what lies past the stored end, in words.
+pub fn unflushed(tail: ByteRange) -> String {
+    let (len, start) = (text::size(tail.len()), text::count(tail.start));
+    format!("what was written after the last flush: {len} from byte {start} on")
 }
 
 /// Whether the writer went on after its last flush, given the bytes that showed the errors.
@@ -124,7 +129,10 @@ fn is_used(catalog: &Catalog, tail: ByteRange) -> bool {
     let mut stored = Losses::new(catalog);
     stored.add_stored_in(tail);
     stored.words().is_some()
-        || catalog.extents.iter().any(|extent| extent.used > 0 && tail.covers(extent.range))
+        || catalog
+            .extents
+            .iter()
+            .any(|it| it.used > 0 && tail.covers(it.range) && !catalog.is_stray(it.owner))
 }
 
 /// What is lost, less all below a damaged group: the names there may be any bytes.
@@ -133,10 +141,15 @@ fn nameable_losses(catalog: &Catalog, symptoms: &[Damage], tail: ByteRange) -> O
         Owner::Object(id) => Some(id),
         Owner::File | Owner::Heap => None,
     };
-    let of_links = symptoms.iter().filter(|damage| damage.loss != Loss::Attributes);
+    let of_links =
+        symptoms.iter().filter(|it| !matches!(it.loss, Loss::Attributes | Loss::Attribute(_)));
     let groups: BTreeSet<ObjectId> = of_links
         .filter_map(owner)
         .filter(|&id| catalog.object(id).kind == ObjectKind::Group)
+        .filter(|&id| {
+            let recovered = catalog.file.recovery.groups.get(&catalog.object(id).header.to);
+            !recovered.is_some_and(|group| group.is_complete)
+        })
         .collect();
     let has_name = |id: ObjectId| !catalog.ancestry(id).skip(1).any(|up| groups.contains(&up));
     let mut losses = Losses::new(catalog);
@@ -151,5 +164,5 @@ fn nameable_losses(catalog: &Catalog, symptoms: &[Damage], tail: ByteRange) -> O
     }
     let named = (0..catalog.arrays.len()).filter(|&id| has_name(catalog.origins[id].object));
     named.for_each(|id| losses.add_part_of(id, tail));
-    losses.words()
+    losses.before_search()
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::hdf5::catalog::{Catalog, ObjectId, ObjectKind};
 use crate::hdf5::fault::{Damage, Loss, Owner};
-use crate::{Array, ArrayId, ByteRange, Dims, Finding, IndexBox, joined, text, volume};
+use crate::{Array, ArrayId, ByteRange, Dims, Finding, IndexBox, Provenance, joined, text, volume};
 
 const SHOWN_OBJECTS: usize = 8;
 const SHOWN_BOXES: usize = 4;
@@ -19,6 +19,8 @@ struct Lost {
     members: bool,
     names: bool,
     attributes: bool,
+    /// The one attribute that a cut has taken.
+    attribute: Option<String>,
     values: bool,
     /// Numbers of chunks, or of elements if it has no chunks.
     parts: Vec<Range<u64>>,
@@ -46,6 +48,11 @@ impl<'a> Losses<'a> {
             Loss::Members => lost.members = true,
             Loss::Names => lost.names = true,
             Loss::Attributes => lost.attributes = true,
+            Loss::Attribute(name) => lost.attribute = Some(name.clone()),
+            Loss::Tail => {
+                let tail = ByteRange::new(self.catalog.file.source.size(), u64::MAX);
+                self.catalog.array_of(id).into_iter().for_each(|id| self.add_part_of(id, tail));
+            }
             Loss::Values => lost.values = true,
             Loss::Chunks(numbers) if !lost.gaps.insert((numbers.start, numbers.end)) => {}
             Loss::Chunks(numbers) => {
@@ -66,6 +73,9 @@ impl<'a> Losses<'a> {
     /// Adds the elements of one array that are stored within a range.
     pub fn add_part_of(&mut self, id: ArrayId, range: ByteRange) {
         let array = &self.catalog.arrays[id];
+        if array.provenance == Provenance::Stray {
+            return;
+        }
         let parts = match (array.chunks(), array.single_extent()) {
             (Some(chunks), _) => {
                 let all = volume(&chunks.grid(&array.shape));
@@ -100,11 +110,19 @@ impl<'a> Losses<'a> {
 
     /// `/a [0:10], all of /b and 3 more`, unless nothing is lost.
     pub fn words(&self) -> Option<String> {
+        let hides_members = self.objects.values().any(|lost| lost.object || lost.members);
+        let words = self.before_search()?;
+        Some(if hides_members { self.catalog.file.recovery.except(words) } else { words })
+    }
+
+    /// The same without a word of what a search has found.
+    pub fn before_search(&self) -> Option<String> {
         let has_loss = |lost: &Lost| {
             lost.object
                 || lost.members
                 || lost.names
                 || lost.attributes
+                || lost.attribute.is_some()
                 || lost.values
                 || !lost.parts.is_empty()
         };
@@ -128,9 +146,16 @@ impl<'a> Losses<'a> {
             _ if lost.names => format!("names of members of {path}"),
             _ if lost.values => format!("all values of {path}"),
             Some(array) if !lost.parts.is_empty() => describe_parts(array, &lost.parts),
-            _ => return format!("attributes of {path}"),
+            _ => match lost.attribute.as_ref().filter(|_| !lost.attributes) {
+                Some(name) => return format!("the attribute {path}@{name}"),
+                None => return format!("attributes of {path}"),
+            },
         };
-        if lost.attributes { format!("{main}, and attributes of it") } else { main }
+        if lost.attributes || lost.attribute.is_some() {
+            format!("{main}, and attributes of it")
+        } else {
+            main
+        }
     }
 
     /// Makes a finding name all this.

@@ -11,7 +11,10 @@ use super::catalog::Catalog;
 use super::codes;
 use super::disk::superblock::Superblock;
 use super::fault::{Cause, Damage};
-use crate::{Array, ByteRange, Finding, Findings, Remedy, Source, Storage, rescue, text, volume};
+use crate::codes::{FOUND, UNSEARCHED};
+use crate::{
+    Array, ByteRange, Finding, Findings, Provenance, Remedy, Source, Storage, rescue, text, volume,
+};
 
 pub fn check(catalog: &mut Catalog, mut damage: Vec<Damage>, findings: &mut Findings) {
     if let Some(obstacle) = catalog.file.obstacle() {
@@ -30,9 +33,51 @@ pub fn check(catalog: &mut Catalog, mut damage: Vec<Damage>, findings: &mut Find
     damage::report(catalog, damage, findings);
     overlaps::check(catalog, findings);
     findings.extend(unwritten(catalog));
-    if !catalog.has_root() {
+}
+
+/// Says what the search has found and left out, and what a rescue can do if there is no root.
+pub fn add_search(catalog: &Catalog, findings: &mut Findings) {
+    const SIBLING: &str = "`dumpview latest {dir}` finds the newest good checkpoint; `dumpview \
+        rescue {file} --like SIBLING -o OUT` reads the raw data after a sound file of the same layout";
+    let (recovery, source) = (&catalog.file.recovery, &catalog.file.source);
+    if !catalog.has_objects() && recovery.unsearched == 0 {
         rescue::rule_out(findings);
     }
+    for finding in findings.list_mut().iter_mut().filter(|_| !catalog.has_root()) {
+        let is_bare = [&codes::NO_SUPERBLOCK, &codes::NEVER_FLUSHED].contains(&finding.code);
+        if catalog.has_objects() && catalog.file.superblock.range.is_empty() {
+            *finding =
+                finding.clone().losing(recovery.except("all objects")).remedy(codes::EARLIER);
+        } else if is_bare && !catalog.has_objects() && source.size() > killed::FIRST_METADATA_BLOCK
+        {
+            *finding = finding.clone().remedy(Remedy::Advice(SIBLING));
+        }
+    }
+    findings.extend(found(catalog));
+    if recovery.unsearched > 0 {
+        let len = text::size(recovery.unsearched);
+        let message = format!("the search for lost objects left out {len} that nothing claims");
+        findings.push(Finding::nowhere(&UNSEARCHED, message));
+    }
+}
+
+fn found(catalog: &Catalog) -> Option<Finding> {
+    let recovery = &catalog.file.recovery;
+    let with =
+        |provenance| catalog.arrays.iter().filter(move |array| array.provenance == provenance);
+    let some = |count: usize, noun, place: &str| {
+        (count > 0).then(|| format!("{} {place}", text::counted(count, noun)))
+    };
+    let strays =
+        format!("in {}, which may be deleted, older or unfinished", recovery.lost_and_found);
+    let parts = [
+        some(with(Provenance::Found).count(), "dataset", "in known groups"),
+        some(recovery.chunks, "chunk", "at known places"),
+        some(with(Provenance::Stray).count(), "dataset", &strays),
+    ];
+    let parts = itertools::join(parts.into_iter().flatten(), "; ");
+    let message = format!("a search found what no sound link or index leads to: {parts}");
+    (!parts.is_empty()).then(|| Finding::nowhere(&FOUND, message))
 }
 
 /// Says why a file could not be opened at all.
@@ -52,7 +97,6 @@ pub fn unopened(source: &Source, damage: &[Damage], findings: &mut Findings) {
         _ => Finding::new(&codes::INVALID, fault.range, &fault.message),
     };
     findings.push(finding.losing("everything"));
-    rescue::rule_out(findings);
 }
 
 fn no_superblock(source: &Source, guessed: Option<&Superblock>) -> Finding {
@@ -102,7 +146,7 @@ fn unwritten(catalog: &Catalog) -> Option<Finding> {
 /// Whether storage is missing; if only some is, how many chunks of how many.
 fn missing_storage(array: &Array) -> Option<Option<(u64, u64)>> {
     match &array.storage {
-        _ if array.elements() == 0 => None,
+        _ if array.elements() == 0 || array.provenance == Provenance::Stray => None,
         Storage::Unwritten => Some(None),
         Storage::Chunked(chunks) => {
             let all = volume(&chunks.grid(&array.shape));

@@ -6,7 +6,7 @@ use super::damage::owner_name;
 use crate::hdf5::catalog::Catalog;
 use crate::hdf5::codes;
 use crate::hdf5::fault::Owner;
-use crate::{ArrayId, ByteRange, Finding, Findings, text};
+use crate::{ArrayId, ByteRange, Finding, Findings, Provenance, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Claimant {
@@ -44,12 +44,18 @@ fn are_apart(catalog: &Catalog) -> bool {
 }
 
 fn structures(catalog: &Catalog) -> impl Iterator<Item = Claim> {
-    let used = catalog.extents.iter().map(|extent| ByteRange::at(extent.range.start, extent.used));
+    let used = catalog.extents.iter().map(|extent| {
+        ByteRange::at(
+            extent.range.start,
+            if catalog.is_stray(extent.owner) { 0 } else { extent.used },
+        )
+    });
     used.zip((0..).map(Claimant::Structure)).filter(|(range, _)| !range.is_empty())
 }
 
 fn data(catalog: &Catalog) -> impl Iterator<Item = Claim> {
     let arrays = catalog.arrays.iter().zip(&catalog.origins).zip((0..).map(Claimant::Data));
+    let arrays = arrays.filter(|((array, _), _)| array.provenance != Provenance::Stray);
     arrays.flat_map(|((array, origin), claimant)| {
         let blocks = (0..array.block_count()).map(|position| array.block_bytes(position));
         let is_compact = move |run| array.chunks().is_none() && origin.layout_at().covers(run);

@@ -46,7 +46,7 @@ impl Siblings {
         let level = node.level as usize;
         self.last.resize(self.last.len().max(level + 1), None);
         let prefix = ByteRange::at(node.bytes.origin, prefix_size(node.bytes.probe));
-        let [left, right] = node.siblings.map(|sibling| sibling.map(|at| at.to));
+        let [left, right] = node.siblings();
         let before = self.last[level].replace((prefix, right));
         let misled = before.filter(|(_, right)| *right != Some(prefix.start)).map(|(at, _)| at);
         let astray = (left != before.map(|(at, _)| at.start)).then_some(prefix);
@@ -64,7 +64,24 @@ impl Siblings {
     }
 }
 
+/// The tree of chunks that have this many dimensions, that of the element included.
+pub fn of_chunks(geometry: &Geometry, dimensions: u64) -> Tree {
+    Tree { node_type: 1, key_size: 8 + 8 * dimensions, capacity: 2 * geometry.chunk_k }
+}
+
 impl Tree {
+    /// The level and the siblings of a node, which do not depend on the size of its keys.
+    pub fn peek(self, probe: &Probe, at: Pointer) -> Read<(u64, [Option<u64>; 2])> {
+        let prefix = probe.peek(&NODE, at, prefix_size(probe))?;
+        let (level, _, siblings) = self.read_prefix(&mut prefix.cursor(), None)?;
+        Ok((level, siblings.map(|sibling| sibling.map(|at| at.to))))
+    }
+
+    /// The room of a node.
+    pub fn node_size(self, geometry: &Geometry) -> u64 {
+        8 + (2 + self.capacity) * geometry.offset_size + (self.capacity + 1) * self.key_size
+    }
+
     /// Reads a node, which has to be at `level` if that is known.
     pub fn node<'a>(self, probe: &'a Probe<'a>, at: Pointer, level: Option<u64>) -> Read<Node<'a>> {
         let offset_size = probe.geometry.offset_size;
@@ -78,11 +95,11 @@ impl Tree {
         let bytes = probe.enter(&NODE, at, size_for(used))?;
         let usual = Geometry::usual(0);
         let usual_k = if self.node_type == 0 { usual.group_internal_k } else { usual.chunk_k };
-        let room = ByteRange::at(at.to, size_for(self.capacity));
+        let room = ByteRange::at(at.to, self.node_size(&probe.geometry));
         probe.claim_node(&NODE, room, size_for(used), self.capacity == 2 * usual_k);
         let node = Node { level, used, bytes, key_size: self.key_size, siblings };
         if level > 0 {
-            probe.expect(node.children(), size_for(self.capacity));
+            probe.expect(node.children(), room.len());
         }
         Ok(node)
     }
@@ -112,6 +129,11 @@ impl Tree {
 }
 
 impl<'a> Node<'a> {
+    /// The addresses of its left and right sibling.
+    pub fn siblings(&self) -> [Option<u64>; 2] {
+        self.siblings.map(|sibling| sibling.map(|at| at.to))
+    }
+
     /// A fault of its count of entries.
     pub fn miscounts(&self, complaint: &str) -> Box<Fault> {
         let counts = format!("counts {}, but {complaint}", text::counted(self.used, "entry"));

@@ -1,6 +1,8 @@
 //! Version 2 B-trees, which index dense links and attributes, huge heap objects and chunks.
 
 use super::cursor::{Cursor, Pointer, width_for};
+use crate::ByteRange;
+use crate::checksum::lookup3;
 use crate::hdf5::fault::{Loss, Read};
 use crate::hdf5::probe::{Probe, Structure};
 
@@ -20,6 +22,8 @@ pub const FILTERED_CHUNKS: u64 = 11;
 
 /// The signature, version, type and checksum of a node.
 const OVERHEAD: u64 = 10;
+/// What libhdf5 gives each node of an index of chunks.
+const CHUNK_NODE_SIZE: u64 = 2048;
 /// No tree whose nodes have two children is deeper.
 const MAX_DEPTH: u64 = 64;
 
@@ -53,6 +57,43 @@ pub fn verify(probe: &Probe, at: Pointer, record_type: u64) {
     sweep(probe, at, record_type, &mut |record| {
         probe.or_lose(Loss::Nothing, record);
     });
+}
+
+/// Visits the records of a node whose parent is lost, and with it their count. It has none unless
+/// its checksum holds, and records of this size fill it.
+pub fn visit_loose(
+    probe: &Probe,
+    at: Pointer,
+    record_type: u64,
+    record_size: u64,
+    visit: &mut dyn FnMut(Cursor),
+) -> Option<()> {
+    let room = ByteRange::at(at.to, CHUNK_NODE_SIZE).clipped_to(probe.source.size());
+    probe.spend(room.len(), room).ok()?;
+    let node = probe.fetch(LEAF.name, at, room.len()).ok()?;
+    // Zeros follow the checksum, which may itself end in some.
+    let last = node.data.iter().rposition(|&byte| byte != 0)? as u64;
+    let len =
+        (last + 1..=last + 4).filter(|len| (OVERHEAD..=room.len()).contains(len)).find(|len| {
+            node.cursor().from(len - 4).checksum(lookup3(&node.data[..*len as usize - 4])).is_ok()
+        })?;
+    let address = probe.geometry.offset_size;
+    let pointer_sizes =
+        if node.data.starts_with(b"BTLF") { 0..=0 } else { address + 1..=address + 5 };
+    let count_with = |pointer_size: u64| {
+        let (body, entry) =
+            ((len - OVERHEAD).checked_sub(pointer_size)?, record_size + pointer_size);
+        let count = body.is_multiple_of(entry).then_some(body / entry)?;
+        let leads_to_node = |child: u64| {
+            let mut pointer = node.cursor().from(6 + count * record_size + child * pointer_size);
+            pointer.pointer("").is_ok_and(|child| probe.source.array(child.to) == Ok(*b"BT"))
+        };
+        (pointer_size == 0 || (0..=count).any(leads_to_node)).then_some(count)
+    };
+    let count = pointer_sizes.into_iter().find_map(count_with)?;
+    let mut records = node.cursor();
+    read_preamble(&mut records, record_type).ok()?;
+    (0..count).try_for_each(|_| records.part("record", record_size).map(&mut *visit).ok())
 }
 
 struct Tree<'a> {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::checksum::lookup3;
+use crate::checksum::lookup3;
 use crate::hdf5::fault::{Cause, Fault, Loss, Read};
 use crate::hdf5::probe::Probe;
 use crate::{ByteRange, Value, text};
@@ -23,6 +23,7 @@ impl Pointer {
 }
 
 /// A field that was read, or with no value a run of fields.
+#[derive(Clone)]
 pub struct Field {
     pub name: Cow<'static, str>,
     pub range: ByteRange,

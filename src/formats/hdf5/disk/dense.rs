@@ -1,12 +1,12 @@
 //! Dense storage: the links or attributes of one object in a fractal heap, indexed by name.
 
 use super::btree2;
-use super::checksum::lookup3;
 use super::cursor::{Bytes, Cursor, Pointer};
 use super::fractal_heap::FractalHeap;
 use super::message::attribute::Attribute;
 use super::message::link::Link;
 use super::message::{self, shared};
+use crate::checksum::lookup3;
 use crate::hdf5::fault::{Loss, Read};
 use crate::hdf5::probe::Probe;
 
@@ -40,6 +40,11 @@ pub fn read_links(info: &mut Cursor, links: &mut Vec<Link>) -> Read<()> {
         links.extend(probe.or_lose(Loss::Members, link));
     });
     Ok(())
+}
+
+/// The heap that a link info message points to.
+pub fn heap_of_links(info: &mut Cursor) -> Option<Pointer> {
+    read_info(info, 8, btree2::LINK_ORDER).ok()?.map(|(heap, _)| heap)
 }
 
 /// Visits the attributes that an attribute info message points to.

@@ -1,7 +1,7 @@
 //! The doubling table of a fractal heap: its direct and indirect blocks.
 
-use super::checksum::lookup3;
 use super::cursor::{Bytes, Cursor, Pointer, log2};
+use crate::checksum::lookup3;
 use crate::codec::{Decoder, Filter};
 use crate::hdf5::fault::{Cause, Fault, Loss, Read};
 use crate::hdf5::probe::{MAX_STRUCTURE_SIZE, Probe, Structure, too_large};

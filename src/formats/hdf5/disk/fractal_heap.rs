@@ -17,6 +17,8 @@ static HEADER: Structure = Structure::index("fractal heap header", "FRHP");
 static HUGE_OBJECT: Structure = Structure::header("huge heap object", "");
 
 pub struct FractalHeap {
+    /// How many objects its header counts in its blocks.
+    pub counted: u64,
     id_size: u64,
     /// The widths of the two numbers in the ID of a managed object.
     offset_width: u64,
@@ -57,7 +59,7 @@ impl FractalHeap {
         let huge_index = cursor.address("B-tree address of huge objects")?;
         cursor.length("free space in managed blocks")?;
         free_space::verify(probe, cursor.address("free-space manager address")?);
-        skip_statistics(&mut cursor)?;
+        let counted = read_statistics(&mut cursor)?;
         let table = Table::read(&mut cursor)?;
         let root = cursor.address("address of root block")?;
         let rows = cursor.uint("current number of rows in root indirect block", 2)?;
@@ -70,6 +72,7 @@ impl FractalHeap {
         let walk = Blocks { probe, header: at.to, table, checksummed, filters: &pipeline, loss };
         let blocks = root.map_or_else(Vec::new, |root| walk.read_all(root, rows, root_filtered));
         let mut heap = FractalHeap {
+            counted,
             id_size,
             offset_width: table.offset_width,
             length_width: log2(table.largest_direct).div_ceil(8).min(width_for(largest_managed)),
@@ -188,16 +191,18 @@ impl FractalHeap {
     }
 }
 
-fn skip_statistics(cursor: &mut Cursor) -> Read<()> {
+/// Returns the number of managed objects.
+fn read_statistics(cursor: &mut Cursor) -> Read<u64> {
+    cursor.length("managed space")?;
+    cursor.length("allocated managed space")?;
+    cursor.length("offset of direct block allocation iterator")?;
+    let count = cursor.length("number of managed objects")?;
     let names = [
-        "managed space",
-        "allocated managed space",
-        "offset of direct block allocation iterator",
-        "number of managed objects",
         "size of huge objects",
         "number of huge objects",
         "size of tiny objects",
         "number of tiny objects",
     ];
-    names.into_iter().try_for_each(|name| cursor.length(name).map(drop))
+    names.into_iter().try_for_each(|name| cursor.length(name).map(drop))?;
+    Ok(count)
 }

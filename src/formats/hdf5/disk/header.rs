@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::cursor::{Bytes, Cursor, Pointer, little_endian};
+use super::cursor::{Bytes, Cursor, Pointer, little_endian, lossy};
 use super::message;
 use crate::hdf5::fault::{Cause, Fault, Loss, Read};
-use crate::hdf5::probe::{Probe, Structure};
+use crate::hdf5::probe::{Extent, Probe, Structure};
 use crate::{ByteRange, Value, text};
 
 static OLD_HEADER: Structure = Structure::header("object header", "");
@@ -33,6 +33,8 @@ pub struct Header<'a> {
     pub messages: SmallVec<[Message; 8]>,
     /// What kept part of it from being read.
     faults: Vec<Fault>,
+    /// What a cut through one of its blocks costs, if that can be told.
+    cost_of_cut: Option<Loss>,
     blocks: SmallVec<[Bytes<'a>; 2]>,
     continuations: Vec<(Pointer, u64)>,
     framing: Framing,
@@ -72,45 +74,52 @@ impl<'a> Header<'a> {
 
     fn empty(probe: &'a Probe<'a>, framing: Framing) -> Self {
         let (messages, blocks, faults, continuations) = Default::default();
-        Header { probe, messages, faults, blocks, continuations, framing }
+        Header { probe, messages, faults, cost_of_cut: None, blocks, continuations, framing }
     }
 
     fn read_own(probe: &'a Probe<'a>, at: Pointer) -> Read<Self> {
         let start = probe.fetch(HEADER.name, at, 6)?;
-        let (block, first_message, framing) = match start.data[..] {
+        let (block, len, first_message, framing) = match start.data[..] {
             [b'O', b'H', b'D', b'R', _, flags] => read_new_prefix(probe, at, flags.into())?,
             [1, ..] => read_old_prefix(probe, at)?,
             _ => return Err(no_header(&start, at)),
         };
         let mut header = Self::empty(probe, framing);
         probe.is_vouched_for.set(matches!(framing, Framing::New { .. }));
-        header.add_block(block, first_message);
+        header.add_block(block, (at, len), first_message);
         let mut next = 0;
         while let Some(&(at, len)) = header.continuations.get(next) {
             next += 1;
             match header.framing {
-                Framing::Old { .. } => probe.enter(&OLD_CONTINUATION, at, len).map(|b| (b, 0)),
-                Framing::New { .. } => probe.checked(&CONTINUATION, at, len).map(|b| (b, 4)),
+                Framing::Old { .. } => {
+                    probe.enter(&OLD_CONTINUATION, at, present(probe, at, len)).map(|b| (b, 0))
+                }
+                Framing::New { .. } => {
+                    checked_or_cut(probe, &CONTINUATION, at, len).map(|b| (b, 4))
+                }
             }
-            .map(|(block, first_message)| header.add_block(block, first_message))
+            .map(|(block, first_message)| header.add_block(block, (at, len), first_message))
             .unwrap_or_else(|fault| header.faults.push(*fault));
         }
         header.check_count();
         Ok(header)
     }
 
-    fn add_block(&mut self, block: Bytes<'a>, first_message: u64) {
-        let read = self.read_messages(&block, first_message);
+    /// Takes what the file has of the block of `len` bytes at an address.
+    fn add_block(&mut self, block: Bytes<'a>, (at, len): (Pointer, u64), first_message: u64) {
+        let missing = len.saturating_sub(block.range().len());
+        let read = self.read_messages(&block, first_message, missing);
         if let Framing::Old { .. } = self.framing {
             let structure = if self.blocks.is_empty() { &OLD_HEADER } else { &OLD_CONTINUATION };
             let used = if read.is_ok() { block.range().len() } else { 0 };
             self.probe.claim(structure, block.range(), used);
         }
-        self.faults.extend(read.err().map(|fault| *fault));
+        let cut = (missing > 0).then(|| self.probe.past_end(block.what, at, len));
+        self.faults.extend(read.err().or(cut).map(|fault| *fault));
         self.blocks.push(block);
     }
 
-    fn read_messages(&mut self, block: &Bytes, first_message: u64) -> Read<()> {
+    fn read_messages(&mut self, block: &Bytes, first_message: u64, missing: u64) -> Read<()> {
         let mut cursor = block.cursor().from(first_message);
         let (prefix, trailer) = match self.framing {
             Framing::Old { .. } => (8, 0),
@@ -119,14 +128,23 @@ impl<'a> Header<'a> {
         if trailer > 0 && !self.blocks.is_empty() {
             block.cursor().text("signature", 4)?;
         }
-        while cursor.left() >= prefix + trailer {
+        while cursor.left() + missing >= prefix + trailer {
+            if cursor.left() < prefix {
+                return Ok(());
+            }
             let start = cursor.position();
             let (kind, size, flags) = self.read_message_prefix(&mut cursor)?;
             message::check_flags(kind, flags, &cursor);
             let (block, offset) = (self.blocks.len() as u32, cursor.consumed() as u32);
-            cursor.ensure(u64::from(size) + trailer <= cursor.left(), || {
+            let room = cursor.left() + missing - trailer;
+            cursor.ensure(u64::from(size) <= room, || {
                 format!("has a message of {} that runs past its end", text::counted(size, "byte"))
             })?;
+            if cursor.left() < size.into() {
+                let is_last = room - u64::from(size) < prefix;
+                self.cost_of_cut = cost_of_cutting(kind, flags, cursor).filter(|_| is_last);
+                return Ok(());
+            }
             let mut body = cursor.part(message::name(kind), size.into())?;
             cursor.label(start, || message::name(kind));
             match kind {
@@ -136,6 +154,10 @@ impl<'a> Header<'a> {
                 }
                 _ => self.messages.push(Message { kind, flags, size, block, start: offset }),
             }
+        }
+        if missing > 0 {
+            self.cost_of_cut = Some(Loss::Nothing);
+            return Ok(());
         }
         let gap = cursor.bytes("gap", cursor.left().saturating_sub(trailer))?.len();
         cursor.doubt(gap == 0, || {
@@ -191,12 +213,22 @@ impl<'a> Header<'a> {
         field.map_or(0, |field| u16::from_le_bytes(*field).into())
     }
 
+    /// Whether it has all messages that say what its object is and holds.
     pub fn is_whole(&self) -> bool {
-        self.faults.is_empty()
+        self.faults.is_empty() || self.known_loss().is_some()
     }
 
-    /// Reports what kept part of the header from being read.
+    fn known_loss(&self) -> Option<&Loss> {
+        self.cost_of_cut.as_ref().filter(|_| self.faults.len() == 1)
+    }
+
+    /// Reports what kept part of the header from being read, and that it may cost this.
     pub fn report_faults(&self, loss: Loss) {
+        let loss = match self.known_loss() {
+            None => loss,
+            Some(_) if loss == Loss::Members => return,
+            Some(known) => known.clone(),
+        };
         self.faults.iter().for_each(|fault| self.probe.report(fault.clone().into(), loss.clone()));
     }
 
@@ -259,15 +291,58 @@ impl<'a> Header<'a> {
     }
 }
 
+pub fn is_block(extent: &Extent) -> bool {
+    let all = [&OLD_HEADER, &OLD_CONTINUATION, &HEADER, &CONTINUATION];
+    all.into_iter().any(|block| std::ptr::eq(block, extent.structure))
+}
+
+/// How many bytes of a block to read: all, or those before a cut.
+fn present(probe: &Probe, at: Pointer, len: u64) -> u64 {
+    if probe.is_cut_within(ByteRange::at(at.to, len)) { probe.source.size() - at.to } else { len }
+}
+
+/// A cut takes the checksum, but changes nothing before it.
+fn checked_or_cut<'a>(
+    probe: &'a Probe<'a>,
+    structure: &'static Structure,
+    at: Pointer,
+    len: u64,
+) -> Read<Bytes<'a>> {
+    let present = present(probe, at, len);
+    if present == len || present < 4 {
+        return probe.checked(structure, at, len);
+    }
+    let block = probe.enter(structure, at, present)?;
+    probe.claim(structure, block.range(), present);
+    Ok(block)
+}
+
+/// What is lost with a message of which only this much is left.
+fn cost_of_cutting(kind: u16, flags: u8, mut rest: Cursor) -> Option<Loss> {
+    match kind {
+        message::NIL => Some(Loss::Nothing),
+        message::ATTRIBUTE if flags & message::SHARED == 0 => {
+            let (version, _, name_size) = (rest.uint("", 1), rest.uint("", 1), rest.uint("", 2));
+            rest.reserved(if version.ok()? == 3 { 5 } else { 4 }).ok()?;
+            Some(Loss::Attribute(lossy(rest.text("name", name_size.ok()?).ok()?)))
+        }
+        _ => None,
+    }
+}
+
 /// The copy of a group's symbol table message in the symbol table entry that holds this pointer.
-/// A late attribute moves the message itself to the end of the file, which a cut loses first.
-fn cached_symbol_table<'a>(probe: &'a Probe<'a>, at: Pointer) -> Option<Bytes<'a>> {
+pub fn scratch_pad<'a>(probe: &'a Probe<'a>, at: Pointer) -> Option<Bytes<'a>> {
     const CACHES_A_TABLE: [u8; 8] = [1, 0, 0, 0, 0, 0, 0, 0];
     let size = probe.geometry.offset_size;
     let cache_type = at.from.saturating_add(size);
     let pad = Pointer { to: cache_type.saturating_add(8), from: at.from };
     let is_cached = probe.source.array(cache_type) == Ok(CACHES_A_TABLE);
-    let table = is_cached.then(|| probe.fetch("scratch pad", pad, 2 * size).ok())??;
+    is_cached.then(|| probe.fetch("scratch pad", pad, 2 * size).ok())?
+}
+
+/// A late attribute moves that message to the end of the file, which a cut loses first.
+fn cached_symbol_table<'a>(probe: &'a Probe<'a>, at: Pointer) -> Option<Bytes<'a>> {
+    let (table, size) = (scratch_pad(probe, at)?, probe.geometry.offset_size);
     let tree = probe.geometry.base.saturating_add(little_endian(&table.data[..size as usize]));
     (probe.source.array(tree) == Ok(*b"TREE")).then_some(table)
 }
@@ -283,7 +358,8 @@ fn no_header(start: &Bytes, at: Pointer) -> Box<Fault> {
     Fault::new(Cause::Signature, ByteRange::at(at.to, 4), message)
 }
 
-type Prefix<'a> = (Bytes<'a>, u64, Framing);
+/// The first block, its length if it is not cut, and where its first message begins.
+type Prefix<'a> = (Bytes<'a>, u64, u64, Framing);
 
 fn read_old_prefix<'a>(probe: &'a Probe<'a>, at: Pointer) -> Read<Prefix<'a>> {
     let prefix = probe.fetch(OLD_HEADER.name, at, 16)?;
@@ -295,9 +371,9 @@ fn read_old_prefix<'a>(probe: &'a Probe<'a>, at: Pointer) -> Read<Prefix<'a>> {
     let size = cursor.uint("header size", 4)?;
     cursor.bytes("padding", 4)?;
     // Not entered: the walk reads each object once, and remembering all headers twice is slow.
-    let block = probe.fetch(OLD_HEADER.name, at, 16 + size)?;
-    probe.spend(size, prefix.range())?;
-    Ok((block, 16, Framing::Old { stated, found: 0 }))
+    let block = probe.fetch(OLD_HEADER.name, at, present(probe, at, 16 + size))?;
+    probe.spend(block.range().len() - 16, prefix.range())?;
+    Ok((block, 16 + size, 16, Framing::Old { stated, found: 0 }))
 }
 
 fn read_new_prefix<'a>(probe: &'a Probe<'a>, at: Pointer, flags: u64) -> Read<Prefix<'a>> {
@@ -318,6 +394,11 @@ fn read_new_prefix<'a>(probe: &'a Probe<'a>, at: Pointer, flags: u64) -> Read<Pr
         cursor.uint("minimum dense attributes", 2)?;
     }
     let size = cursor.uint("size of chunk 0", size_width)?;
-    let block = probe.checked(&HEADER, at, size.saturating_add(len + 4))?;
-    Ok((block, len, Framing::New { tracks_order: flags & TRACKS_ORDER != 0 }))
+    let whole = size.saturating_add(len + 4);
+    Ok((
+        checked_or_cut(probe, &HEADER, at, whole)?,
+        whole,
+        len,
+        Framing::New { tracks_order: flags & TRACKS_ORDER != 0 },
+    ))
 }

@@ -2,7 +2,7 @@
 
 use super::cursor::{Bytes, Cursor, Pointer, before_nul};
 use crate::hdf5::fault::{Cause, Fault, Loss, Read};
-use crate::hdf5::probe::{Probe, Structure};
+use crate::hdf5::probe::{Extent, Geometry, Probe, Structure};
 use crate::{ByteRange, RangeSet, text};
 
 static HEADER: Structure = Structure::index("local heap", "HEAP");
@@ -19,11 +19,18 @@ pub struct LocalHeap<'a> {
     free: u64,
 }
 
+pub fn header_size(geometry: &Geometry) -> u64 {
+    8 + 2 * geometry.length_size + geometry.offset_size
+}
+
+pub fn is_data(extent: &Extent) -> bool {
+    std::ptr::eq(extent.structure, &DATA)
+}
+
 impl<'a> LocalHeap<'a> {
     pub fn read(probe: &'a Probe<'a>, at: Pointer) -> Read<Self> {
         let geometry = probe.geometry;
-        let header =
-            probe.enter(&HEADER, at, 8 + 2 * geometry.length_size + geometry.offset_size)?;
+        let header = probe.enter(&HEADER, at, header_size(&geometry))?;
         probe.claim(&HEADER, header.range(), header.range().len());
         let mut cursor = header.cursor();
         cursor.preamble(0)?;
@@ -72,14 +79,27 @@ impl<'a> LocalHeap<'a> {
         Ok(())
     }
 
+    /// The bytes of its data.
+    pub fn range(&self) -> ByteRange {
+        ByteRange::at(self.at.to, self.size)
+    }
+
+    /// The offsets that are free, unless their list is damaged.
+    pub fn free_blocks(&self) -> Option<RangeSet> {
+        let mut free = Vec::new();
+        self.visit_free_blocks(|block| free.push(block)).ok()?;
+        Some(free.into_iter().collect())
+    }
+
     /// The names that have not been freed, with their offsets.
     pub fn live_names(&self) -> Vec<(u64, &[u8])> {
-        let mut free = Vec::new();
-        if self.visit_free_blocks(|block| free.push(block)).is_err() {
-            return Vec::new();
-        }
+        self.free_blocks().map(|free| self.names_outside(&free)).unwrap_or_default()
+    }
+
+    /// The names at all other offsets than these.
+    pub fn names_outside(&self, free: &RangeSet) -> Vec<(u64, &[u8])> {
         let mut names = Vec::new();
-        for used in RangeSet::from_iter(free).gaps_in(ByteRange::at(0, self.data.range().len())) {
+        for used in free.gaps_in(ByteRange::at(0, self.data.range().len())) {
             let mut offset = used.start;
             while offset < used.end {
                 let name = before_nul(&self.data.data[ByteRange::new(offset, used.end).indices()]);

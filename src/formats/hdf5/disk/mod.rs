@@ -2,7 +2,6 @@
 
 pub mod btree1;
 pub mod btree2;
-pub mod checksum;
 pub mod chunks;
 pub mod cursor;
 pub mod dense;

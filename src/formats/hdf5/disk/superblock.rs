@@ -60,6 +60,11 @@ impl Superblock {
         Some(Superblock { range: ByteRange::at(0, len), version, ..Self::blank(0, len) })
     }
 
+    /// Stands in for one of which there is no trace, so that the file can be searched.
+    pub(crate) fn assumed(base: u64, root: Pointer) -> Self {
+        Superblock { root, ..Self::blank(base, 0) }
+    }
+
     fn blank(base: u64, root: u64) -> Self {
         Superblock {
             range: ByteRange::at(base, 0),

@@ -19,15 +19,93 @@ const NAMELESS: &str = "(nameless ";
 /// As many as a node has at most, unless the file says otherwise.
 const MOST_LEAVES_AHEAD: usize = 32;
 
+const SOFT_LINK: u64 = 2;
+
+/// An entry as it is stored, without its names.
+pub struct Symbol {
+    pub at: u64,
+    /// The offset of its name in the heap, and that of its path if it is a soft link.
+    pub name: u64,
+    pub path: Option<u64>,
+    pub header: Option<Pointer>,
+}
+
+pub fn tree(geometry: &Geometry) -> Tree {
+    Tree { node_type: 0, key_size: geometry.length_size, capacity: 2 * geometry.group_internal_k }
+}
+
+fn entry_size(geometry: &Geometry) -> u64 {
+    geometry.length_size + geometry.offset_size + 24
+}
+
+/// The room of a symbol table node.
+pub fn node_size(geometry: &Geometry) -> u64 {
+    8 + 2 * geometry.group_leaf_k * entry_size(geometry)
+}
+
+/// The name of a member that has lost its own, given where its entry lies.
+pub fn nameless(entry: u64) -> Box<[u8]> {
+    format!("{NAMELESS}{entry})").into_bytes().into()
+}
+
+pub fn is_nameless(name: &[u8]) -> bool {
+    name.starts_with(NAMELESS.as_bytes())
+}
+
+/// The sound entries of a node, and its room.
+pub fn symbols(probe: &Probe, at: Pointer) -> Read<(Vec<Symbol>, ByteRange)> {
+    let read = |mut entry: Cursor| {
+        let (at, name) = (entry.position(), entry.length("").ok().filter(|&name| name > 0)?);
+        let header = entry.pointer("").ok();
+        match entry.uint("", 4).ok()? {
+            SOFT_LINK => {
+                let path = entry.reserved(4).and_then(|()| entry.uint("", 4)).ok()?;
+                Some(Symbol { at, name, path: Some(path), header: None })
+            }
+            ..SOFT_LINK => Some(Symbol { at, name, path: None, header: Some(header?) }),
+            _ => None,
+        }
+    };
+    let mut all = Vec::new();
+    visit_entries(probe, at, |entry| all.extend(read(entry)))?;
+    Ok((all, ByteRange::at(at.to, node_size(&probe.geometry))))
+}
+
+fn visit_entries(probe: &Probe, at: Pointer, mut visit: impl FnMut(Cursor)) -> Read<()> {
+    let geometry = &probe.geometry;
+    let (entry_size, capacity) = (entry_size(geometry), 2 * geometry.group_leaf_k);
+    let prefix = probe.peek(&NODE, at, 8)?;
+    let mut cursor = prefix.cursor();
+    cursor.preamble(1)?;
+    cursor.reserved(1)?;
+    let count = cursor.uint("number of symbols", 2)?;
+    cursor.ensure((1..=capacity).contains(&count), || {
+        format!("has {count} symbols instead of 1 to {capacity}")
+    })?;
+    let used = ByteRange::at(at.to, 8 + count * entry_size);
+    let is_cut = probe.is_cut_within(used);
+    let present = if is_cut { (probe.source.size() - at.to - 8) / entry_size } else { count };
+    let bytes = probe.enter(&NODE, at, 8 + present * entry_size)?;
+    let room = ByteRange::at(at.to, node_size(geometry));
+    let is_usual = geometry.group_leaf_k == Geometry::usual(0).group_leaf_k;
+    probe.claim_node(&NODE, room, bytes.range().len(), is_usual);
+    let mut cursor = bytes.cursor().from(8);
+    for _ in 0..present {
+        visit(cursor.section("symbol table entry", entry_size)?);
+    }
+    if is_cut {
+        probe.report(probe.past_end(NODE.name, at, used.len()), Loss::Members);
+    }
+    Ok(())
+}
+
 /// Adds the links of the group that a symbol table message describes.
 pub fn read(body: &mut Cursor, links: &mut Vec<Link>) -> Read<()> {
     let (probe, geometry) = (body.probe, body.probe.geometry);
     let (root, faults) = (body.pointer("B-tree address")?, probe.fault_count());
     let heap =
         probe.or_lose(Loss::Names, LocalHeap::read(probe, body.pointer("local heap address")?));
-    let (key_size, capacity) = (geometry.length_size, 2 * geometry.group_internal_k);
-    let tree = Tree { node_type: 0, key_size, capacity };
-    let table = Table { probe, heap, tree, siblings: RefCell::default() };
+    let table = Table { probe, heap, tree: tree(&geometry), siblings: RefCell::default() };
     let root = table.read_subtree(root, None, links)?;
     if probe.fault_count() == faults {
         probe.or_lose(Loss::Nothing, table.siblings.borrow().check());
@@ -91,9 +169,7 @@ impl<'a> Table<'a> {
 
     /// A leaf has too few children to keep a network busy, so its parent speaks for all its leaves.
     fn expect_nodes_below(&self, node: &Node) {
-        let (probe, geometry) = (self.probe, self.probe.geometry);
-        let size =
-            8 + 2 * geometry.group_leaf_k * (geometry.length_size + geometry.offset_size + 24);
+        let (probe, size) = (self.probe, node_size(&self.probe.geometry));
         match node.level {
             0 => probe.expect(node.children(), size),
             1 => {
@@ -143,32 +219,13 @@ impl<'a> Table<'a> {
     }
 
     fn read_node(&self, at: Pointer, links: &mut Vec<Link>) -> Read<()> {
-        let (probe, geometry) = (self.probe, self.probe.geometry);
-        let entry_size = geometry.length_size + geometry.offset_size + 24;
-        let capacity = 2 * geometry.group_leaf_k;
-        let prefix = probe.peek(&NODE, at, 8)?;
-        let mut cursor = prefix.cursor();
-        cursor.preamble(1)?;
-        cursor.reserved(1)?;
-        let count = cursor.uint("number of symbols", 2)?;
-        cursor.ensure((1..=capacity).contains(&count), || {
-            format!("has {count} symbols instead of 1 to {capacity}")
-        })?;
-        let bytes = probe.enter(&NODE, at, 8 + count * entry_size)?;
-        let room = ByteRange::at(at.to, 8 + capacity * entry_size);
-        let is_usual = geometry.group_leaf_k == Geometry::usual(0).group_leaf_k;
-        probe.claim_node(&NODE, room, bytes.range().len(), is_usual);
-        let mut cursor = bytes.cursor().from(8);
-        for _ in 0..count {
-            let mut entry = cursor.section("symbol table entry", entry_size)?;
+        visit_entries(self.probe, at, |mut entry| {
             let link = self.read_entry(&mut entry, links.last());
-            links.extend(probe.or_lose(Loss::Members, link));
-        }
-        Ok(())
+            links.extend(self.probe.or_lose(Loss::Members, link));
+        })
     }
 
     fn read_entry(&self, entry: &mut Cursor, previous: Option<&Link>) -> Read<Link> {
-        const SOFT_LINK: u64 = 2;
         let name = self.text(entry, "link name offset", self.probe.geometry.length_size)?;
         let header = entry.pointer("object header address");
         let cache_type = entry.uint("cache type", 4)?;
@@ -182,11 +239,10 @@ impl<'a> Table<'a> {
             (Target::Hard(header?), Vec::new())
         };
         let Some(name) = name else {
-            let name = format!("{NAMELESS}{})", entry.range().start);
-            return Ok(Link { name: name.into_bytes().into(), target, paths, order: None });
+            return Ok(Link { name: nameless(entry.range().start), target, paths, order: None });
         };
         let link = Link { name: name.into(), target, paths, order: None };
-        let is_named = |link: &&Link| !link.name.starts_with(NAMELESS.as_bytes());
+        let is_named = |link: &&Link| !is_nameless(&link.name);
         if let Some(previous) =
             previous.filter(is_named).filter(|previous| previous.name >= link.name)
         {

@@ -3,11 +3,13 @@
 use itertools::Itertools;
 
 use super::items::Fetcher;
-use super::{Attribute, Shape, Type, types};
+use super::{Attribute, Shape, Type, datasets, types};
+use crate::attributes::{STEPS, TIMES};
 use crate::hdf5::disk::cursor::lossy;
 use crate::hdf5::disk::header::Header;
 use crate::hdf5::disk::message::datatype::Datatype;
 use crate::hdf5::object::visit_attributes;
+use crate::rescue::MARK;
 use crate::{ByteRange, RangeSet, text};
 
 /// An attribute as the damaged file has it. Its references wait until all objects are known.
@@ -19,6 +21,21 @@ pub struct Found {
     data: Vec<u8>,
     range: ByteRange,
     order: u64,
+}
+
+impl Found {
+    /// A sibling's attribute as it can stand in another checkpoint, whose time and step differ.
+    pub fn timeless(mut self) -> Option<Self> {
+        let is_among =
+            |names: &[&str]| names.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(&self.name));
+        if is_among(&STEPS) || is_among(&[MARK]) {
+            return None;
+        } else if is_among(&TIMES) {
+            let nan = datasets::not_a_number(&self.datatype)?;
+            self.data = nan.repeat(self.data.len() / nan.len());
+        }
+        Some(Found { respelt: types::foreign(self.respelt), ..self })
+    }
 }
 
 /// The attributes that are in a header or hang from it.

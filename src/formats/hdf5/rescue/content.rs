@@ -18,6 +18,12 @@ pub struct Object {
     pub comment: Vec<u8>,
 }
 
+impl Object {
+    pub(super) fn bare(body: Body) -> Self {
+        Object { body, attributes: Vec::new(), orders_attributes: false, comment: Vec::new() }
+    }
+}
+
 /// What makes an object what it is.
 pub enum Body {
     /// A group.

@@ -1,19 +1,20 @@
 //! Which values of a dataset are intact, and how the fresh one is stored.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use foldhash::HashSet;
 
 use super::{Dataset, Fill, Mapping, Placing, Shape, Type, Values, types};
 use crate::codec::{DEFLATE, Decoder, SCALEOFFSET};
-use crate::hdf5::catalog::Catalog;
 use crate::hdf5::dataset::Dataset as Found;
 use crate::hdf5::disk::message::dataspace::{Dataspace, UNLIMITED};
 use crate::hdf5::disk::message::datatype::{Class, Datatype};
 use crate::hdf5::sources::SourceFile;
 use crate::{
-    Array, ArrayId, ByteOrder, ByteRange, Chunk, Chunks, IndexBox, NumberKind, RangeSet, Source,
-    Storage, volume,
+    Array, ArrayId, ByteOrder, ByteRange, Chunk, Chunks, IndexBox, NumberKind, Provenance,
+    RangeSet, Source, Storage, volume,
 };
 
 /// The bytes in a chunk of a dataset that had none.
@@ -21,17 +22,25 @@ const NEW_CHUNK_BYTES: u64 = 1 << 20;
 
 /// What tells intact values from others.
 pub struct Intact<'a> {
+    pub source: &'a Source,
     pub holes: &'a RangeSet,
     /// The paths of the arrays of which the check could not decode some chunk.
     pub undecodable: HashSet<&'a str>,
 }
 
 /// What is left of a dataset's values.
-pub struct DatasetSurvey {
-    pub array: ArrayId,
+pub struct DatasetSurvey<'a> {
+    /// Under its path in the result.
+    pub array: Cow<'a, Array>,
+    /// Its place among the damaged file's arrays, unless only a sibling tells of it.
+    pub id: Option<ArrayId>,
     pub datatype: Datatype,
     /// The numbers of the intact chunks, or of the intact elements if it has no chunks.
     pub kept: Vec<Range<u64>>,
+    /// By number, the chunks among those that are intact only in part, and their lost bytes.
+    pub partial: BTreeMap<u64, Vec<ByteRange>>,
+    /// The bytes that a lost element of those gets; none stands for zeros.
+    pub filler: Vec<u8>,
     /// The elements that are lost.
     pub lost: Vec<IndexBox>,
     /// What those read as.
@@ -43,17 +52,21 @@ pub struct DatasetSurvey {
 }
 
 /// The fresh dataset and what goes into it, or why there can be none.
-pub fn plan(
-    catalog: &Catalog,
-    id: ArrayId,
+pub type Planned<'a> = Result<(Dataset, DatasetSurvey<'a>), &'static str>;
+
+pub fn plan<'a>(
+    owned: Cow<'a, Array>,
+    id: Option<ArrayId>,
+    is_compact: bool,
     found: Found,
     datatype: Type,
     intact: &Intact,
-) -> Result<(Dataset, DatasetSurvey), &'static str> {
-    let (array, source) = (&catalog.arrays[id], &*catalog.file.source);
+) -> Planned<'a> {
+    let (array, source) = (&*owned, intact.source);
     let (space, is_plain) = (&found.dataspace, types::is_plain(&found.datatype));
     let mut shape = Shape { limits: space.max_shape.clone(), ..types::fixed_shape(space) };
     let (mut kept, mut lost, mut strays, mut is_rechunked) = (Vec::new(), Vec::new(), 0, false);
+    let mut partial = BTreeMap::new();
     let everything = IndexBox::whole(&array.shape);
     let placing = match (&array.storage, array.single_extent()) {
         (Storage::Chunked(chunks), _) => {
@@ -65,7 +78,7 @@ pub fn plan(
             let all = volume(&chunks.grid(&array.shape));
             let inside = &chunks.stored[..chunks.stored.partition_point(|it| it.number < all)];
             strays = chunks.stored.len() - inside.len();
-            (kept, lost) = sort_chunks(source, array, chunks, inside, is_plain, intact);
+            (kept, lost) = sort_chunks(array, chunks, inside, is_plain, intact, &mut partial);
             // Elements that point into their file pass through libhdf5, which has few filters.
             let filters = chunks.filters.iter().filter(|filter| is_plain || filter.id == DEFLATE);
             Placing::Chunked(chunks.shape.clone(), filters.cloned().collect())
@@ -85,15 +98,20 @@ pub fn plan(
                     let chunk = everything.leading(0, NEW_CHUNK_BYTES / found.datatype.size);
                     Placing::Chunked(chunk.extent, Vec::new())
                 }
-                () if is_plain && !kept.is_empty() && catalog.is_compact(id) => Placing::Compact,
+                () if is_plain && !kept.is_empty() && is_compact => Placing::Compact,
                 () => Placing::Contiguous,
             }
         }
     };
     let (fill, reads_as) = fill(array, &found.datatype, !lost.is_empty());
     let lost = IndexBox::merged(lost);
+    let filler =
+        if let Fill::Value(Values::Plain(bytes)) = &fill { bytes.clone() } else { Vec::new() };
     let survey = DatasetSurvey {
-        array: id,
+        array: owned,
+        id,
+        partial,
+        filler,
         datatype: found.datatype,
         kept,
         lost,
@@ -107,15 +125,19 @@ pub fn plan(
 type Sorted = (Vec<Range<u64>>, Vec<IndexBox>);
 
 fn sort_chunks(
-    source: &Source,
     array: &Array,
     chunks: &Chunks,
     stored: &[Chunk],
     is_plain: bool,
     intact: &Intact,
+    partial: &mut BTreeMap<u64, Vec<ByteRange>>,
 ) -> Sorted {
+    let source = intact.source;
     let (size, mut decoder) = (volume(&chunks.shape) * array.element.size(), Decoder::default());
-    let must_decode = !is_plain || intact.undecodable.contains(&*array.path);
+    // The check has not judged a stray.
+    let must_decode = !is_plain
+        || array.provenance == Provenance::Stray
+        || intact.undecodable.contains(&*array.path);
     let mut is_intact = |chunk: &Chunk| {
         let was_applied = |position: usize| chunk.skipped_filters >> position & 1 == 0;
         let mut applied = chunks.filters.iter().enumerate().filter(|(at, _)| was_applied(*at));
@@ -138,19 +160,52 @@ fn sort_chunks(
         })
     };
     let numbers = |chunk: &Chunk| chunk.number..chunk.number + 1;
-    let kept: RangeSet<_> = stored.iter().filter(|chunk| is_intact(chunk)).map(numbers).collect();
+    let mut parts = Vec::new();
+    // Without a filter, each element of a chunk is as good as one of a contiguous dataset.
+    let mut has_intact_part = |chunk: &Chunk| {
+        let is_raw = is_plain && chunks.filters.is_empty() && chunk.bytes.len() == size;
+        let Some(lost) = is_raw.then(|| lost_elements(source, array, chunk.bytes, intact.holes))
+        else {
+            return false;
+        };
+        let region = chunks.box_of(&array.shape, chunk.number);
+        let whole = IndexBox::new(&region.start, &chunks.shape);
+        let boxes = lost.iter().flat_map(|run| whole.boxes_of(run.clone()));
+        let boxes: Vec<_> = boxes.filter_map(|lost| lost.intersection(&region)).collect();
+        if boxes.iter().map(IndexBox::volume).sum::<u64>() == region.volume() {
+            return false;
+        }
+        let one = array.element.size();
+        let bytes = lost.iter().map(|run| ByteRange::new(run.start * one, run.end * one));
+        partial.insert(chunk.number, bytes.collect());
+        parts.extend(boxes);
+        true
+    };
+    let kept = stored.iter().filter(|chunk| is_intact(chunk) || has_intact_part(chunk));
+    let kept: RangeSet<_> = kept.map(numbers).collect();
     let written: RangeSet<_> = stored.iter().map(numbers).chain(chunks.lost.clone()).collect();
     let lost = written.iter().flat_map(|run| kept.gaps_in(run.clone()));
     let grid = IndexBox::whole(&chunks.grid(&array.shape));
     let cells = lost.flat_map(|run| grid.boxes_of(run));
-    (kept.to_vec(), cells.map(|cells| cells.scaled(&chunks.shape).within(&array.shape)).collect())
+    let whole = cells.map(|cells| cells.scaled(&chunks.shape).within(&array.shape));
+    (kept.to_vec(), whole.chain(parts).collect())
 }
 
-fn sort_elements(source: &Source, array: &Array, data: ByteRange, holes: &RangeSet) -> Sorted {
+/// The numbers of the elements in these bytes that a hole or the cut has hit.
+fn lost_elements(
+    source: &Source,
+    array: &Array,
+    data: ByteRange,
+    holes: &RangeSet,
+) -> RangeSet<Range<u64>> {
     let (size, cut) = (array.element.size(), ByteRange::new(source.size(), u64::MAX));
     let elements =
         |hit: ByteRange| (hit.start - data.start) / size..(hit.end - data.start).div_ceil(size);
-    let lost = RangeSet::from_iter(holes.within(data).chain(data.intersection(cut)).map(elements));
+    holes.within(data).chain(data.intersection(cut)).map(elements).collect()
+}
+
+fn sort_elements(source: &Source, array: &Array, data: ByteRange, holes: &RangeSet) -> Sorted {
+    let lost = lost_elements(source, array, data, holes);
     let whole = IndexBox::whole(&array.shape);
     let kept = lost.gaps_in(0..whole.volume());
     (kept, lost.iter().flat_map(|run| whole.boxes_of(run.clone())).collect())
@@ -208,7 +263,7 @@ pub fn is_zero(bytes: &[u8]) -> bool {
     bytes.iter().all(|&byte| byte == 0)
 }
 
-fn not_a_number(datatype: &Datatype) -> Option<Vec<u8>> {
+pub fn not_a_number(datatype: &Datatype) -> Option<Vec<u8>> {
     let Class::Number(number) = datatype.class else { return None };
     let NumberKind::Float(bits) = number.kind else { return None };
     let ones = |at: u8, count: u8| u128::MAX >> (128 - u32::from(count)) << at;

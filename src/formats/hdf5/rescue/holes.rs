@@ -51,7 +51,7 @@ fn is_like_lost_pages(run: &Range<u64>) -> bool {
 }
 
 /// The runs of zeros in a place, followed beyond its ends.
-fn zero_runs(source: &Source, place: ByteRange) -> Vec<Range<u64>> {
+pub fn zero_runs(source: &Source, place: ByteRange) -> Vec<Range<u64>> {
     const WINDOW: u64 = 1 << 20;
     let (mut found, mut start) = (Vec::new(), place.start);
     let mut close = |start: u64, end: u64| {

@@ -1,7 +1,7 @@
 //! A copy of a file whose objects are sound, with the superblock that its writer did not leave.
 
 use super::mark;
-use crate::hdf5::disk::checksum::lookup3;
+use crate::checksum::lookup3;
 use crate::hdf5::disk::cursor::{little_endian, width_for};
 use crate::hdf5::file::File;
 use crate::rescue::Splicer;

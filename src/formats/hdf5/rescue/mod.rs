@@ -6,12 +6,15 @@ mod attributes;
 mod blueprint;
 mod content;
 mod datasets;
+mod doubts;
+mod graft;
 mod holes;
 mod items;
 pub(super) mod mark;
 mod mend;
 mod objects;
-
+mod openpmd;
+mod sibling;
 mod types;
 mod values;
 
@@ -21,34 +24,58 @@ pub use content::*;
 
 use super::catalog::Catalog;
 use super::codes;
+use super::parsed::Walked;
 use crate::codes::UNDECODABLE;
 use crate::rescue::{Account, Evidence, Refusal, Rescue};
-use crate::{Finding, text};
+use crate::{Finding, Layout, Severity};
+use sibling::Fit;
 
 pub(super) fn plan<'a>(
     catalog: &'a Catalog,
     evidence: Evidence<'a>,
 ) -> Result<Rescue<'a>, Refusal> {
-    if evidence.sibling.is_some() {
-        return Err(Refusal::Sibling("an HDF5 file is rescued without one".into()));
-    }
     if let Some(obstacle) = catalog.file.obstacle() {
         return Err(Refusal::Hopeless(format!("dumpview cannot read {obstacle}")));
     }
-    if !catalog.has_root() {
-        let cause = "the root group is lost, and with it the names, types and shapes of everything";
-        return Err(Refusal::Hopeless(cause.into()));
+    let fit = evidence.sibling.map(|sibling| fit(catalog, sibling)).transpose();
+    let fit = fit.map_err(Refusal::Sibling)?;
+    if !catalog.has_objects() && fit.is_none() {
+        let lack = match catalog.file.superblock.range.is_empty() {
+            true => "it has no usable superblock",
+            false => "the root group is lost",
+        };
+        return Err(Refusal::Hopeless(format!(
+            "{lack}, and no header of a dataset with values was found; `--like SIBLING` takes names, \
+             types and shapes from a sound file of the same layout"
+        )));
     }
     let holes = holes::find(&catalog.file.source, evidence);
     let is_broken = catalog.is_torn
+        || !catalog.has_root()
+        || catalog.file.recovery.has_finds()
         || !holes.is_empty()
         || evidence.faults().any(|it| breaks_structure(catalog, it));
-    let doubts = doubts(catalog, evidence);
-    if !is_broken && let Some((restored, splicer)) = mend::plan(&catalog.file, !doubts.is_empty()) {
-        let account = Account { restored, doubts, ..Account::default() };
-        return Ok(Rescue::Splice(account, splicer));
+    let account = doubts::of(catalog, evidence);
+    if !is_broken {
+        let mut account = account.clone();
+        let own = catalog.arrays.iter().enumerate().filter(|(id, _)| !catalog.is_linked(*id));
+        doubts::single_out(&mut account, catalog, &own.collect::<Vec<_>>());
+        if let Some((restored, splicer)) = mend::plan(&catalog.file, !account.is_lossless()) {
+            return Ok(Rescue::Splice(Account { restored, ..account }, splicer));
+        }
     }
-    Ok(Rescue::Rebuild(Box::new(move || Blueprint::draw(catalog, evidence, holes))))
+    let draw = move || Blueprint::draw(catalog, evidence, account, holes, fit.as_ref());
+    Ok(Rescue::Rebuild(Box::new(draw)))
+}
+
+fn fit<'a>(catalog: &Catalog, sibling: &'a Layout) -> Result<Fit<'a>, String> {
+    let error = sibling.findings.list().iter().find(|it| it.severity == Severity::Error);
+    if let Some(error) = error {
+        return Err(format!("it is damaged itself: {}", error.cited()));
+    }
+    let parsed: &dyn std::any::Any = &*sibling.parsed;
+    let theirs = parsed.downcast_ref::<Walked>().map(|walked| &*walked.tree.catalog);
+    Fit::of(catalog, theirs.filter(|it| it.has_root()).ok_or("its objects cannot be read")?)
 }
 
 /// Whether a finding is about more than the superblock, or than values that are stored as written.
@@ -71,30 +98,4 @@ fn breaks_structure(catalog: &Catalog, finding: &Finding) -> bool {
     let is_stale_end =
         *finding.code == PAST_END && finding.places()[0] == catalog.file.superblock.end_of_file_at;
     broken.contains(&finding.code) && !is_stale_end
-}
-
-/// Why the result may lack something or hold wrong values, whichever way it is made.
-fn doubts(catalog: &Catalog, evidence: Evidence) -> Vec<String> {
-    const UNFLUSHED: &str = "whatever its writer had not flushed is missing or stale";
-    let (superblock, size) = (&catalog.file.superblock, catalog.file.source.size());
-    let has = |code| evidence.faults().any(|finding| finding.code == code);
-    let tail = superblock.expected_size.map_or(0, |end| size.saturating_sub(end));
-    let mut doubts = Vec::new();
-    if superblock.is_flagged() {
-        doubts.push(format!("the file was never closed: {UNFLUSHED}"));
-    } else if superblock.expected_size.is_none() {
-        doubts
-            .push(format!("the superblock is damaged; if the file was never closed, {UNFLUSHED}"));
-    } else if tail > 0 && (has(&codes::TRAILING_BYTES) || has(&codes::PAST_END)) {
-        let tail = text::size(tail);
-        doubts
-            .push(format!("{tail} follow the stored end, as in a file never closed: {UNFLUSHED}"));
-    }
-    if catalog.is_torn {
-        doubts.push("its metadata is of different ages, so names and values may be wrong".into());
-    }
-    let unsettling = [&codes::OVERLAP, &codes::INCONSISTENT, &codes::DOUBTFUL];
-    let unsettled = evidence.faults().filter(|finding| unsettling.contains(&finding.code));
-    doubts.extend(unsettled.map(Finding::cited));
-    doubts
 }

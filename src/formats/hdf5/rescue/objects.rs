@@ -1,23 +1,25 @@
 //! Reading each object once more, for all that it takes to make it again.
 
-use super::datasets::{self, DatasetSurvey};
-use super::{Body, Object, Target, attributes, types};
-use crate::hdf5::catalog::{Catalog, Entry, ObjectKind};
+use super::datasets::{DatasetSurvey, Planned};
+use super::{Body, Object, Target, Type, attributes, types};
+use crate::ArrayId;
+use crate::hdf5::catalog::{Catalog, ObjectId, ObjectKind};
 use crate::hdf5::dataset::Dataset;
 use crate::hdf5::disk::cursor::before_nul;
 use crate::hdf5::disk::header::Header;
 use crate::hdf5::disk::message;
 use crate::hdf5::disk::message::datatype::Datatype;
 use crate::hdf5::disk::message::link::{self, Link};
-use crate::hdf5::fault::{Loss, Read};
+use crate::hdf5::fault::{Fault, Loss, Read};
 use crate::hdf5::object;
 use crate::hdf5::probe::Probe;
+use crate::hdf5::search::{RecoveredGroup, is_made_up};
 
 /// An object before its attributes and its fill value are fetched.
-pub struct Draft {
+pub struct Draft<'a> {
     pub object: Object,
     pub attributes: Vec<attributes::Found>,
-    pub survey: Option<DatasetSurvey>,
+    pub survey: Option<DatasetSurvey<'a>>,
     pub has_complex: bool,
     /// The links that cannot be made again, with the reason.
     pub lost_links: Vec<(String, &'static str)>,
@@ -26,16 +28,23 @@ pub struct Draft {
 }
 
 /// Reads an object, or says why it cannot be made again. Lesser faults go to the probe's log.
-pub fn read(
+pub fn read<'a>(
     probe: &Probe,
     catalog: &Catalog,
-    entry: &Entry,
-    intact: &datasets::Intact,
-) -> Result<Draft, String> {
+    id: ObjectId,
+    plan: &dyn Fn(ArrayId, Dataset, Type) -> Planned<'a>,
+) -> Result<Draft<'a>, String> {
     fn readable<T>(read: Read<T>) -> Result<T, String> {
         read.map_err(|fault| fault.message)
     }
-    let header = readable(Header::read(probe, entry.header))?;
+    let entry = catalog.object(id);
+    let recovered = catalog.file.recovery.groups.get(&entry.header.to);
+    let header = match (Header::read(probe, entry.header), recovered) {
+        (Err(fault), Some(recovered)) => {
+            return Ok(without_header(probe, catalog, id, recovered, fault));
+        }
+        (read, _) => readable(read)?,
+    };
     let respelt = |datatype: &Datatype| {
         types::obstacle(datatype).map_or(Ok(()), Err)?;
         readable(header.parse_first(message::DATATYPE, types::read))?.ok_or_else(String::new)
@@ -47,13 +56,19 @@ pub fn read(
             if header.find(message::SYMBOL_TABLE).is_none() {
                 header.report_faults(Loss::Members);
             }
-            group(catalog, object::links(&header), &mut lost_links, &mut renamed)
+            let links = object::links(&header);
+            group(
+                catalog,
+                recovered.map_or(links, |it| it.links.clone()),
+                &mut lost_links,
+                &mut renamed,
+            )
         }
         ObjectKind::Dataset(array) => {
             let found = readable(Dataset::read(&header))?;
             has_complex = types::has_complex(&found.datatype);
             let datatype = respelt(&found.datatype)?;
-            let (dataset, kept) = datasets::plan(catalog, array as usize, found, datatype, intact)?;
+            let (dataset, kept) = plan(array as usize, found, datatype)?;
             survey = Some(kept);
             Body::Dataset(dataset.into())
         }
@@ -76,6 +91,24 @@ pub fn read(
         comment: comment.unwrap_or_default(),
     };
     Ok(Draft { object, attributes, survey, has_complex, lost_links, renamed })
+}
+
+/// A group of which only a search knows.
+fn without_header<'a>(
+    probe: &Probe,
+    catalog: &Catalog,
+    id: ObjectId,
+    recovered: &RecoveredGroup,
+    fault: Box<Fault>,
+) -> Draft<'a> {
+    if id == 0 || !is_made_up(catalog.object(id).header) {
+        probe.report(fault.clone(), Loss::Members);
+        probe.report(fault, Loss::Attributes);
+    }
+    let (mut lost_links, mut renamed, attributes) = Default::default();
+    let object =
+        Object::bare(group(catalog, recovered.links.clone(), &mut lost_links, &mut renamed));
+    Draft { object, attributes, survey: None, has_complex: false, lost_links, renamed }
 }
 
 fn group(

@@ -24,6 +24,11 @@ pub fn read(body: &mut Cursor) -> Read<Type> {
     Ok(Type { message, identity: body.range().start })
 }
 
+/// A type of another file, where its address means nothing.
+pub fn foreign(datatype: Type) -> Type {
+    Type { identity: !datatype.identity, ..datatype }
+}
+
 /// Copies a type that is known to be valid.
 fn respell(body: &mut Cursor, out: &mut Vec<u8>) -> Read<()> {
     let first = body.uint("class and version", 1)? as u8;

@@ -24,7 +24,7 @@ pub enum Stop<E> {
 pub struct Stream<'a, 'f, E> {
     pub source: &'a Source,
     pub array: &'a Array,
-    pub survey: &'a DatasetSurvey,
+    pub survey: &'a DatasetSurvey<'a>,
     pub fetcher: Fetcher<'f>,
     pub receive: &'a mut dyn FnMut(ValueBatch) -> Result<(), E>,
     /// The boxes of elements that have lost what they point to.
@@ -46,7 +46,10 @@ impl<E> Stream<'_, '_, E> {
         let position = |number| chunks.stored.partition_point(|chunk| chunk.number < number);
         let kept = survey.kept.iter().flat_map(|run| position(run.start)..position(run.end));
         for block in kept.map(|position| array.block(position)) {
-            let stored = self.read(block.bytes)?;
+            let stored = match survey.partial.get(&block.id) {
+                Some(lost) => self.read_around(block.bytes, lost)?,
+                None => self.read(block.bytes)?,
+            };
             let existing = !u32::MAX.unbounded_shl(chunks.filters.len() as u32);
             let skipped_filters = block.skipped_filters & existing;
             if is_plain {
@@ -121,6 +124,17 @@ impl<E> Stream<'_, '_, E> {
         }
         self.spoilt.extend(spoilt.into_iter().flat_map(|run| frame.boxes_of(run)));
         Ok(())
+    }
+
+    /// A chunk with the fill value in place of the bytes that it has lost.
+    fn read_around(&self, chunk: ByteRange, lost: &[ByteRange]) -> Result<Vec<u8>, Stop<E>> {
+        let mut bytes = self.read(chunk.clipped_to(self.source.size()))?;
+        bytes.resize(chunk.len() as usize, 0);
+        for part in lost {
+            let filler = self.survey.filler.iter().copied().cycle().chain(std::iter::repeat(0));
+            bytes[part.indices()].iter_mut().zip(filler).for_each(|(byte, new)| *byte = new);
+        }
+        Ok(bytes)
     }
 
     fn read(&self, range: ByteRange) -> Result<Vec<u8>, Stop<E>> {

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::attributes::{Attributes, unwrapped};
+use crate::attributes::{Attributes, unwrapped};
 use crate::hdf5::dataset::Dataset;
 use crate::hdf5::disk::cursor::Pointer;
 use crate::hdf5::disk::message::link::{Link, Target};

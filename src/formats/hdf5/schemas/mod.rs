@@ -4,7 +4,6 @@
 //! through [`Handle`]s, and states what it knows to a [`Reading`]; shared rules do the work.
 
 mod athena;
-mod attributes;
 mod bout;
 pub(super) mod boxes;
 mod carpet;
@@ -16,9 +15,10 @@ mod flash;
 mod gadget;
 mod h5md;
 mod handle;
+mod labels;
 mod names;
 pub(super) mod netcdf;
-pub mod openpmd;
+mod openpmd;
 mod osiris;
 mod parthenon;
 mod particles;
@@ -32,6 +32,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 pub(super) use handle::Handle;
+pub(super) use labels::Labelled;
 pub(super) use reading::{Knowledge, Reading};
 
 use super::catalog::Catalog;
@@ -104,6 +105,11 @@ pub(super) trait OnDemand: Any + Send + Sync {
     /// See [`crate::FormatFile::space`].
     fn space(&self, _reader: &Reader, _array: ArrayId) -> Option<Space> {
         None
+    }
+
+    /// See [`crate::FormatFile::constants`].
+    fn constants(&self, _array: ArrayId) -> Vec<crate::Constant> {
+        Vec::new()
     }
 
     /// See [`crate::FormatFile::mesh`].

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::attributes::Attributes;
 use super::{Handle, Reading};
+use crate::attributes::Attributes;
 use crate::hdf5::codes::FILL_IN_COORDINATE;
 use crate::hdf5::fault::Owner;
 use crate::hdf5::rules::EachValue;

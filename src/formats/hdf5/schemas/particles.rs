@@ -13,8 +13,6 @@ use crate::{
 
 /// The most cells that are read.
 pub const MAX_CELLS: u64 = 1 << 21;
-/// Without cells, the domain is the box around the particles in so many runs of so many rows.
-const SAMPLE: (u64, u64) = (512, 8192);
 
 pub struct Particles(pub Vec<ParticleSet>);
 
@@ -76,7 +74,9 @@ impl OnDemand for Particles {
         let around_cells = subdomains.iter().map(|region| region.cell.bounds).reduce(Bounds::hull);
         Some(Space {
             bounds: around_cells
-                .or_else(|| around(rows, |rows| place(&positions, reader, rows)))?,
+                .or_else(|| Bounds::around_rows(rows, |rows| place(&positions, reader, rows)))?,
+            axes: Space::XYZ,
+            unit: String::new(),
             subdomains,
             markers: Vec::new(),
             spread: Spread::Points { positions: positions.clone(), is_ordered: true },
@@ -130,14 +130,6 @@ impl Cells {
 
 fn has_coordinates(reader: &Reader, id: ArrayId) -> bool {
     reader.arrays[id].element.number().is_some() && (1..=3).contains(&reader.arrays[id].row_len())
-}
-
-/// The box around a sample of so many rows.
-pub fn around(rows: u64, place: impl Fn(Range<u64>) -> Vec<Option<Cell>>) -> Option<Bounds> {
-    let (runs, run) = SAMPLE;
-    let starts = (0..rows).step_by(rows.div_ceil(runs).max(run) as usize);
-    let cells = starts.flat_map(|start| place(start..rows.min(start.saturating_add(run))));
-    cells.flatten().map(|cell| cell.bounds).reduce(Bounds::hull)
 }
 
 fn place(positions: &[ArrayId], reader: &Reader, rows: Range<u64>) -> Vec<Option<Cell>> {

@@ -1,13 +1,9 @@
 //! Any other file: its time and step, from the places where codes usually put them.
 
-use super::attributes::unwrapped;
 use super::{Handle, Schema};
+use crate::attributes::{STEPS, TIMES, unwrapped};
 use crate::{Identity, PartOf, Value};
 
-/// These names are compared in lower case, and the first that is found counts.
-const TIMES: [&str; 5] = ["time", "simulation_time", "current_time", "sim_time", "simtime"];
-const STEPS: [&str; 8] =
-    ["step", "nstep", "nsteps", "iteration", "cycle", "ncycle", "numcycles", "step_number"];
 const PART_COUNT: &str = "numfilespersnapshot";
 const HEADER_GROUPS: [&str; 3] = ["header", "info", "parameters"];
 

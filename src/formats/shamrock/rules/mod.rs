@@ -3,6 +3,7 @@
 mod amr_blocks;
 mod physical;
 mod positions;
+mod totals;
 mod zero_fields;
 
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ use crate::{Array, ArrayId, Findings, Layout};
 use amr_blocks::{AmrBlocks, Volumes};
 use physical::Physical;
 use positions::Positions;
+use totals::{Sums, Totals};
 use zero_fields::ZeroFields;
 
 #[derive(Serialize, Deserialize)]
@@ -24,6 +26,7 @@ pub struct ValueRules {
     physical: Physical,
     ids: Option<ArrayId>,
     watch_zero_fields: bool,
+    totals: Option<Totals>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -33,6 +36,7 @@ pub struct Seen {
     volumes: Volumes,
     zero_fields: ZeroFields,
     ids: SeenIds,
+    sums: Sums,
 }
 
 impl ValueRules {
@@ -45,7 +49,12 @@ impl ValueRules {
             physical: Physical::of(dump),
             ids: dump.id_field(),
             watch_zero_fields: dump.solver.model.is_some(),
+            totals: None,
         }
+    }
+
+    pub fn with_totals(dump: &Dump) -> Self {
+        ValueRules { totals: Totals::of(dump), ..Self::of(dump) }
     }
 }
 
@@ -66,11 +75,15 @@ impl Rules for ValueRules {
         if self.ids == Some(piece.array_id) {
             seen.ids.inspect(piece);
         }
+        if let Some(totals) = &self.totals {
+            totals.inspect(piece, &mut seen.sums);
+        }
     }
 
     fn consulted(&self, _: &[Array]) -> Vec<ArrayId> {
         let lower_corners = self.amr_blocks.as_ref().map(|_| amr_blocks::LOWER_CORNERS);
-        lower_corners.into_iter().chain(self.physical.sound_speeds()).collect()
+        let of_totals = self.totals.iter().flat_map(Totals::consulted);
+        lower_corners.into_iter().chain(self.physical.sound_speeds()).chain(of_totals).collect()
     }
 
     fn merge(&self, total: &mut Seen, next: Seen) {
@@ -79,6 +92,7 @@ impl Rules for ValueRules {
         total.volumes.merge(next.volumes);
         total.zero_fields.merge(next.zero_fields);
         total.ids.merge(next.ids);
+        total.sums.merge(next.sums);
     }
 
     fn breaches(&self, seen: &Seen) -> Seen {
@@ -97,5 +111,8 @@ impl Rules for ValueRules {
         let columns = Vec::from_iter(self.ids.and_then(|id| total.ids.column(id)));
         findings.expect_unique(IdSet { code: &codes::REPEATED_ID, columns, spans_parts: false });
         total.zero_fields.conclude(layout, findings);
+        if let Some(totals) = &self.totals {
+            totals.conclude(&total.sums, layout, findings);
+        }
     }
 }

@@ -99,7 +99,7 @@ impl Positions {
                     .map(|finding| finding.losing(format!("the positions of {} particles", offenders.count() / 3))),
                 Fault::NoVolume => report(&codes::AMR_BLOCKS, "not above `cell_min`"),
                 Fault::OutsideDomain if self.periodic => report(&codes::OUTSIDE_DOMAIN, "outside the periodic box")
-                    .map(|finding| finding.severity(Severity::Warning).remedy(Remedy::Advice("the next step wraps a particle that is just outside; one that is far out is damaged"))),
+                    .map(|finding| finding.severity(Severity::Warning).remedy(Remedy::Usable("the next step wraps a particle that is just outside; one that is far out is damaged"))),
                 Fault::OutsideDomain => report(&codes::OUTSIDE_DOMAIN, "outside the box"),
                 Fault::OutsidePatch => report(&codes::OUTSIDE_PATCH, "outside the patch").map(|mut finding| {
                     if !self.disordered_ids.is_empty() {

@@ -168,6 +168,9 @@ impl Comparison {
         });
         let terms: Vec<Term> = terms.collect::<Option<_>>()?;
         let source = &*layout.source;
+        let tables = [self.density, self.ids].into_iter().chain(self.boundary_types);
+        let tables = tables.chain(self.boundary_layers).chain(self.moments.iter().copied());
+        source.expect_reads(tables.map(Numbers::range));
         let rows = match self.is_restart {
             true => None,
             false => Some(stored::rows_of(terms[0].population.cells?, self.ids, source)?),

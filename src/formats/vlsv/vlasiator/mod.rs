@@ -5,12 +5,13 @@ pub mod domains;
 pub mod fsgrid;
 pub mod grid;
 pub mod ionosphere;
-mod mesh;
+pub mod mesh;
 pub mod population;
 pub mod restart;
 pub mod rows;
 pub mod spatial;
 pub mod start;
+pub mod totals;
 
 use fsgrid::FsGrid;
 use ionosphere::Ionosphere;

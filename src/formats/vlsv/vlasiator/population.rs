@@ -58,6 +58,12 @@ impl BlockIndex {
         self.walk(source, 0)
     }
 
+    /// The rows of the blocks of one stored cell.
+    pub fn rows_of(&self, source: &Source, cell: u64) -> Option<Range<u64>> {
+        let mut near = self.walk(source, (cell / CELLS_PER_MARK) as usize);
+        near.find(|(other, _)| *other == cell).map(|(_, rows)| rows)
+    }
+
     /// The cells that have blocks among these rows, with the rows of all their blocks.
     pub fn cells_in(
         &self,

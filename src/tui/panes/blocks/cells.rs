@@ -38,10 +38,10 @@ impl Cells {
         use Column::*;
         let array = self.array();
         let wanted = |column: &Column| match column {
-            Place => array.chunks().is_some(),
-            Rank => array.block_kind().is_of_domain(),
+            Place => array.chunks().is_some() || array.boxes().is_some(),
+            Rank => array.block_kind().has_own_writer(),
             Reader => self.overlay.is_some(),
-            Count => array.chunks().is_none(),
+            Count => array.chunks().is_none() && array.boxes().is_none(),
             Nan | Min | Max | Zeros => self.assessment.stats.contains_key(&self.id),
             _ => true,
         };
@@ -94,6 +94,13 @@ impl Cells {
     pub fn text(&self, column: Column, position: usize) -> String {
         match (column, self.value(column, position), &self.overlay) {
             (Column::Place, ..) => self.array().block(position).region.to_string(),
+            (Column::Offset, ..) if self.document.layout().source.is_folder() => {
+                let (source, bytes) =
+                    (&self.document.layout().source, self.array().block_bytes(position));
+                let (name, offset) =
+                    (source.name_at(bytes.start), source.extents().local(bytes).start);
+                format!("{}:{offset}", name.unwrap_or_default())
+            }
             (Column::State, ..) => self.health(position).name().into(),
             (Column::Reader, _, Some(overlay)) => overlay.label(position),
             (_, Value::Null, _) => "-".into(),

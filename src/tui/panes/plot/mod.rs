@@ -1,5 +1,6 @@
 //! The values of an array as a picture, with their statistics beside it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use dumpview_engine::picture::{
@@ -24,17 +25,20 @@ const BELOW: usize = 3;
 
 /// What the picture is of: the component that an index is in, through that index or a point.
 type Aim = (Dims, Option<Point>);
+/// An array, and a row of it that the picture has to include.
+type Anchor = (ArrayId, u64);
 
 #[derive(Default)]
 pub struct Plot {
-    field: Slot<ArrayId, Option<Arc<Field>>>,
-    heat: Slot<(ArrayId, Viewpoint, Aim), (Arc<Field>, Heat)>,
-    distribution: Slot<ArrayId, Distribution>,
+    anchor: Option<Anchor>,
+    field: Slot<Anchor, Option<Arc<Field>>>,
+    heat: Slot<(Anchor, Viewpoint, Aim), (Arc<Field>, Heat)>,
+    distribution: Slot<(ArrayId, Range<u64>), Distribution>,
     aim: Aim,
     seen_moves: Option<u64>,
     /// The pixel under the cursor.
     cursor: usize,
-    /// Whether a mesh is shown by its mean along the line of sight.
+    /// Whether a mesh or a velocity distribution is summed up along the line of sight.
     projected: bool,
 }
 
@@ -50,13 +54,24 @@ fn pixels_per_row(shared: &Shared) -> usize {
 fn axes(field: &Field) -> Axes {
     match (&field.mesh, &field.space) {
         (Some(mesh), _) => Axes::of_mesh(mesh),
-        (None, Some(_)) => Axes::physical(),
-        (None, None) => Axes::of_indices(field.style.axes()),
+        (None, Some(space)) => Axes::of_space(Some(space)),
+        (None, None) => Axes::of_indices(field.style.axes(), &field.axes),
     }
 }
 
+/// A velocity distribution spans many decades, so for it `L` works the other way round.
+pub fn is_logarithmic(shared: &Shared, field: &Field) -> bool {
+    shared.settings.logarithmic != matches!(field.style, Style::Velocities(_))
+}
+
+/// Whether a pixel stands for the mean of its values, unless their largest magnitude is asked for.
+fn has_means(field: &Field) -> bool {
+    field.style != Style::Density && !field.is_profile()
+}
+
 fn can_be_projected(field: &Field) -> bool {
-    field.mesh.as_ref().is_some_and(|mesh| mesh.dimensions() == 3)
+    matches!(field.style, Style::Velocities(_))
+        || field.mesh.as_ref().is_some_and(|mesh| mesh.dimensions() == 3)
 }
 
 impl Plot {
@@ -65,6 +80,11 @@ impl Plot {
             Some(pictured_array(shared.layout(), field.array)) == viewport::pictured(shared)
         };
         self.heat.latest().filter(|(field, _)| is_selected(field))
+    }
+
+    /// Whether the picture that is shown is a projection.
+    fn is_projected(&self) -> bool {
+        self.heat.answered().is_some_and(|((_, view, _), _)| view.projected)
     }
 
     /// Makes the most remarkable value under the cursor the selection.
@@ -105,15 +125,19 @@ impl Pane for Plot {
             return words::array_title(shared);
         };
         let (axes, (components, component)) = (axes(field), field.component(&self.aim.0));
-        let along = &axes.names[heat.window.plane.depth()];
+        let along = &axes.all[heat.window.plane.depth()].name;
+        let summary = if shared.settings.by_magnitude { "largest magnitude" } else { "mean" };
+        let name = match &field.style {
+            Style::Velocities(owner) => format!("f of {owner}"),
+            _ => tail(&array.path, 34),
+        };
         let facts = [
             match field.style {
                 Style::Density => format!("particles counted along {along}"),
-                Style::Projection => format!("mean along {along}"),
-                Style::Boxes if self.projected && can_be_projected(field) => {
-                    format!("mean along {along}")
-                }
-                Style::Cells | Style::Boxes | Style::Grid(_) => {
+                Style::Projection => format!("{summary} along {along}"),
+                Style::Boxes if self.is_projected() => format!("{summary} along {along}"),
+                Style::Velocities(_) if self.is_projected() => format!("integrated over {along}"),
+                Style::Cells | Style::Velocities(_) | Style::Boxes | Style::Grid(_) => {
                     axes.depth(&heat.window, &heat.layer)
                 }
                 Style::Profile(_) => String::new(),
@@ -132,18 +156,20 @@ impl Pane for Plot {
                 .running()
                 .map_or(String::new(), |control| words::under_way("reading", control)),
         ];
-        std::iter::once(tail(&array.path, 34))
-            .chain(facts)
-            .filter(|fact| !fact.is_empty())
-            .join(", ")
+        std::iter::once(name).chain(facts).filter(|fact| !fact.is_empty()).join(", ")
     }
 
     fn refresh(&mut self, shared: &mut Shared, room: Room) {
         let Some(id) = shared.selection.array else { return };
-
+        let row = shared.selection.index.first().copied().unwrap_or(0);
+        let has_left =
+            matches!(self.field.fresh(), Some(Some(field)) if !field.rows.contains(&row));
+        let anchor =
+            self.anchor.filter(|&(array, _)| array == id && !has_left).unwrap_or((id, row));
+        self.anchor = Some(anchor);
         let document = shared.document.clone();
-        self.field.want(&shared.workers, id, move |id, _| {
-            Some(Field::new(document.layout(), id).map(Arc::new))
+        self.field.want(&shared.workers, anchor, move |(id, row), _| {
+            Some(Field::new(document.layout(), id, row).map(Arc::new))
         });
         let Some(field) = self.field.fresh().cloned().flatten() else { return };
         let Selection { index, subject, moves, .. } = &shared.selection;
@@ -154,9 +180,18 @@ impl Pane for Plot {
             self.aim = (index.clone(), unchosen.then(|| field.bounds.centre()));
         }
         let document = shared.document.clone();
-        self.distribution.want(&shared.workers, id, move |id, control| {
-            Distribution::of(&document.layout().reader(), id, control)
-        });
+        self.distribution.want(
+            &shared.workers,
+            (id, field.rows.clone()),
+            move |(id, rows), control| {
+                Distribution::of(&document.layout().reader(), id, rows, control)
+            },
+        );
+        if let Some(Distribution { stats, .. }) = self.distribution.fresh() {
+            let kinds = [(stats.nan, f64::NAN), (stats.inf, f64::INFINITY)];
+            shared
+                .saw(id, kinds.into_iter().filter(|(count, _)| *count > 0).map(|(_, value)| value));
+        }
 
         let (columns, rows) = (
             room.width.saturating_sub(GUTTER + panel_width(room.width) + 2),
@@ -168,6 +203,7 @@ impl Pane for Plot {
         let view = Viewpoint {
             turns: if flat { 0 } else { shared.settings.turns },
             projected: self.projected && can_be_projected(&field),
+            is_thorough: shared.settings.by_magnitude && field.style != Style::Density,
             zoom: shared.settings.zoom,
             room: (columns, rows * pixels_per_row(shared)),
             pixel_height: has_proportions.then_some(2.0 / pixels_per_row(shared) as f64),
@@ -175,7 +211,7 @@ impl Pane for Plot {
         let document = shared.document.clone();
         let arrived = self.heat.want(
             &shared.workers,
-            (id, view, self.aim.clone()),
+            (anchor, view, self.aim.clone()),
             move |(.., (index, point)), control| {
                 let reader = document.layout().reader();
                 let point = point.unwrap_or_else(|| field.point_of(&reader, &index));
@@ -184,6 +220,11 @@ impl Pane for Plot {
         );
         if let Some((_, heat)) = self.heat.latest().filter(|_| arrived) {
             self.cursor = heat.window.pixel_at(heat.window.point).unwrap_or(0);
+            for (value, (id, _)) in
+                heat.pixels.iter().filter_map(|pixel| pixel.not_finite.zip(pixel.element))
+            {
+                shared.saw(id, [value]);
+            }
             if self.aim.1.is_some() && self.shown(shared).is_some() {
                 self.select(shared);
             }
@@ -192,6 +233,12 @@ impl Pane for Plot {
 
     fn command(&mut self, command: Command, shared: &mut Shared, _: Room) -> Outcome {
         if shared.selection.array.is_none() || matches!(self.field.fresh(), Some(None)) {
+            return Outcome::Done;
+        }
+        if command == Command::Colouring {
+            // This does not wait, so that it can call off the reading of every value.
+            shared.settings.by_magnitude ^= true;
+            self.aim = (shared.selection.index.clone(), self.aim.1);
             return Outcome::Done;
         }
         let Some((field, heat)) = self.field.fresh().and(self.heat.fresh()) else {
@@ -222,7 +269,7 @@ impl Pane for Plot {
             }
             Command::Projection => {
                 shared.message = Message::plain(
-                    "only boxes of cells in three dimensions have both slices and projections",
+                    "only velocity distributions and boxes of cells in three dimensions have both slices and projections",
                 );
             }
             Command::Logarithm => settings.logarithmic ^= true,
@@ -248,15 +295,20 @@ impl Pane for Plot {
         let (panel, bottom) =
             (panel_width(canvas.width()), canvas.height().saturating_sub(BELOW - 1));
         match self.shown(shared) {
-            Some((field, heat)) => paint::Painter::new(shared, field, heat, self.cursor)
-                .draw(bottom.saturating_sub(1), canvas),
+            Some((field, heat)) => {
+                paint::Painter::new(shared, field, heat, self.cursor, self.is_projected())
+                    .draw(bottom.saturating_sub(1), canvas)
+            }
             None => canvas.notice(&words::reading(self.heat.running())),
         }
-        if let Some((_, distribution)) =
-            self.distribution.answered().filter(|(id, _)| Some(*id) == shared.selection.array)
+        if let Some(((_, distribution), field)) = self
+            .distribution
+            .answered()
+            .filter(|((id, _), _)| Some(*id) == shared.selection.array)
+            .zip(self.field.latest().and_then(Option::as_ref))
         {
             let area = rect(canvas.width() - panel, 0, panel.saturating_sub(1), bottom);
-            histogram::draw(shared, distribution, &mut canvas.part(area));
+            histogram::draw(shared, field, distribution, &mut canvas.part(area));
         }
     }
 }

@@ -5,7 +5,7 @@ use dumpview_formats::{Severity, text};
 use itertools::Itertools;
 use ratatui::style::Color;
 
-use super::{axes, pixels_per_row};
+use super::{axes, has_means, is_logarithmic, pixels_per_row};
 use crate::canvas::Canvas;
 use crate::panes::viewport::{self, GUTTER};
 use crate::panes::{histogram, words};
@@ -18,24 +18,39 @@ pub struct Painter<'a> {
     heat: &'a Heat,
     cursor: usize,
     scale: Scale,
+    /// The unit of what a pixel shows, or nothing.
+    unit: String,
 }
 
-fn value_of(field: &Field, pixel: &Pixel) -> Option<f64> {
-    (pixel.count > 0).then_some(if field.style == Style::Density {
-        pixel.count as f64
-    } else {
-        pixel.mean
+fn value_of(shared: &Shared, field: &Field, pixel: &Pixel) -> Option<f64> {
+    (pixel.count > 0).then_some(match field.style {
+        Style::Density => pixel.count as f64,
+        _ if shared.settings.by_magnitude => pixel.magnitude(),
+        _ => pixel.mean,
     })
 }
 
 impl<'a> Painter<'a> {
-    pub fn new(shared: &'a Shared, field: &'a Field, heat: &'a Heat, cursor: usize) -> Self {
+    pub fn new(
+        shared: &'a Shared,
+        field: &'a Field,
+        heat: &'a Heat,
+        cursor: usize,
+        is_projected: bool,
+    ) -> Self {
         let ends = heat.pixels.iter().filter_map(|pixel| match field.is_profile() {
             true => (pixel.count > 0).then_some(pixel.extremes.into()),
-            false => value_of(field, pixel).map(|value| [value; 2]),
+            false => value_of(shared, field, pixel).map(|value| [value; 2]),
         });
-        let scale = Scale::spanning(ends.flatten(), shared.settings.logarithmic);
-        Painter { shared, field, heat, cursor, scale }
+        let scale = Scale::spanning(ends.flatten(), is_logarithmic(shared, field));
+        let unit = match (&field.style, &field.space) {
+            (Style::Density, _) => String::new(),
+            (Style::Velocities(_), Some(space)) if is_projected => {
+                format!("{} x {}", field.unit, space.unit)
+            }
+            _ => field.unit.clone(),
+        };
+        Painter { shared, field, heat, cursor, scale, unit }
     }
 
     /// Draws the picture in at most so many rows, and below those the legend and the readout.
@@ -74,8 +89,9 @@ impl<'a> Painter<'a> {
                 [0, per_row - 1].map(|half| (row * per_row + half) * window.width + column);
             let pixels =
                 numbers.map(|number| self.heat.pixels.get(number).copied().unwrap_or_default());
-            let fractions =
-                pixels.map(|pixel| value_of(self.field, &pixel).map(|v| self.scale.fraction(v)));
+            let fractions = pixels.map(|pixel| {
+                value_of(self.shared, self.field, &pixel).map(|v| self.scale.fraction(v))
+            });
             let alarm = pixels
                 .iter()
                 .max_by_key(|p| (p.not_finite.is_some(), p.missing))
@@ -114,6 +130,9 @@ impl<'a> Painter<'a> {
     fn draw_profile(&self, rows: usize, canvas: &mut Canvas) {
         canvas.text_before(GUTTER - 1, 0, &words::rough(self.scale.high), DIM);
         canvas.text_before(GUTTER - 1, rows.saturating_sub(1), &words::rough(self.scale.low), DIM);
+        if !self.unit.is_empty() {
+            viewport::draw_in_gutter(&format!("[{}]", self.unit), rows, canvas);
+        }
         let halves = 2 * rows.max(1);
         let half_of = |value: f64| {
             (((1.0 - self.scale.fraction(value)) * halves as f64) as usize).min(halves - 1)
@@ -145,8 +164,11 @@ impl<'a> Painter<'a> {
     fn draw_legend(&self, canvas: &mut Canvas) {
         let mut at = 0;
         if !self.field.is_profile() {
-            at = histogram::draw_colour_bar(words::ends(self.scale.low, self.scale.high), canvas)
-                + 2;
+            let [low, high] = words::ends(self.scale.low, self.scale.high);
+            at = histogram::draw_colour_bar([low, words::with_unit(&high, &self.unit)], canvas) + 2;
+        }
+        if self.shared.settings.by_magnitude && has_means(self.field) {
+            at = canvas.text(at, 0, "largest magnitude,", BOLD) + 1;
         }
         at = canvas.text(
             at,
@@ -177,24 +199,27 @@ impl<'a> Painter<'a> {
 
     fn readout(&self) -> String {
         let (pixel, window) = (&self.heat.pixels[self.cursor], &self.heat.window);
+        let quantity = |number: f64| words::with_unit(&text::short_float(number), &self.unit);
         let value = match (pixel.not_finite, pixel.count) {
             (Some(value), _) => text::float(value),
             (None, 0) => if pixel.missing { "missing" } else { "nothing" }.into(),
             (None, count) if self.field.style == Style::Density => text::counted(count, "particle"),
-            (None, 1) => text::short_float(pixel.mean),
+            (None, 1) => quantity(pixel.mean),
+            (None, count) if self.shared.settings.by_magnitude => {
+                format!(
+                    "{}, the largest magnitude of {}",
+                    quantity(pixel.magnitude()),
+                    text::count(count)
+                )
+            }
             (None, count) => {
-                format!("{}, the mean of {}", text::short_float(pixel.mean), text::count(count))
+                format!("{}, the mean of {}", quantity(pixel.mean), text::count(count))
             }
         };
         let value =
             if pixel.missing && pixel.count > 0 { value + "; others are missing" } else { value };
         let (point, axes) = (viewport::point_of(window, self.cursor), axes(self.field));
-        let named = window.plane.0[..2].iter().filter(|&&axis| !axes.names[axis].is_empty());
-        let number =
-            |at: f64| if axes.whole { format!("{}", at.floor()) } else { words::rough(at) };
-        format!(
-            "◆ {}: {value}",
-            named.map(|&axis| format!("{} = {}", axes.names[axis], number(point[axis]))).join(", ")
-        )
+        let place = window.plane.0[..2].iter().filter_map(|&axis| axes.place(axis, point[axis]));
+        format!("◆ {}: {value}", place.format(", "))
     }
 }

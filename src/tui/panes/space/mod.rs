@@ -156,6 +156,7 @@ impl Pane for Space {
             turns: if flat { 0 } else { shared.settings.turns },
             zoom: shared.settings.zoom,
             projected: false,
+            is_thorough: false,
             room: (columns, room.height.saturating_sub(BELOW)),
             pixel_height: has_proportions.then_some(2.0),
         };

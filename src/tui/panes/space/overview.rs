@@ -58,10 +58,13 @@ impl Overview {
 
     pub fn axes(&self) -> Option<Axes> {
         match self.map.placement {
-            Placement::Physical => {
-                Some(self.map.mesh.as_ref().map_or_else(Axes::physical, Axes::of_mesh))
-            }
-            Placement::Indices(axes) => Some(Axes::of_indices(axes)),
+            Placement::Physical => Some(
+                self.map
+                    .mesh
+                    .as_ref()
+                    .map_or_else(|| Axes::of_space(self.map.space.as_ref()), Axes::of_mesh),
+            ),
+            Placement::Indices(axes) => Some(Axes::of_indices(axes, &[])),
             Placement::Sequence => None,
         }
     }
@@ -104,6 +107,8 @@ impl Overview {
             name += &format!(" of level {}", cell.level);
         } else if let Some(chunks) = array.chunks().filter(|_| map.space.is_none()) {
             name += &format!(" {}", chunks.box_of(&array.shape, block.id));
+        } else if let Some(position) = block.stored.filter(|_| array.boxes().is_some()) {
+            name += &format!(" {}", array.block(position).region);
         }
         let facts = [
             block.owner.filter(|_| map.kind != BlockKind::Rank).map(|rank| format!("rank {rank}")),

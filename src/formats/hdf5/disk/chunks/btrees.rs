@@ -3,15 +3,14 @@
 use itertools::Itertools;
 
 use super::{Collector, Entry, slots};
-use crate::hdf5::disk::btree1::{Siblings, Tree};
+use crate::hdf5::disk::btree1::{self, Siblings, Tree};
 use crate::hdf5::disk::btree2;
 use crate::hdf5::disk::cursor::{Cursor, Pointer};
 use crate::hdf5::fault::{Cause, Fault, Loss, Read};
 use crate::{Dims, text};
 
 pub(super) fn read_version1(found: &mut Collector, root: Pointer) -> Read<()> {
-    let key_size = 8 + 8 * found.layout.dims.len() as u64;
-    let tree = Tree { node_type: 1, key_size, capacity: 2 * found.probe.geometry.chunk_k };
+    let tree = btree1::of_chunks(&found.probe.geometry, found.layout.dims.len() as u64);
     let (probe, faults) = (found.probe, found.probe.fault_count());
     let mut index =
         Version1 { found, tree, last: None, siblings: Siblings::default(), odd_key: None };
@@ -135,18 +134,38 @@ impl Version1<'_, '_> {
 }
 
 pub(super) fn read_version2(found: &mut Collector, header: Pointer) -> Read<()> {
-    let (rank, is_filtered) = (found.grid.len() as u64, !found.chunks.filters.is_empty());
-    let record_type = if is_filtered { btree2::FILTERED_CHUNKS } else { btree2::CHUNKS };
-    btree2::walk(found.probe, header, record_type, &mut |record| {
-        let read = record.and_then(|mut record| {
-            let mut slot = record.part("record", record.left().saturating_sub(8 * rank))?;
-            let entry = slots::read_entry(&mut slot, is_filtered, found.raw_size)?;
-            let cell: Dims =
-                (0..rank).map(|_| record.uint("scaled offset", 8)).collect::<Read<_>>()?;
-            found.add(&cell, entry);
-            Ok(())
-        });
+    btree2::walk(found.probe, header, record_type(found), &mut |record| {
+        let read = record.and_then(|record| add_record(found, record));
         found.or_lose(read);
     });
+    Ok(())
+}
+
+/// Reads nodes of a version 2 B-tree that nothing leads to. As they do not say whose they are, it
+/// keeps nothing unless all their records fit the dataset.
+pub(super) fn read_loose(found: &mut Collector, slot_size: u64, nodes: &[Pointer]) {
+    let (probe, record_type) = (found.probe, record_type(found));
+    let record_size = slot_size + 8 * found.grid.len() as u64;
+    let mut do_all_fit = true;
+    for &at in nodes {
+        btree2::visit_loose(probe, at, record_type, record_size, &mut |record| {
+            do_all_fit &= add_record(found, record).is_ok();
+        });
+    }
+    if !do_all_fit || found.strays > 0 || !found.faults.is_empty() || probe.fault_count() > 0 {
+        found.chunks.stored.clear();
+    }
+}
+
+fn record_type(found: &Collector) -> u64 {
+    if found.chunks.filters.is_empty() { btree2::CHUNKS } else { btree2::FILTERED_CHUNKS }
+}
+
+fn add_record(found: &mut Collector, mut record: Cursor) -> Read<()> {
+    let (rank, is_filtered) = (found.grid.len() as u64, !found.chunks.filters.is_empty());
+    let mut slot = record.part("record", record.left().saturating_sub(8 * rank))?;
+    let entry = slots::read_entry(&mut slot, is_filtered, found.raw_size)?;
+    let cell: Dims = (0..rank).map(|_| record.uint("scaled offset", 8)).collect::<Read<_>>()?;
+    found.add(&cell, entry);
     Ok(())
 }

@@ -4,11 +4,14 @@
 //! blocks. The index block points to those of the first levels, and to a secondary block for each
 //! later level.
 
+use itertools::Itertools;
+
 use super::Collector;
-use super::slots::{Slots, is_set, skip_unwritten};
+use super::slots::{Slots, USUAL_PAGE_LEN, is_set, skip_unwritten};
 use crate::hdf5::disk::cursor::{Cursor, Pointer, log2};
 use crate::hdf5::fault::Read;
 use crate::hdf5::probe::Structure;
+use crate::volume;
 
 static HEADER: Structure = Structure::index("extensible array header", "EAHD");
 static INDEX_BLOCK: Structure = Structure::index("extensible array index block", "EAIB");
@@ -27,8 +30,13 @@ const STATISTICS: [&str; 6] = [
 #[derive(Clone, Copy)]
 struct Array {
     slots: Slots,
-    /// The width of an element's index.
-    index_width: u64,
+    /// The bits of an element's index.
+    bits: u64,
+    /// The elements in the index block, and in the smallest data block.
+    inline: u64,
+    min_len: u64,
+    /// The data blocks below the smallest secondary block.
+    min_pointers: u64,
     page_len: u64,
 }
 
@@ -67,30 +75,122 @@ pub(super) fn read(found: &mut Collector, at: Pointer) -> Read<()> {
     STATISTICS.into_iter().try_for_each(|name| cursor.length(name).map(drop))?;
     let Some(at) = cursor.address("index block address")? else { return Ok(()) };
 
-    let addresses = 2 * (min_pointers - 1) + levels - direct_levels;
-    let len = Slots::overhead(found) + inline * slots.size + addresses * geometry.offset_size;
-    let index_block = probe.checked(&INDEX_BLOCK, at, len)?;
-    let mut cursor = index_block.cursor();
-    slots.read_prefix(&mut cursor)?;
-    slots.read_run(found, &mut cursor, 0, inline)?;
-    let (array, mut first) = (Array { slots, index_width: bits.div_ceil(8), page_len }, inline);
-    for number in 0..levels {
-        let level =
-            Level { first, blocks: 1 << (number / 2), block_len: min_len << number.div_ceil(2) };
-        first = level.start_of(level.blocks);
-        if number < direct_levels {
-            array.read_level(found, &mut cursor, level, None)?;
-        } else if let Some(at) = cursor.address("secondary block address")? {
-            let read = array.read_secondary(found, at, level);
+    let array = Array { slots, bits, inline, min_len, min_pointers, page_len };
+    array.read_index(found, at)
+}
+
+/// Reads what is left of an array whose header or upper blocks are lost.
+pub(super) fn read_blocks(found: &mut Collector, slots: Slots, blocks: &[Pointer]) {
+    let array = Array {
+        slots,
+        bits: 32,
+        inline: 4,
+        min_len: 16,
+        min_pointers: 4,
+        page_len: USUAL_PAGE_LEN,
+    };
+    let probe = found.probe;
+    let of_kind = |kind: &'static Structure| {
+        blocks.iter().filter_map(move |&at| {
+            let prefix = probe.aside().peek(kind, at, 1).is_ok();
+            let stored = probe.fetch(kind.name, at.plus(6 + probe.geometry.offset_size), 4).ok();
+            Some((at, stored.filter(|_| prefix)?.cursor().uint("", 4).ok()?))
+        })
+    };
+    // No block is read twice, so those that an upper one leads to are taken first.
+    for (at, _) in of_kind(&INDEX_BLOCK) {
+        let read = array.read_index(found, at);
+        found.or_lose(read);
+    }
+    let levels: Vec<_> = array.levels().collect();
+    let (direct, indirect) = levels.split_at(array.direct_levels() as usize);
+    let mut unknown: Vec<_> = indirect.to_vec();
+    for (at, offset) in of_kind(&SECONDARY_BLOCK) {
+        let Some(level) = indirect.iter().find(|it| it.first - array.inline == offset) else {
+            continue;
+        };
+        unknown.retain(|it| it.first != level.first);
+        let read = array.read_secondary(found, at, *level);
+        found.or_lose(read);
+    }
+    // A data block of the first levels stores the offset that it would have if all blocks before it
+    // were of its own level.
+    let (end, mut places, mut before) = (
+        volume(&found.max_grid[1..]).saturating_mul(found.grid[found.slowest_axis]),
+        Vec::new(),
+        0,
+    );
+    for level in direct {
+        let place = |block| {
+            (level.start_of(before + block) - array.inline, level.start_of(block), level.block_len)
+        };
+        places.extend((0..level.blocks).map(place));
+        before += level.blocks;
+    }
+    for (at, offset) in of_kind(&DATA_BLOCK) {
+        let start = offset + array.inline;
+        let below_lost = unknown
+            .iter()
+            .filter(|it| start < end && (it.first..it.start_of(it.blocks)).contains(&start));
+        let below_lost = below_lost
+            .filter(|it| (start - it.first).is_multiple_of(it.block_len))
+            .map(|it| (start, it.block_len));
+        let possible =
+            places.iter().filter(|it| it.0 == offset).map(|it| (it.1, it.2)).chain(below_lost);
+        if let Ok(run) = possible.exactly_one() {
+            // Without a bitmap, only its checksum tells whether a page was written.
+            let read = array.read_data(found, at, run, |_| true);
             found.or_lose(read);
-        } else {
-            skip_unwritten(found, level.first, first - level.first);
         }
     }
-    Ok(())
 }
 
 impl Array {
+    fn index_width(self) -> u64 {
+        self.bits.div_ceil(8)
+    }
+
+    /// How many of the first levels have no secondary block.
+    fn direct_levels(self) -> u64 {
+        2 * log2(self.min_pointers)
+    }
+
+    fn levels(self) -> impl Iterator<Item = Level> {
+        (0..(1 + self.bits).saturating_sub(log2(self.min_len))).scan(
+            self.inline,
+            move |next, number| {
+                let block_len = self.min_len << number.div_ceil(2);
+                let level = Level { first: *next, blocks: 1 << (number / 2), block_len };
+                *next = level.start_of(level.blocks);
+                Some(level)
+            },
+        )
+    }
+
+    fn read_index(self, found: &mut Collector, at: Pointer) -> Read<()> {
+        let (probe, slots) = (found.probe, self.slots);
+        let addresses =
+            2 * (self.min_pointers - 1) + self.levels().count() as u64 - self.direct_levels();
+        let len = Slots::overhead(found)
+            + self.inline * slots.size
+            + addresses * probe.geometry.offset_size;
+        let index_block = probe.checked(&INDEX_BLOCK, at, len)?;
+        let mut cursor = index_block.cursor();
+        slots.read_prefix(&mut cursor)?;
+        slots.read_run(found, &mut cursor, 0, self.inline)?;
+        for (level, number) in self.levels().zip(0..) {
+            if number < self.direct_levels() {
+                self.read_level(found, &mut cursor, level, None)?;
+            } else if let Some(at) = cursor.address("secondary block address")? {
+                let read = self.read_secondary(found, at, level);
+                found.or_lose(read);
+            } else {
+                skip_unwritten(found, level.first, level.start_of(level.blocks) - level.first);
+            }
+        }
+        Ok(())
+    }
+
     fn pages_per_block(self, level: Level) -> u64 {
         if level.block_len > self.page_len { level.block_len / self.page_len } else { 0 }
     }
@@ -98,11 +198,12 @@ impl Array {
     fn read_secondary(self, found: &mut Collector, at: Pointer, level: Level) -> Read<()> {
         let bitmap_size = level.blocks.saturating_mul(self.pages_per_block(level).div_ceil(8));
         let addresses = level.blocks * found.probe.geometry.offset_size;
-        let len = bitmap_size.saturating_add(Slots::overhead(found) + self.index_width + addresses);
+        let len =
+            bitmap_size.saturating_add(Slots::overhead(found) + self.index_width() + addresses);
         let block = found.probe.checked(&SECONDARY_BLOCK, at, len)?;
         let mut cursor = block.cursor();
         self.slots.read_prefix(&mut cursor)?;
-        cursor.uint("block offset", self.index_width)?;
+        cursor.uint("block offset", self.index_width())?;
         let bitmap = cursor.bytes("page bitmap", bitmap_size)?;
         self.read_level(found, &mut cursor, level, Some(bitmap))
     }
@@ -142,12 +243,12 @@ impl Array {
         let block = found.probe.checked(
             &DATA_BLOCK,
             at,
-            Slots::overhead(found) + self.index_width + content,
+            Slots::overhead(found) + self.index_width() + content,
         )?;
         let mut cursor = block.cursor();
         self.slots.read_prefix(&mut cursor)?;
         // In the blocks of the first levels libhdf5 stores a wrong offset, so it is not checked.
-        cursor.uint("block offset", self.index_width)?;
+        cursor.uint("block offset", self.index_width())?;
         if !is_paged {
             return self.slots.read_run(found, &mut cursor, first, count);
         }

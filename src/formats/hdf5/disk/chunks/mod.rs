@@ -42,6 +42,43 @@ pub fn read(probe: &Probe, layout: &Chunking, space: &Dataspace, filters: Vec<Fi
     found.finish()
 }
 
+/// The address of the header that a block of a fixed or extensible array names as its own.
+pub fn owner_of_block(probe: &Probe, at: Pointer) -> Option<u64> {
+    let prefix = probe.fetch("", at, 6 + probe.geometry.offset_size).ok()?;
+    Some(prefix.cursor().from(6).pointer("").ok()?.to)
+}
+
+/// The chunks in blocks of an index of the new format, read without its header. libhdf5 gives all
+/// of a kind the same parameters, and the checksums show whether the size of an element is right.
+pub fn read_blocks(
+    probe: &Probe,
+    layout: &Chunking,
+    space: &Dataspace,
+    filters: &[Filter],
+    blocks: &[Pointer],
+) -> Vec<Chunk> {
+    let (address, is_filtered) = (probe.geometry.offset_size, !filters.is_empty());
+    let sizes = if is_filtered { address + 5..=address + 12 } else { address..=address };
+    let read = |size| {
+        let aside = probe.aside();
+        aside.allow(probe.allow(0));
+        let shape: Dims = layout.dims[..space.shape.len()].into();
+        let chunks =
+            Chunks { shape, filters: filters.into(), stored: Vec::new(), lost: Vec::new() };
+        let mut found = Collector::new(&aside, layout, space, chunks);
+        let slots = slots::Slots { header: layout.at?.to, is_filtered, size };
+        match layout.index {
+            Index::FixedArray => fixed_array::read_blocks(&mut found, slots, blocks),
+            Index::ExtensibleArray => extensible_array::read_blocks(&mut found, slots, blocks),
+            Index::BTree2 => btrees::read_loose(&mut found, size, blocks),
+            _ => {}
+        }
+        probe.allow(aside.allow(0));
+        Some(found.chunks.stored).filter(|stored| !stored.is_empty())
+    };
+    sizes.filter(|_| !blocks.is_empty()).find_map(read).unwrap_or_default()
+}
+
 fn beyond_limit(at: Pointer, limit: u64) -> Box<Fault> {
     let message = format!("it has more chunks than the limit of {}", text::count(limit));
     Fault::new(Cause::Unsupported, ByteRange::at(at.from, 1), message)

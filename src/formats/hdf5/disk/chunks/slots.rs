@@ -7,12 +7,15 @@ use crate::hdf5::probe::Structure;
 
 static PAGE: Structure = Structure::index("data block page", "");
 
+/// The elements in a page of any array that libhdf5 makes.
+pub(super) const USUAL_PAGE_LEN: u64 = 1 << 10;
+
 /// The form of one array's elements.
 #[derive(Clone, Copy)]
 pub(super) struct Slots {
     /// Where the array's header is.
-    header: u64,
-    is_filtered: bool,
+    pub header: u64,
+    pub is_filtered: bool,
     /// Bytes per element.
     pub size: u64,
 }

@@ -30,7 +30,7 @@ fn read_filter(body: &mut Cursor, is_old: bool) -> Read<Filter> {
     let count = body.uint("number of client data values", 2)?;
     let name = lossy(body.text("name", name_len)?);
     let parameters = (0..count).map(|_| Ok(body.uint("client data", 4)? as u32));
-    let filter = Filter { id, name, parameters: parameters.collect::<Read<_>>()? };
+    let filter = Filter { id: id.into(), name, parameters: parameters.collect::<Read<_>>()? };
     if is_old {
         body.pad(4 * count)?;
     }

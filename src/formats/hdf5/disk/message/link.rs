@@ -3,6 +3,7 @@
 use crate::hdf5::disk::cursor::{Cursor, Pointer, lossy};
 use crate::hdf5::fault::{Cause, Read};
 
+#[derive(Clone)]
 pub struct Link {
     /// As stored, which need not be UTF-8.
     pub name: Box<[u8]>,
@@ -13,6 +14,7 @@ pub struct Link {
     pub order: Option<u64>,
 }
 
+#[derive(Clone)]
 pub enum Target {
     /// The header of an object in this file.
     Hard(Pointer),

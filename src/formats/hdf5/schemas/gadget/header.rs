@@ -1,7 +1,7 @@
 //! The attributes of `/Header`, and which code wrote them.
 
+use crate::attributes::Attributes;
 use crate::hdf5::schemas::Handle;
-use crate::hdf5::schemas::attributes::Attributes;
 
 /// More types than any of these codes is built with.
 const MAX_TYPES: usize = 64;

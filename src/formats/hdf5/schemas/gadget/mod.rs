@@ -4,6 +4,9 @@ mod cells;
 mod counts;
 mod header;
 mod summary;
+mod units;
+
+pub(super) use units::unit;
 
 use std::sync::Arc;
 
