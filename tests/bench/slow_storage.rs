@@ -149,5 +149,9 @@ impl Group<'_> {
         let folder = self.folder("parts");
         make("parts", 1000, &folder);
         self.within_seconds("latest, 20 checkpoints of 50 files", dumpview!("latest", folder), 3.0);
+        let folder = self.folder("master");
+        make("master", 1000, &folder);
+        let master = folder.join("mapped.h5");
+        self.within_seconds("check, a master of 1,000 sources", dumpview!("check", master), 6.0);
     }
 }

@@ -49,8 +49,29 @@ def parts(count: int, path: str) -> None:
             file["rho"] = np.random.default_rng(number).random(4096) + 1
 
 
+def master(count: int, path: str) -> None:
+    """A file for each rank, and three masters: by mappings, by a numbered mapping, by links."""
+    rows = len(VALUES)
+    layout = h5py.VirtualLayout((count * rows,), "f8")
+    with h5py.File(f"{path}/linked.h5", "w") as linked:
+        for rank in range(count):
+            name = f"rank{rank}.h5"
+            with h5py.File(f"{path}/{name}", "w") as file:
+                file["rho"] = np.random.default_rng(rank).random(rows) + 1
+            layout[rank * rows : (rank + 1) * rows] = h5py.VirtualSource(name, "rho", (rows,))
+            linked[f"rank{rank}"] = h5py.ExternalLink(name, "/")
+    with h5py.File(f"{path}/mapped.h5", "w") as file:
+        file.create_virtual_dataset("rho", layout)
+    with h5py.File(f"{path}/numbered.h5", "w") as file:
+        space = h5py.h5s.create_simple((count * rows,), (h5py.h5s.UNLIMITED,))
+        space.select_hyperslab((0,), (h5py.h5s.UNLIMITED,), (rows,), (rows,))
+        creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        creation.set_virtual(space, b"rank%b.h5", b"rho", h5py.h5s.create_simple((rows,)))
+        h5py.h5d.create(file.id, b"rho", h5py.h5t.NATIVE_DOUBLE, space, creation)
+
+
 KINDS: dict[str, Callable[[int, str], None]] = {
-    kind.__name__: kind for kind in (datasets, grids, chunks, attributes, parts)
+    kind.__name__: kind for kind in (datasets, grids, chunks, attributes, parts, master)
 }
 
 if __name__ == "__main__":

@@ -123,7 +123,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         };
         run(&tasks, &mut printer)?;
         // What is left of the sources has no master, and is checked by itself.
-        sources.retain(|task| !task.files().any(|path| printer.has_reported(path)));
+        printer.drop_reported(&mut sources);
         run(&sources, &mut printer)?;
         audit.finish().map(|audited| printer.audited = audited)
     })?;

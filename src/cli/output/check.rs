@@ -142,9 +142,17 @@ impl<'a> CheckPrinter<'a> {
         self.misfit.clone().filter(|_| !self.has_fitted).map(Failure::Refused)
     }
 
-    /// Whether a file has been reported as the source of a master.
-    pub fn has_reported(&self, path: &Path) -> bool {
-        path.canonicalize().is_ok_and(|path| self.sources.contains(&path))
+    /// Drops the tasks of which a file has been reported as the source of a master.
+    pub fn drop_reported(&self, tasks: &mut Vec<Task>) {
+        let files = tasks.iter().flat_map(|task| task.files()).collect_vec();
+        let real = self.real_paths(&files);
+        let reported = files.into_iter().zip(real).filter(|(_, real)| self.sources.contains(real));
+        let reported: HashSet<_> = reported.map(|(path, _)| path).collect();
+        tasks.retain(|task| !task.files().any(|path| reported.contains(path)));
+    }
+
+    fn real_paths(&self, paths: &[&Path]) -> Vec<PathBuf> {
+        self.context.threads.map_paths(paths, |path| path.canonicalize().unwrap_or(path.into()))
     }
 
     /// Prints one checkpoint's outcome.
@@ -171,14 +179,9 @@ impl<'a> CheckPrinter<'a> {
             return;
         }
         // A source that several masters share is one file.
-        let mut is_new = |source: &Report| {
-            self.sources.insert(source.path.canonicalize().unwrap_or(source.path.clone()))
-        };
-        let are_new = set
-            .reports()
-            .enumerate()
-            .map(|(nth, report)| nth < own || is_new(report))
-            .collect_vec();
+        let sources = set.reports().skip(own).map(|source| &*source.path).collect_vec();
+        let are_new = self.real_paths(&sources).into_iter().map(|path| self.sources.insert(path));
+        let are_new = std::iter::repeat_n(true, own).chain(are_new).collect_vec();
         self.files += are_new.iter().filter(|&&is_new| is_new).count();
         for (report, _) in set.reports().zip(&are_new).filter(|(_, is_new)| **is_new) {
             let has_changed = report.findings.iter().any(|it| *it.code == codes::SEAL_MISMATCH);

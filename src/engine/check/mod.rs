@@ -129,6 +129,17 @@ pub struct Checked {
     pub seal: Option<Seal>,
 }
 
+/// Whether the check of a file of some size is better given one thread, beside others.
+pub(crate) fn is_small(
+    options: &CheckOptions,
+    runner: &dyn Runner,
+    size: impl FnOnce() -> u64,
+) -> bool {
+    /// From this size on, one file keeps all threads busy.
+    const LARGE: u64 = 32 << 20;
+    options.depth == Depth::Quick || runner.yields_small_files() && size() < LARGE
+}
+
 /// Checks a file at the depth that the options give, against its seal and its predecessor, and with
 /// the files that it leads to.
 pub fn check(request: Request, runner: &dyn Runner) -> Result<Checked, WorkError> {

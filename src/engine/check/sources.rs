@@ -8,12 +8,14 @@ use dumpview_formats::{
 };
 use itertools::Itertools;
 
-use super::{CheckOptions, Depth, Mishap, Purpose, Report, Request, Verdict, check, stale};
+use super::{
+    CheckOptions, Depth, Mishap, Purpose, Report, Request, Verdict, check, is_small, stale,
+};
 use crate::evidence::without_numbers;
 use crate::open::OpenFile;
 use crate::scan::Runner;
 use crate::sources::{Flaw, Hit, LinkEnd, MAIN, Sources, Trail, raw_arrays};
-use crate::work::WorkError;
+use crate::work::{Load, Threads, WorkError};
 
 /// Checks each source once, and makes the report of the main file answer for them all.
 pub(super) fn add(
@@ -28,17 +30,7 @@ pub(super) fn add(
     let options = &CheckOptions { run_folder, require: Vec::new(), ..options.clone() };
     let previous = previous.and_then(|previous| previous.sources.as_deref());
     let checker = Checker { sources, options, runner };
-    let mut reports = BTreeMap::new();
-    for (&id, trail) in sources.trails.range(MAIN + 1..) {
-        runner.threads().control.proceed()?;
-        let Some(source) = OpenFile::among(sources, id) else { continue };
-        let is_part = source.layout.summary.identity.part.is_some_and(|part| part.count > 1);
-        let mut report =
-            check(Request { is_part, ..Request::new(&source, options) }, runner)?.report;
-        let findings = checker.own_findings(trail, None)?;
-        complete(&mut report, &findings, options);
-        reports.insert(id, report);
-    }
+    let mut reports = checker.reports()?;
     let parts = reports.iter_mut().map(|(&id, report)| (id, report)).collect();
     super::join_parts(parts, |id| OpenFile::among(sources, id), options, runner)?;
 
@@ -105,6 +97,40 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
+    /// The report of each source that can be opened. On a network, small ones go side by side.
+    fn reports(&self) -> Result<BTreeMap<FileId, Report>, WorkError> {
+        let Checker { sources, options, runner } = *self;
+        let (threads, load) = (runner.threads(), Load::default());
+        let one_thread = Threads { count: 1, ..threads.clone() };
+        let check_on = |id: FileId, runner: &dyn Runner| {
+            let Some(source) = OpenFile::among(sources, id) else { return Ok(None) };
+            let is_part = source.layout.summary.identity.part.is_some_and(|part| part.count > 1);
+            let checked = check(Request { is_part, ..Request::new(&source, options) }, runner)?;
+            load.weigh(source.layout.source.bytes_requested());
+            Ok(Some((id, checked.report)))
+        };
+        let is_small = |&&id: &&FileId| is_small(options, runner, || sources.files.get(id).size);
+        let ids = sources.trails.range(MAIN + 1..).map(|(&id, _)| id).collect_vec();
+        let (mut waiting, mut reports) = (&ids[..], BTreeMap::new());
+        while let [first, ..] = waiting {
+            threads.control.proceed()?;
+            let crowd = load.crowd(&threads).filter(|_| sources.files.are_remote());
+            let most = crowd.as_ref().map_or(0, Load::batch);
+            let small = waiting.iter().take(most).take_while(is_small).collect_vec();
+            let checked: Vec<Result<_, WorkError>> = match crowd.filter(|_| small.len() > 1) {
+                Some(crowd) => sources.files.map(&crowd, small, |&id| check_on(id, &one_thread)),
+                None => vec![check_on(*first, runner)],
+            };
+            waiting = &waiting[checked.len()..];
+            for checked in checked {
+                let Some((id, mut report)) = checked? else { continue };
+                complete(&mut report, &self.own_findings(&sources.trails[&id], None)?, options);
+                reports.insert(id, report);
+            }
+        }
+        Ok(reports)
+    }
+
     /// What is wrong with a file's references, and with its values in plain files.
     fn own_findings(&self, trail: &Trail, previous: Option<&Trail>) -> Result<Findings, WorkError> {
         let mut findings = Findings::default();

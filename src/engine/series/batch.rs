@@ -6,15 +6,11 @@ use std::sync::Arc;
 
 use super::open_files::{Claim, OpenFiles};
 use super::{Series, SeriesChecker, SetReport, note_if_part};
+use crate::check::is_small;
 use crate::open::{OpenFile, OpenOptions};
 use crate::scan::Runner;
-use crate::work::{Threads, WorkError};
+use crate::work::{Load, Threads, WorkError};
 use crate::{CheckOptions, Depth, Request, check};
-
-/// From this size on, one file keeps all threads busy.
-const LARGE: u64 = 32 << 20;
-/// Results are reported after at most this many tasks per thread.
-const BATCH_PER_THREAD: usize = 8;
 
 /// Something to check.
 #[derive(Clone, Copy)]
@@ -97,15 +93,6 @@ impl<'a> Task<'a> {
     }
 }
 
-/// Whether the check of a file of some size is better given one thread, beside others.
-pub(super) fn is_small(
-    options: &CheckOptions,
-    runner: &dyn Runner,
-    size: impl FnOnce() -> u64,
-) -> bool {
-    options.depth == Depth::Quick || runner.yields_small_files() && size() < LARGE
-}
-
 /// Checks all, and hands over each report in the order of the tasks. Small files among others are
 /// scanned on `threads` if `runner` yields them, the rest by it, on the calling thread.
 pub fn check_all(
@@ -133,10 +120,10 @@ pub fn check_all(
     let one_thread = Threads { count: 1, ..threads.clone() };
     while !waiting.is_empty() {
         threads.control.proceed()?;
-        let (crowd, most) = match is_remote.then(|| files.crowd(threads)) {
-            None => (threads.clone(), BATCH_PER_THREAD * threads.count),
+        let (crowd, most) = match is_remote.then(|| files.load.crowd(threads)) {
+            None => (threads.clone(), Load::batch(threads)),
             Some(None) => (threads.clone(), threads.count),
-            Some(Some(crowd)) => (crowd.clone(), BATCH_PER_THREAD * crowd.count),
+            Some(Some(crowd)) => (crowd.clone(), Load::batch(&crowd)),
         };
         let small = waiting.iter().take(most).take_while(|(_, is_small, _)| *is_small).count();
         let batch = waiting.drain(..small.max(1));

@@ -8,10 +8,9 @@ use std::sync::Arc;
 use dumpview_formats::{Finding, Severity, Total, codes, text};
 use itertools::Itertools;
 
-use super::batch::is_small;
 use super::open_files::{Claim, Held, OpenFiles};
 use super::{Checkpoint, ListedFile, Moment, Series, completeness};
-use crate::check::{PartOutlines, join_parts};
+use crate::check::{PartOutlines, is_small, join_parts};
 use crate::evidence::without_numbers;
 use crate::open::{OpenFile, OpenOptions};
 use crate::scan::Runner;
@@ -205,7 +204,7 @@ impl SeriesChecker {
         let mut outlines = HashSet::new();
         let mut boxes = PartOutlines::default();
         while parts.len() < checkpoint.parts.len() {
-            let crowd = is_crowded.then(|| files.crowd(&runner.threads())).flatten();
+            let crowd = is_crowded.then(|| files.load.crowd(&runner.threads())).flatten();
             let crowd = crowd.unwrap_or_else(|| Threads::new(Some(1)));
             crowd.control.proceed()?;
             let next = checkpoint.parts[parts.len()..].iter().take(crowd.count);

@@ -3,16 +3,11 @@
 use std::collections::HashMap;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use super::{ListedFile, Unopened};
 use crate::open::{OpenFile, OpenOptions};
-use crate::work::Threads;
-
-/// On a network, files are checked side by side for as long as together they read no more than this.
-/// Heavier ones keep the network busy by themselves, and would take memory and processors.
-const LIGHT_LOAD: u64 = 32 << 20;
+use crate::work::Load;
 
 type Slot = Mutex<Option<Arc<OpenFile>>>;
 
@@ -36,8 +31,7 @@ impl Deref for Held {
 pub(super) struct OpenFiles {
     opening: OpenOptions,
     slots: Mutex<HashMap<PathBuf, Weak<Slot>>>,
-    /// The most that any check has read of one file.
-    heaviest: AtomicU64,
+    pub load: Load,
 }
 
 impl OpenFiles {
@@ -45,7 +39,7 @@ impl OpenFiles {
         Arc::new(OpenFiles {
             opening: opening.clone(),
             slots: Mutex::default(),
-            heaviest: 0.into(),
+            load: Load::default(),
         })
     }
 
@@ -86,14 +80,7 @@ impl OpenFiles {
     /// Notes how much the check of a file has read.
     pub fn weigh(&self, file: &OpenFile) {
         let read = file.layout.source.bytes_requested().saturating_add(file.source_bytes());
-        self.heaviest.fetch_max(read.max(1), Relaxed);
-    }
-
-    /// The threads that are to check files on a network side by side; none until one has been weighed.
-    pub fn crowd(&self, threads: &Threads) -> Option<Threads> {
-        let light = LIGHT_LOAD.checked_div(self.heaviest.load(Relaxed))? as usize;
-        let most = threads.waiting().count.min(Threads::DEFAULT_LIMIT);
-        Some(Threads { count: light.min(most).max(threads.count), ..threads.clone() })
+        self.load.weigh(read);
     }
 }
 

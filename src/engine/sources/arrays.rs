@@ -9,6 +9,7 @@ use dumpview_formats::{
 use itertools::Itertools;
 
 use super::Flaw;
+use super::ahead::Wanted;
 use super::lookup::{Explorer, Gap};
 
 /// The most virtual arrays that a value passes through.
@@ -243,6 +244,8 @@ impl<'a> Task<'a> {
         let steps = if let Cells::Blocks(_, corners) = &mapping.from { corners.len() } else { 1 };
         let mut pairings = Vec::new();
         for number in 0.. {
+            let search = self.borrower.search;
+            self.explorer.look_ahead(self.file, || Wanted::numbered(mapping, search, number));
             let to = mapping.to.nth_block(number);
             match self.explorer.spend(steps.max(1)).and_then(|()| self.source(mapping, number)) {
                 Ok(source) => pairings.push(Pairing { mapping, to, source: Some(source) }),

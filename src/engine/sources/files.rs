@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use dumpview_formats::{Disturbance, FileId, Format, Layout, OtherFiles, Source};
+use dumpview_formats::{Disturbance, FileId, Format, Layout, OpenError, OtherFiles, Source};
 
 use super::MAIN;
-use crate::work::contain;
+use crate::work::{Threads, contain};
 
 /// How many files stay open for their values, and how many for their metadata.
 const KEPT_SOURCES: usize = 16;
@@ -30,6 +30,12 @@ impl Found {
     pub(super) fn new(path: PathBuf, metadata: &Metadata) -> Self {
         let key = (metadata.dev(), metadata.ino());
         Found { path, key, size: metadata.len(), modified: metadata.modified().ok() }
+    }
+
+    /// None if it is no longer the one that was found.
+    pub(super) fn open(&self) -> Result<Option<Arc<Source>>, OpenError> {
+        let source = Source::open(&self.path)?;
+        Ok((!self.has_changed()).then(|| source.into()))
     }
 
     fn has_changed(&self) -> bool {
@@ -100,9 +106,32 @@ impl Files {
             return Some(self.main.clone());
         }
         let found = self.get(file);
-        let source = Source::open(&found.path)
-            .inspect_err(|error| self.fail(&found.path, format!("cannot open it: {error}")));
-        source.ok().filter(|_| !found.has_changed()).map(Arc::new)
+        let fail = |error| self.fail(&found.path, format!("cannot open it: {error}"));
+        found.open().map_err(fail).ok()?
+    }
+
+    /// Whether each call waits for a server, as it does for the main file.
+    pub fn are_remote(&self) -> bool {
+        self.main.is_remote()
+    }
+
+    /// The result for each item, in their order. The crowd works for one master on a network at a
+    /// time: many are checked side by side, and would multiply the threads and the open files.
+    pub fn map<T: Send, R: Send>(
+        &self,
+        crowd: &Threads,
+        items: impl IntoIterator<Item = T>,
+        work: impl Fn(T) -> R + Sync,
+    ) -> Vec<R> {
+        static TURN: Mutex<()> = Mutex::new(());
+        let items = Vec::from_iter(items);
+        // A whole crowd gets on as fast as all the masters would by themselves, so it is worth a wait.
+        let is_whole = items.len().min(crowd.count) >= Threads::DEFAULT_LIMIT;
+        let take_turn = || if is_whole { TURN.lock().ok() } else { TURN.try_lock().ok() };
+        match self.are_remote().then(take_turn).flatten() {
+            Some(_turn) => crowd.map(items, work),
+            None => items.into_iter().map(work).collect(),
+        }
     }
 
     /// Remembers a failed read of a file that is about to be closed.
@@ -122,7 +151,9 @@ impl Files {
     /// The first of the other files that has changed or could not be read.
     pub fn trouble(&self) -> Option<(PathBuf, Disturbance)> {
         self.close();
-        let changed = self.others().into_iter().find(Found::has_changed);
+        let crowd = Threads::new(Some(1)).waiting();
+        let changed = self.map(&crowd, self.others(), |it| Some(it).filter(Found::has_changed));
+        let changed = changed.into_iter().flatten().next();
         let failed =
             || self.state().failure.clone().map(|(at, why)| (at, Disturbance::Failed(why)));
         changed.map(|found| (found.path, Disturbance::Changed)).or_else(failed)

@@ -7,7 +7,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use dumpview_formats::{Array, ArrayId, FileId, Format, Layout, Named, References, Search, text};
+use itertools::Itertools;
 
+use super::ahead::{Ahead, Wanted};
 use super::arrays::Resolved;
 use super::files::Found;
 use super::locate::{Located, Reach};
@@ -28,7 +30,24 @@ pub(super) struct Outline {
     pub names: BTreeMap<String, Named>,
     pub references: References,
     may_have_lost_names: bool,
+    time: Option<f64>,
 }
+
+impl Outline {
+    pub fn of(layout: &Layout) -> Self {
+        let kept = |array: &Array| (Arc::new(array.clone()), array.is_complete_in(&layout.source));
+        Outline {
+            arrays: layout.arrays.iter().map(kept).collect(),
+            names: layout.parsed.names().into_iter().collect(),
+            references: layout.parsed.references().cloned().unwrap_or_default(),
+            may_have_lost_names: may_have_lost_arrays(layout),
+            time: layout.summary.identity.time,
+        }
+    }
+}
+
+/// A file that names another, the variable of the search, and the name.
+pub(super) type Name = (FileId, &'static str, String);
 
 /// An object of some file.
 #[derive(Clone)]
@@ -60,7 +79,8 @@ pub(super) struct Explorer {
     reach: Reach,
     outlines: HashMap<FileId, Option<Rc<Outline>>>,
     by_key: HashMap<(u64, u64), FileId>,
-    by_name: HashMap<(FileId, &'static str, String), Result<FileId, Gap>>,
+    by_name: HashMap<Name, Result<FileId, Gap>>,
+    ahead: Ahead,
     steps_left: usize,
 }
 
@@ -77,23 +97,28 @@ impl Explorer {
             reach: Reach::new(layout.source.path(), further),
             outlines: HashMap::new(),
             by_name: HashMap::new(),
+            ahead: Ahead::default(),
             steps_left: MAX_STEPS,
         };
-        explorer.admit(MAIN, layout);
+        explorer.admit(MAIN, Outline::of(layout));
         explorer
     }
 
-    fn admit(&mut self, file: FileId, layout: &Layout) {
-        let kept = |array: &Array| (Arc::new(array.clone()), array.is_complete_in(&layout.source));
-        let outline = Outline {
-            arrays: layout.arrays.iter().map(kept).collect(),
-            names: layout.parsed.names().into_iter().collect(),
-            references: layout.parsed.references().cloned().unwrap_or_default(),
-            may_have_lost_names: may_have_lost_arrays(layout),
-        };
+    fn admit(&mut self, file: FileId, outline: Outline) {
+        self.trail(file).time = outline.time;
         self.outlines.insert(file, Some(outline.into()));
-        self.trail(file).time = layout.summary.identity.time;
         self.pending.push_back(file);
+    }
+
+    /// Says that a file is about to ask for these others.
+    pub fn look_ahead(&mut self, referrer: FileId, wanted: impl FnOnce() -> Vec<Wanted>) {
+        if self.files.are_remote() {
+            let room = (MAX_FILES + 1).saturating_sub(self.by_key.len());
+            let wanted = wanted().into_iter().unique_by(|it| it.key(referrer));
+            let new = wanted.filter(|it| !self.by_name.contains_key(&it.key(referrer))).take(room);
+            let is_known = |found: &Found| self.by_key.contains_key(&found.key);
+            self.ahead.fetch(new, referrer, (&self.files, &self.reach), is_known);
+        }
     }
 
     pub fn trail(&mut self, file: FileId) -> &mut Trail {
@@ -104,8 +129,10 @@ impl Explorer {
     pub fn outline(&mut self, file: FileId) -> Result<Rc<Outline>, Gap> {
         if let Entry::Vacant(unread) = self.outlines.entry(file) {
             unread.insert(None);
-            if let Some(source) = self.files.open(file) {
-                self.admit(file, &OpenFile::parse(&source, self.files.format).layout);
+            if let Some(outline) = self.ahead.outlines.remove(&self.files.get(file).path) {
+                self.admit(file, outline);
+            } else if let Some(source) = self.files.open(file) {
+                self.admit(file, Outline::of(&OpenFile::parse(&source, self.files.format).layout));
                 self.files.retire(&source);
             }
         }
@@ -143,7 +170,8 @@ impl Explorer {
         if let Some(known) = self.by_name.get(&key) {
             return known.clone();
         }
-        let file = match self.reach.locate(name, search, &self.files.get(referrer).path) {
+        let locate = || self.reach.locate(name, search, &self.files.get(referrer).path);
+        let file = match self.ahead.places.remove(&key).unwrap_or_else(locate) {
             Located::Allowed(path, metadata) => self.number(Found::new(path, &metadata)),
             Located::Barred(path, why) => {
                 let gap = Gap::Barred(format!("{}, {why}", path.display()));

@@ -2,6 +2,7 @@
 //!
 //! Each file is parsed once and closed again. What is kept of it suffices to read its values later.
 
+mod ahead;
 mod arrays;
 mod files;
 mod flaw;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 use dumpview_formats::{FileId, Followed, Format, Layout};
 
+use ahead::Wanted;
 pub(crate) use files::Files;
 pub(crate) use flaw::{Flaw, Hit};
 use lookup::Explorer;
@@ -71,6 +73,9 @@ impl Sources {
     pub fn follow(layout: &Layout, format: &'static dyn Format, further: &[PathBuf]) -> Self {
         let mut explorer = Explorer::new(layout, format, further);
         while let Some(file) = explorer.pending.pop_front() {
+            if let Ok(outline) = explorer.outline(file) {
+                explorer.look_ahead(file, || Wanted::of(&outline.references));
+            }
             explorer.follow_arrays(file);
             explorer.follow_links(file);
         }

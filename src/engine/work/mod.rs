@@ -1,6 +1,7 @@
 //! What all long work shares: its threads, its progress and cancellation, and how it can stop.
 
 mod control;
+mod load;
 mod packed;
 mod pages;
 mod panics;
@@ -11,6 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use dumpview_formats::{is_remote, most_in_flight};
 
 pub use control::Control;
+pub(crate) use load::Load;
 pub use packed::Packed;
 pub(crate) use pages::Pages;
 pub(crate) use panics::contain;

@@ -52,7 +52,8 @@ fn assert_side_by_side(calls: &Calls) {
 }
 
 fn by_h5py(scratch: &Scratch, kind: &str, count: u32) -> Option<PathBuf> {
-    let path = if kind == "parts" { scratch.dir().into() } else { scratch.path("made.h5") };
+    let is_folder = matches!(kind, "parts" | "master");
+    let path = if is_folder { scratch.dir().into() } else { scratch.path("made.h5") };
     has_modules("h5py").then(|| {
         Run::of(Command::new("python3").args([INPUTS, kind, &count.to_string()]).arg(&path))
             .exits(0);
@@ -183,6 +184,32 @@ fn the_parts_of_a_checkpoint_are_checked_side_by_side() {
     assert!(calls.in_a_row * 3 <= calls.reads + calls.others, "{calls:?}");
     std::fs::write(folder.join("restart_0002.17.h5"), b"").unwrap();
     calls_of(&SlowStorage::new(), 0, "check --deep --json", &[folder]).0.exits(1);
+}
+
+#[test]
+fn the_sources_of_a_master_are_opened_side_by_side() {
+    let scratch = Scratch::new();
+    let Some(folder) = by_h5py(&scratch, "master", 100) else { return };
+    let masters = ["mapped.h5", "numbered.h5", "linked.h5"].map(|name| folder.join(name));
+    for master in &masters {
+        assert_side_by_side(&slowly("check --deep --json", &[master]));
+    }
+    let [lost, cut] = [40, 70].map(|rank| folder.join(format!("rank{rank}.h5")));
+    std::fs::remove_file(lost).unwrap();
+    std::fs::write(&cut, &read(&cut)[..9000]).unwrap();
+    for master in &masters {
+        calls_of(&SlowStorage::new(), 0, "check --deep --json", &[master]).0.exits(1);
+    }
+}
+
+#[test]
+fn masters_that_are_checked_together_do_not_multiply_the_calls_in_flight() {
+    let scratch = Scratch::new();
+    let Some(folder) = by_h5py(&scratch, "master", 20) else { return };
+    let master = read(&folder.join("mapped.h5"));
+    let masters = Vec::from_iter((0..17).map(|it| scratch.write(format!("copy{it}.h5"), &master)));
+    let calls = slowly("check", &masters);
+    assert!(calls.most_in_flight <= 16 + 32, "{calls:?}");
 }
 
 #[test]
