@@ -153,5 +153,6 @@ impl Group<'_> {
         make("master", 1000, &folder);
         let master = folder.join("mapped.h5");
         self.within_seconds("check, a master of 1,000 sources", dumpview!("check", master), 6.0);
+        self.within_seconds("check, three masters of those", dumpview!("check", folder), 15.0);
     }
 }

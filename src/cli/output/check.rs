@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use dumpview_engine::inventory::Audited;
 use dumpview_engine::series::{SetReport, Task};
@@ -145,14 +145,10 @@ impl<'a> CheckPrinter<'a> {
     /// Drops the tasks of which a file has been reported as the source of a master.
     pub fn drop_reported(&self, tasks: &mut Vec<Task>) {
         let files = tasks.iter().flat_map(|task| task.files()).collect_vec();
-        let real = self.real_paths(&files);
+        let real = self.context.threads.real_paths(&files);
         let reported = files.into_iter().zip(real).filter(|(_, real)| self.sources.contains(real));
         let reported: HashSet<_> = reported.map(|(path, _)| path).collect();
         tasks.retain(|task| !task.files().any(|path| reported.contains(path)));
-    }
-
-    fn real_paths(&self, paths: &[&Path]) -> Vec<PathBuf> {
-        self.context.threads.map_paths(paths, |path| path.canonicalize().unwrap_or(path.into()))
     }
 
     /// Prints one checkpoint's outcome.
@@ -180,7 +176,8 @@ impl<'a> CheckPrinter<'a> {
         }
         // A source that several masters share is one file.
         let sources = set.reports().skip(own).map(|source| &*source.path).collect_vec();
-        let are_new = self.real_paths(&sources).into_iter().map(|path| self.sources.insert(path));
+        let sources = self.context.threads.real_paths(&sources);
+        let are_new = sources.into_iter().map(|path| self.sources.insert(path));
         let are_new = std::iter::repeat_n(true, own).chain(are_new).collect_vec();
         self.files += are_new.iter().filter(|&&is_new| is_new).count();
         for (report, _) in set.reports().zip(&are_new).filter(|(_, is_new)| **is_new) {

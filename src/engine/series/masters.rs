@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
+use super::Standing;
 use super::runs::Run;
-use super::{Checkpoint, Standing};
 use crate::open::{OpenFile, OpenOptions};
 use crate::shell::name_of;
+use crate::work::Threads;
 
 /// Marks the runs whose files the newest masters of another run take their values from.
 pub(super) fn mark_sources(runs: &mut [Run], opening: &OpenOptions) {
@@ -16,6 +17,7 @@ pub(super) fn mark_sources(runs: &mut [Run], opening: &OpenOptions) {
     if runs.iter().filter(may_have_parts).count() < 2 {
         return;
     }
+    let threads = Threads::new(Some(1));
     // For each source, the run and the position of each master that refers to it.
     let mut masters: HashMap<PathBuf, Vec<(usize, usize)>> = HashMap::new();
     for (number, run) in runs.iter().enumerate().filter(|(_, run)| may_have_parts(run)) {
@@ -23,11 +25,8 @@ pub(super) fn mark_sources(runs: &mut [Run], opening: &OpenOptions) {
         let positions = (0..run.checkpoints.len()).rev().take(3).chain([0]).unique();
         for position in positions.filter(|&position| !run.checkpoints[position].is_set) {
             let file = OpenFile::open_with(&run.checkpoints[position].first().path, opening);
-            for source in file.iter().flat_map(OpenFile::source_paths) {
-                masters
-                    .entry(source.canonicalize().unwrap_or(source))
-                    .or_default()
-                    .push((number, position));
+            for source in file.iter().flat_map(|file| threads.real_paths(&file.source_paths())) {
+                masters.entry(source).or_default().push((number, position));
             }
         }
     }
@@ -35,9 +34,11 @@ pub(super) fn mark_sources(runs: &mut [Run], opening: &OpenOptions) {
         return;
     }
     let names: HashSet<String> = masters.keys().map(|path| name_of(path)).collect();
-    let masters_of = |checkpoint: &Checkpoint| {
-        let known = checkpoint.parts.iter().find(|part| names.contains(&name_of(&part.path)))?;
-        masters.get(&known.path.canonicalize().ok()?)
+    let namesakes = |run: &Run| {
+        let known = run.checkpoints.iter().filter_map(|checkpoint| {
+            checkpoint.parts.iter().find(|part| names.contains(&name_of(&part.path)))
+        });
+        threads.real_paths(&known.map(|part| &part.path).collect_vec())
     };
     let mut is_sources = vec![false; runs.len()];
     for (number, run) in runs.iter().enumerate() {
@@ -47,10 +48,9 @@ pub(super) fn mark_sources(runs: &mut [Run], opening: &OpenOptions) {
                 && runs[other].standing < Standing::Unknown;
             other != number && !outranked && !is_sources[other]
         };
-        let used = run
-            .checkpoints
-            .iter()
-            .filter_map(masters_of)
+        let used = namesakes(run)
+            .into_iter()
+            .filter_map(|path| masters.get(&path))
             .map(|all| all.iter().filter(is_master).collect_vec());
         let used = used.filter(|masters| !masters.is_empty()).collect_vec();
         // Nor does a run become sources because others take their grid from its first file.

@@ -6,7 +6,7 @@ mod packed;
 mod pages;
 mod panics;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use dumpview_formats::{is_remote, most_in_flight};
@@ -70,6 +70,11 @@ impl Threads {
         look: impl Fn(&'p Path) -> R + Sync,
     ) -> Vec<R> {
         self.for_files(paths).map(paths.iter().map(AsRef::as_ref), look)
+    }
+
+    /// Each path without symbolic links, or as it is if it leads nowhere.
+    pub fn real_paths(&self, paths: &[impl AsRef<Path>]) -> Vec<PathBuf> {
+        self.map_paths(paths, |path| path.canonicalize().unwrap_or_else(|_| path.into()))
     }
 
     /// The result for each item, in their order. They are begun in that order too.

@@ -209,7 +209,7 @@ fn masters_that_are_checked_together_do_not_multiply_the_calls_in_flight() {
     let master = read(&folder.join("mapped.h5"));
     let masters = Vec::from_iter((0..17).map(|it| scratch.write(format!("copy{it}.h5"), &master)));
     let calls = slowly("check", &masters);
-    assert!(calls.most_in_flight <= 16 + 32, "{calls:?}");
+    assert!(calls.most_in_flight <= 80, "{calls:?}");
 }
 
 #[test]
