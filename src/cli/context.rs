@@ -189,6 +189,14 @@ impl Context {
         status
     }
 
+    /// The outcome for one of several files. Only an interruption keeps the others from their turn.
+    pub fn settle(&self, outcome: Outcome) -> Outcome {
+        match outcome {
+            Err(Failure::Interrupted) => outcome,
+            _ => Ok(outcome.unwrap_or_else(|failure| self.complain(&failure))),
+        }
+    }
+
     /// Tells the user of a failure.
     pub fn complain(&self, failure: &Failure) -> Status {
         match failure {

@@ -162,6 +162,11 @@ pub fn is_echo(code: &Code) -> bool {
     *code == PART_FAILED
 }
 
+/// Whether a finding of this code says that a file matches its seal, as far as the check has looked.
+pub fn is_seal_match(code: &Code) -> bool {
+    *code == SEAL_VERIFIED || *code == SEAL_UNVERIFIED
+}
+
 /// These codes, and those of all formats.
 pub fn every_code() -> impl Iterator<Item = &'static Code> {
     let of_formats = FORMATS.iter().flat_map(|format| format.codes());

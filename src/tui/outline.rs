@@ -109,7 +109,7 @@ pub fn path_by_names(layout: &Layout, steps: &[Step]) -> Vec<usize> {
 /// The path of the node that stands for a whole array, or else of its first block.
 pub fn path_of_array(layout: &Layout, id: ArrayId, control: &Control) -> Vec<usize> {
     let (array, wanted) = (&layout.arrays[id], Some(DataRef { array: id, block: None }));
-    let mut stored = (0..array.block_count()).map(|at| array.block_bytes(at));
+    let mut stored = array.stored_ranges();
     let place = stored.find(|bytes| !bytes.is_empty()).map(|bytes| layout.locate(bytes.start));
     if let Some(place) = &place
         && let Some(depth) = place.nodes.iter().position(|node| node.data == wanted)

@@ -174,18 +174,17 @@ fn in_this_process(
     };
     let output = order.output.as_deref().map(create).transpose()?;
     let threads = options.threads_under(control);
+    let previous = previous.map(OpenFile::alone);
     let rescuer = Rescuer {
         file: &file.alone(),
         sibling: sibling.as_ref(),
-        previous: None,
+        previous: previous.as_ref(),
         options: &options.checking(Depth::Deep),
         runner: &threads,
         threads: &threads,
         rebuild: None,
     };
-    let previous = previous.map(OpenFile::alone);
-    let rescued = Rescuer { previous: previous.as_ref(), ..rescuer }
-        .run(output.as_ref().map(WholeOutput::temporary_path));
+    let rescued = rescuer.run(output.as_ref().map(WholeOutput::temporary_path));
     if let Some((path, output)) = order.output.as_deref().zip(output).filter(|_| rescued.is_ok()) {
         output.commit().map_err(|error| about(path, &error))?;
     }

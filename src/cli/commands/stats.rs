@@ -97,11 +97,8 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
             context.out.lines((nth > 0).then(Line::default));
             context.out.line(Line::of(style::STRONG, file.path().to_string_lossy()));
         }
-        status =
-            status.max(match file.and_then(|file| of_file(args, &file, &names, false, context)) {
-                Err(Failure::Interrupted) => return Err(Failure::Interrupted),
-                outcome => outcome.unwrap_or_else(|failure| context.complain(&failure)),
-            });
+        let outcome = file.and_then(|file| of_file(args, &file, &names, false, context));
+        status = status.max(context.settle(outcome)?);
     }
     Ok(status)
 }

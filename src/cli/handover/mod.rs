@@ -16,6 +16,7 @@ mod slurm;
 mod unasked;
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 pub use check::{REPORT_COMMAND, deep_check};
 pub use flags::{Flags, ReadFlags, Reads, ScanFlags};
@@ -25,7 +26,7 @@ use protocol::Message;
 pub use rescue::rescue;
 pub use slurm::{launched_copies, processors_on_node};
 
-use crate::{Context, Failure, Outcome};
+use crate::{Common, Context, Failure, Outcome};
 
 impl Flags {
     /// The ranks that `--np` asks for. `None` means threads.
@@ -75,4 +76,17 @@ impl Context {
         let tell = |words: &str| self.out.tell(words);
         self.with_progress(label, || job.run(&self.threads.control, patience, tell, deliver))
     }
+}
+
+/// The start of a command for the core, which is to read files as this process does.
+fn command_like(common: &Common, command: &str, follow: &[PathBuf]) -> Vec<OsString> {
+    let ignored = common.ignore.iter().map(|code| format!("--ignore={}", code.id));
+    let format = common.format.map(|format| format!("--format={}", format.id()));
+    let search = common.search.map(|effort| format!("--search={}", effort.name()));
+    let words = [command.into()].into_iter().chain(ignored).chain(format).chain(search);
+    words.map(Into::into).chain(follow.iter().map(|folder| flagged("--follow=", folder))).collect()
+}
+
+fn flagged(flag: &str, path: &Path) -> OsString {
+    OsString::from_iter([flag.as_ref(), path.as_os_str()])
 }

@@ -55,7 +55,7 @@ impl<'a> OtherJson<'a> {
 
 /// Whether it says that a file matches its seal, as far as the check has looked.
 pub fn is_match(finding: &Finding) -> bool {
-    [&codes::SEAL_VERIFIED, &codes::SEAL_UNVERIFIED].contains(&finding.code)
+    codes::is_seal_match(finding.code)
 }
 
 /// Ends the row of a checkpoint that has seals.

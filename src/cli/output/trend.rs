@@ -7,7 +7,8 @@ use dumpview_engine::Verdict;
 use dumpview_engine::extract::inert;
 use dumpview_engine::shell::{name_of, path_word};
 use dumpview_engine::trend::{
-    Course, Departure, Figures, Place, Point, Reading, Subject, Trend, sparkline,
+    Course, Departure, Figures, Place, Point, Reading, Subject, Trend, no_departure, points_of_bar,
+    sparkline,
 };
 use dumpview_formats::{Dims, ElementDescription, Value, text};
 use itertools::Itertools;
@@ -87,13 +88,7 @@ pub fn screen(title: &str, trend: &Trend, events: &[Event], all: bool) -> Vec<Li
 }
 
 fn departure_lines(points: &[Point], events: &[Event], shown: usize) -> Vec<Line> {
-    const SHORTEST_COURSE: usize = 4;
-    let Some(first) = events.first() else {
-        return vec![Line::from(match points.len() {
-            ..SHORTEST_COURSE => "No departure, but so few checkpoints hardly have a course.",
-            _ => "No departure: arrays and totals keep to their course.",
-        })];
-    };
+    let Some(first) = events.first() else { return vec![no_departure(points.len(), true).into()] };
     let mut lines = vec![
         Line::of(style::STRONG, "First departures")
             .styled(style::FAINT, " (pointers, not verdicts)"),
@@ -148,7 +143,7 @@ fn without_middle(name: String) -> String {
 fn verdict_strip(points: &[Point]) -> Line {
     let columns = WIDEST_SPARKLINE.min(points.len());
     (0..columns).fold(Line::default(), |line, nth| {
-        let own = &points[nth * points.len() / columns..(nth + 1) * points.len() / columns];
+        let own = &points[points_of_bar(nth, columns, points.len())];
         let worst = own.iter().map(|point| point.verdict).max().unwrap_or(Verdict::Ok);
         let mark = match worst {
             Verdict::Ok => ".",

@@ -144,8 +144,7 @@ impl Listed<'_> {
         match self.compare(&report.path, report.depth, threads)? {
             Ok(finding) => {
                 // Of a later seal of its own, which the folder's overrules.
-                let notes = [&codes::SEAL_VERIFIED, &codes::SEAL_UNVERIFIED];
-                report.findings.retain(|it| !notes.contains(&it.code));
+                report.findings.retain(|it| !codes::is_seal_match(it.code));
                 report.add([finding], &self.advising(options));
             }
             Err(cause) => report.leave_unchecked(format!("its folder's seal: {cause}")),
@@ -223,7 +222,7 @@ impl<'a> Audit<'a> {
             let own = Seal::beside(&report.path).and_then(Result::ok);
             own.is_some_and(|own| Content::of_seal(&own) != listed.entry.content)
         };
-        let passes = has(&codes::SEAL_VERIFIED) || has(&codes::SEAL_UNVERIFIED);
+        let passes = report.findings.iter().any(|finding| codes::is_seal_match(finding.code));
         let is_told = has(&codes::SEAL_MISMATCH) || passes && !is_other_seal();
         // The only error is the cancellation, which `finish` passes on.
         if is_told || listed.add_to(report, self.options, self.threads).is_ok() {

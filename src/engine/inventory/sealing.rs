@@ -7,16 +7,13 @@ use dumpview_formats::{Source, Stamp};
 
 use super::walk::Walk;
 use super::{Content, Entry, Inventory, Kind, UNSTEADY};
+use crate::check::is_small;
 use crate::open::{OpenError, OpenFile, OpenOptions};
 use crate::scan::Runner;
 use crate::seal::{self, Seal, SealError};
 use crate::whole_file::{WholeFile, WriteError};
-use crate::work::{Threads, WorkError};
+use crate::work::{Load, Threads, WorkError};
 use crate::{CheckOptions, Checked, Purpose, Report, Request, Verdict, check};
-
-/// From this size on, one file keeps all threads busy.
-const LARGE: u64 = 32 << 20;
-const BATCH_PER_THREAD: usize = 8;
 
 /// What may be forgotten of an earlier sealing.
 #[derive(Clone, Copy)]
@@ -157,9 +154,9 @@ impl Sealer<'_> {
     ) -> Result<Result<usize, WriteError>, WorkError> {
         let Plan { folder, policy, stored, mut inventory, due, settled } = plan;
         let one_thread = Threads { count: 1, ..self.threads.clone() };
-        let is_small = |(_, stamp): &(_, Stamp)| runner.yields_small_files() && stamp.size < LARGE;
+        let is_small = |(_, stamp): &(_, Stamp)| is_small(self.options, runner, || stamp.size);
         let runs = due.chunk_by(|one, next| is_small(one) && is_small(next));
-        let mut batches = runs.flat_map(|run| run.chunks(BATCH_PER_THREAD * self.threads.count));
+        let mut batches = runs.flat_map(|run| run.chunks(Load::batch(self.threads)));
         let outcome = batches.try_for_each(|batch| {
             let handle = |(name, stamp): &(PathBuf, Stamp), runner: &dyn Runner| {
                 let listed = inventory.0.get(name).copied();

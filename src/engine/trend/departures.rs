@@ -90,6 +90,17 @@ pub struct Departure {
     strength: f64,
 }
 
+/// What to say of so many points without a departure, which may not yet be all of the run.
+pub fn no_departure(points: usize, are_all: bool) -> &'static str {
+    /// With fewer points, nothing can be said to depart.
+    const FEWEST: usize = 4;
+    match points {
+        ..FEWEST => "No departure, but so few checkpoints hardly have a course.",
+        _ if !are_all => "No departure so far.",
+        _ => "No departure: arrays and totals keep to their course.",
+    }
+}
+
 pub(super) fn of(trend: &Trend) -> Vec<Departure> {
     let arrays = trend.tracks.iter().flat_map(|track| Watch { trend, track }.departures());
     let totals = trend.total_names().flat_map(|name| of_total(&trend.points, name));

@@ -17,9 +17,9 @@ use itertools::Itertools;
 
 use crate::evidence::without_numbers;
 use crate::series::{ChoiceError, Listing, Series, Standing, restart_series};
-pub use departures::{Departure, Kind};
+pub use departures::{Departure, Kind, no_departure};
 pub use point::{Figures, Place, Point, Reading};
-pub use sparkline::sparkline;
+pub use sparkline::{points_of_bar, sparkline};
 pub use tracer::{Traced, Tracer};
 
 /// The series to follow: the one that a restart would come from, unless that is too short to have a

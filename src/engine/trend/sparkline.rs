@@ -1,5 +1,7 @@
 //! A course as a row of bars.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -7,6 +9,11 @@ const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█']
 const WIDE: f64 = 100.0;
 /// A relative change below this is rounding, which is not to fill the height.
 pub(super) const ROUNDING: f64 = 1e-12;
+
+/// Which of so many points one of so many bars stands for.
+pub fn points_of_bar(nth: usize, bars: usize, points: usize) -> Range<usize> {
+    nth * points / bars..(nth + 1) * points / bars
+}
 
 /// A bar for each value, or for several if there are more than `width`: then for the one that is
 /// furthest from the median, so that no spike is lost. `!` stands for NaN, and a space for no value.
@@ -25,7 +32,7 @@ pub fn sparkline(values: &[Option<f64>], width: usize) -> String {
     };
     let columns = width.min(values.len());
     let column = |nth: usize| {
-        let own = values[nth * values.len() / columns..(nth + 1) * values.len() / columns].iter();
+        let own = values[points_of_bar(nth, columns, values.len())].iter();
         let distance = |value: &f64| (scaled(*value) - scaled(median)).abs();
         match own.flatten().copied().max_by(|a, b| distance(a).total_cmp(&distance(b))) {
             None => ' ',

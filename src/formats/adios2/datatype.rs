@@ -61,11 +61,6 @@ impl Datatype {
 
     /// The type in the terms of the shared model. A text gets room for `longest` bytes.
     pub fn element(&self, longest: u64) -> ElementType {
-        let composite = |name, size, floats, numpy, makeup| {
-            let composite =
-                Composite { name, size, floats, numpy: Some(numpy), has_enum: false, makeup };
-            ElementType::Composite(Arc::new(composite))
-        };
         match *self {
             Self::Number(number) => number.into(),
             Self::Char => Number::signed(1).into(),
@@ -77,7 +72,7 @@ impl Datatype {
                     format!("string({size})"),
                     size,
                     Vec::new(),
-                    format!("'|S{size}'"),
+                    Some(format!("'|S{size}'")),
                     makeup,
                 )
             }
@@ -90,7 +85,13 @@ impl Datatype {
                 });
                 let floats = vec![FloatRun { offset: 0, count: 2, number }];
                 let name = format!("complex({})", number.name());
-                composite(name, size, floats, format!("'<c{size}'"), Makeup::Members(parts.into()))
+                composite(
+                    name,
+                    size,
+                    floats,
+                    Some(format!("'<c{size}'")),
+                    Makeup::Members(parts.into()),
+                )
             }
         }
     }
@@ -100,6 +101,23 @@ impl Datatype {
         let element = self.element(1);
         bytes.chunks_exact(element.size() as usize).map(|one| decode(&element, one)).collect()
     }
+}
+
+pub fn composite(
+    name: String,
+    size: u64,
+    floats: Vec<FloatRun>,
+    numpy: Option<String>,
+    makeup: Makeup,
+) -> ElementType {
+    ElementType::Composite(Arc::new(Composite {
+        name,
+        size,
+        floats,
+        numpy,
+        has_enum: false,
+        makeup,
+    }))
 }
 
 /// The value of an element that [`Datatype::element`] has described.

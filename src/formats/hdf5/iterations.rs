@@ -87,7 +87,7 @@ fn of_file(catalog: &Catalog, list: Vec<StoredIteration>) -> Iterations {
 fn add_bytes(catalog: &Catalog, homes: &[Option<usize>], iterations: &mut Iterations) {
     let structures = catalog.extents.iter().map(|extent| (extent.owner, extent.range));
     let values = catalog.arrays.iter().zip(&catalog.origins).flat_map(|(array, origin)| {
-        (0..array.block_count()).map(|at| (Owner::Object(origin.object), array.block_bytes(at)))
+        array.stored_ranges().map(|bytes| (Owner::Object(origin.object), bytes))
     });
     for (owner, range) in structures.chain(catalog.faults.iter().copied()).chain(values) {
         let home = match owner {

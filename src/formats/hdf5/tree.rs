@@ -69,10 +69,7 @@ impl Tree {
             let catalog = &self.catalog;
             let mut collections = catalog.extents_of(Owner::Heap).to_vec();
             if catalog.heap_users().next().is_some() {
-                let blocks = catalog
-                    .arrays
-                    .iter()
-                    .flat_map(|array| (0..array.block_count()).map(|at| array.block_bytes(at)));
+                let blocks = catalog.arrays.iter().flat_map(|array| array.stored_ranges());
                 let claimed = catalog.extents.iter().map(|extent| extent.range).chain(blocks);
                 let probe = catalog.file.probe();
                 for gap in RangeSet::from_iter(claimed).gaps_in(catalog.file.source.range()) {

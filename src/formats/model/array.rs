@@ -369,10 +369,14 @@ impl Array {
             && self.blocks().all(|block| block.is_present_in(source))
     }
 
+    /// The stored bytes of each block.
+    pub fn stored_ranges(&self) -> impl Iterator<Item = ByteRange> + Clone + '_ {
+        (0..self.block_count()).map(|position| self.block_bytes(position))
+    }
+
     /// The bytes that all its blocks take in the file.
     pub fn stored_bytes(&self) -> u64 {
-        let sizes = (0..self.block_count()).map(|position| self.block_bytes(position).len());
-        sizes.fold(0, u64::saturating_add)
+        self.stored_ranges().map(ByteRange::len).fold(0, u64::saturating_add)
     }
 
     /// Its bytes, if its elements lie in the file as one plain run.

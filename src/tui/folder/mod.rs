@@ -148,14 +148,9 @@ impl Folder {
         if self.tracing.is_running() || self.tracing.has_begun_on(&contents) {
             return;
         }
-        let series = match tracing::series_of(&contents) {
-            Ok(series) => series,
-            Err(_) => {
-                return self.tracing.pass_over(
-                    &contents,
-                    "There is no one run to follow; `dumpview trend` takes its files.".into(),
-                );
-            }
+        let Some(series) = tracing::series_of(&contents) else {
+            let reason = "There is no one run to follow; `dumpview trend` takes its files.";
+            return self.tracing.pass_over(&contents, reason.into());
         };
         let own = self.known.iter().filter(|(place, _)| place.series == series);
         let size = own

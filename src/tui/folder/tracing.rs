@@ -63,15 +63,10 @@ pub struct Tracing {
     task: Task<Result<(), WorkError>>,
 }
 
-/// The position of the series whose trend is shown, or why there is none.
-pub fn series_of(contents: &Contents) -> Result<usize, String> {
-    let followed = trend::series_to_follow(&contents.listing).map_err(|error| error.to_string())?;
-    Ok(contents
-        .listing
-        .series
-        .iter()
-        .position(|series| std::ptr::eq(series, followed))
-        .unwrap_or_default())
+/// The position of the series whose trend is shown, if there is one to follow.
+pub fn series_of(contents: &Contents) -> Option<usize> {
+    let followed = trend::series_to_follow(&contents.listing).ok()?;
+    contents.listing.series.iter().position(|series| std::ptr::eq(series, followed))
 }
 
 impl Tracing {

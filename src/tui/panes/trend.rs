@@ -1,7 +1,7 @@
 //! The trend of the run, beside the list of its checkpoints: the first departures, then the courses.
 
 use dumpview_engine::Verdict;
-use dumpview_engine::trend::{Course, sparkline};
+use dumpview_engine::trend::{Course, no_departure, points_of_bar, sparkline};
 use dumpview_formats::Severity;
 use ratatui::text::Line;
 
@@ -10,8 +10,6 @@ use crate::canvas::{Canvas, labelled, rect, scrolled, tail, width_of, wrapped};
 use crate::folder::{Folder, Outline, Station};
 use crate::theme::{ACCENT, BAD, BOLD, DIM, PLAIN, REVERSED};
 
-/// With fewer points, nothing can be said to depart.
-const SHORTEST_COURSE: usize = 4;
 const WIDEST_BAR: usize = 4;
 /// The first and the last value of a course, with the gaps before them.
 const NUMBER: usize = 11;
@@ -129,11 +127,7 @@ fn draw_departures(folder: &Folder, sections: &Sections, canvas: &mut Canvas) {
     if shown.is_empty() {
         let words = match &folder.tracing.obstacle {
             Some(obstacle) if folder.tracing.is_wanted != Some(false) => obstacle,
-            _ if outline.stations.len() < SHORTEST_COURSE => {
-                "No departure, but so few checkpoints hardly have a course."
-            }
-            _ if outline.coverage.0 < outline.coverage.1 => "No departure so far.",
-            _ => "No departure: arrays and totals keep to their course.",
+            _ => no_departure(outline.stations.len(), outline.coverage.0 >= outline.coverage.1),
         };
         canvas.text(0, 0, words, PLAIN);
     }
@@ -165,8 +159,7 @@ fn draw_courses(folder: &Folder, courses: &[Course], canvas: &mut Canvas) {
     let columns = room.min(stations.len());
     let bar = (room / columns).min(WIDEST_BAR);
     let end = start + columns * bar;
-    let within =
-        |column: usize| column * stations.len() / columns..(column + 1) * stations.len() / columns;
+    let within = |column: usize| points_of_bar(column, columns, stations.len());
     let marked = marked_point(folder)
         .and_then(|point| (0..columns).find(|&column| within(column).contains(&point)));
 

@@ -73,17 +73,13 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
     let mut met: HashSet<PathBuf> =
         inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
     let mut status = Status::Good;
-    let settle = |outcome: Outcome| match outcome {
-        Err(Failure::Interrupted) => outcome,
-        _ => Ok(outcome.unwrap_or_else(|failure| context.complain(&failure))),
-    };
     context.with_progress("sealing", || {
         for plan in plans {
-            status = status.max(settle(plan.and_then(|plan| folder::seal(plan, context)))?);
+            status = status.max(context.settle(plan.and_then(|plan| folder::seal(plan, context)))?);
         }
         while let Some(path) = waiting.pop_front() {
             let mut sources = Vec::new();
-            status = status.max(settle(seal(&path, &inputs, &mut sources, context))?);
+            status = status.max(context.settle(seal(&path, &inputs, &mut sources, context))?);
             // A source that several masters share may have been sealed with an earlier one.
             let is_due = |source: &PathBuf| context.common.force || !path_for(source).exists();
             let is_new =

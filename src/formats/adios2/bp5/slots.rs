@@ -5,9 +5,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::descriptions::{Description, Field, Id};
-use crate::adios2::datatype::Datatype;
+use crate::adios2::datatype::{Datatype, composite};
 use crate::adios2::step::VariableKind;
-use crate::{Composite, CompositeMember, Dims, ElementType, FloatRun, Makeup, text};
+use crate::{CompositeMember, Dims, ElementType, FloatRun, Makeup, text};
 
 /// `BitFieldCount`, `BitField` and `DataBlockSize` come before the variables.
 pub const LEADING_FIELDS: usize = 3;
@@ -157,21 +157,4 @@ pub fn element_of(description: &Description) -> Option<ElementType> {
     });
     let numpy = ElementType::numpy_record(fields, layout.size);
     Some(composite(name, layout.size, floats, numpy, Makeup::Members(members)))
-}
-
-fn composite(
-    name: String,
-    size: u64,
-    floats: Vec<FloatRun>,
-    numpy: Option<String>,
-    makeup: Makeup,
-) -> ElementType {
-    ElementType::Composite(Arc::new(Composite {
-        name,
-        size,
-        floats,
-        numpy,
-        has_enum: false,
-        makeup,
-    }))
 }

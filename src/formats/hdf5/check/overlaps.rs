@@ -57,7 +57,7 @@ fn data(catalog: &Catalog) -> impl Iterator<Item = Claim> {
     let arrays = catalog.arrays.iter().zip(&catalog.origins).zip((0..).map(Claimant::Data));
     let arrays = arrays.filter(|((array, _), _)| array.provenance != Provenance::Stray);
     arrays.flat_map(|((array, origin), claimant)| {
-        let blocks = (0..array.block_count()).map(|position| array.block_bytes(position));
+        let blocks = array.stored_ranges();
         let is_compact = move |run| array.chunks().is_none() && origin.layout_at().covers(run);
         let runs = adjoined(blocks).filter(move |run| !run.is_empty() && !is_compact(*run));
         runs.map(move |run| (run, claimant))

@@ -51,7 +51,7 @@ pub fn single_out(account: &mut Account, catalog: &Catalog, kept: &[(ArrayId, &A
     let faulty: HashSet<_> = catalog.faults.iter().map(|(owner, _)| *owner).collect();
     let reason = |id: ArrayId, array: &Array| {
         let object = catalog.origins[id].object;
-        let mut values = (0..array.block_count()).map(|at| array.block_bytes(at));
+        let mut values = array.stored_ranges();
         let structures = || catalog.extents_of(Owner::Object(object)).iter().map(|it| it.range);
         let is_among = |headers: &HashSet<u64>| {
             !headers.is_empty()

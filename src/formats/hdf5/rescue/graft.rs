@@ -171,7 +171,7 @@ impl<'a, 'f> Graft<'a, 'f> {
             && array.filters().is_empty()
             && array.block_count() > 0
             && !self.fit.sibling.is_compact(id)
-            && !sibling::stored(array).any(|bytes| self.fit.claimed.overlaps(bytes));
+            && !array.stored_ranges().any(|bytes| self.fit.claimed.overlaps(bytes));
         let storage = if is_located { array.storage.clone() } else { Storage::Lost };
         let fill = if types::is_plain(datatype) { array.fill.clone() } else { Vec::new() };
         Array { storage, fill, ..array.clone() }
@@ -181,7 +181,7 @@ impl<'a, 'f> Graft<'a, 'f> {
     fn unwritten(&self, blueprint: &Blueprint, array: &Array) -> RangeSet {
         const SECTOR: u64 = 512;
         let (source, theirs) = (blueprint.source(), &self.fit.sibling.file.source);
-        let runs = sibling::stored(array).flat_map(|bytes| {
+        let runs = array.stored_ranges().flat_map(|bytes| {
             let runs = holes::zero_runs(source, bytes.clipped_to(source.size())).into_iter();
             let inside = runs.filter_map(move |run| ByteRange::from(run).intersection(bytes));
             inside.filter(move |run| run.len() >= SECTOR.min(bytes.len()))

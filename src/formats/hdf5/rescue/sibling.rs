@@ -167,20 +167,16 @@ impl<'a> Fit<'a> {
                 [source, &sibling.file.source].map(|it| it.read_vec(range).unwrap_or_default());
             ours.iter().all(|&byte| byte == 0) || ours.get(..4) == theirs.get(..4)
         };
-        let ends_here = |array: &Array| stored(array).map(|it| it.end).max() == Some(size);
+        let ends_here = |array: &Array| array.stored_ranges().map(|it| it.end).max() == Some(size);
         let structures = sibling.extents.iter().map(|extent| extent.range.clipped_to(size));
         (size == their_size || sibling.arrays.iter().any(ends_here))
             && structures.filter(|it| !it.is_empty()).all(is_blank_or_alike)
     }
 }
 
-pub fn stored(array: &Array) -> impl Iterator<Item = ByteRange> {
-    (0..array.block_count()).map(|position| array.block_bytes(position))
-}
-
 fn claimed(catalog: &Catalog) -> RangeSet {
     let structures = catalog.extents.iter().filter(|it| it.used > 0).map(|it| it.range);
-    structures.chain(catalog.arrays.iter().flat_map(stored)).collect()
+    structures.chain(catalog.arrays.iter().flat_map(Array::stored_ranges)).collect()
 }
 
 pub fn object_of(catalog: &Catalog, link: &Link) -> Option<ObjectId> {

@@ -13,7 +13,7 @@ use crate::hdf5::disk::message::dataspace::Dataspace;
 use crate::hdf5::disk::message::layout::{Chunking, DataLayout, Index};
 use crate::hdf5::disk::{btree1, message};
 use crate::hdf5::fault::{Cause, Damage, Loss, Owner};
-use crate::{ArrayId, ByteRange, Chunk, Chunks, RangeSet, volume};
+use crate::{ArrayId, Chunk, Chunks, RangeSet, volume};
 
 /// The most trials of a chain of nodes against a dataset.
 const MOST_TRIALS: usize = 1 << 12;
@@ -48,7 +48,7 @@ pub fn find(
     has_lost_links: bool,
 ) -> Vec<(ArrayId, Vec<Chunk>)> {
     let needy = arrays.iter().filter_map(|&id| Needy::read(ground, id)).collect_vec();
-    let is_loose = |at: &u64| !ground.taken.overlaps(ByteRange::at(*at, 1));
+    let is_loose = |at: &u64| ground.is_loose(*at);
     let nodes = Nodes::read(ground, ground.hits.of(b"TREE").filter(is_loose));
     let signatures = [b"FADB", b"EAIB", b"EASB", b"EADB"].into_iter();
     let blocks = signatures.flat_map(|it| ground.hits.of(it)).filter(is_loose);

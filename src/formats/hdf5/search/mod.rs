@@ -164,7 +164,7 @@ impl<'a> Ground<'a> {
         };
         let structures = catalog.extents.iter().filter(is_sound).map(finds::used);
         let arrays = catalog.arrays.iter();
-        let values = arrays.flat_map(|it| (0..it.block_count()).map(|at| it.block_bytes(at)));
+        let values = arrays.flat_map(|it| it.stored_ranges());
         let taken: RangeSet = structures.chain(values).collect();
         Ground {
             catalog,
@@ -193,6 +193,11 @@ impl<'a> Ground<'a> {
 
     fn take(&mut self, ranges: Vec<ByteRange>) {
         self.taken = self.taken.iter().copied().chain(ranges).collect();
+    }
+
+    /// Whether nothing that is sound claims a byte.
+    fn is_loose(&self, at: u64) -> bool {
+        !self.taken.overlaps(ByteRange::at(at, 1))
     }
 
     /// Whether a byte was written after the last flush.

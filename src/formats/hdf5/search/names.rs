@@ -26,7 +26,7 @@ impl Heap {
     /// libhdf5 moves a heap as it grows, and gives its room to others. So a header that is older
     /// than the rest of the file leads to bytes of which only those that nothing claims are names.
     pub fn read(ground: &Ground, at: u64) -> Self {
-        if ground.taken.overlaps(ByteRange::at(at, 1)) {
+        if !ground.is_loose(at) {
             return Heap::default();
         }
         ground.read(|probe| {

@@ -31,7 +31,7 @@ type Stored = (Link, u64);
 
 /// Adds to the damaged groups, and makes a group of all links whose own is not known.
 pub fn mend(ground: &Ground, finds: &BTreeMap<u64, Find>, groups: &mut BTreeMap<u64, Group>) {
-    let is_loose = |at: &u64| !ground.taken.overlaps(ByteRange::at(*at, 1));
+    let is_loose = |at: &u64| ground.is_loose(*at);
     let is_object =
         |at: u64| finds.contains_key(&at) || ground.catalog.by_address.get(&at).is_some();
     let mut heaps: BTreeMap<u64, Vec<Stored>> = BTreeMap::new();

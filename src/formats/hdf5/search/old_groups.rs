@@ -97,7 +97,7 @@ fn add_headless(ground: &Ground, groups: &mut BTreeMap<u64, Group>) {
     };
     let known: HashSet<_> = groups.values().filter_map(heap_of).collect();
     let (catalog, geometry) = (ground.catalog, &ground.catalog.file.superblock.geometry);
-    let is_loose = |at: &u64| !known.contains(at) && !ground.taken.overlaps(ByteRange::at(*at, 1));
+    let is_loose = |at: &u64| !known.contains(at) && ground.is_loose(*at);
     for heap in ground.hits.of(b"HEAP").filter(is_loose) {
         if Heap::read(ground, heap).names.is_empty() {
             continue;
@@ -134,7 +134,7 @@ fn gather(
         });
         // Of two neighbours, a killed writer may have stored only one since they became that.
         let node = node.filter(|(.., siblings)| {
-            !ground.taken.overlaps(ByteRange::at(at, 1))
+            ground.is_loose(at)
                 && (beside.is_none() || ground.is_unclosed || siblings.contains(&beside))
         });
         let Some((level, children, siblings)) = node else {
@@ -160,7 +160,7 @@ fn gather(
 
 fn read_node(ground: &Ground, at: u64, rooms: &mut Vec<ByteRange>) -> Option<Node> {
     let (symbols, room) = ground.read(|probe| symbol_table::symbols(probe, pointer(at)).ok())?;
-    let is_free = !ground.taken.overlaps(ByteRange::at(at, 1)) && !symbols.is_empty();
+    let is_free = ground.is_loose(at) && !symbols.is_empty();
     rooms.extend(is_free.then_some(room));
     is_free.then_some(symbols)
 }
